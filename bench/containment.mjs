@@ -1,19 +1,14 @@
 // From SetAlarmState to the first change in the cluster, through bus, queue and the bundled function.
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CloudWatchClient, SetAlarmStateCommand } from '@aws-sdk/client-cloudwatch';
 import { clientOf } from '../dist/sandbox/client.js';
-import { launch, stop } from '../dist/sandbox/lifecycle.js';
 import { kubectl } from '../dist/sandbox/run.js';
-import { sandboxSettings } from '../dist/sandbox/settings.js';
 import { deployments } from '../dist/shared/kube/builtins.js';
 import { KubeClient } from '../dist/shared/kube/client.js';
-import { Connection } from '../dist/shared/kube/connection.js';
 import { pathOf } from '../dist/shared/kube/objects.js';
 import { watch } from '../dist/shared/kube/watch.js';
 import { MINUTE } from '../dist/shared/time/duration.js';
+import { connectionTo, inSandbox, percentile } from './support.mjs';
 
 const NAMES = Array.from({ length: 40 }, (_, index) => `app-${index}`);
 const TARGET_MILLISECONDS = 2000;
@@ -68,8 +63,7 @@ function stopwatchOn(connection, signal) {
 }
 
 async function measure(state) {
-  const [{ server, ca, token }] = state.clusters;
-  const connection = new Connection({ locate: async () => ({ server, ca }), token: async () => token });
+  const connection = connectionTo(state);
   const cloudWatch = new CloudWatchClient({
     endpoint: state.url,
     region: 'us-east-1',
@@ -105,14 +99,7 @@ async function measure(state) {
   return samples;
 }
 
-const percentile = (values, share) => values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1];
-
-const folder = mkdtempSync(join(tmpdir(), 'outrigger-bench-'));
-try {
-  const state = await launch(
-    { folder, settings: sandboxSettings({}).settings, tethered: true, manualSweeps: true },
-    console.error,
-  );
+await inSandbox(async (state) => {
   await prepare(state);
   const { patch, alarm } = await measure(state);
   const row = (share) => ({
@@ -126,7 +113,4 @@ try {
     `${NAMES.length} incidents. The target, ${TARGET_MILLISECONDS} ms at p95, is ${isMet ? 'met' : 'missed'}.`,
   );
   process.exitCode = isMet ? 0 : 1;
-} finally {
-  await stop(folder);
-  rmSync(folder, { recursive: true, force: true });
-}
+});

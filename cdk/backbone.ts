@@ -1,10 +1,12 @@
 import { CfnOutput, Duration, RemovalPolicy, type Stack, Validations } from 'aws-cdk-lib';
 import { AttributeType, BillingMode, type ITable, Table, TableEncryption } from 'aws-cdk-lib/aws-dynamodb';
 import { EventBus } from 'aws-cdk-lib/aws-events';
+import { PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { type IKey, Key } from 'aws-cdk-lib/aws-kms';
 import { BlockPublicAccess, Bucket, type IBucket } from 'aws-cdk-lib/aws-s3';
 import { Topic } from 'aws-cdk-lib/aws-sns';
 import { PREFIXES } from '../functions/containment/definition.js';
+import { BACKUPS_PREFIX, RESTORES_PREFIX } from '../shared/backups/layout.js';
 import { VARIABLES } from '../shared/lambda/variables.js';
 import { ARCHIVE_PREFIX, ARCHIVE_RETENTION_DAYS } from '../shared/store/audit-entry.js';
 import { AUDIT_INDEX, TTL_ATTRIBUTE } from '../shared/store/partitions.js';
@@ -29,6 +31,7 @@ export function addBackbone(stack: Stack, settings: Settings): Backbone {
   const table = tableName ? Table.fromTableName(stack, 'Table', tableName) : newTable(stack, key);
   const bucket = bucketName ? Bucket.fromBucketName(stack, 'Bucket', bucketName) : newBucket(stack, key);
   const topic = new Topic(stack, 'Notices', { masterKey: key, enforceSSL: true });
+  admitAlarms(stack, topic, key);
 
   const kept = { KeyArn: key.keyArn, TableName: table.tableName, BucketName: bucket.bucketName };
   for (const [id, value] of Object.entries(kept)) {
@@ -39,7 +42,8 @@ export function addBackbone(stack: Stack, settings: Settings): Backbone {
   }
   new CfnOutput(stack, 'NoticesTopicArn', {
     value: topic.topicArn,
-    description: 'Subscribe to hear of plans that wait for approval, and from runbooks',
+    description:
+      'Subscribe to hear of plans that wait for approval, from runbooks, and of backups that fail or are overdue',
   });
   return { settings, bus, key, table, bucket, topic };
 }
@@ -51,6 +55,18 @@ export const variablesOf = ({ bus, key, table, bucket, topic }: Backbone): Recor
   [VARIABLES.bucket]: bucket.bucketName,
   [VARIABLES.topic]: topic.topicArn,
 });
+
+/** An existing key's policy is its owner's to change, and the same statement is needed there. */
+function admitAlarms(stack: Stack, topic: Topic, key: IKey): void {
+  const principals = [new ServicePrincipal('cloudwatch.amazonaws.com')];
+  const conditions = { StringEquals: { 'aws:SourceAccount': stack.account } };
+  topic.addToResourcePolicy(
+    new PolicyStatement({ principals, conditions, actions: ['sns:Publish'], resources: [topic.topicArn] }),
+  );
+  key.addToResourcePolicy(
+    new PolicyStatement({ principals, conditions, actions: ['kms:Decrypt', 'kms:GenerateDataKey*'], resources: ['*'] }),
+  );
+}
 
 const newKey = (stack: Stack, deployment: string): Key =>
   new Key(stack, 'Key', {
@@ -95,6 +111,13 @@ function newBucket(stack: Stack, encryptionKey: IKey): Bucket {
         noncurrentVersionExpiration: retention,
       })),
       { prefix: PREFIXES.revisions, noncurrentVersionExpiration: Duration.days(30) },
+      // A backup's archive can be had back for a week after it was deleted.
+      ...[BACKUPS_PREFIX, RESTORES_PREFIX].map((prefix) => ({
+        prefix,
+        noncurrentVersionExpiration: Duration.days(7),
+        abortIncompleteMultipartUploadAfter: Duration.days(7),
+        expiredObjectDeleteMarker: true,
+      })),
     ],
     removalPolicy: RemovalPolicy.RETAIN,
   });

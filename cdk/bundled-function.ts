@@ -62,7 +62,8 @@ export class BundledFunction extends Construct {
     });
     Validations.of(this.role).acknowledge({
       id: 'AwsSolutions-IAM5[Resource::*]',
-      reason: "X-Ray, CloudWatch's reads, and Lambda's handling of network interfaces take no narrower resource.",
+      reason:
+        "X-Ray, the reads of CloudWatch, EC2, RDS and DynamoDB, and Lambda's handling of network interfaces take no narrower resource.",
     });
     Validations.of(this.function).acknowledge({
       id: 'AwsSolutions-L1',
@@ -73,11 +74,13 @@ export class BundledFunction extends Construct {
 
   private code({ definition, settings, extraFiles = [] }: BundledFunctionProps): lambda.Code {
     const clusters = settings.clusters.map((cluster): ClusterEntry => {
-      const { alias, name, predecessor, accessEntries, guardrails, grants, prometheus, alertmanager, argoCdNamespace } =
-        cluster;
-      return { alias, name, predecessor, accessEntries, guardrails, grants, prometheus, alertmanager, argoCdNamespace };
+      const { alias, name, predecessor, accessEntries, guardrails, grants, strictNetworkPolicy } = cluster;
+      const { prometheus, alertmanager, argoCdNamespace } = cluster;
+      const addresses = { prometheus, alertmanager, argoCdNamespace };
+      return { alias, name, predecessor, accessEntries, guardrails, grants, strictNetworkPolicy, ...addresses };
     });
-    const deployment: Deployment = { name: settings.name, capabilities: settings.capabilities, clusters };
+    const { name, capabilities, backupCopies } = settings;
+    const deployment: Deployment = { name, capabilities, clusters, backupCopies };
 
     const folder = join(Stage.of(this)?.outdir ?? '', 'outrigger-code', this.node.addr);
     rmSync(folder, { recursive: true, force: true });

@@ -1,13 +1,16 @@
 import { createHash } from 'node:crypto';
 import { CfnOutput, CustomResource, Duration, Stack, type StackProps, Tags } from 'aws-cdk-lib';
+import { CfnAlarm } from 'aws-cdk-lib/aws-cloudwatch';
 import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
 import { CfnSchedule } from 'aws-cdk-lib/aws-scheduler';
 import type { Construct } from 'constructs';
 import type { EventOf } from '../events/schemas.js';
 import { sourceOf } from '../events/source.js';
+import { capabilitiesNamed } from '../functions/catalog.js';
 import { INSTALLATION, installerDefinition, PREFLIGHT, WATCHER_FILE } from '../functions/installer/definition.js';
 import { manifestsFor } from '../functions/installer/manifests/index.js';
-import { groupOf } from '../shared/names.js';
+import { SWEEP } from '../functions/sweep/definition.js';
+import { groupOf, METRIC_NAMESPACE } from '../shared/names.js';
 import { AlertTopic } from './alert-topic.js';
 import type { BundledFunction } from './bundled-function.js';
 import { readBundle } from './bundles.js';
@@ -17,7 +20,7 @@ import { installationOf } from './installation.js';
 import type { ClusterSettings } from './settings.js';
 import { WatcherIdentity } from './watcher-identity.js';
 
-/** One cluster's access entries, watcher identity, sweep schedule, and installation. */
+/** One cluster's access entries, watcher identity, sweep schedule, alarms and installation. */
 export class ClusterStack extends Stack {
   readonly watcher: WatcherIdentity;
 
@@ -37,6 +40,7 @@ export class ClusterStack extends Stack {
     const listeners = new Map([...core.functions].filter(([, { definition }]) => definition.hears?.includes('alerts')));
     if (cluster.alertmanager && listeners.size > 0)
       new AlertTopic(this, 'Alerts', cluster.alias, core.backbone, listeners);
+    this.addAlarms();
     const schedule = this.addSchedule();
     if (installer) schedule.node.addDependency(this.addInstallation(installer, [...entries, this.watcher]));
     new CfnOutput(this, 'WatcherRoleArn', { value: this.watcher.role.roleArn });
@@ -63,6 +67,30 @@ export class ClusterStack extends Stack {
         accessPolicies,
       }),
     ];
+  }
+
+  /** The sweep counts from the table, so these ring when the cluster is gone too. */
+  private addAlarms(): void {
+    const { settings, backbone } = this.core;
+    const dimensions = Object.entries({ service: SWEEP, deployment: settings.name, cluster: this.cluster.alias });
+    for (const { metric, description } of capabilitiesNamed(settings.capabilities).flatMap(
+      ({ alarm }) => alarm ?? [],
+    )) {
+      new CfnAlarm(this, metric, {
+        alarmName: `${settings.name}-${this.cluster.alias}-${metric}`,
+        alarmDescription: `${description}. "outrigger status" names it.`,
+        namespace: METRIC_NAMESPACE,
+        metricName: metric,
+        dimensions: dimensions.map(([name, value]) => ({ name, value })),
+        statistic: 'Maximum',
+        period: 300,
+        evaluationPeriods: 1,
+        comparisonOperator: 'GreaterThanThreshold',
+        threshold: 0,
+        treatMissingData: 'ignore',
+        alarmActions: [backbone.topic.topicArn],
+      });
+    }
   }
 
   private addSchedule(): CfnSchedule {

@@ -5,6 +5,7 @@ import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import type { Construct } from 'constructs';
 import type { DetailType } from '../events/schemas.js';
 import { sourceOf } from '../events/source.js';
+import { BACKUPS_PREFIX } from '../shared/backups/layout.js';
 import type { AwsRight } from '../shared/engine/definition.js';
 import { workspaceAt } from '../shared/monitoring/address.js';
 import { AUDIT_INDEX } from '../shared/store/partitions.js';
@@ -24,15 +25,22 @@ export const eventScope = (busArn: string, cluster: string, types: DetailType[])
   conditions: allLike({ 'events:source': [sourceOf(cluster)], 'events:detail-type': types }),
 });
 
-export const keyVia = (scope: Construct, { keyArn }: IKey, service: string): PolicyStatementProps => ({
+export const keyVia = (
+  scope: Construct,
+  { keyArn }: Pick<IKey, 'keyArn'>,
+  service: string,
+  region = Stack.of(scope).region,
+): PolicyStatementProps => ({
   resources: [keyArn],
-  conditions: { StringEquals: { 'kms:ViaService': `${service}.${Stack.of(scope).region}.amazonaws.com` } },
+  conditions: { StringEquals: { 'kms:ViaService': `${service}.${region}.amazonaws.com` } },
 });
 
 const NAMED_IN_RESOURCES = {
   alarms: { service: 'cloudwatch', resource: 'alarm' },
   functions: { service: 'lambda', resource: 'function' },
 };
+
+const CHECKED_AT_RUN_TIME = 'Resources name them at run time, and the function checks whose each one is.';
 
 type Queues = Partial<Record<'own' | 'all' | 'dead letters', IQueue[]>>;
 
@@ -66,7 +74,7 @@ export function grantRights(
         resourceName: '*',
         arnFormat: ArnFormat.COLON_RESOURCE_NAME,
       });
-      acknowledgeWildcard(role, arn, 'Resources name them at run time, and the function checks whose each one is.');
+      acknowledgeWildcard(role, arn, CHECKED_AT_RUN_TIME);
       return { resources: [arn] };
     }
     if ('workspacesOf' in on) {
@@ -76,6 +84,23 @@ export function grantRights(
           stack.formatArn({ service: 'aps', region, resource: 'workspace', resourceName: id }),
         ),
       };
+    }
+    if ('arns' in on) {
+      const resources = on.arns.map((pattern) => {
+        const [, service = '', resource = ''] = /^(\w+):(.*)$/.exec(pattern) ?? [];
+        // An EBS snapshot's ARN has no account.
+        const account = pattern.startsWith('ec2:snapshot/') ? '*' : undefined;
+        return stack.formatArn({ service, region: '*', account, resource });
+      });
+      for (const arn of resources) acknowledgeWildcard(role, arn, CHECKED_AT_RUN_TIME);
+      return { resources, conditions: on.when };
+    }
+    if ('backupCopies' in on) {
+      if (!settings.backupCopies) return {};
+      const { region, bucketName, keyArn } = settings.backupCopies;
+      const arn = `arn:${stack.partition}:s3:::${bucketName}`;
+      if (on.backupCopies === 'key') return keyVia(role, { keyArn }, 's3', region);
+      return on.backupCopies === 'bucket' ? { resources: [arn] } : madeAtRunTime(`${arn}/${BACKUPS_PREFIX}*`);
     }
     const secret = { service: 'secretsmanager', resource: 'secret', arnFormat: ArnFormat.COLON_RESOURCE_NAME };
     return madeAtRunTime(stack.formatArn({ ...secret, resourceName: on.secrets(settings.name) }));

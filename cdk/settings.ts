@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { RESTORED_TABLE } from '../functions/backups/definition.js';
 import { catalog } from '../functions/catalog.js';
 import { DEFAULT_WATCHER_IMAGE } from '../functions/watcher/definition.js';
 import { unique } from '../shared/collections.js';
@@ -31,6 +32,10 @@ const choice = <const Values extends string[]>(...values: Values) =>
 
 const alias = literal(/^[a-z0-9]([a-z0-9-]{0,38}[a-z0-9])?$/, 'at most 40 lower-case letters, digits and hyphens');
 const account = literal(/^\d{12}$/, 'an account id of 12 digits, in quotes');
+
+const region = literal(/^[a-z]{2,4}(-[a-z]+)+-\d+$/, 'a Region such as eu-west-1');
+const KEY_ARN = [/^arn:[\w-]+:kms:[\w-]+:\d{12}:key\/[\w-]+$/, "a KMS key's ARN, not its alias"] as const;
+const BUCKET_NAME = [/^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$/, "an S3 bucket's name"] as const;
 
 const count = (most: number) =>
   z
@@ -67,6 +72,7 @@ const grant = z.strictObject({
   namespaces: patterns,
   alarms: patterns.optional(),
   functions: patterns.optional(),
+  databases: patterns.optional(),
   metrics: patterns.optional(),
   syncs: patterns.optional(),
   promql: z.boolean({ error: 'must be true or false' }).optional(),
@@ -81,13 +87,14 @@ const clusterFields = z.strictObject({
   name: literal(/^[0-9A-Za-z][\w-]{0,99}$/, "the cluster's name in EKS, as plain text and not as an ARN or a token"),
   alias: alias.optional(),
   account: account.optional(),
-  region: literal(/^[a-z]{2,4}(-[a-z]+)+-\d+$/, 'a Region such as eu-west-1').optional(),
+  region: region.optional(),
   labels: z.record(z.string(), text).default({}),
   guardrails: floor.optional(),
   grants: list(grant, 'at least one grant').optional(),
   prometheus: address.optional(),
   alertmanager: address.optional(),
   argoCdNamespace: literal(/^[a-z0-9-]{1,63}$/, "a namespace's name").optional(),
+  strictNetworkPolicy: z.boolean({ error: 'must be true or false' }).optional(),
   watcherNodeSelector: z.record(z.string(), text).optional(),
   watcherTolerations: list(toleration, 'at least one toleration').optional(),
   predecessor: alias.optional(),
@@ -132,9 +139,10 @@ const settingsSchema = z.strictObject({
       except: list(z.string(), 'at least one service').optional(),
     })
     .optional(),
-  keyArn: reference(/^arn:[\w-]+:kms:[\w-]+:\d{12}:key\/[\w-]+$/, "a KMS key's ARN, not its alias").optional(),
+  keyArn: reference(...KEY_ARN).optional(),
   tableName: reference(/^[\w.-]{3,255}$/, "a DynamoDB table's name").optional(),
-  bucketName: reference(/^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$/, "an S3 bucket's name").optional(),
+  bucketName: reference(...BUCKET_NAME).optional(),
+  backupCopies: z.strictObject({ region, bucketName: literal(...BUCKET_NAME), keyArn: literal(...KEY_ARN) }).optional(),
   permissionsBoundary: reference(/^arn:[\w-]+:iam::(\d{12}|aws):policy\/.+$/, "a managed policy's ARN").optional(),
   watcherImage: reference(/^\S+$/, 'an image that has Node 20 or later').default(DEFAULT_WATCHER_IMAGE),
 });
@@ -157,6 +165,7 @@ export function parseSettings(input: unknown): Settings {
 const SHAPES: Record<string, object> = {
   '': settingsSchema.shape,
   vpcEndpoints: settingsSchema.shape.vpcEndpoints.unwrap().shape,
+  backupCopies: settingsSchema.shape.backupCopies.unwrap().shape,
   clusters: clusterFields.shape,
   guardrails: floor.shape,
   grants: grant.shape,
@@ -175,7 +184,20 @@ function describeIssue(issue: z.core.$ZodIssue): string {
   return `${path || 'The whole'} ${given}; it ${issue.code === 'invalid_type' && !issue.message.startsWith('must') ? 'must be a mapping of names to values' : issue.message}.`;
 }
 
-function* contradictionsIn({ clusters, subnetIds, securityGroupIds, vpcEndpoints }: Settings): Generator<string> {
+function* contradictionsIn({
+  clusters,
+  subnetIds,
+  securityGroupIds,
+  vpcEndpoints,
+  backupCopies,
+  tableName = '',
+}: Settings): Generator<string> {
+  if (RESTORED_TABLE.test(tableName))
+    yield 'tableName is named like a table that a Restore makes, which the backups role may write. Use another name.';
+  if (backupCopies && backupCopies.keyArn.split(':')[3] !== backupCopies.region)
+    yield `backupCopies.keyArn must be a key in ${backupCopies.region}, where the copies are.`;
+  if (backupCopies && clusters.some(({ region }) => region === backupCopies.region))
+    yield `backupCopies.region is the clusters' own. Name another.`;
   if (Boolean(subnetIds) !== Boolean(securityGroupIds))
     yield 'Set subnetIds and securityGroupIds together, or neither.';
   if (vpcEndpoints && !subnetIds) yield 'vpcEndpoints needs subnetIds and securityGroupIds, to put the endpoints in.';

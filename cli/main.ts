@@ -8,6 +8,8 @@ import { doctorCommands } from './api/doctor.js';
 import { lookCommands } from './api/look.js';
 import { runCommands } from './api/runs.js';
 import { steerCommands } from './api/steer.js';
+import { backupCommand } from './backups/backup.js';
+import { restoreCommand } from './backups/restore.js';
 import { demoCommand } from './demo/command.js';
 import { EXIT, ExitError } from './exit.js';
 import { manifestsCommand } from './manifests.js';
@@ -23,6 +25,7 @@ const program = new Command('outrigger').description(description ?? '').version(
 const groups = {
   'Look:': lookCommands(),
   'Steer:': [...steerCommands(), ...runCommands()],
+  'Back up and restore:': [backupCommand(), restoreCommand()],
   'Mend and install:': [...doctorCommands(), manifestsCommand()],
   'Try:': [demoCommand(), sandboxCommand()],
 };

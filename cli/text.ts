@@ -16,3 +16,6 @@ export function table(rows: (string | number | undefined)[][]): string[] {
 }
 
 export const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
+
+export const section = (title: string, lines: string[]): string[] =>
+  lines.length > 0 ? ['', `${title}:`, ...indented(lines)] : [];

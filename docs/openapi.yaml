@@ -768,6 +768,237 @@ paths:
           $ref: '#/components/responses/Forbidden'
         default:
           $ref: '#/components/responses/Error'
+  /v1/backups:
+    get:
+      operationId: backups
+      summary: The backups in the bucket, of any cluster
+      description: Needs the read policy.
+      parameters:
+        - name: cluster
+          in: query
+          required: false
+          description: A cluster's alias. It may be gone.
+          schema:
+            type: string
+            pattern: ^[a-z0-9-]{1,40}$
+        - name: namespace
+          in: query
+          required: false
+          schema:
+            type: string
+            pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+        - name: name
+          in: query
+          required: false
+          schema:
+            type: string
+            pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+        - name: limit
+          in: query
+          required: false
+          description: Default 100.
+          schema:
+            type: integer
+            minimum: 1
+            maximum: 500
+        - name: cursor
+          in: query
+          required: false
+          description: The `next` of the page before.
+          schema:
+            type: string
+            maxLength: 1024
+      responses:
+        '200':
+          description: The answer.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        cluster:
+                          type: string
+                        namespace:
+                          type: string
+                        name:
+                          type: string
+                        phase:
+                          type: string
+                          enum:
+                            - Completed
+                            - PartiallyFailed
+                            - Unfinished
+                            - Damaged
+                            - Deleting
+                        schedule:
+                          type: string
+                        startedAt:
+                          type: string
+                        expiresAt:
+                          type: string
+                        objects:
+                          type: integer
+                          minimum: -9007199254740991
+                          maximum: 9007199254740991
+                        size:
+                          description: Of the archive, in bytes.
+                          type: integer
+                          minimum: -9007199254740991
+                          maximum: 9007199254740991
+                        snapshots:
+                          type: integer
+                          minimum: -9007199254740991
+                          maximum: 9007199254740991
+                      required:
+                        - cluster
+                        - namespace
+                        - name
+                        - phase
+                  next:
+                    description: Present while there may be more. A page can be short, or empty, and
+                      have it.
+                    type: string
+                required:
+                  - items
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        default:
+          $ref: '#/components/responses/Error'
+  /v1/report:
+    get:
+      operationId: report
+      summary: A link to a restore's report
+      description: Needs the read policy.
+      parameters:
+        - name: key
+          in: query
+          required: true
+          description: The Restore's status.report.
+          schema:
+            type: string
+            pattern: ^restores(\/[a-z0-9][a-z0-9.-]{0,252}){4}\/report\.json$
+      responses:
+        '200':
+          description: The answer.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  report:
+                    type: string
+                    description: It needs no credentials, and holds for five minutes.
+                required:
+                  - report
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        default:
+          $ref: '#/components/responses/Error'
+  /v1/download:
+    post:
+      operationId: download
+      summary: Links to a backup's archive, which holds its Secrets
+      description: Needs the download policy.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                cluster:
+                  type: string
+                  pattern: ^[a-z0-9-]{1,40}$
+                  description: A cluster's alias. It may be gone.
+                namespace:
+                  type: string
+                  pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                name:
+                  type: string
+                  pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                reason:
+                  description: For the audit trail.
+                  type: string
+                  maxLength: 500
+              required:
+                - cluster
+                - namespace
+                - name
+              additionalProperties: false
+      responses:
+        '200':
+          description: The answer.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  archive:
+                    type: string
+                    description: It needs no credentials, and holds for five minutes.
+                  manifest:
+                    type: string
+                    description: It needs no credentials, and holds for five minutes.
+                required:
+                  - archive
+                  - manifest
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        default:
+          $ref: '#/components/responses/Error'
+  /v1/discard:
+    post:
+      operationId: discard
+      summary: Delete a backup with its snapshots
+      description: Needs the delete policy.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                cluster:
+                  type: string
+                  pattern: ^[a-z0-9-]{1,40}$
+                  description: A cluster's alias. It may be gone.
+                namespace:
+                  type: string
+                  pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                name:
+                  type: string
+                  pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                reason:
+                  description: For the audit trail.
+                  type: string
+                  maxLength: 500
+              required:
+                - cluster
+                - namespace
+                - name
+              additionalProperties: false
+      responses:
+        '200':
+          description: The answer.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  message:
+                    type: string
+                  correlationId:
+                    type: string
+                required:
+                  - message
+                  - correlationId
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        default:
+          $ref: '#/components/responses/Error'
   /v1/approve:
     post:
       operationId: approve

@@ -29,6 +29,7 @@ export const eventSchema = z.discriminatedUnion('detail-type', [
   event('Object Changed', objectHint),
   event('Object Due', objectHint),
   event('Dependency Check', z.object({ capability: z.string(), correlationId })),
+  event('Chores Due', z.object({ capability: z.string(), correlationId })),
   event(
     'Watcher Heartbeat',
     z.object({ buffered: z.number(), dropped: z.number(), failingKinds: z.array(z.string()) }),

@@ -57,6 +57,7 @@ export function controlsOf(cloud: Cloud, clusters: Cluster[], clock: SandboxCloc
       return iam.keysWithPolicy(`may-${access}`, policy?.attributes.Ref ?? '');
     },
     grants: () => iam.grants(),
+    peakMiB: (bundle: string) => (lambda.peakKiB.get(bundle) ?? 0) / 1024,
     callCounts: () => gateway.counts,
 
     setFaults: (faults: Fault[]) => void (gateway.faults = faults),

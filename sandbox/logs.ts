@@ -26,7 +26,7 @@ export const logLines = (folder: string, name: string): string[] =>
 
 /** Whether a log is Outrigger's own, and not that of a part of the sandbox. */
 export const isProductLog = (name: string): boolean =>
-  !/^(etcd-|kube-|audit-|(messages|moto|notices|sandbox|synth|traces)$)/.test(name);
+  !/^(etcd-|kube-|audit-|(exec|messages|moto|notices|sandbox|synth|traces)$)/.test(name);
 
 /** Undefined for a metric, or for a line that is not JSON. */
 export function entryIn(line: string): LogEntry | undefined {

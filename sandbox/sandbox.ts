@@ -5,6 +5,7 @@ import type { Settings } from '../cdk/settings.js';
 import { MINUTE } from '../shared/time/duration.js';
 import { startCloud } from './aws/cloud.js';
 import { ADMINISTRATOR } from './aws/iam.js';
+import { createBucket } from './aws/s3.js';
 import { SandboxClock } from './clock.js';
 import { synthesize } from './cloudformation/synthesize.js';
 import { CONTROL_PATH, controlsOf } from './controls.js';
@@ -36,7 +37,7 @@ export async function startSandbox(
 
   say(`Starting Kubernetes and the stand-ins for AWS, and synthesizing the stacks`);
   const cloud = await startCloud({ processes, clock, moto: programs.moto_server, assemblyFolder: layout.assembly });
-  const [templates, clusters] = await Promise.all([
+  const [templates, clusters, moto] = await Promise.all([
     synthesize(settings, layout.assembly, processes),
     Promise.all(
       settings.clusters.map((cluster) =>
@@ -45,6 +46,8 @@ export async function startSandbox(
     ),
     cloud.ready,
   ]);
+
+  if (settings.backupCopies) await createBucket(moto, settings.backupCopies.bucketName);
 
   say(`Deploying ${templates.map(([name]) => name).join(', ')}`);
   for (const [name, template] of templates) await cloud.stacks.deploy(name, template);

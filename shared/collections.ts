@@ -13,12 +13,26 @@ export async function collect<T>(items: AsyncIterable<T>): Promise<T[]> {
 /** Like `Promise.all` over `items`, with at most `limit` under way. */
 export async function mapConcurrently<T, R>(items: readonly T[], limit: number, work: (item: T) => Promise<R>) {
   const results: R[] = [];
-  const remaining = items.entries();
-  const worker = async () => {
-    for (const [index, item] of remaining) results[index] = await work(item);
-  };
-  await Promise.all(Array.from({ length: limit }, worker));
+  await drainConcurrently(items.entries(), limit, async ([index, item]) => void (results[index] = await work(item)));
   return results;
+}
+
+/** Works through `items`, `limit` at a time. After a failure it takes no more, and throws once the rest have ended. */
+export async function drainConcurrently<T>(
+  items: Iterator<T> | AsyncIterator<T>,
+  limit: number,
+  work: (item: T) => Promise<void>,
+): Promise<void> {
+  const errors: unknown[] = [];
+  async function worker(): Promise<void> {
+    while (errors.length === 0) {
+      const next = await items.next();
+      if (next.done) return;
+      await work(next.value);
+    }
+  }
+  await Promise.all(Array.from({ length: limit }, () => worker().catch((error: unknown) => errors.push(error))));
+  if (errors.length > 0) throw errors[0];
 }
 
 /** Whether two values are the same once stored as JSON: neither the order of keys nor undefined fields count. */

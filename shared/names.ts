@@ -4,10 +4,13 @@ export const GROUP = 'outrigger.dev';
 export const API_VERSION = `${GROUP}/v1`;
 export const SYSTEM_NAMESPACE = 'outrigger-system';
 export const FIELD_MANAGER = 'outrigger';
+export const METRIC_NAMESPACE = 'Outrigger';
 export const FINALIZER = `${GROUP}/cleanup`;
 
 export const MANAGED_BY_LABEL = 'app.kubernetes.io/managed-by';
 export const MANAGED_BY = { [MANAGED_BY_LABEL]: 'outrigger' };
+/** On all that the installer applies, and on nothing that a function makes. */
+export const INSTALLED_LABEL = `${GROUP}/installed`;
 
 export const ADOPT_ANNOTATION = `${GROUP}/adopt`;
 export const CORRELATION_ANNOTATION = `${GROUP}/correlation-id`;

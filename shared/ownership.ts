@@ -8,6 +8,8 @@ export interface Grant {
   namespaces: string[];
   alarms?: string[];
   functions?: string[];
+  /** RDS clusters and instances, and DynamoDB tables. */
+  databases?: string[];
   /** CloudWatch namespaces. */
   metrics?: string[];
   /** Argo CD Applications, and Flux Kustomizations and HelmReleases, as `namespace/name`. */
@@ -15,9 +17,11 @@ export interface Grant {
   promql?: boolean;
 }
 
+type Sort = Exclude<keyof Grant, 'namespaces' | 'promql'>;
+
 /** A namespace of a cluster. */
 export interface Tenant {
-  cluster: { alias: string; grants?: Grant[] };
+  cluster: { alias: string; predecessor?: string; grants?: Grant[] };
   namespace: string;
 }
 
@@ -31,7 +35,7 @@ const grantsOf = ({ cluster, namespace }: Tenant): Grant[] =>
 export const mayQuery = (tenant: Tenant): boolean =>
   isPlatform(tenant) || grantsOf(tenant).some(({ promql }) => promql);
 
-export const isGranted = (tenant: Tenant, sort: 'alarms' | 'functions' | 'metrics' | 'syncs', name: string): boolean =>
+export const isGranted = (tenant: Tenant, sort: Sort, name: string): boolean =>
   isPlatform(tenant) ||
   grantsOf(tenant).some((grant) =>
     grant[sort]?.some((pattern) => matches(name, pattern.replaceAll('{namespace}', tenant.namespace))),
@@ -40,13 +44,15 @@ export const isGranted = (tenant: Tenant, sort: 'alarms' | 'functions' | 'metric
 /** Whether a thing in AWS is the tenant's: by its name, by a grant, or by its tag, which costs a call. */
 export async function isOwn(
   tenant: Tenant,
-  sort: 'alarms' | 'functions' | 'metrics',
+  sort: Sort,
   name: string,
   readOwnerTag?: () => Promise<string | undefined>,
 ): Promise<boolean> {
   if (name.startsWith(`outrigger/${ownerOf(tenant)}/`) || isGranted(tenant, sort, name)) return true;
-  return (await readOwnerTag?.()) === ownerOf(tenant);
+  const owner = await readOwnerTag?.();
+  const { alias, predecessor = alias } = tenant.cluster;
+  return [alias, predecessor].some((each) => owner === `${each}/${tenant.namespace}`);
 }
 
-export const howToOwn = (tenant: Tenant, sort: 'alarms' | 'functions'): string =>
+export const howToOwn = (tenant: Tenant, sort: Sort): string =>
   `tag it ${OWNER_TAG}=${ownerOf(tenant)}, or ask the platform team for it in the cluster's grants.${sort}`;

@@ -6,12 +6,13 @@ import { launch, stop } from '../../sandbox/lifecycle.js';
 import { sandboxSettings } from '../../sandbox/settings.js';
 import { layoutOf } from '../../sandbox/state.js';
 import { messageOf, UserError } from '../../shared/errors.js';
+import { backupsScene } from './backups.js';
 import { certificatesScene } from './certificates.js';
 import { containmentScene } from './containment.js';
 import { guardrailsScene } from './guardrails.js';
 import { type Scene, Tour } from './tour.js';
 
-const SCENES: Scene[] = [certificatesScene, guardrailsScene, containmentScene];
+const SCENES: Scene[] = [certificatesScene, guardrailsScene, containmentScene, backupsScene];
 
 export const demoCommand = (): Command =>
   new Command('demo').description('take a narrated tour, in a sandbox of its own that ends by itself').action(demo);

@@ -11,6 +11,10 @@ vpcEndpoints:
 keyArn: arn:aws:kms:eu-west-1:111122223333:key/0a1b2c3d-0a1b-0a1b-0a1b-0a1b2c3d4e5f
 tableName: platform-outrigger
 bucketName: platform-outrigger
+backupCopies:
+  region: eu-central-1
+  bucketName: platform-outrigger-copies
+  keyArn: arn:aws:kms:eu-central-1:111122223333:key/1b2c3d4e-1b2c-1b2c-1b2c-1b2c3d4e5f60
 permissionsBoundary: arn:aws:iam::111122223333:policy/Boundary
 watcherImage: registry.example.com/mirror/node:24-alpine
 clusters:
@@ -29,12 +33,14 @@ clusters:
     prometheus: https://aps-workspaces.eu-west-1.amazonaws.com/workspaces/ws-0a1b2c3d
     alertmanager: monitoring/alertmanager:9093
     argoCdNamespace: gitops
+    strictNetworkPolicy: true
     grants:
       - namespaces: ['*']
         alarms: ['{namespace}/*']
         syncs: ['gitops/{namespace}']
       - namespaces: [shop]
         functions: [checkout-*]
+        databases: [orders]
         metrics: [AWS/ApplicationELB]
         promql: true
   - name: edge

@@ -1,6 +1,7 @@
 import type { Cluster } from '@aws-sdk/client-eks';
 import type { PutEvents } from '../../shared/aws/bus.js';
 import type { Table } from '../../shared/aws/table.js';
+import type { Repository } from '../../shared/backups/repository.js';
 import type { Capability } from '../../shared/engine/definition.js';
 import type { Kind } from '../../shared/engine/kind.js';
 import { keyOf, refTo } from '../../shared/kube/objects.js';
@@ -15,6 +16,7 @@ export interface Backend {
   clusters: ClusterEntry[];
   capabilities: Capability[];
   table: Table;
+  repository: Repository;
   putEvents: PutEvents;
   describeCluster: (name: string) => Promise<Cluster>;
   deadLetters: DeadLetters;

@@ -1,9 +1,11 @@
 import type * as z from 'zod';
+import { BACKUPS_PREFIX, RESTORES_PREFIX } from '../../shared/backups/layout.js';
 import type { AwsRight } from '../../shared/engine/definition.js';
 import { partitions } from '../../shared/store/partitions.js';
 import { requests, responses } from './schemas.js';
 
 export {
+  type BackupView,
   type Check,
   type Knowledge,
   MAX_PAGE_SIZE,
@@ -13,8 +15,8 @@ export {
   responses,
 } from './schemas.js';
 
-/** Each is a managed policy. The last two include the first, and not each other. */
-export const ACCESS_LEVELS = ['read', 'operate', 'approve'] as const;
+/** Each is a managed policy. The others include the first, and not each other. */
+export const ACCESS_LEVELS = ['read', 'operate', 'approve', 'download', 'delete'] as const;
 export type Access = (typeof ACCESS_LEVELS)[number];
 
 const route = <Request extends z.ZodObject, Response extends z.ZodObject>(
@@ -38,6 +40,15 @@ export const ROUTES = {
   plans: route('read', 'The plans that are waiting or running', requests.plans, responses.plans),
   audit: route('read', 'The audit trail', requests.audit, responses.audit),
   diagnosis: route('read', 'What a probe has found, link by link', requests.diagnosis, responses.diagnosis),
+  backups: route('read', 'The backups in the bucket, of any cluster', requests.backups, responses.backups),
+  report: route('read', "A link to a restore's report", requests.report, responses.report),
+  download: route(
+    'download',
+    "Links to a backup's archive, which holds its Secrets",
+    requests.backup,
+    responses.download,
+  ),
+  discard: route('delete', 'Delete a backup with its snapshots', requests.backup, responses.done),
   approve: route('approve', 'Let a plan go on', requests.approve, responses.done),
   reject: route('approve', 'Refuse a plan', requests.reject, responses.done),
   pause: route('operate', 'Pause a resource, a cluster or everything', requests.pause, responses.done),
@@ -78,8 +89,11 @@ const awsRights: AwsRight[] = [
   { actions: ['dynamodb:Query'], on: 'audit index' },
   { actions: ['dynamodb:GetItem'], on: { partitions: [partitions.objects('*', '*')] } },
   { actions: ['dynamodb:BatchGetItem', 'dynamodb:UpdateItem'], on: { partitions: [partitions.commands('*')] } },
-  { actions: ['dynamodb:PutItem'], on: { partitions: [partitions.audit('*', '*')] } },
-  { actions: ['events:PutEvents'], on: { events: ['Object Changed', 'Sweep Due', 'Probe'] } },
+  { actions: ['dynamodb:PutItem'], on: { partitions: [partitions.audit('*', '*'), partitions.chores('*', '*')] } },
+  { actions: ['events:PutEvents'], on: { events: ['Object Changed', 'Sweep Due', 'Probe', 'Chores Due'] } },
+  ...[BACKUPS_PREFIX, RESTORES_PREFIX].map((objectsUnder) => ({ actions: ['s3:GetObject'], on: { objectsUnder } })),
+  { actions: ['s3:ListBucket'], on: 'bucket' },
+  { actions: ['kms:Decrypt'], on: { keyVia: 's3' } },
   { actions: ['sqs:GetQueueAttributes', 'sqs:ReceiveMessage', 'sqs:DeleteMessage'], on: { queues: 'dead letters' } },
   { actions: ['sqs:SendMessage'], on: { queues: 'all' } },
 ];

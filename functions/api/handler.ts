@@ -4,6 +4,8 @@ import { SQSClient } from '@aws-sdk/client-sqs';
 import { busNamed } from '../../shared/aws/bus.js';
 import { clientConfig } from '../../shared/aws/client-config.js';
 import { describeCluster } from '../../shared/aws/eks.js';
+import { bulkClient, ObjectStore } from '../../shared/aws/objects.js';
+import { Repository } from '../../shared/backups/repository.js';
 import { requiredVariable } from '../../shared/environment.js';
 import { startRuntime } from '../../shared/lambda/runtime.js';
 import { VARIABLES } from '../../shared/lambda/variables.js';
@@ -24,6 +26,9 @@ const backend: Backend = {
   putEvents: busNamed(new EventBridgeClient(clientConfig), requiredVariable(VARIABLES.bus)),
   describeCluster: (name) => describeCluster(eks, name),
   deadLetters: new DeadLetters(new SQSClient(clientConfig), queues),
+  repository: new Repository(
+    new ObjectStore(bulkClient(), requiredVariable(VARIABLES.bucket), requiredVariable(VARIABLES.key)),
+  ),
   table,
   clock,
   telemetry,

@@ -4,6 +4,7 @@ import type { ClusterEntry } from '../../shared/lambda/deployment.js';
 import { AuditLog } from '../../shared/store/audit.js';
 import { CommandStore } from '../../shared/store/commands.js';
 import { type ClusterHealth, HealthStore } from '../../shared/store/health.js';
+import { isOverdue } from '../../shared/store/records.js';
 import { timestamp } from '../../shared/time/clock.js';
 import {
   ApiError,
@@ -38,14 +39,19 @@ export const clusters: Operation<'clusters'> = async (_, call) => {
   const [health, everything] = await Promise.all([new HealthStore(call.table).all(), commands.list()]);
   const found = await mapConcurrently(call.clusters, 10, async ({ alias: cluster, name }) => {
     const counts = { resources: 0, notReady: 0, plans: 0 };
-    for await (const { record } of recordsIn({ cluster }, call)) {
+    const overdue: string[] = [];
+    for await (const { record, capability } of recordsIn({ cluster }, call)) {
+      const { alarm } = call.capabilities.find((each) => each.name === capability) ?? {};
+      if (alarm && isOverdue(record, now)) overdue.push(`${alarm.description}: ${record.sk}`);
       const ready = resourceView(cluster, record)?.ready;
       counts.resources += Number(ready !== undefined);
       counts.notReady += Number(ready !== undefined && ready !== 'True');
       counts.plans += Number(record.state?.plans?.run !== undefined);
     }
     const own = health.get(cluster) ?? {};
-    const problems = [sweepProblem(own, now), watcherProblem(own, now)].filter((problem) => problem !== undefined);
+    const problems = [sweepProblem(own, now), watcherProblem(own, now), ...overdue.slice(0, 20)].filter(
+      (problem) => problem !== undefined,
+    );
     const view = {
       cluster,
       name,

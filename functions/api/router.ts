@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { APIGatewayProxyEventV2WithIAMAuthorizer, APIGatewayProxyStructuredResultV2 } from 'aws-lambda';
 import { messageOf } from '../../shared/errors.js';
 import { record } from './audited.js';
+import * as backups from './backups.js';
 import * as commands from './commands.js';
 import { ApiError, type Backend, type Call, type Operation } from './context.js';
 import { pathOfRoute, type ResponseOf, type RouteName, ROUTES } from './definition.js';
@@ -12,7 +13,13 @@ import { MAX_BODY_BYTES } from './schemas.js';
 
 export type ApiRequest = APIGatewayProxyEventV2WithIAMAuthorizer;
 
-const OPERATIONS: { [Name in RouteName]: Operation<Name> } = { ...queries, ...commands, ...runs, ...doctor };
+const OPERATIONS: { [Name in RouteName]: Operation<Name> } = {
+  ...queries,
+  ...commands,
+  ...runs,
+  ...backups,
+  ...doctor,
+};
 
 /** Answers one request. Every failure is JSON with a cause. */
 export async function respond(request: ApiRequest, backend: Backend): Promise<APIGatewayProxyStructuredResultV2> {

@@ -10,6 +10,10 @@ const objectName = z.string().regex(/^[a-z0-9][a-z0-9.-]{0,252}$/, 'must be a Ku
 const reason = z.string().max(500).optional().describe('For the audit trail.');
 const duration = z.string().regex(DURATION_PATTERN, 'must be a number and a unit, such as 2h or 1d');
 const cluster = z.string().max(40).describe("A cluster's alias.");
+const anyCluster = z
+  .string()
+  .regex(/^[a-z0-9-]{1,40}$/, "must be a cluster's alias")
+  .describe("A cluster's alias. It may be gone.");
 const kind = z.string().max(63).describe('A kind, its plural or its short name, in any case.');
 
 const page = {
@@ -43,6 +47,19 @@ export const requests = {
     ...page,
   }),
   diagnosis: z.strictObject({ cluster, probe: z.uuid().describe('What POST /v1/probe gave.') }),
+  backups: z.strictObject({
+    cluster: anyCluster.optional(),
+    namespace: objectName.optional(),
+    name: objectName.optional(),
+    ...page,
+  }),
+  backup: z.strictObject({ cluster: anyCluster, namespace: objectName, name: objectName, reason }),
+  report: z.strictObject({
+    key: z
+      .string()
+      .regex(/^restores(\/[a-z0-9][a-z0-9.-]{0,252}){4}\/report\.json$/, "must be a Restore's status.report")
+      .describe("The Restore's status.report."),
+  }),
   approve: z.strictObject({
     plan: z.string().max(32),
     reason,
@@ -108,6 +125,21 @@ const plan = z.object({
   steps: z.array(z.object({ description: z.string(), done: z.boolean() })),
 });
 
+const backup = z.object({
+  cluster: z.string(),
+  namespace: z.string(),
+  name: z.string(),
+  phase: z.enum(['Completed', 'PartiallyFailed', 'Unfinished', 'Damaged', 'Deleting']),
+  schedule: z.string().optional(),
+  startedAt: z.string().optional(),
+  expiresAt: z.string().optional(),
+  objects: z.int().optional(),
+  size: z.int().optional().describe('Of the archive, in bytes.'),
+  snapshots: z.int().optional(),
+});
+
+const link = z.string().describe('It needs no credentials, and holds for five minutes.');
+
 const check = z.object({
   link: z.string(),
   outcome: z.enum(['pass', 'fail', 'pending', 'skipped']),
@@ -144,6 +176,9 @@ export const responses = {
   plans: answer({ items: z.array(plan), next }),
   audit: z.object({ items: z.array(auditEntrySchema).describe('The newest first.'), next }),
   diagnosis: z.object({ checks: z.array(check) }),
+  backups: z.object({ items: z.array(backup), next }),
+  download: z.object({ archive: link, manifest: link }),
+  report: z.object({ report: link }),
   done: z.object({ message: z.string(), correlationId: z.string() }),
   run: z.object({
     message: z.string(),
@@ -155,6 +190,7 @@ export const responses = {
 };
 
 export type ResourceView = z.infer<typeof resource>;
+export type BackupView = z.infer<typeof backup>;
 export type PlanView = z.infer<typeof plan>;
 export type PauseView = z.infer<typeof pause>;
 export type Check = z.infer<typeof check>;

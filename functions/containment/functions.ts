@@ -6,13 +6,9 @@ import {
   ListTagsCommand,
   PutFunctionConcurrencyCommand,
 } from '@aws-sdk/client-lambda';
-import { isMissingResource } from '../../shared/aws/errors.js';
+import { ignoreMissing } from '../../shared/aws/errors.js';
 import { StepRefused } from '../../shared/engine/plans/plan.js';
 import { OWNER_TAG } from '../../shared/ownership.js';
-
-function ignoreMissing(error: unknown): undefined {
-  if (!isMissingResource(error)) throw error;
-}
 
 /** The account's Lambda functions. GetFunction is avoided: it would give their code and variables too. */
 export class Functions {

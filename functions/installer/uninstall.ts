@@ -1,10 +1,10 @@
 import { messageOf, UserError } from '../../shared/errors.js';
 import { crds, namespaces } from '../../shared/kube/builtins.js';
 import { isNotFound, isRefused, isUnreachable } from '../../shared/kube/errors.js';
-import { API_VERSION, FINALIZER, GROUP, SYSTEM_NAMESPACE } from '../../shared/names.js';
+import { API_VERSION, FINALIZER, GROUP, INSTALLED_LABEL, SYSTEM_NAMESPACE } from '../../shared/names.js';
 import { MINUTE } from '../../shared/time/duration.js';
 import { presentClaim, removeAllBut } from './install.js';
-import { CLAIM_ANNOTATION, claimOf, INSTALLED_LABEL } from './manifests/index.js';
+import { CLAIM_ANNOTATION, claimOf } from './manifests/index.js';
 import { isPassing } from './patience.js';
 import type { Site } from './site.js';
 

@@ -13,12 +13,18 @@ export const sweepDefinition = (capabilities: Capability[]): FunctionDefinition 
   triggers: [{ id: 'Upkeep', types: ['Watcher Heartbeat', 'Sweep Due'] }, PROBE_TRIGGER],
   kubeRights: capabilities.flatMap(({ kinds }) => kinds.map((type) => ({ type, verbs: ['list'] }))),
   awsRights: [
-    { actions: ['dynamodb:Query'], on: { partitions: [partitions.objects('*', '*'), partitions.commands('*')] } },
+    {
+      actions: ['dynamodb:Query'],
+      on: { partitions: [partitions.objects('*', '*'), partitions.commands('*'), partitions.chores('*', '*')] },
+    },
     { actions: ['dynamodb:GetItem'], on: { partitions: [partitions.health()] } },
     { actions: ['dynamodb:UpdateItem'], on: { partitions: [partitions.health(), partitions.probes(SWEEP)] } },
     { actions: ['dynamodb:Query'], on: 'audit index' },
     { actions: ['s3:PutObject'], on: { objectsUnder: ARCHIVE_PREFIX } },
     { actions: ['kms:GenerateDataKey'], on: { keyVia: 's3' } },
-    { actions: ['events:PutEvents'], on: { events: ['Object Changed', 'Object Due', 'Dependency Check'] } },
+    {
+      actions: ['events:PutEvents'],
+      on: { events: ['Object Changed', 'Object Due', 'Dependency Check', 'Chores Due'] },
+    },
   ],
 });

@@ -11,10 +11,11 @@ import { messageOf } from '../../shared/errors.js';
 import { parseKey } from '../../shared/kube/objects.js';
 import type { Visit } from '../../shared/lambda/visit.js';
 import { AuditLog } from '../../shared/store/audit.js';
+import { Chores } from '../../shared/store/chores.js';
 import type { Commands } from '../../shared/store/command-items.js';
 import { CommandStore } from '../../shared/store/commands.js';
 import { HealthStore } from '../../shared/store/health.js';
-import { Records } from '../../shared/store/records.js';
+import { isOverdue, Records } from '../../shared/store/records.js';
 import { type Clock, timestamp } from '../../shared/time/clock.js';
 import { archive, type PutObject } from './archive.js';
 import { type Wake, wakesFor } from './decide.js';
@@ -68,7 +69,8 @@ export class Sweep {
   private async wake(): Promise<number> {
     const { capabilities, table, putEvents } = this.options;
     const commandsOf = await this.attempt('read the commands', () => new CommandStore(table).forCluster(this.cluster));
-    const events = (await Promise.all(capabilities.map((capability) => this.eventsFor(capability, commandsOf)))).flat();
+    const found = capabilities.flatMap((each) => [this.eventsFor(each, commandsOf), this.choresOf(each)]);
+    const events = (await Promise.all(found)).flat();
     await mapConcurrently(chunks(events, MAX_BATCH), 8, (batch) =>
       this.attempt('put events on the bus', async () => {
         const [refusal] = await putEvents(this.cluster, batch);
@@ -79,13 +81,19 @@ export class Sweep {
   }
 
   private async eventsFor(
-    { name, kinds }: Capability,
+    { name, kinds, alarm }: Capability,
     commandsOf?: (key: string, parent?: string) => Commands,
   ): Promise<Outgoing[]> {
     const { table, clock } = this.options;
     const records = await this.attempt(`read the records of ${name}`, () =>
       new Records(table, name, this.cluster).all(),
     );
+    if (alarm && records)
+      this.visit.telemetry.countForCluster(
+        alarm.metric,
+        this.cluster,
+        records.filter((record) => isOverdue(record, clock())).length,
+      );
     const wakesByKind = await Promise.all(
       kinds.map(async (type) => {
         const listed =
@@ -103,6 +111,14 @@ export class Sweep {
       events.push({ type: 'Dependency Check', detail: { capability: name, correlationId: this.visit.correlationId } });
     }
     return events;
+  }
+
+  private async choresOf({ name, hasChores }: Capability): Promise<Outgoing[]> {
+    const { table, clock } = this.options;
+    const chores = new Chores(table, name, this.cluster);
+    const due = hasChores ? await this.attempt(`read the chores of ${name}`, () => chores.due(clock())) : [];
+    const detail = { capability: name, correlationId: this.visit.correlationId };
+    return due?.length ? [{ type: 'Chores Due', detail }] : [];
   }
 
   private attempt<T>(what: string, work: () => Promise<T>): Promise<T | undefined> {

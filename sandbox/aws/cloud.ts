@@ -3,10 +3,11 @@ import { customResourceProvider } from '../cloudformation/custom-resources.js';
 import { plainProviders } from '../cloudformation/plain-providers.js';
 import { Stacks } from '../cloudformation/stacks.js';
 import type { Processes } from '../host/processes.js';
-import { Alarms } from './alarms.js';
+import { type AlarmInput, Alarms } from './alarms.js';
 import { apiGateway } from './api-gateway.js';
 import { cloudWatch } from './cloudwatch.js';
 import { startDynamoDb } from './dynamodb.js';
+import { ec2 } from './ec2.js';
 import { AUTHENTICATOR_PATH, Eks } from './eks.js';
 import { eventBridge } from './eventbridge.js';
 import { Gateway } from './gateway.js';
@@ -15,6 +16,7 @@ import { Lambda } from './lambda.js';
 import { lambdaApi } from './lambda-api.js';
 import { otherService, secretsManager, startMoto } from './moto.js';
 import { Pollers } from './pollers.js';
+import { rds } from './rds.js';
 import { bucketProvider, s3 } from './s3.js';
 import { fireSchedules } from './scheduler.js';
 import { sns } from './sns.js';
@@ -52,6 +54,9 @@ export async function startCloud({ processes, clock, moto, assemblyFolder }: Clo
   stacks.provide({
     ...plainProviders,
     'AWS::ApiGatewayV2::Api': { put: () => ({ Ref: 'sandbox', ApiEndpoint: gateway.url }) },
+    'AWS::CloudWatch::Alarm': {
+      put: ({ properties }: { properties: AlarmInput }) => ({ Ref: alarms.put(properties).AlarmName }),
+    },
     'AWS::DynamoDB::Table': dynamodb.table,
     'AWS::Lambda::EventSourceMapping': pollers.mapping,
     'AWS::Lambda::Function': lambda.function,
@@ -61,6 +66,8 @@ export async function startCloud({ processes, clock, moto, assemblyFolder }: Clo
   const ready = startMoto(moto, processes).then((emulator) => {
     const services = {
       dynamodb: dynamodb.service,
+      ec2: ec2(emulator),
+      rds: rds(emulator),
       eks,
       sqs,
       events,
@@ -72,6 +79,7 @@ export async function startCloud({ processes, clock, moto, assemblyFolder }: Clo
     };
     stacks.provide({ 'AWS::S3::Bucket': bucketProvider(emulator) });
     gateway.serve(services, (name) => otherService(emulator, name));
+    return emulator;
   });
 
   return {

@@ -3,6 +3,7 @@ import type { Provider, Stacks } from '../cloudformation/stacks.js';
 import { jsonIn, listen, LOOPBACK } from '../host/network.js';
 import { waitFor } from '../host/wait.js';
 import { arnOf } from './account.js';
+import { TableBackups } from './dynamodb-backups.js';
 import type { Need } from './policy.js';
 import { Emulator, keyNeeds, type Service } from './service.js';
 
@@ -48,9 +49,12 @@ export async function startDynamoDb(stacks: Stacks): Promise<{ service: Service;
     },
   };
 
+  const backups = new TableBackups(call);
   const service: Service = {
-    handle: (request) => emulator.forward(request),
+    handle: (request) => backups.handle(request) ?? emulator.forward(request),
     needs(request) {
+      const own = backups.needsOf(request);
+      if (own) return own;
       const input = jsonIn<Input>(request);
       const parts = Object.entries(input.RequestItems ?? {}).flatMap(([TableName, { Keys = [undefined] }]) =>
         Keys.map((Key) => ({ TableName, Key })),

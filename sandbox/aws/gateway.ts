@@ -1,7 +1,7 @@
 import { createServer } from 'node:http';
 import type { SandboxClock } from '../clock.js';
 import { type Incoming, listen, LOOPBACK, type Reply, type Route, serving } from '../host/network.js';
-import type { Iam } from './iam.js';
+import { ADMINISTRATOR, type Iam } from './iam.js';
 import { awsError, type Service } from './service.js';
 
 /** Makes calls of one action fail. */
@@ -55,8 +55,9 @@ export class Gateway {
   }
 
   private async call(request: Incoming): Promise<Reply> {
-    const [, keyId = '', name = ''] =
-      /Credential=(\w+)\/\d+\/[\w-]+\/([\w-]+)\//.exec(request.headers.authorization ?? '') ?? [];
+    const credential =
+      request.headers.authorization ?? `Credential=${request.url.searchParams.get('X-Amz-Credential')}`;
+    const [, keyId = '', region = '', name = ''] = /Credential=(\w+)\/\d+\/([\w-]+)\/([\w-]+)\//.exec(credential) ?? [];
     const principal = this.iam.identify(keyId)?.principal;
     const service = this.services.get(name) ?? this.fallback?.(name);
     if (!principal || !service) {
@@ -67,21 +68,22 @@ export class Gateway {
       );
     }
     const operation = service.operationOf?.(request) ?? request.headers['x-amz-target']?.split('.').at(-1) ?? '*';
-    const call = { ...request, operation };
+    const call = { ...request, operation, region };
     const [role = '', action] = [principal.split('/').at(-1), `${name}:${operation}`];
     this.counts[`${role} ${action}`] = (this.counts[`${role} ${action}`] ?? 0) + 1;
 
-    const refused = (await service.needs(call)).find((need) => !this.iam.allows(principal, need));
+    const needs = principal === ADMINISTRATOR ? [] : await service.needs(call);
+    const refused = needs.find((need) => !this.iam.allows(principal, need));
     if (refused) {
       const message = `User: ${principal} is not authorized to perform: ${refused.action} on resource: ${refused.resource}`;
       console.log(message);
-      return awsError(403, 'AccessDeniedException', message);
+      return (service.errorOf ?? awsError)(403, 'AccessDeniedException', message);
     }
     const fault = this.faults.find(
       (each) => each.action === action && role.includes(each.role ?? '') && each.times !== 0,
     );
     if (!fault) return service.handle(call);
     if (fault.times) fault.times -= 1;
-    return awsError(fault.status, fault.type, `A fault that the sandbox injected into ${action}`);
+    return (service.errorOf ?? awsError)(fault.status, fault.type, `A fault that the sandbox injected into ${action}`);
   }
 }

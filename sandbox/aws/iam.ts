@@ -10,7 +10,7 @@ export interface Keys {
 }
 
 interface PolicyProperties {
-  Roles: string[];
+  Roles?: string[];
   PolicyDocument: { Statement: Statement[] };
 }
 
@@ -75,12 +75,15 @@ export class Iam {
   }
 
   private statementsOf(principal: string): Statement[] {
-    const inline = this.stacks.all<PolicyProperties>('AWS::IAM::Policy');
-    const managed = this.stacks.all<PolicyProperties>('AWS::IAM::ManagedPolicy');
-    return [
-      ...inline.filter(({ properties }) => properties.Roles.some((role) => arnOf('iam', `role/${role}`) === principal)),
-      ...managed.filter(({ attributes }) => attributes.Ref === this.attached.get(principal)),
-    ].flatMap(({ properties }) => properties.PolicyDocument.Statement);
+    // What is too long for a role's inline policy, the CDK puts in managed ones.
+    return ['AWS::IAM::Policy', 'AWS::IAM::ManagedPolicy']
+      .flatMap((type) => this.stacks.all<PolicyProperties>(type))
+      .filter(
+        ({ properties: { Roles = [] }, attributes }) =>
+          Roles.some((role) => arnOf('iam', `role/${role}`) === principal) ||
+          attributes.Ref === this.attached.get(principal),
+      )
+      .flatMap(({ properties }) => properties.PolicyDocument.Statement);
   }
 }
 

@@ -19,6 +19,8 @@ export interface Completion {
   result?: unknown;
   error?: string;
   writes: number;
+  /** The most memory that the instance has had so far. */
+  peakKiB: number;
 }
 
 type Handler = (event: unknown, context: object) => Promise<unknown>;
@@ -49,7 +51,7 @@ function load(): Handler {
   return handler;
 }
 
-async function run(invocation: Invocation): Promise<Omit<Completion, 'writes'>> {
+async function run(invocation: Invocation): Promise<Pick<Completion, 'result' | 'error'>> {
   const end = performance.now() + invocation.timeout;
   [current, writes] = [invocation, 0];
   process.env._X_AMZN_TRACE_ID = invocation.traceHeader;
@@ -62,8 +64,9 @@ async function run(invocation: Invocation): Promise<Omit<Completion, 'writes'>> 
   }
 }
 
-process.on(
-  'message',
-  (invocation: Invocation) => void run(invocation).then((outcome) => process.send?.({ ...outcome, writes })),
-);
+process.on('message', (invocation: Invocation) => {
+  void run(invocation).then((outcome) =>
+    process.send?.({ ...outcome, writes, peakKiB: process.resourceUsage().maxRSS }),
+  );
+});
 process.on('disconnect', () => process.exit());

@@ -39,6 +39,8 @@ const bundleOf = ({ Handler }: FunctionProperties): string => Handler.split('.')
 export class Lambda {
   /** By bundle name: kill the function on the reply to that many more writes. Removed when it has happened. */
   readonly writesToLive = new Map<string, number>();
+  /** By bundle name: the most memory that any instance has had. */
+  readonly peakKiB = new Map<string, number>();
   private readonly functions = new Map<string, DeployedFunction>();
 
   constructor(private readonly options: LambdaOptions) {}
@@ -78,6 +80,7 @@ export class Lambda {
       this.writesToLive.delete(bundle);
       throw new Error(`The ${bundle} function was killed.`);
     }
+    this.peakKiB.set(bundle, Math.max(this.peakKiB.get(bundle) ?? 0, completion.peakKiB));
     const remaining = this.writesToLive.get(bundle);
     if (remaining && invocation.writesToLive) this.writesToLive.set(bundle, Math.max(1, remaining - completion.writes));
     if (this.functions.get(target.name) === target) target.idle.push(instance);

@@ -6,7 +6,8 @@ import { Emulator, keyNeeds, type Service } from './service.js';
 
 export async function startMoto(program: string, processes: Processes): Promise<Emulator> {
   const port = await freePort();
-  const server = processes.start('moto', [program, '--host', LOOPBACK, '--port', String(port)]);
+  const env = { MOTO_EC2_LOAD_DEFAULT_AMIS: 'false' }; // each has a snapshot, which slows every list of them
+  const server = processes.start('moto', [program, '--host', LOOPBACK, '--port', String(port)], { env });
   const moto = new Emulator(`http://${LOOPBACK}:${port}`);
   await waitFor('moto', () => {
     processes.check('moto', server);

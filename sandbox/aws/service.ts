@@ -7,12 +7,16 @@ import type { Need } from './policy.js';
 
 export interface Call extends Incoming {
   operation: string;
+  /** That of its signature. */
+  region: string;
 }
 
 /** One AWS service behind the gateway. */
 export interface Service {
   /** For services that do not name the operation in X-Amz-Target. */
   operationOf?(request: Incoming): string;
+  /** For services whose errors are not JSON. */
+  errorOf?: typeof awsError;
   /** All that IAM must allow for this call, dependent actions included. */
   needs(call: Call): Need[] | Promise<Need[]>;
   handle(call: Call): Reply | Promise<Reply>;
@@ -21,18 +25,25 @@ export interface Service {
 export const awsError = (status: number, type: string, message: string): Reply =>
   jsonReply({ __type: type, message }, status, { 'x-amzn-errortype': type });
 
+/** The parameters of a call in AWS's query protocol. */
+export const formIn = ({ body }: Incoming): Record<string, string | undefined> =>
+  Object.fromEntries(new URLSearchParams(body.toString()));
+
+export const textIn = (xml: string, element: string): string | undefined =>
+  new RegExp(`<${element}>([^<]*)<`).exec(xml)?.[1];
+
 export const keyNeeds = (keyArn: string | undefined, service: string, ...actions: string[]): Need[] =>
   keyArn
     ? actions.map((action) => ({
         action,
         resource: keyArn,
-        context: { 'kms:ViaService': `${service}.${REGION}.amazonaws.com` },
+        context: { 'kms:ViaService': `${service}.${keyArn.split(':')[3]}.amazonaws.com` },
       }))
     : [];
 
 /** The emulators route by this header, and check nothing in it. */
-export const ownAuthorization = (service: string): string =>
-  `AWS4-HMAC-SHA256 Credential=sandbox/20000101/${REGION}/${service}/aws4_request, SignedHeaders=host, Signature=0`;
+export const ownAuthorization = (service: string, region = REGION): string =>
+  `AWS4-HMAC-SHA256 Credential=sandbox/20000101/${region}/${service}/aws4_request, SignedHeaders=host, Signature=0`;
 
 /** An emulator on loopback. Only the gateway knows where. */
 export class Emulator {
@@ -42,7 +53,9 @@ export class Emulator {
   constructor(readonly origin: string) {}
 
   async forward({ method, url, headers, body }: Incoming): Promise<Reply> {
-    const kept = Object.entries(headers).filter(([name]) => /^(authorization|content-type|x-amz-.*)$/.test(name));
+    const kept = Object.entries(headers).filter(([name]) =>
+      /^(authorization|content-type|range|if-none-match|x-amz-.*)$/.test(name),
+    );
     const options = {
       method,
       agent: this.agent,
@@ -50,12 +63,24 @@ export class Emulator {
     };
     const sent = request(this.origin + url.pathname + url.search, options).end(body);
     const [response] = (await once(sent, 'response')) as [IncomingMessage];
-    const passed = Object.entries(response.headers).filter(([name]) => /^(content-type|etag|x-amz.*)$/.test(name));
+    const passed = Object.entries(response.headers).filter(([name]) =>
+      /^(content-type|content-range|etag|x-amz.*)$/.test(name),
+    );
     return {
       status: response.statusCode ?? 500,
       headers: Object.fromEntries(passed) as Record<string, string>,
       body: await buffer(response),
     };
+  }
+
+  /** The sandbox's own call, in AWS's query protocol. Gives the answer's XML, also that of an error. */
+  async query(service: string, input: Record<string, string>, region = REGION): Promise<string> {
+    const headers = {
+      authorization: ownAuthorization(service, region),
+      'content-type': 'application/x-www-form-urlencoded',
+    };
+    const body = Buffer.from(new URLSearchParams(input).toString());
+    return String((await this.forward({ method: 'POST', url: new URL(this.origin), headers, body })).body);
   }
 
   /** The sandbox's own call, in AWS's JSON protocol. */

@@ -54,8 +54,8 @@ const xmlOf = (elements: Elements): string =>
     .join('');
 
 /** For the sandbox's own values, which need no escaping. */
-export const xmlReply = (elements: Elements): Reply => ({
-  status: 200,
+export const xmlReply = (elements: Elements, status = 200): Reply => ({
+  status,
   headers: { 'content-type': 'text/xml' },
   body: xmlOf(elements),
 });

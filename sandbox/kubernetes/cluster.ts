@@ -3,6 +3,7 @@ import type { ClusterSettings } from '../../cdk/settings.js';
 import type { Cloud } from '../aws/cloud.js';
 import { AUTHENTICATOR_PATH } from '../aws/eks.js';
 import { ControlPlane, type ControlPlaneOptions } from './control-plane.js';
+import { EbsProvisioner } from './ebs-provisioner.js';
 import { SimulatedNode } from './node.js';
 import { PodIdentity } from './pod-identity.js';
 
@@ -46,6 +47,6 @@ export async function startCluster(
     folder: join(folder, 'pods'),
     logName: `watcher-${alias}`,
   });
-  if (!host.realNode) await node.start();
+  if (!host.realNode) await Promise.all([node.start(), new EbsProvisioner(name, plane, cloud.ready).start()]);
   return { alias, name, plane, identity, node };
 }

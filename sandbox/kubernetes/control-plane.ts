@@ -85,6 +85,7 @@ export class ControlPlane {
       controllers: '*,-node-lifecycle-controller', // the simulated node sends no heartbeats
       'kube-api-qps': 200,
       'kube-api-burst': 200,
+      'pvclaimbinder-sync-period': '2s',
       'root-ca-file': this.path('apiserver.crt'),
       'service-account-private-key-file': this.path('accounts.key'),
       'flex-volume-plugin-dir': this.path('volume-plugins'),

@@ -1,12 +1,14 @@
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { WATCHER_NAME } from '../../functions/watcher/definition.js';
-import { messageOf } from '../../shared/errors.js';
 import { nodes, type Pod, pods } from '../../shared/kube/builtins.js';
 import { isNotFound } from '../../shared/kube/errors.js';
 import { pathOf } from '../../shared/kube/objects.js';
-import { watch, type WatchEvent } from '../../shared/kube/watch.js';
+import type { WatchEvent } from '../../shared/kube/watch.js';
 import { SYSTEM_NAMESPACE } from '../../shared/names.js';
+import { LOOPBACK } from '../host/network.js';
+import { ZONE, ZONE_LABEL } from './ebs-provisioner.js';
+import { serveExec } from './exec.js';
+import { follow } from './follow.js';
 import { PodProcess, type PodProcessOptions } from './pod-process.js';
 import { isDoomed, statusOf } from './pod-status.js';
 
@@ -25,31 +27,24 @@ export class SimulatedNode {
 
   async start(): Promise<void> {
     const capacity = { cpu: '64', memory: '256Gi', pods: '1000' };
-    await this.options.plane.kube.create(nodes, {
+    const { plane, processes } = this.options;
+    const labels = { 'kubernetes.io/os': 'linux', 'kubernetes.io/hostname': NODE_NAME, [ZONE_LABEL]: ZONE };
+    const kubeletEndpoint = { Port: await serveExec(plane.servingPair, processes.logOf('exec')) };
+    await plane.kube.create(nodes, {
       apiVersion: nodes.apiVersion,
       kind: nodes.kind,
-      metadata: { name: NODE_NAME, labels: { 'kubernetes.io/os': 'linux', 'kubernetes.io/hostname': NODE_NAME } },
-      status: { capacity, allocatable: capacity, conditions: [{ type: 'Ready', status: 'True' }] },
+      metadata: { name: NODE_NAME, labels },
+      status: {
+        ...{ capacity, allocatable: capacity, conditions: [{ type: 'Ready', status: 'True' }] },
+        addresses: [{ type: 'InternalIP', address: LOOPBACK }],
+        daemonEndpoints: { kubeletEndpoint },
+      },
     });
-    void this.follow();
-  }
-
-  private async follow(): Promise<void> {
-    const { signal } = new AbortController();
-    for (;;) {
-      try {
-        // Each watch begins with every pod, which makes good whatever the last one left undone.
-        for await (const event of watch(this.options.plane.connection, pods, { content: 'whole', signal }))
-          await this.handle(event);
-      } catch (error) {
-        console.log(`The simulated node: ${messageOf(error)}`);
-        await sleep(1000);
-      }
-    }
+    void follow(plane, pods, (event) => this.handle(event));
   }
 
   private async handle({ type, object: pod }: WatchEvent<Pod>): Promise<void> {
-    if (type === 'BOOKMARK' || pod.spec.nodeName !== NODE_NAME) return;
+    if (pod.spec.nodeName !== NODE_NAME) return;
     const { uid, namespace, deletionTimestamp } = pod.metadata;
     if (type === 'DELETED' || deletionTimestamp) {
       await this.started.get(uid)?.stop();

@@ -1,4 +1,4 @@
-const named =
+export const named =
   (...names: string[]) =>
   (error: unknown): boolean =>
     names.includes((error as Partial<Error> | undefined)?.name ?? '');
@@ -11,7 +11,28 @@ export const isInvalidState = named('InvalidRequestException');
 export const statusCodeOf = (error: unknown): number | undefined =>
   (error as { $metadata?: { httpStatusCode?: number } } | undefined)?.$metadata?.httpStatusCode;
 
-/** For a conditional write whose condition may well fail. */
-export function ignoreConditionFailure(error: unknown): undefined {
-  if (!named('ConditionalCheckFailedException')(error)) throw error;
+const isThrottling = named('Throttling', 'ThrottlingException', 'RequestLimitExceeded');
+
+/** Whether the service turned the request away. After any other failure, it may have been carried out. */
+export function wasTurnedAway(error: unknown): boolean {
+  const status = statusCodeOf(error) ?? 0;
+  return isThrottling(error) || (status >= 400 && status < 500);
 }
+
+/** Whether asking again cannot help. `passing` names the service's errors for a state that it will leave. */
+export const isFinalRefusal = (error: unknown, ...passing: string[]): boolean =>
+  wasTurnedAway(error) && !isThrottling(error) && !named(...passing)(error);
+
+/** With its code, since some refusals have no message. */
+export const describeRefusal = (error: unknown): string => `${(error as Error).name}: ${(error as Error).message}`;
+
+/** For a call whose failure in one of these ways means that there is nothing to get, or nothing to do. */
+export const ignoring =
+  (...names: string[]) =>
+  (error: unknown): undefined => {
+    if (!named(...names)(error)) throw error;
+  };
+
+/** For a conditional write whose condition may well fail. */
+export const ignoreConditionFailure = ignoring('ConditionalCheckFailedException');
+export const ignoreMissing = ignoring('ResourceNotFoundException');

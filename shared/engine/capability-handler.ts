@@ -8,16 +8,12 @@ import type { Runtime } from '../lambda/runtime.js';
 import { isOvertaken } from '../lambda/staleness.js';
 import { VARIABLES } from '../lambda/variables.js';
 import type { Capability } from './definition.js';
-import { Engine, type EngineOptions } from './engine.js';
+import { type Behaviour, Engine } from './engine.js';
 import { answerProbe } from './probe.js';
 import { queueAt } from './queue.js';
 
 /** The Lambda handler that runs a capability's reconcilers. `enabled` are all the capabilities of the deployment. */
-export function capabilityHandler(
-  runtime: Runtime,
-  enabled: Capability[],
-  work: Pick<EngineOptions, 'reconcilers' | 'sources'>,
-) {
+export function capabilityHandler(runtime: Runtime, enabled: Capability[], work: Behaviour) {
   const { table, clock } = runtime;
   const capability = enabled.find(({ name }) => name === runtime.name);
   if (!capability) throw new Error(`The capability ${runtime.name} is not enabled.`);
@@ -38,6 +34,7 @@ export function capabilityHandler(
       if (!isOvertaken(event, clock())) await engine.checkDependencies(visit);
     },
     'Source Changed': ({ detail }, visit) => engine.sourceChanged(detail, visit),
+    'Chores Due': (_, visit) => engine.doChores(visit),
     Probe: (_, visit) => answerProbe(capability, table, visit),
   });
 }

@@ -21,6 +21,10 @@ export class ClusterReader implements Reader {
     return (await collect(this.kube.list(type, options))).map((item) => ({ ...item, apiVersion, kind }));
   }
 
+  readingAs(user: string): Reader {
+    return new ClusterReader(this.cluster, this.kube.as(user));
+  }
+
   fetch<T>(request: Parameters<Reader['fetch']>[0]): Promise<T> {
     return this.kube.request({ ...request, method: 'GET' });
   }

@@ -21,6 +21,7 @@ import {
   type Why,
 } from './reconciler.js';
 import type { Surroundings } from './surroundings.js';
+import { timeLeftIn, workIn } from './work.js';
 
 const SUSPENDED: Why = { reason: 'Suspended', message: 'The resource is suspended.' };
 
@@ -33,6 +34,8 @@ export class Convergence {
   /** The pause that holds back its routine steps. */
   private pause?: Pause;
   private sequencer?: Sequencer;
+  /** Set when the invocation's time has run out before its steps did. */
+  private resumeAt?: Date;
 
   constructor(
     private readonly reconciler: Reconciler,
@@ -44,7 +47,9 @@ export class Convergence {
   /** The times at which it wants another look. */
   get wakeTimes(): Date[] {
     const pauseEnds = this.pause?.until ? new Date(this.pause.until) : undefined;
-    return [this.decision?.wakeAt, this.sequencer?.wakeAt, pauseEnds].filter((time) => time !== undefined);
+    return [this.decision?.wakeAt, this.sequencer?.wakeAt, this.resumeAt, pauseEnds].filter(
+      (time) => time !== undefined,
+    );
   }
 
   get isPaused(): boolean {
@@ -76,7 +81,10 @@ export class Convergence {
       if (!isUntold) await this.report(failureOf(error)).catch(this.logUnreported);
       throw error;
     }
-    await (deletionTimestamp && !this.pause ? this.setFinalizer(false) : this.report());
+    if (deletionTimestamp && !this.pause && !this.resumeAt) return this.setFinalizer(false);
+    await this.report();
+    if (needsCleanUp && !this.reconciler.needsCleanUp?.({ ...resource, status: this.object.status }))
+      await this.setFinalizer(false);
   }
 
   private async act(resource: Resource): Promise<void> {
@@ -84,7 +92,8 @@ export class Convergence {
     const deleting = resource.metadata.deletionTimestamp !== undefined;
     if (!deleting) this.dependencies = await checkDependencies(resource, kinds, workspace);
 
-    const taken = new Set<string>();
+    /** The memo with which each change was last begun. */
+    const taken = new Map<string, unknown>();
     for (;;) {
       const { memo, plans } = journal.state;
       const seen = await telemetry.span('observe', () => this.reconciler.observe(resource, workspace, memo, plans));
@@ -92,29 +101,43 @@ export class Convergence {
       const situation = (this.situation = { resource, seen, memo, plans, deleting, requests, now: clock() });
       this.decision = this.reconciler.decide(situation);
       journal.state.memo = this.decision.memo ?? memo;
+      journal.state.alarmAt = this.decision.alarmAt?.getTime();
 
-      const { steps = [] } = this.decision;
-      if (steps.length === 0 || this.blockage(resource)) return;
-      this.pause = pauseOn(commands, 'routine', clock());
-      if (this.pause) return;
+      const steps = this.allowedAmong(this.decision.steps ?? [], resource);
+      if (steps.length === 0) return;
       for (const step of steps) {
-        // Something undoes the step or the decision is wrong. Either way, backing off beats looping.
+        if (taken.size > 0 && timeLeftIn(this.surroundings) <= 0) this.resumeAt = clock();
+        if (this.resumeAt) return;
         const change = `${step.action} ${step.target}`;
-        if (taken.has(change)) throw new Error(`The step "${step.action}" did not take effect: ${step.message}`);
-        taken.add(change);
+        const isRepeat = taken.has(change);
+        // Something undoes the step or the decision is wrong. Either way, backing off beats looping.
+        if (isRepeat && (!step.continues || sameJson(taken.get(change), journal.state.memo)))
+          throw new Error(`The step "${step.action}" did not take effect: ${step.message}`);
+        if (isRepeat && !deleting) await this.report();
+        taken.set(change, journal.state.memo);
         await this.take(step, situation);
+        if (!isRepeat) await this.surroundings.announce(this.object, 'Normal', step);
       }
     }
   }
 
+  private allowedAmong(steps: Step[], resource: Resource): Step[] {
+    const { commands, clock } = this.surroundings;
+    const owed = steps.filter(({ isOwed }) => isOwed);
+    if (steps.length === owed.length || this.blockage(resource)) return owed;
+    this.pause = pauseOn(commands, steps.some(({ isDisruptive }) => isDisruptive) ? 'disruptive' : 'routine', clock());
+    return this.pause ? owed : steps;
+  }
+
   private async take(step: Step, situation: Situation<Resource, unknown>): Promise<void> {
-    const { workspace, journal, telemetry, announce } = this.surroundings;
+    const { workspace, journal, telemetry, clock } = this.surroundings;
     const action = this.reconciler.actions[step.action];
     if (!action) throw new Error(`${this.reconciler.kind.kind} has no action "${step.action}".`);
     const entry = { action: step.action, target: step.target, why: step.message, before: step.before };
-    await telemetry.span(step.action, () => journal.audited(entry, () => action(step, situation, workspace)));
+    const work = workIn(this.surroundings, () => (this.resumeAt = clock()));
+    const change = () => action(step, { ...situation, memo: journal.state.memo }, workspace, work);
+    await telemetry.span(step.action, () => journal.audited(entry, change));
     telemetry.info(step.message, { action: step.action, reason: step.reason });
-    await announce(this.object, 'Normal', step);
   }
 
   /** Why the resource may change nothing now. It is still observed, so that its status stays true. */

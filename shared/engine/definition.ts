@@ -1,5 +1,5 @@
 import type { DetailType } from '../../events/schemas.js';
-import { events } from '../kube/builtins.js';
+import { events, users } from '../kube/builtins.js';
 import { apiGroupOf, type ResourceType } from '../kube/objects.js';
 import { partitions } from '../store/partitions.js';
 import type { Kind } from './kind.js';
@@ -23,6 +23,10 @@ export type AwsTarget =
   | { anyOf: 'alarms' | 'functions' }
   /** The managed workspaces that the clusters' settings name, if any. */
   | { workspacesOf: 'prometheus' | 'alertmanager' }
+  /** ARNs in this account and any Region, each as `service:resource`, and IAM's conditions on them. */
+  | { arns: string[]; when?: Record<string, Record<string, string | string[]>> }
+  /** Where the settings have backups copied to, if anywhere. */
+  | { backupCopies: 'bucket' | 'objects' | 'key' }
   /** For actions that take no resource. */
   | 'everything'
   | 'bucket'
@@ -59,23 +63,29 @@ export interface Capability extends FunctionDefinition {
   endpoints: string[];
   /** Whether it may reach the Prometheus and Alertmanager that a cluster's settings name. */
   usesMonitoring?: boolean;
+  /** The users that it may impersonate, and the ClusterRole that each is bound to. */
+  actsAs?: { user: string; role: string }[];
+  hasChores?: boolean;
+  /** Each cluster has this alarm. It rings while a resource is past the `alarmAt` of its last decision. */
+  alarm?: { metric: string; description: string };
 }
 
-type CapabilityInput = Omit<Capability, 'triggers' | 'batchSize'>;
+type CapabilityInput = Omit<Capability, 'triggers' | 'batchSize'> & Partial<Pick<Capability, 'batchSize'>>;
 
 export const PROBE_TRIGGER = { id: 'Probes', types: ['Probe' as const] };
 
 /** Adds what the engine itself needs to the rights of a capability's actions. */
 export function defineCapability(capability: CapabilityInput): Capability {
-  const { name, kinds, reads } = capability;
+  const { name, kinds, reads, actsAs, hasChores } = capability;
   const [objects, readers] = [partitions.objects(name, '*'), partitions.readers(name, '*', '*')];
   const audit = kinds.map(({ kind }) => partitions.audit('*', `${kind}/*`));
+  const chores = hasChores ? [partitions.chores(name, '*')] : [];
   return {
-    ...capability,
     batchSize: 10,
+    ...capability,
     triggers: [
       { id: 'Objects', types: ['Object Changed', 'Object Due'], detail: { kind: kinds.map(({ kind }) => kind) } },
-      { id: 'Checks', types: ['Dependency Check'], detail: { capability: [name] } },
+      { id: 'Checks', types: ['Dependency Check', 'Chores Due'], detail: { capability: [name] } },
       PROBE_TRIGGER,
     ],
     kubeRights: [
@@ -83,14 +93,15 @@ export function defineCapability(capability: CapabilityInput): Capability {
       ...kinds.map((type): KubeRight => ({ type, subresource: 'status', verbs: ['update'] })),
       ...readRights(reads),
       { type: events, verbs: ['create'] },
+      ...(actsAs ? [{ type: users, verbs: ['impersonate'], names: actsAs.map(({ user }) => user) }] : []),
       ...capability.kubeRights,
     ],
     awsRights: [
       { actions: ['dynamodb:UpdateItem'], on: { partitions: [objects, readers, partitions.probes(name)] } },
-      { actions: ['dynamodb:DeleteItem', 'dynamodb:Query'], on: { partitions: [objects, readers] } },
+      { actions: ['dynamodb:DeleteItem', 'dynamodb:Query'], on: { partitions: [objects, readers, ...chores] } },
       { actions: ['dynamodb:BatchGetItem'], on: { partitions: [partitions.commands('*')] } },
       { actions: ['dynamodb:GetItem'], on: { partitions: [partitions.disruptions('*')] } },
-      { actions: ['dynamodb:PutItem'], on: { partitions: [partitions.disruptions('*'), ...audit] } },
+      { actions: ['dynamodb:PutItem'], on: { partitions: [partitions.disruptions('*'), ...audit, ...chores] } },
       { actions: ['sqs:SendMessage'], on: { queues: 'own' } },
       { actions: ['sns:Publish'], on: 'topic' },
       { actions: ['kms:Decrypt', 'kms:GenerateDataKey'], on: { keyVia: 'sns' } },

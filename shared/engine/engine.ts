@@ -5,12 +5,14 @@ import { unique } from '../collections.js';
 import { keyOf, parseKey, refTo } from '../kube/objects.js';
 import type { Visit } from '../lambda/visit.js';
 import { AuditLog } from '../store/audit.js';
+import { Chores } from '../store/chores.js';
 import { CommandStore } from '../store/commands.js';
 import { ReaderIndex } from '../store/reader-index.js';
 import { type Lease, type ObjectState, Records } from '../store/records.js';
 import { after, type Clock } from '../time/clock.js';
 import { MINUTE, SECOND } from '../time/duration.js';
 import { attempt } from './attempt.js';
+import { type ChoreAction, doChores } from './chores.js';
 import type { Capability } from './definition.js';
 import { Journal } from './journal.js';
 import { type Kind, parentKey } from './kind.js';
@@ -35,6 +37,7 @@ export interface EngineOptions {
   reconcilers: Reconciler[];
   /** What they follow outside the cluster. */
   sources?: Source[];
+  chores?: Record<string, ChoreAction>;
   /** Those of every capability that is enabled. */
   kinds: Kind[];
   table: Table;
@@ -42,6 +45,9 @@ export interface EngineOptions {
   notify: Notify;
   clock: Clock;
 }
+
+/** What a capability brings to the engine. */
+export type Behaviour = Pick<EngineOptions, 'reconcilers' | 'sources' | 'chores'>;
 
 /** One invocation's work on one object: lease, converge, record, and wake whoever is next. */
 export class Engine {
@@ -92,14 +98,19 @@ export class Engine {
     await this.wake(await this.storesOf(visit).index.readersOf(sourceKey(kind, name)), visit, 1);
   }
 
+  doChores(visit: Visit): Promise<void> {
+    const { capability, chores: actions = {}, table, clock } = this.options;
+    return doChores({ capability: capability.name, actions, table, clock }, visit);
+  }
+
   private async surroundingsFor(kind: Kind, lease: Lease, visit: Visit): Promise<Surroundings> {
     const { capability, kinds, table, notify, clock } = this.options;
-    const { cluster, kube, telemetry, correlationId } = visit;
+    const { cluster, kube, telemetry, correlationId, deadline } = visit;
     const { records, index } = this.storesOf(visit);
     const origin = { cluster: cluster.alias, actor: `outrigger/${capability.name}`, correlationId };
     const beforeRead = (read: string) => (lease.state.reads?.[read] ? Promise.resolve() : index.add(read, lease.key));
     return {
-      ...{ cluster, kinds, kube, notify, telemetry, clock },
+      ...{ cluster, kinds, kube, notify, telemetry, clock, deadline },
       commands: await new CommandStore(table).over({
         cluster: cluster.alias,
         object: lease.key,
@@ -108,6 +119,7 @@ export class Engine {
       workspace: new Workspace({ cluster, kube, telemetry, beforeRead }),
       journal: new Journal(lease, { records, audit: new AuditLog(table, clock) }, origin, clock),
       claims: new ClaimStore(table, cluster.alias),
+      chores: new Chores(table, capability.name, cluster.alias),
       announce: announcer(kube, clock, telemetry, correlationId),
     };
   }

@@ -50,6 +50,14 @@ export const exactlyOneOf = (...fields: string[]): CelRule => ({
   message: `set exactly one of ${fields.join(', ')}`,
 });
 
+/** For a resource that is run once. */
+export const unchanging = (...fields: string[]): CelRule[] =>
+  fields.map((field) => ({
+    rule: `has(self.${field}) == has(oldSelf.${field}) && (!has(self.${field}) || self.${field} == oldSelf.${field})`,
+    message: 'cannot be changed. Create another, with a new name',
+    fieldPath: `.${field}`,
+  }));
+
 /** The fields that every kind's spec takes. */
 export const commonSpec = {
   dependsOn: z

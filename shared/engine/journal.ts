@@ -1,4 +1,4 @@
-import { statusCodeOf } from '../aws/errors.js';
+import { wasTurnedAway } from '../aws/errors.js';
 import { messageOf } from '../errors.js';
 import { isConflict, KubeError } from '../kube/errors.js';
 import { type AuditLog, newEntryId } from '../store/audit.js';
@@ -75,7 +75,5 @@ export class Journal {
 }
 
 /** After any other failure, the change may have been made all the same. */
-function wasRefused(error: unknown): boolean {
-  const status = error instanceof KubeError ? error.status : statusCodeOf(error);
-  return status !== undefined && status >= 400 && status < 500;
-}
+const wasRefused = (error: unknown): boolean =>
+  error instanceof KubeError ? error.status < 500 : wasTurnedAway(error);

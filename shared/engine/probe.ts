@@ -39,13 +39,13 @@ async function probe(rights: KubeRight[], kube: KubeClient): Promise<Findings> {
   });
   const covers = (granted: string[] | undefined, [wanted]: string[]) =>
     granted?.some((each) => each === '*' || each === wanted);
-  const missing = rulesFor(rights).flatMap(({ apiGroups, resources, verbs }) =>
+  const missing = rulesFor(rights).flatMap(({ apiGroups, resources, verbs, resourceNames }) =>
     verbs
       .filter(
         (verb) =>
           !status.resourceRules.some(
             (rule) =>
-              !rule.resourceNames &&
+              (!rule.resourceNames || resourceNames?.every((name) => rule.resourceNames?.includes(name))) &&
               covers(rule.apiGroups, apiGroups) &&
               covers(rule.resources, resources) &&
               covers(rule.verbs, [verb]),

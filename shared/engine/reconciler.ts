@@ -1,4 +1,4 @@
-import type { ListOptions, Precondition } from '../kube/client.js';
+import type { KubeClient, ListOptions, Precondition } from '../kube/client.js';
 import type { Request } from '../kube/connection.js';
 import type { KubeObject, Manifest, ObjectName, ResourceType } from '../kube/objects.js';
 import type { ClusterEntry } from '../lambda/deployment.js';
@@ -7,6 +7,7 @@ import type { CommonSpec, Kind, Resource } from './kind.js';
 import type { Plan, Repertoire, UndoWish } from './plans/plan.js';
 import type { PlanMemory } from './plans/run.js';
 import type { Source } from './sources.js';
+import type { Work } from './work.js';
 
 export interface Why {
   /** One word in CamelCase, for programs. */
@@ -32,6 +33,12 @@ export interface Step extends Why {
   /** What it changes. */
   target: string;
   before?: unknown;
+  /** It is a slice of long work, and may be needed again at once, so long as each slice changes the memo. */
+  continues?: boolean;
+  /** It puts right what an earlier step left, so neither a suspension nor a pause holds it back. */
+  isOwed?: boolean;
+  /** It works under a plan that has begun, so any pause holds it back. */
+  isDisruptive?: boolean;
 }
 
 export interface Decision<Status = object, S extends Step = Step, Memo = unknown> {
@@ -48,6 +55,8 @@ export interface Decision<Status = object, S extends Step = Step, Memo = unknown
   hold?: Why;
   /** When time alone will change this decision. */
   wakeAt?: Date;
+  /** When its capability's alarm should ring, unless a later decision moves this on. That needs no cluster. */
+  alarmAt?: Date;
   /** Kept in the table for the next decision about this object. Never a secret. */
   memo?: Memo;
 }
@@ -70,6 +79,8 @@ export interface Reader {
   list<T extends KubeObject>(type: ResourceType<T>, options: ListOptions): Promise<T[]>;
   /** For what is no object: a log, or a service behind the API server's proxy. */
   fetch<T>(request: Pick<Request, 'path' | 'query' | 'isText' | 'signal'>): Promise<T>;
+  /** With the rights of a user that the capability `actsAs`. */
+  readingAs(user: string): Reader;
 }
 
 /** When what these give changes, appears or goes, the resource is reconciled again. */
@@ -89,13 +100,16 @@ export interface Writers {
   delete(type: ResourceType, target: Precondition): Promise<void>;
   evict(pod: Precondition): Promise<void>;
   count(metric: string): void;
+  /** A client with the rights of a user that the capability `actsAs`. */
+  actingAs: KubeClient['as'];
 }
 
 /** Gives what it left behind, for the audit trail. */
-export type Action<S extends Step, R, Seen> = (
+export type Action<S extends Step, R, Seen, Memo = unknown> = (
   step: S,
-  situation: Situation<R, Seen>,
+  situation: Situation<R, Seen, Memo>,
   write: Writers,
+  work: Work<Memo>,
 ) => Promise<unknown>;
 
 /** Observing reads, deciding is pure, and only actions write. The engine does the rest. */
@@ -109,7 +123,7 @@ export interface Reconciler<
   kind: Kind<Spec, Status>;
   observe(resource: Resource<Spec, Status>, read: Readers, memo?: Memo, plans?: PlanMemory): Promise<Seen>;
   decide(situation: Situation<Resource<Spec, Status>, Seen, Memo>): Decision<Status, S, Memo>;
-  actions: { [Name in S['action']]: Action<S & { action: Name }, Resource<Spec, Status>, Seen> };
+  actions: { [Name in S['action']]: Action<S & { action: Name }, Resource<Spec, Status>, Seen, Memo> };
   /** The actions and checks that its plans may name. */
   repertoire?: Repertoire;
   /** While true, a finalizer holds the object's deletion until `decide` has no more steps. */

@@ -2,6 +2,7 @@ import type { Notify } from '../aws/topic.js';
 import type { KubeClient } from '../kube/client.js';
 import type { ClusterEntry } from '../lambda/deployment.js';
 import type { Telemetry } from '../lambda/telemetry.js';
+import type { Chores } from '../store/chores.js';
 import type { Commands } from '../store/command-items.js';
 import type { Clock } from '../time/clock.js';
 import type { Journal } from './journal.js';
@@ -20,8 +21,11 @@ export interface Surroundings {
   journal: Journal;
   commands: Commands;
   claims: ClaimStore;
+  chores: Chores;
   announce: Announce;
   notify: Notify;
   telemetry: Telemetry;
   clock: Clock;
+  /** When Lambda kills the invocation. */
+  deadline: Date;
 }

@@ -71,6 +71,10 @@ export class Workspace extends ClusterReader implements Readers, Writers {
     this.wrote('Deleted', type, target, undefined);
   }
 
+  actingAs(user: string, fieldManager?: string): KubeClient {
+    return this.options.kube.as(user, fieldManager);
+  }
+
   count(metric: string): void {
     this.options.telemetry.count(metric);
   }

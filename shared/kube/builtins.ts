@@ -1,4 +1,11 @@
-import type { V1JobStatus, V1LabelSelector, V1PodSpec, V1PodStatus } from '@kubernetes/client-node';
+import type {
+  V1JobStatus,
+  V1LabelSelector,
+  V1PersistentVolumeClaimSpec,
+  V1PersistentVolumeSpec,
+  V1PodSpec,
+  V1PodStatus,
+} from '@kubernetes/client-node';
 import type { KubeObject, ResourceType } from './objects.js';
 
 export interface Secret extends KubeObject {
@@ -48,6 +55,16 @@ export interface NetworkPolicy extends KubeObject {
   spec: { podSelector?: V1LabelSelector; ingress?: unknown[]; egress?: unknown[] };
 }
 
+export interface Claim extends KubeObject {
+  spec: V1PersistentVolumeClaimSpec;
+  status?: { phase?: string };
+}
+
+export interface Volume extends KubeObject {
+  spec: V1PersistentVolumeSpec;
+  status?: { phase?: string };
+}
+
 export interface CustomResourceDefinition extends KubeObject {
   spec: { group: string; scope: 'Namespaced' | 'Cluster'; names: { kind: string; plural: string } };
   status?: { conditions?: { type: string; status: string }[] | null };
@@ -67,6 +84,9 @@ export const serviceAccounts = type('v1', 'ServiceAccount', true);
 export const pods = type<Pod>('v1', 'Pod', true);
 export const services = type('v1', 'Service', true);
 export const nodes = type('v1', 'Node', false);
+export const claims = type<Claim>('v1', 'PersistentVolumeClaim', true);
+export const volumes = type<Volume>('v1', 'PersistentVolume', false);
+export const users = type('v1', 'User', false);
 export const events = type<KubeEvent>('v1', 'Event', true);
 export const jobs = type<Job>('batch/v1', 'Job', true);
 export const cronJobs = type('batch/v1', 'CronJob', true);
@@ -77,6 +97,9 @@ export const daemonSets = type('apps/v1', 'DaemonSet', true);
 export const clusterRoles = type('rbac.authorization.k8s.io/v1', 'ClusterRole', false);
 export const clusterRoleBindings = type('rbac.authorization.k8s.io/v1', 'ClusterRoleBinding', false);
 export const crds = type<CustomResourceDefinition>('apiextensions.k8s.io/v1', 'CustomResourceDefinition', false);
+
+export const endOfJob = ({ status }: Job) =>
+  status?.conditions?.find(({ type, status: value }) => ['Complete', 'Failed'].includes(type) && value === 'True');
 
 export const secretText = (secret: Secret | undefined, key: string): string =>
   Buffer.from(secret?.data?.[key] ?? '', 'base64').toString();

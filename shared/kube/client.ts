@@ -1,7 +1,7 @@
 import { FIELD_MANAGER } from '../names.js';
 import { pods } from './builtins.js';
 import type { Connection, Request } from './connection.js';
-import { isNotFound } from './errors.js';
+import { ignoreNotFound } from './errors.js';
 import {
   type KubeObject,
   type Manifest,
@@ -30,11 +30,29 @@ export interface Page<T> {
 /** The version of an object that a change was decided on. A change to any other version fails with a conflict. */
 export type Precondition = ObjectName & Pick<Metadata, 'uid' | 'resourceVersion'>;
 
+interface Context {
+  userAgent?: string;
+  signal?: AbortSignal;
+  /** The user to impersonate. */
+  user?: string;
+  fieldManager?: string;
+  isExact?: boolean;
+}
+
 export class KubeClient {
   constructor(
     private readonly connection: Connection,
-    private readonly context: { userAgent?: string; signal?: AbortSignal } = {},
+    private readonly context: Context = {},
   ) {}
+
+  /** For work on arbitrary objects: with another user's rights, and with no integer rounded. */
+  as(user: string, fieldManager?: string): KubeClient {
+    return new KubeClient(this.connection, { ...this.context, user, fieldManager, isExact: true });
+  }
+
+  private get fieldManager(): string {
+    return this.context.fieldManager ?? FIELD_MANAGER;
+  }
 
   get<T extends KubeObject>(type: ResourceType<T>, name: ObjectName): Promise<T | undefined> {
     return this.request<T>({ method: 'GET', path: pathOf(type, name) }).catch(ignoreNotFound);
@@ -50,9 +68,10 @@ export class KubeClient {
   }
 
   /** Fails with a conflict if the object exists. */
-  create<T extends KubeObject>(type: ResourceType<T>, manifest: Manifest): Promise<T> {
+  create<T extends KubeObject>(type: ResourceType<T>, manifest: Manifest, { isDryRun = false } = {}): Promise<T> {
     const path = pathOf(type, { namespace: manifest.metadata.namespace });
-    return this.request({ method: 'POST', path, query: { fieldManager: FIELD_MANAGER }, body: manifest });
+    const query = { fieldManager: this.fieldManager, dryRun: isDryRun ? 'All' : undefined };
+    return this.request({ method: 'POST', path, query, body: manifest });
   }
 
   /** Server-side apply. It creates what is absent, so give a uid where that would bring a deleted object back. */
@@ -60,7 +79,7 @@ export class KubeClient {
     return this.request({
       method: 'PATCH',
       path: pathOf(type, manifest.metadata),
-      query: { fieldManager: FIELD_MANAGER, force: 'true' },
+      query: { fieldManager: this.fieldManager, force: 'true' },
       headers: { 'content-type': 'application/apply-patch+yaml' },
       body: manifest,
     });
@@ -76,7 +95,7 @@ export class KubeClient {
     return this.request({
       method: 'PATCH',
       path: pathOf(type, target),
-      query: { fieldManager: FIELD_MANAGER },
+      query: { fieldManager: this.fieldManager },
       headers: { 'content-type': 'application/merge-patch+json' },
       body: { ...changes, metadata: { ...changes.metadata, uid, resourceVersion } },
     });
@@ -84,7 +103,12 @@ export class KubeClient {
 
   replaceStatus<T extends KubeObject>(type: ResourceType<T>, object: T, status: object): Promise<T> {
     const path = `${pathOf(type, object.metadata)}/status`;
-    return this.request({ method: 'PUT', path, query: { fieldManager: FIELD_MANAGER }, body: { ...object, status } });
+    return this.request({
+      method: 'PUT',
+      path,
+      query: { fieldManager: this.fieldManager },
+      body: { ...object, status },
+    });
   }
 
   async delete(type: ResourceType, target: ObjectName & Pick<Metadata, 'uid'> & Partial<Precondition>): Promise<void> {
@@ -105,10 +129,11 @@ export class KubeClient {
   }
 
   request<T>(request: Request): Promise<T> {
-    const { userAgent = 'outrigger' } = this.context;
+    const { userAgent = 'outrigger', user, isExact } = this.context;
     const signals = [this.context.signal, request.signal].filter((each) => each !== undefined);
     const signal = signals.length > 1 ? AbortSignal.any(signals) : signals[0];
-    return this.connection.json({ ...request, signal, headers: { 'user-agent': userAgent, ...request.headers } });
+    const headers = { 'user-agent': userAgent, ...(user && { 'impersonate-user': user }), ...request.headers };
+    return this.connection.json({ isExact, ...request, signal, headers });
   }
 
   private async *pages<T>(type: ResourceType, options: ListOptions, headers?: Request['headers']) {
@@ -122,8 +147,4 @@ export class KubeClient {
       next = page.metadata.continue;
     } while (next);
   }
-}
-
-function ignoreNotFound(error: unknown): undefined {
-  if (!isNotFound(error)) throw error;
 }

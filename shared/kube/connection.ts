@@ -1,11 +1,11 @@
 import type { IncomingMessage } from 'node:http';
 import { Agent, request as httpsRequest } from 'node:https';
-import { text } from 'node:stream/consumers';
 import { messageOf } from '../errors.js';
 import { type Clock, systemClock } from '../time/clock.js';
 import { SECOND } from '../time/duration.js';
 import { Breaker } from './breaker.js';
-import { KubeError, UnreachableError } from './errors.js';
+import { KubeError, TooLargeError, UnreachableError } from './errors.js';
+import { parseExactly, stringifyExactly } from './json.js';
 
 export interface Endpoint {
   server: string;
@@ -22,16 +22,24 @@ export interface ConnectionOptions {
   maxInFlight?: number;
 }
 
+/** Carries a request that is no plain exchange, and gives its result. */
+export type Transport = (url: URL, options: { ca: string; headers: Record<string, string> }) => Promise<unknown>;
+
 export interface Request {
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   path: string;
-  query?: Record<string, string | undefined>;
+  query?: Record<string, string | string[] | undefined>;
   headers?: Record<string, string>;
   body?: unknown;
   signal?: AbortSignal;
   timeout?: number;
   /** The answer is plain text, such as a log, and is given as it is. */
   isText?: boolean;
+  /** Long integers in the answer become bigints, and are not rounded. */
+  isExact?: boolean;
+  /** A longer answer is given up, with a `TooLargeError`. */
+  maxBytes?: number;
+  transport?: Transport;
 }
 
 /** Kept-alive TLS connections to one API server. It outlives invocations; a `KubeClient` does not. */
@@ -48,8 +56,14 @@ export class Connection {
   }
 
   async json<T>(request: Request): Promise<T> {
-    const body = await this.bodyOf(await this.open(request));
-    return (request.isText ? body : JSON.parse(body)) as T;
+    if (request.transport) {
+      const [endpoint, token] = await Promise.all([this.locate(), this.options.token()]);
+      const headers = { authorization: `Bearer ${token}`, ...request.headers };
+      return (await request.transport(urlOf(endpoint, request), { ca: endpoint.ca, headers })) as T;
+    }
+    const body = await this.bodyOf(await this.open(request), request.maxBytes);
+    if (request.isText) return body as T;
+    return request.isExact ? parseExactly(body) : (JSON.parse(body) as T);
   }
 
   /** Resolves once a successful response begins. */
@@ -84,16 +98,24 @@ export class Connection {
     return error;
   }
 
-  private bodyOf(response: IncomingMessage): Promise<string> {
-    return text(response).catch((error: unknown) => {
+  private async bodyOf(response: IncomingMessage, maxBytes = Infinity): Promise<string> {
+    const pieces: Buffer[] = [];
+    let size = 0;
+    try {
+      for await (const piece of response as AsyncIterable<Buffer>) {
+        if ((size += piece.length) > maxBytes) break;
+        pieces.push(piece);
+      }
+    } catch (error) {
       throw this.unreachable(`The API server's answer broke off: ${messageOf(error)}`);
-    });
+    }
+    if (size > maxBytes) throw new TooLargeError(`The API server's answer has more than ${maxBytes} bytes`);
+    return Buffer.concat(pieces).toString();
   }
 
   private send(endpoint: Endpoint, token: string, request: Request): Promise<IncomingMessage> {
-    const url = new URL(endpoint.server + request.path);
-    for (const [name, value] of Object.entries(request.query ?? {})) if (value) url.searchParams.set(name, value);
-    const body = request.body === undefined ? '' : JSON.stringify(request.body);
+    const url = urlOf(endpoint, request);
+    const body = request.body === undefined ? '' : stringifyExactly(request.body);
     const timeout = request.timeout ?? this.timeout;
     const headers = {
       accept: 'application/json',
@@ -120,15 +142,22 @@ export class Connection {
   }
 }
 
-function failureOf({ statusCode = 0, statusMessage, headers }: IncomingMessage, body: string): KubeError {
-  const seconds = Number(headers['retry-after']);
-  const message = statusMessageIn(body) ?? `${statusCode} ${statusMessage}`;
-  return new KubeError(statusCode, message, seconds > 0 ? seconds * SECOND : undefined);
+function urlOf({ server }: Endpoint, { path, query = {} }: Request): URL {
+  const url = new URL(server + path);
+  for (const [name, value] of Object.entries(query))
+    for (const each of value ? [value].flat() : []) url.searchParams.append(name, each);
+  return url;
 }
 
-function statusMessageIn(body: string): string | undefined {
+export function failureOf({ statusCode = 0, statusMessage, headers }: IncomingMessage, body: string): KubeError {
+  const seconds = Number(headers['retry-after']);
+  const { message = `${statusCode} ${statusMessage}`, reason } = statusIn(body) ?? {};
+  return new KubeError(statusCode, message, seconds > 0 ? seconds * SECOND : undefined, reason);
+}
+
+function statusIn(body: string): { message?: string; reason?: string } | undefined {
   try {
-    return (JSON.parse(body) as { message?: string }).message;
+    return JSON.parse(body) as ReturnType<typeof statusIn>;
   } catch {
     return undefined; // proxies and the server's own throttling answer in plain text
   }

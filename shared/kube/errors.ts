@@ -7,6 +7,7 @@ export class KubeError extends Error {
     message: string,
     /** From `Retry-After`, in milliseconds. */
     readonly retryAfter?: number,
+    readonly reason?: string,
   ) {
     super(message);
   }
@@ -17,17 +18,32 @@ export class UnreachableError extends Error {
   override name = 'UnreachableError';
 }
 
+export class TooLargeError extends Error {
+  override name = 'TooLargeError';
+}
+
 const hasStatus =
   (...statuses: number[]) =>
   (error: unknown): error is KubeError =>
     error instanceof KubeError && statuses.includes(error.status);
 
 export const isRefused = hasStatus(401, 403);
+export const isForbidden = hasStatus(403);
+export const isInvalid = hasStatus(422);
 export const isNotFound = hasStatus(404);
 export const isConflict = hasStatus(409);
 export const isExpired = hasStatus(410);
 export const isThrottled = hasStatus(429);
 export const isServerFault = hasStatus(500, 502, 503, 504);
 export const isUnreachable = (error: unknown): boolean => error instanceof UnreachableError;
+
+export function ignoreNotFound(error: unknown): undefined {
+  if (!isNotFound(error)) throw error;
+}
+
+/** A create gets a 409 also when it has lost a race for a quota. */
+export function ignoreExisting(error: unknown): undefined {
+  if (!isConflict(error) || error.reason !== 'AlreadyExists') throw error;
+}
 
 export const retryAfterOf = (error: unknown): number => (error instanceof KubeError ? (error.retryAfter ?? 0) : 0);

@@ -10,14 +10,29 @@ export interface ObjectRef extends ObjectName {
 export interface Metadata extends ObjectName {
   uid: string;
   resourceVersion: string;
+  generateName?: string;
   generation?: number;
   creationTimestamp?: string;
   deletionTimestamp?: string;
   labels?: Record<string, string>;
   annotations?: Record<string, string>;
   finalizers?: string[];
-  managedFields?: { manager: string; time?: string; subresource?: string; fieldsV1?: Record<string, object> }[];
-  ownerReferences?: { apiVersion?: string; kind: string; name: string; uid?: string; controller?: boolean }[];
+  managedFields?: {
+    manager: string;
+    operation?: string;
+    time?: string;
+    subresource?: string;
+    fieldsV1?: Record<string, object>;
+  }[];
+  ownerReferences?: OwnerReference[];
+}
+
+export interface OwnerReference {
+  apiVersion?: string;
+  kind: string;
+  name: string;
+  uid?: string;
+  controller?: boolean;
 }
 
 /** An object as the API server sent it. Objects move as plain JSON: typed clients drop the fields that they don't know. */
@@ -44,7 +59,11 @@ export interface ResourceType<T extends KubeObject = KubeObject> {
   readonly shape?: T;
 }
 
-export const apiGroupOf = ({ apiVersion }: ResourceType): string => apiVersion.split('/').slice(0, -1).join();
+export const apiGroupOf = ({ apiVersion = '' }: { apiVersion?: string }): string =>
+  apiVersion.split('/').slice(0, -1).join();
+
+export const controllerOf = ({ metadata }: KubeObject): OwnerReference | undefined =>
+  metadata.ownerReferences?.find(({ controller }) => controller);
 
 export function pathOf(type: ResourceType, { namespace, name }: Partial<ObjectName> = {}): string {
   const root = `/${apiGroupOf(type) ? 'apis' : 'api'}/${type.apiVersion}`;

@@ -15,6 +15,8 @@ export interface ClusterEntry {
   prometheus?: string;
   alertmanager?: string;
   argoCdNamespace?: string;
+  /** The platform team's word that NetworkPolicy holds from a pod's first packet. Without it, a drill starts no pod. */
+  strictNetworkPolicy?: boolean;
   /** Whether someone else makes its access entries. */
   accessEntries?: 'managed' | 'external';
 }
@@ -23,6 +25,7 @@ export interface Deployment {
   name: string;
   capabilities: string[];
   clusters: ClusterEntry[];
+  backupCopies?: { region: string; bucketName: string; keyArn: string };
 }
 
 /** Packed beside each bundle: a fleet does not fit in Lambda's 4 KB of environment, and no event can add a cluster. */

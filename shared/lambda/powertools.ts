@@ -5,9 +5,8 @@ import { Tracer } from '@aws-lambda-powertools/tracer';
 import { captureLambdaHandler } from '@aws-lambda-powertools/tracer/middleware';
 import middy from '@middy/core';
 import type { Context } from 'aws-lambda';
+import { METRIC_NAMESPACE } from '../names.js';
 import type { Fields, Telemetry } from './telemetry.js';
-
-export const METRIC_NAMESPACE = 'Outrigger';
 
 export interface Powertools {
   telemetry: Telemetry;

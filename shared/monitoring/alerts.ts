@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { ALERTS } from '../../events/outside.js';
-import { digestOf } from '../engine/plans/plan.js';
+import { digestOf } from '../digest.js';
 import type { Source } from '../engine/sources.js';
 import { messageOf } from '../errors.js';
 import { getJson } from './endpoint.js';

@@ -1,6 +1,6 @@
 import { Cron } from 'croner';
 import { after } from '../time/clock.js';
-import { parseDuration } from '../time/duration.js';
+import { MINUTE, parseDuration } from '../time/duration.js';
 
 export interface Window {
   /** When it opens: five fields, as in a CronJob. */
@@ -15,6 +15,24 @@ const scheduleOf = ({ cron, timeZone = 'UTC' }: Omit<Window, 'duration'>) =>
 /** The first time after `time` that the cron names. */
 export const nextSlot = (schedule: Omit<Window, 'duration'>, time: Date): Date | undefined =>
   scheduleOf(schedule).nextRun(time) ?? undefined;
+
+/** The last slot in the span after `from` and through `to`. It looks back from the end, since the span may be years. */
+export function lastSlot(schedule: Omit<Window, 'duration'>, from: Date, to: Date): Date | undefined {
+  for (let reach = MINUTE; ; reach *= 2) {
+    const start = Math.max(from.getTime(), to.getTime() - reach);
+    const last = slotsIn(schedule, new Date(start), to).at(-1);
+    if (last || start === from.getTime()) return last;
+  }
+}
+
+/** The first `most` slots after `from` and through `to`. */
+export function slotsIn(schedule: Omit<Window, 'duration'>, from: Date, to: Date, most = Infinity): Date[] {
+  const cron = scheduleOf(schedule);
+  const slots: Date[] = [];
+  for (let slot = cron.nextRun(from); slot && slot <= to && slots.length < most; slot = cron.nextRun(slot))
+    slots.push(slot);
+  return slots;
+}
 
 /** Whether the cron is sound, the zone is known, and it ever comes: 30 February does not. */
 export function everOpens(window: Omit<Window, 'duration'>): boolean {

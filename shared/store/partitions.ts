@@ -7,6 +7,7 @@ export const partitions = {
   readers: (capability: string, cluster: string, objectKey: string) => `readers#${capability}#${cluster}#${objectKey}`,
   /** Only the API writes these. With an empty cluster, those for every cluster. */
   commands: (cluster: string) => `commands#${cluster}`,
+  chores: (capability: string, cluster: string) => `chores#${capability}#${cluster}`,
   disruptions: (cluster: string) => `disruptions#${cluster}`,
   audit: (cluster: string, objectKey: string) => `audit#${cluster}#${objectKey}`,
   health: () => 'health',

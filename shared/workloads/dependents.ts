@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { unique } from '../collections.js';
 import { targetOf } from '../engine/plans/object-action.js';
-import { digestOf, MAX_PLAN_STEPS, type Plan, type PlanStep } from '../engine/plans/plan.js';
+import { digestOf } from '../digest.js';
+import { MAX_PLAN_STEPS, type Plan, type PlanStep } from '../engine/plans/plan.js';
 import type { Readers } from '../engine/reconciler.js';
 import type { Pod, Secret } from '../kube/builtins.js';
 import { lastWriteOf } from '../kube/managers.js';

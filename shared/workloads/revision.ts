@@ -1,6 +1,6 @@
 import type { V1PodSpec } from '@kubernetes/client-node';
 import { unique } from '../collections.js';
-import { digestOf } from '../engine/plans/plan.js';
+import { digestOf } from '../digest.js';
 import type { Reader } from '../engine/reconciler.js';
 import { type ConfigMap, configMaps } from '../kube/builtins.js';
 import { GROUP } from '../names.js';

@@ -61,7 +61,7 @@ export const POINT_FAULTS = {
   },
   'an expired lease': {
     at: isOutsideTheTable,
-    strike: (call, send, rig) => (rig.pass('2m'), overlap(call, rig).then(send)),
+    strike: (call, send, rig) => (rig.pass(`${rig.timeLimit / 1000 + 60}s`), overlap(call, rig).then(send)),
   },
   'the object deleted and recreated': {
     at: isOutsideTheTable,
@@ -74,7 +74,8 @@ export const POINT_FAULTS = {
       if (object && !object.metadata.deletionTimestamp) {
         await place.patch(hint.kind, hint.name, { metadata: { finalizers: null } });
         await place.delete(hint.kind, hint.name);
-        expect(conditionOf(await place.create(hint.kind, hint.name, { spec: object.spec }), 'Ready')).toBeUndefined();
+        const again = { metadata: { labels: object.metadata.labels }, spec: object.spec };
+        expect(conditionOf(await place.create(hint.kind, hint.name, again), 'Ready')).toBeUndefined();
         rig.send(rig.hint(hint.name, hint.kind));
       }
       return send();

@@ -4,7 +4,8 @@ import { Rig } from '../support/rig.js';
 import { clearPlaces } from '../support/shared-sandbox.js';
 import { isBookkeeping, MESSAGE_FAULTS, POINT_FAULTS } from './faults.js';
 
-// A scenario has `setUp`, `stages`, `invariants`, `endState` and perhaps `createRig`, `whenIdle` and `tearDown`.
+// A scenario has `setUp`, `stages`, `invariants`, `endState` and perhaps `createRig`, `whenIdle`,
+// `afterwards` (which no fault strikes) and `tearDown`.
 // The harness records a clean run, and requires of each run under a fault the same end state, the same number of
 // things made, and then no further write.
 
@@ -121,7 +122,9 @@ class Run {
       await this.settle();
     }
 
-    Object.assign(rig, { around: (_, send) => send(), writes: [] });
+    rig.around = (_, send) => send();
+    await scenario.afterwards?.(this);
+    rig.writes = [];
     for (const { sk } of await rig.records.all()) await rig.invoke({ ...parseKey(sk), correlationId: 'last' });
     const audit = await rig.audit();
     return {

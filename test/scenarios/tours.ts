@@ -1,11 +1,12 @@
 import { SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { catalog } from '../../functions/catalog.js';
 import { DAY, HOUR, MINUTE } from '../../shared/time/duration.js';
+import { createDatabases } from '../support/databases.js';
 import { Place } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { createFunction } from '../support/functions.js';
 import { AUTOSCALER, createNode, jobOf, LEAP_DAY, podOnNode } from '../support/runbook-steps.js';
-import { awsConfig, cliJson, resourceNamed, sandbox } from '../support/shared-sandbox.js';
+import { awsConfig, cli, cliJson, resourceNamed, sandbox } from '../support/shared-sandbox.js';
 import { installSyncKinds, syncOf } from '../support/syncs.js';
 
 // Between them, they make the functions do all that they can.
@@ -51,7 +52,8 @@ export async function dependsOnTour(place) {
   const triggers = [{ alertmanager: { matchLabels: { alertname: 'Any' } } }];
   await place.certificate('dependent', { dependsOn });
   await place.create('Runbook', 'dependent', { spec: { dependsOn, triggers, steps: [{ wait: '1s' }] } });
-  for (const kind of ['Certificate', 'Runbook'])
+  await place.create('BackupSchedule', 'dependent', { spec: { dependsOn, schedule: '0 2 * * *' } });
+  for (const kind of ['Certificate', 'Runbook', 'BackupSchedule'])
     await place.becomes('dependent', { reason: 'DependencyNotReady' }, kind);
   await sandbox.advance(MINUTE);
 }
@@ -127,4 +129,35 @@ export async function drainTour(place) {
     await place.delete('Node', node);
     await system.clear(catalog.find(({ name }) => name === 'containment').kinds);
   }
+}
+
+export async function backupsTour(place) {
+  const { namespace } = place;
+  const databases = await createDatabases(namespace, `sandbox/${namespace}`);
+  await place.claim('data');
+  const template = { databases, copyToSecondRegion: true };
+  const spec = { schedule: '0 * * * *', template, retention: { last: 1 }, drill: { schedule: '0 * * * *' } };
+  await place.create('BackupSchedule', 'hourly', { spec });
+  await place.becomes('hourly', { status: 'True' }, 'BackupSchedule');
+  // Enough for the oldest drill's record to be deleted.
+  for (let drills = 1; drills <= 4; drills++) {
+    await sandbox.advance(HOUR);
+    await eventually(async () => {
+      const { lastDrill, lastBackup, lastGoodBackup } = (await place.get('BackupSchedule', 'hourly')).status;
+      expect(lastGoodBackup).toBe(lastBackup);
+      expect((await place.get('Restore', lastDrill)).status.phase).toBe('Completed');
+    });
+  }
+  await place.delete('PersistentVolumeClaim', 'data');
+  await eventually(async () => expect(await place.list('PersistentVolumeClaim')).toEqual([]));
+  await place.create('Restore', 'all', { spec: { scheduleName: 'hourly', existingResourcePolicy: 'update' } });
+  await eventually(async () => {
+    await sandbox.advance(MINUTE);
+    expect(await place.ready('all', 'Restore')).toMatchObject({ reason: 'Completed' });
+  });
+
+  const { items } = await cliJson(`backup list -n ${namespace}`);
+  expect(items).toHaveLength(1);
+  await cli(`backup download ${items[0].name} -n ${namespace} --to ${place.state.folder}/${namespace}.tar.gz`);
+  await cliJson(`backup delete ${items[0].name} -n ${namespace}`);
 }

@@ -1,6 +1,6 @@
 import { catalog } from '../../functions/catalog.js';
 import { clearPlaces, jsonLines, newPlace, sandbox } from '../support/shared-sandbox.js';
-import { certificatesTour, containmentTour, dependsOnTour, drainTour } from './tours.js';
+import { backupsTour, certificatesTour, containmentTour, dependsOnTour, drainTour } from './tours.js';
 
 test('every granted right is used, or listed here with its reason', async () => {
   const UNUSED = {
@@ -11,7 +11,7 @@ test('every granted right is used, or listed here with its reason', async () => 
   };
 
   let place;
-  for (const tour of [certificatesTour, dependsOnTour, containmentTour, drainTour]) {
+  for (const tour of [certificatesTour, dependsOnTour, containmentTour, drainTour, backupsTour]) {
     await clearPlaces();
     await tour((place = await newPlace()));
   }

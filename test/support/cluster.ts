@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { backupsCapability } from '../../functions/backups/definition.js';
 import { certificates } from '../../functions/certificates/certificate/kind.js';
 import { clusterIssuers, issuers } from '../../functions/certificates/issuer/kinds.js';
 import { runbookRuns, runbooks } from '../../functions/containment/definition.js';
@@ -28,6 +29,7 @@ const TYPES = [
   runbooks,
   runbookRuns,
   budgets,
+  ...backupsCapability.kinds,
   ...SYNC_TYPES,
   ...WORKLOAD_TYPES,
   ...Object.values(builtins).filter((value) => 'plural' in value),
@@ -37,6 +39,7 @@ const CLEARED = [
   issuers,
   runbooks,
   runbookRuns,
+  ...backupsCapability.kinds,
   builtins.autoscalers,
   builtins.cronJobs,
   ...WORKLOAD_TYPES,
@@ -101,6 +104,22 @@ export class Place {
     const volumes = [{ name: 'tls', secret: { secretName: 'web-tls' } }];
     const template = { metadata: { labels }, spec: { containers: [{ name: 'app', image }], volumes, ...pod } };
     return this.create(kind, name, { spec: { selector: { matchLabels: labels }, template, ...spec } });
+  }
+
+  /** One that is bound to a volume in EC2. */
+  async claim(name, spec = {}, metadata = {}) {
+    const defaults = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '4Gi' } } };
+    await this.create('PersistentVolumeClaim', name, { metadata, spec: { ...defaults, ...spec } });
+    return this.bound(name);
+  }
+
+  /** Gives the claim's PersistentVolume, once it has one. */
+  bound(name) {
+    return eventually(async () => {
+      const { spec, status } = await this.get('PersistentVolumeClaim', name);
+      expect(status.phase).toBe('Bound');
+      return this.get('PersistentVolume', spec.volumeName);
+    });
   }
 
   async workloads() {

@@ -45,6 +45,8 @@ observed('vault', secretsManager);
 /** The engine, the sweep and the API in this process, on a real API server and table, with a clock and a queue that the test holds. */
 export class Rig {
   now = new Date('2030-01-01T00:00:00Z');
+  /** Of an invocation, in milliseconds. */
+  timeLimit = 60_000;
   queue = [];
   notices = [];
   /** The objects in the bucket, by key. */
@@ -104,7 +106,7 @@ export class Rig {
       if (isWrite) this.writes.push(name);
       return outward({ service: 'kube', name, isWrite, request }, () => this.place.connection.json(request));
     };
-    const deadline = new Date(this.now.getTime() + 60_000);
+    const deadline = new Date(this.now.getTime() + this.timeLimit);
     return {
       cluster: this.cluster,
       kube: new KubeClient({ json }),
@@ -125,6 +127,7 @@ export class Rig {
   /** One invocation. What it queues stays queued. */
   invoke(hint) {
     return invocations.run({ rig: this, hint }, () => {
+      if (hint.type === 'Chores Due') return this.engine.doChores(this.visit());
       if (hint.source) return this.engine.sourceChanged(hint.source, this.visit());
       return hint.name ? this.engine.reconcile(hint, this.visit()) : this.engine.checkDependencies(this.visit());
     });
@@ -169,7 +172,7 @@ export class Rig {
     const own = events.filter(
       ({ detail }) => !detail.name || detail.namespace === namespace || detail.name.startsWith(namespace),
     );
-    for (const { detail } of own) this.send(detail);
+    for (const { type, detail } of own) this.send(detail.name ? detail : { type });
     await this.drain();
     return own;
   }

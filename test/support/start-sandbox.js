@@ -3,15 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { launch } from '../../dist/sandbox/lifecycle.js';
 import { sandboxSettings } from '../../dist/sandbox/settings.js';
-
-const CLUSTERS = [
-  {
-    name: 'sandbox',
-    alertmanager: 'monitoring/absent:9093',
-    grants: [{ namespaces: ['*'], syncs: ['{namespace}/*'] }],
-  },
-  'sandbox-2',
-];
+import { SETTINGS } from './settings.js';
 
 /** One for each worker, since a test may move its sandbox's clock or take a right away. */
 export default async function startSandboxes({ maxWorkers }) {
@@ -20,7 +12,7 @@ export default async function startSandboxes({ maxWorkers }) {
     const folder = join(process.env.TEST_SANDBOXES, String(index + 1));
     mkdirSync(folder);
     await launch(
-      { folder, settings: sandboxSettings({ clusters: CLUSTERS }).settings, tethered: true, manualSweeps: true },
+      { folder, settings: sandboxSettings(SETTINGS).settings, tethered: true, manualSweeps: true },
       console.error,
     );
   };

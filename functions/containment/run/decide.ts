@@ -1,6 +1,7 @@
 import { describeStep, type Plan } from '../../../shared/engine/plans/plan.js';
 import type { PlanMemory, Run } from '../../../shared/engine/plans/run.js';
 import type { Decision, Situation, Step } from '../../../shared/engine/reconciler.js';
+import { FIELD_MANAGER } from '../../../shared/names.js';
 import { timestamp } from '../../../shared/time/clock.js';
 import type { Evidence } from '../archive.js';
 import type { Runbook } from '../runbook/kind.js';
@@ -55,6 +56,8 @@ export function decideRun(situation: RunSituation): RunDecision {
 function cancellation({ resource, seen, memo, plans, requests, now }: RunSituation): string | undefined {
   const { spec } = resource;
   // One that a restore has brought back has no memo, and must not run again.
+  if (!memo && !resource.metadata.managedFields?.some(({ manager }) => manager === FIELD_MANAGER))
+    return 'Outrigger did not create it, so it is the record of an earlier run.';
   if (!memo && now.getTime() - Date.parse(spec.createdAt) > START_WITHIN)
     return 'It was first seen more than an hour after it was made.';
   if (!seen.runbook) return 'Its Runbook was deleted.';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { defineKind, type ResourceOf } from '../../../shared/engine/kind.js';
-import { digestOf } from '../../../shared/engine/plans/plan.js';
+import { digestOf } from '../../../shared/digest.js';
 import { planStatusSchema } from '../../../shared/engine/plans/report.js';
 import { GROUP } from '../../../shared/names.js';
 import { HOUR } from '../../../shared/time/duration.js';

@@ -1,5 +1,5 @@
 import { sameJson } from '../../../shared/collections.js';
-import { digestOf } from '../../../shared/engine/plans/plan.js';
+import { digestOf } from '../../../shared/digest.js';
 import type { ConfigMap, Pod } from '../../../shared/kube/builtins.js';
 import { lastWriteOf } from '../../../shared/kube/managers.js';
 import { timestamp } from '../../../shared/time/clock.js';

@@ -3,7 +3,7 @@ import { usableAlarm } from '../../../shared/checks/access.js';
 import { alarmNameOf } from '../../../shared/checks/fields.js';
 import { unique } from '../../../shared/collections.js';
 import { targetOf, typeAmong } from '../../../shared/engine/plans/object-action.js';
-import { digestOf } from '../../../shared/engine/plans/plan.js';
+import { digestOf } from '../../../shared/digest.js';
 import { defineReconciler, type Readers, type Reconciler } from '../../../shared/engine/reconciler.js';
 import { alertSource } from '../../../shared/monitoring/alerts.js';
 import { MANAGED_BY } from '../../../shared/names.js';

@@ -12,15 +12,15 @@ import { setStep } from './settings.js';
 
 /** So that one try fits in an invocation. */
 const EVICTIONS_PER_TRY = 100;
+import { controllerOf } from '../../../shared/kube/objects.js';
 
 const nameOf = ({ metadata }: Pod): string => `${metadata.namespace}/${metadata.name}`;
-const controllerOf = ({ metadata }: Pod) => metadata.ownerReferences?.find(({ controller }) => controller)?.kind;
 
 /** The pods that a drain moves, and those that it leaves since nothing would make them again. */
 async function podsOn(node: string, read: Reader): Promise<{ movable: Pod[]; bare: Pod[] }> {
   const running = (await read.list(pods, { fieldSelector: `spec.nodeName=${node}` })).filter((pod) => !hasEnded(pod));
   return {
-    movable: running.filter((pod) => !['DaemonSet', 'Node', undefined].includes(controllerOf(pod))),
+    movable: running.filter((pod) => !['DaemonSet', 'Node', undefined].includes(controllerOf(pod)?.kind)),
     bare: running.filter((pod) => !controllerOf(pod)),
   };
 }

@@ -8,7 +8,7 @@ import {
   StepRefused,
   type Target,
 } from '../../../shared/engine/plans/plan.js';
-import { type Job, jobs } from '../../../shared/kube/builtins.js';
+import { endOfJob, jobs } from '../../../shared/kube/builtins.js';
 import { API_VERSION, MANAGED_BY } from '../../../shared/names.js';
 import { parseDuration, SECOND } from '../../../shared/time/duration.js';
 import type { Values } from '../runbook/parameters.js';
@@ -119,16 +119,13 @@ const createJob: PlanAction<JobArgs> = {
   undo: ({ args }) => args.undo ?? [],
 };
 
-const endOf = ({ status }: Job) =>
-  status?.conditions?.find(({ type, status: value }) => ['Complete', 'Failed'].includes(type) && value === 'True');
-
 const jobEnds: PlanCheck<{ mustSucceed: boolean; isUndo: boolean }> = {
   async run({ target, args: { mustSucceed, isUndo } }, read) {
     const job = target && (await read.peek(jobs, target));
     const title = `Job ${target?.name}`;
     const badly = (message: string) => ({ outcome: mustSucceed ? ('fail' as const) : ('pass' as const), message });
     if (!job) return badly(`${title} was deleted before its end was seen.`);
-    const end = endOf(job);
+    const end = endOfJob(job);
     if (!end) return { outcome: 'pending', message: `${title} has not ended.` };
     return end.type === 'Complete'
       ? { outcome: 'pass', message: `${title} succeeded.` }

@@ -1,7 +1,7 @@
 import { objectAction, targetOf, titleOf } from '../../../shared/engine/plans/object-action.js';
+import { digestOf } from '../../../shared/digest.js';
 import {
   type ActionStep,
-  digestOf,
   type PlanAction,
   type Reading,
   type Repertoire,

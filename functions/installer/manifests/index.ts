@@ -1,6 +1,6 @@
 import { crdOf } from '../../../shared/engine/crd.js';
 import type { Manifest } from '../../../shared/kube/objects.js';
-import { GROUP, MANAGED_BY, SYSTEM_NAMESPACE } from '../../../shared/names.js';
+import { GROUP, INSTALLED_LABEL, MANAGED_BY, SYSTEM_NAMESPACE } from '../../../shared/names.js';
 import { capabilitiesNamed } from '../../catalog.js';
 import type { Installation } from '../definition.js';
 import { rbacManifests } from './rbac.js';
@@ -11,9 +11,6 @@ export const CLAIM_ANNOTATION = `${GROUP}/installation`;
 /** GitOps marks the claim as its own, so that deleting the installer's resource does not undo a handover. */
 export const claimOf = ({ deployment, alias, install }: Installation): string =>
   `${deployment}/${alias}${install === 'gitops' ? ', by GitOps' : ''}`;
-
-/** On all that the installer applies, and on nothing that a function makes. */
-export const INSTALLED_LABEL = `${GROUP}/installed`;
 
 /** All of Outrigger that is inside a cluster, in the order to apply it. */
 export function manifestsFor(installation: Installation, watcherBundle: Buffer): Manifest[] {

@@ -14,15 +14,17 @@ const role = (name: string, rights: KubeRight[], labels?: Record<string, string>
   rules: rulesFor(rights),
 });
 
+const binding = (name: string, roleName: string, subject: object): Manifest => ({
+  apiVersion: clusterRoleBindings.apiVersion,
+  kind: clusterRoleBindings.kind,
+  metadata: { name },
+  roleRef: { apiGroup: RBAC, kind: clusterRoles.kind, name: roleName },
+  subjects: [subject],
+});
+
 const boundRole = (name: string, rights: KubeRight[], subject: object): Manifest[] => [
   role(name, rights),
-  {
-    apiVersion: clusterRoleBindings.apiVersion,
-    kind: clusterRoleBindings.kind,
-    metadata: { name },
-    roleRef: { apiGroup: RBAC, kind: clusterRoles.kind, name },
-    subjects: [subject],
-  },
+  binding(name, name, subject),
 ];
 
 export function rbacManifests(capabilities: Capability[], proxied: string[] = []): Manifest[] {
@@ -47,6 +49,9 @@ export function rbacManifests(capabilities: Capability[], proxied: string[] = []
     ...functions.flatMap(({ name, kubeRights }) =>
       boundRole(groupOf(name), kubeRights, { apiGroup: RBAC, kind: 'Group', name: groupOf(name) }),
     ),
+    ...capabilities
+      .flatMap(({ actsAs = [] }) => actsAs)
+      .map(({ user, role }) => binding(user, role, { apiGroup: RBAC, kind: 'User', name: user })),
     ...boundRole('outrigger:watcher', on(kinds, WATCHER_VERBS), {
       kind: 'ServiceAccount',
       namespace: SYSTEM_NAMESPACE,

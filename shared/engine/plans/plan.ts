@@ -1,5 +1,4 @@
-import { createHash } from 'node:crypto';
-import { canonicalJson, unique } from '../../collections.js';
+import { unique } from '../../collections.js';
 import { keyOf, type ObjectRef } from '../../kube/objects.js';
 import type { Reader, Why, Writers } from '../reconciler.js';
 
@@ -104,9 +103,6 @@ export interface Repertoire {
 
 /** It keeps a plan well within one table item. */
 export const MAX_PLAN_STEPS = 300;
-
-export const digestOf = (value: unknown): string =>
-  createHash('sha256').update(canonicalJson(value)).digest('hex').slice(0, 16);
 
 /** What no other plan may disrupt meanwhile. */
 export const targetsOf = ({ steps }: Pick<Plan, 'steps'>): string[] =>

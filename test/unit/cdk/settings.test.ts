@@ -25,6 +25,7 @@ test('a list of clusters can be text, with aliases given or derived', () => {
 test.each([
   [{ clusters: undefined }, 'clusters is not set; it must list at least one EKS cluster, as in: -c clusters=prod'],
   [{ clusters: 'arn:aws:eks:eu-west-1:111122223333:cluster/prod' }, 'not as an ARN'],
+  [{ tableName: 'state-restored-20300101' }, 'tableName is named like a table that a Restore makes'],
   [{ clusters: 'prod,Prod' }, 'Two clusters have the alias "prod"'],
   [{ clusters: 'a=prod,b=prod' }, 'Two clusters have the name "prod"'],
   [{ clusters: 'x'.repeat(50) }, 'needs a shorter'],

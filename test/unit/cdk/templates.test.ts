@@ -20,6 +20,14 @@ function synthesize(name, context) {
   };
 }
 
+const OWN_ACCOUNT = { StringEquals: { 'aws:SourceAccount': { Ref: 'AWS::AccountId' } } };
+
+/** What is too long for a role's inline policy is in a managed one. */
+const policiesOfRoles = (stack) =>
+  [...stack.properties('AWS::IAM::Policy'), ...stack.properties('AWS::IAM::ManagedPolicy')].filter(
+    ({ Roles }) => Roles,
+  );
+
 const statementsIn = (policies) => policies.flatMap(({ PolicyDocument }) => PolicyDocument.Statement);
 
 describe('with the defaults', () => {
@@ -35,12 +43,17 @@ describe('with the defaults', () => {
     ]);
   });
 
-  test("the key's policy gives nothing beyond the account's own IAM", () => {
+  test("the key's policy gives nothing beyond the account's own IAM, and its alarms' way to the topic", () => {
     const [{ KeyPolicy, EnableKeyRotation }] = core.properties('AWS::KMS::Key');
     expect(EnableKeyRotation).toBe(true);
     expect(KeyPolicy.Statement.map(({ Principal }) => JSON.stringify(Principal))).toEqual([
       expect.stringMatching(/AWS::AccountId"},":root"/),
+      '{"Service":"cloudwatch.amazonaws.com"}',
     ]);
+    expect(KeyPolicy.Statement[1]).toMatchObject({
+      Action: ['kms:Decrypt', 'kms:GenerateDataKey*'],
+      Condition: OWN_ACCOUNT,
+    });
   });
 
   test('each queue has dead letters, outlasts six timeouts, and is read with partial failures', () => {
@@ -65,7 +78,7 @@ describe('with the defaults', () => {
     }
   });
 
-  test('each function has its own role, with no managed policy and no wildcard action', () => {
+  test('each function has its own role, with none of the stock managed policies and no wildcard action', () => {
     const functions = core.properties('AWS::Lambda::Function');
     expect(new Set(functions.map(({ Role }) => Role['Fn::GetAtt'][0])).size).toBe(functions.length);
     for (const each of functions)
@@ -76,7 +89,7 @@ describe('with the defaults', () => {
       });
     expect(core.properties('AWS::IAM::Role').flatMap(({ ManagedPolicyArns = [] }) => ManagedPolicyArns)).toEqual([]);
     expect(
-      statementsIn(core.properties('AWS::IAM::Policy'))
+      statementsIn(policiesOfRoles(core))
         .flatMap(({ Action }) => Action)
         .join(),
     ).not.toContain('*');
@@ -90,7 +103,7 @@ describe('with the defaults', () => {
           Rules: [
             { Prefix: 'audit/', ExpirationInDays: 400 },
             { Prefix: 'evidence/', ExpirationInDays: 400 },
-            expect.not.objectContaining({ ExpirationInDays: expect.anything() }),
+            ...Array(3).fill(expect.not.objectContaining({ ExpirationInDays: expect.anything() })),
           ],
         },
       },
@@ -100,17 +113,22 @@ describe('with the defaults', () => {
       ...core.properties('AWS::S3::BucketPolicy'),
       ...core.properties('AWS::SNS::TopicPolicy'),
     ]);
-    expect(statements).toMatchObject(
-      Array(2).fill({ Effect: 'Deny', Condition: { Bool: { 'aws:SecureTransport': 'false' } } }),
-    );
+    const httpsOnly = { Effect: 'Deny', Condition: { Bool: { 'aws:SecureTransport': 'false' } } };
+    const alarms = {
+      Principal: { Service: 'cloudwatch.amazonaws.com' },
+      Action: 'sns:Publish',
+      Condition: OWN_ACCOUNT,
+    };
+    expect(statements).toMatchObject([httpsOnly, httpsOnly, alarms]);
   });
 
   test('only the api role can write a command, and no role can update or delete an audit entry', () => {
+    const NOT_ITS_STATE = /table\/\*-restored-\?{8}"|"\/(backups|restores)\/\*"/;
     const holders = (partition, actions) =>
-      core
-        .properties('AWS::IAM::Policy')
+      policiesOfRoles(core)
         .filter(({ PolicyDocument }) =>
-          PolicyDocument.Statement.some(({ Action, Condition }) => {
+          PolicyDocument.Statement.some(({ Action, Condition, Resource }) => {
+            if ([Resource].flat().every((arn) => NOT_ITS_STATE.test(JSON.stringify(arn)))) return false;
             const keys = Condition?.['ForAllValues:StringLike']?.['dynamodb:LeadingKeys'] ?? ['*'];
             return (
               [Action].flat().some((action) => actions.test(action)) &&
@@ -118,9 +136,20 @@ describe('with the defaults', () => {
             );
           }),
         )
-        .map(({ PolicyName }) => PolicyName.replace(/Handler.*/, ''));
+        .map(({ Roles }) => Roles[0].Ref.replace(/Handler.*/, ''));
     expect(holders('commands#', /dynamodb:(Put|Update|Delete|BatchWrite)/)).toEqual(['Api']);
     expect(holders('audit#', /dynamodb:(Update|Delete|BatchWrite)|s3:Delete/)).toEqual([]);
+  });
+
+  test("the RPO alarm watches the sweep's metric for its cluster, and tells the topic", () => {
+    const [alarm] = cluster.properties('AWS::CloudWatch::Alarm');
+    expect(alarm).toMatchObject({ Namespace: 'Outrigger', MetricName: 'RpoBreaches', Threshold: 0 });
+    expect(Object.fromEntries(alarm.Dimensions.map(({ Name, Value }) => [Name, Value]))).toEqual({
+      service: 'sweep',
+      deployment: 'outrigger',
+      cluster: 'prod',
+    });
+    expect(JSON.stringify(alarm.AlarmActions)).toContain('Topic');
   });
 
   test('every route of the API asks for IAM', () => {
@@ -159,6 +188,8 @@ describe('with every setting', () => {
       'sns',
       'sqs',
       'secretsmanager',
+      'ec2',
+      'rds',
       'monitoring',
       'lambda',
       'aps-workspaces',
@@ -166,9 +197,7 @@ describe('with every setting', () => {
   });
 
   test('containment may query only the managed workspace that the settings name, and a cluster with an Alertmanager has a topic', () => {
-    const managed = statementsIn(core.properties('AWS::IAM::Policy')).filter(({ Action }) =>
-      String(Action).startsWith('aps:'),
-    );
+    const managed = statementsIn(policiesOfRoles(core)).filter(({ Action }) => String(Action).startsWith('aps:'));
     expect(managed.map(({ Action }) => Action)).toEqual(['aps:QueryMetrics']);
     expect(JSON.stringify(managed[0].Resource)).toMatch(/:aps:eu-west-1:.*:workspace\/ws-0a1b2c3d"/);
     expect([prod, edge].flatMap((each) => each.properties('AWS::SNS::Topic'))).toMatchObject([
@@ -189,12 +218,12 @@ describe('with every setting', () => {
       expect(role.PermissionsBoundary).toMatch(/policy\/Boundary$/);
   });
 
-  test('a GitOps cluster with external access entries gets only a role and a schedule, and the roles are output', () => {
+  test('a GitOps cluster with external access entries gets only an alarm, a role and a schedule, and the roles are output', () => {
     expect(
       Object.values(edge.Resources)
         .map(({ Type }) => Type)
         .sort(),
-    ).toEqual(['AWS::IAM::Policy', 'AWS::IAM::Role', 'AWS::Scheduler::Schedule']);
+    ).toEqual(['AWS::CloudWatch::Alarm', 'AWS::IAM::Policy', 'AWS::IAM::Role', 'AWS::Scheduler::Schedule']);
     expect(core.Outputs.CertificatesRoleArn.Description).toContain('outrigger:certificates');
     const [{ Condition }] = edge.properties('AWS::IAM::Role')[0].AssumeRolePolicyDocument.Statement;
     expect(Object.values(Condition.StringEquals)).toEqual([

@@ -1,0 +1,170 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Command } from 'commander';
+import type { BackupView } from '../../functions/api/definition.js';
+import {
+  type Backup,
+  backups,
+  type BackupSchedule,
+  backupSchedules,
+  memberOf,
+} from '../../functions/backups/definition.js';
+import { archiveNameOf, type Origin, pathOfOrigin } from '../../shared/backups/layout.js';
+import { readyOf } from '../../shared/engine/conditions.js';
+import { UserError } from '../../shared/errors.js';
+import { MINUTE } from '../../shared/time/duration.js';
+import { Api } from '../api/client.js';
+import { apiCommand, type CommonOptions, milliseconds, show, withPlace, withWatch } from '../api/output.js';
+import { EXIT, ExitError } from '../exit.js';
+import { table } from '../text.js';
+import { describeSize, downloadArchive } from './download.js';
+import { create, follow, get, type KubeOptions } from './kubectl.js';
+import { type FilterOptions, filtersOf, list, statusLines, withFilters } from './options.js';
+
+interface CreateOptions extends CommonOptions, KubeOptions, FilterOptions {
+  fromSchedule?: string;
+  snapshotVolumes: boolean;
+  rdsCluster?: string[];
+  rdsInstance?: string[];
+  dynamoTable?: string[];
+  copyToSecondRegion?: boolean;
+  ttl?: string;
+}
+
+type StoredOptions = CommonOptions & { reason?: string };
+
+const aboutOne = (name: string, description: string) =>
+  withPlace(apiCommand(name, description))
+    .argument('<name>', "the backup's")
+    .option('--reason <text>', 'for the audit trail');
+
+export const backupCommand = (): Command =>
+  new Command('backup')
+    .description('create, list, download and delete backups')
+    .addCommand(
+      withFilters(
+        new Command('create')
+          .description("make a backup, with kubectl's rights")
+          .argument('[name]', 'default: made from the time'),
+      )
+        .option(
+          '--from-schedule <name>',
+          "with that BackupSchedule's template; unnamed, it counts as one of its backups",
+        )
+        .option('--no-snapshot-volumes', 'objects only')
+        .option('--rds-cluster <names>', 'snapshot these too', list)
+        .option('--rds-instance <names>', 'snapshot these too', list)
+        .option('--dynamo-table <names>', 'back up these too', list)
+        .option('--copy-to-second-region', 'as the setting backupCopies says')
+        .option('--ttl <duration>', 'delete it after this long')
+        .action(createBackup),
+    )
+    .addCommand(
+      withWatch(withPlace(apiCommand('list', 'what the bucket has, also of clusters that are gone'))).action(
+        listBackups,
+      ),
+    )
+    .addCommand(
+      aboutOne('download', 'save its archive, checked against the manifest')
+        .option('--to <file>', 'default: NAME.tar.gz')
+        .option('--force', 'replace that file')
+        .action(download),
+    )
+    .addCommand(
+      aboutOne('delete', 'delete its archive, its snapshots and its object')
+        .option('--wait', 'until they are gone (the default)', true)
+        .option('--no-wait', 'return once it is ordered')
+        .option('--timeout <duration>', 'how long to wait (default: 10m)', milliseconds)
+        .action(discard),
+    );
+
+async function createBackup(name: string | undefined, options: CreateOptions): Promise<void> {
+  const { fromSchedule, copyToSecondRegion, ttl } = options;
+  const schedule = fromSchedule ? await get<BackupSchedule>(backupSchedules, fromSchedule, options) : undefined;
+  const databases = (['rdsCluster', 'rdsInstance', 'dynamoTable'] as const).flatMap(
+    (sort) => options[sort]?.map((each) => ({ [sort]: each })) ?? [],
+  );
+  const given = {
+    ...filtersOf(options),
+    copyToSecondRegion,
+    ttl,
+    snapshotVolumes: options.snapshotVolumes && undefined,
+    databases: databases[0] && databases,
+  };
+  const spec = {
+    ...schedule?.spec.template,
+    ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
+  };
+  // One that a flag has changed must not pass for the schedule's newest good backup.
+  const isMember = fromSchedule && Object.values(given).every((value) => value === undefined);
+  const member = memberOf(fromSchedule ?? 'backup', new Date());
+  const metadata = name ? { name } : isMember ? member : { name: member.name };
+
+  const created = await create<Backup>(backups, metadata, spec, options);
+  const backup = options.wait ? await follow(backups, created, options) : created;
+  const { snapshots, problems, warnings, leftOut } = backup.status ?? {};
+  const lines = () =>
+    statusLines(backup, { Snapshots: snapshots, Problems: problems, Warnings: warnings, 'Left out': leftOut });
+  // One that was found in the bucket is not the new backup that was asked for.
+  const isUnhealthy = () => options.wait === true && readyOf(backup.status?.conditions)?.reason !== 'Completed';
+  await show({ fetch: () => Promise.resolve(backup), lines, isUnhealthy }, options);
+}
+
+const backupLines = ({ items }: { items: BackupView[] }): string[] =>
+  items.length === 0
+    ? ['No backups.']
+    : table([
+        ['CLUSTER', 'NAMESPACE', 'NAME', 'PHASE', 'STARTED', 'OBJECTS', 'SIZE', 'SNAPSHOTS', 'EXPIRES'],
+        ...items.map(({ cluster, namespace, name, phase, startedAt, objects, size, snapshots, expiresAt }) => [
+          ...[cluster, namespace, name, phase, startedAt, objects],
+          ...[size === undefined ? '' : describeSize(size), snapshots, expiresAt],
+        ]),
+      ]);
+
+async function listBackups(options: CommonOptions): Promise<void> {
+  const api = await Api.at(options.url);
+  const { cluster, namespace } = options;
+  await show({ fetch: () => api.all('backups', { cluster, namespace }), lines: backupLines }, options);
+}
+
+async function locate(api: Api, name: string, { cluster, namespace }: CommonOptions): Promise<Origin> {
+  const { items } = await api.all('backups', { cluster, namespace, name });
+  if (items.length > 1) {
+    const choices = items.slice(0, 10).map((each) => `--cluster ${each.cluster} -n ${each.namespace}`);
+    throw new UserError(`Several have that name. Add one of:\n  ${choices.join('\n  ')}`);
+  }
+  if (items[0]) return { cluster: items[0].cluster, namespace: items[0].namespace, name };
+  throw new ExitError(
+    EXIT.notFound,
+    `The bucket has no backup named ${name}. "outrigger backup list" shows what it has.`,
+  );
+}
+
+async function download(name: string, options: StoredOptions & { to?: string; force?: boolean }): Promise<void> {
+  const api = await Api.at(options.url);
+  const links = await api.call('download', { ...(await locate(api, name, options)), reason: options.reason });
+  const file = options.to ?? archiveNameOf(name);
+  const { size, objects } = await downloadArchive(links, file, options.force ?? false);
+  const lines = () => [
+    `Saved ${file}: ${objects} objects in ${describeSize(size)}. Any Secrets in it are not encrypted.`,
+  ];
+  await show({ fetch: () => Promise.resolve({ file, size, objects }), lines }, options);
+}
+
+async function discard(name: string, options: StoredOptions & { wait: boolean; timeout?: number }): Promise<void> {
+  const api = await Api.at(options.url);
+  const origin = await locate(api, name, options);
+  const answer = await api.call('discard', { ...origin, reason: options.reason });
+  if (options.wait) {
+    console.error(answer.message);
+    const end = performance.now() + (options.timeout ?? 10 * MINUTE);
+    for (let pause = 250; (await api.call('backups', origin)).items.length > 0; pause = Math.min(2 * pause, 4000)) {
+      if (performance.now() > end)
+        throw new UserError(
+          `The backup ${name} is still there. A restore or a pause may hold it; its deletion stands.`,
+        );
+      await sleep(pause);
+    }
+    answer.message = `Deleted the backup ${pathOfOrigin(origin)}.`;
+  }
+  await show({ fetch: () => Promise.resolve(answer), lines: ({ message }) => [message] }, options);
+}

@@ -1,0 +1,115 @@
+import { randomBytes } from 'node:crypto';
+import { Command, Option } from 'commander';
+import { describeLine, type Report, type Restore, restores } from '../../functions/backups/definition.js';
+import { shortened } from '../../shared/digest.js';
+import { readyOf } from '../../shared/engine/conditions.js';
+import { messageOf, UserError } from '../../shared/errors.js';
+import { Api } from '../api/client.js';
+import { type CommonOptions, show } from '../api/output.js';
+import { plain } from '../text.js';
+import { openLink } from './download.js';
+import { create, follow, type KubeOptions } from './kubectl.js';
+import { type FilterOptions, filtersOf, pairs, statusLines, withFilters } from './options.js';
+
+interface Options extends CommonOptions, KubeOptions, FilterOptions {
+  name?: string;
+  fromBackup?: string;
+  fromSchedule?: string;
+  fromCluster?: string;
+  fromNamespace?: string;
+  namespaceMappings?: Record<string, string>;
+  zoneMappings?: Record<string, string>;
+  existingResourcePolicy?: string;
+  restoreVolumes: boolean;
+  restoreDatabases: boolean;
+  dryRun?: boolean;
+  drill?: boolean;
+  details?: boolean;
+}
+
+export const restoreCommand = (): Command =>
+  withFilters(
+    new Command('restore')
+      .description("restore a backup, preview that, or drill it, with kubectl's rights")
+      .argument('[backup]', 'its name'),
+  )
+    .option('--from-backup <name>', 'the same as the argument')
+    .option('--from-schedule <name>', "that schedule's newest good backup")
+    .option('--from-cluster <alias>', 'where the backup was made')
+    .option('--from-namespace <name>', 'where its Backup was')
+    .option('--name <name>', "the Restore's (default: a new one)")
+    .option('--namespace-mappings <from:to,…>', 'restore into other namespaces', pairs(':', 'shop:shop-copy'))
+    .option('--zone-mappings <from:to,…>', 'make volumes in other zones', pairs(':', 'eu-west-1a:eu-central-1a'))
+    .addOption(
+      new Option('--existing-resource-policy <policy>', 'default: none, which leaves what exists').choices([
+        'none',
+        'update',
+      ]),
+    )
+    .option('--no-restore-volumes', 'make the claims empty')
+    .option('--no-restore-databases', 'make no copies of the databases')
+    .option('--dry-run', 'list what it would create, skip and find in conflict')
+    .option('--drill', 'restore into a scratch namespace, compare, and remove it')
+    .option('--details', 'list every object, and not only those that need a look')
+    .option('--url <url>', 'the API, for a report of more than 100 objects (default: $OUTRIGGER_URL)')
+    .action(restore);
+
+async function restore(given: string | undefined, options: Options): Promise<void> {
+  const {
+    fromBackup,
+    fromSchedule: scheduleName,
+    fromCluster: cluster,
+    fromNamespace: namespace,
+    dryRun,
+    drill,
+  } = options;
+  const [source, ...others] = [given, fromBackup, scheduleName].filter((each) => each !== undefined);
+  if (!source || others.length > 0) throw new UserError('Name one backup, or give --from-schedule.');
+  const spec = {
+    ...{ backupName: given ?? fromBackup, scheduleName, dryRun, drill, ...filtersOf(options) },
+    from: (cluster ?? namespace) ? { cluster, namespace } : undefined,
+    namespaceMapping: options.namespaceMappings,
+    zoneMapping: options.zoneMappings,
+    existingResourcePolicy: options.existingResourcePolicy,
+    restorePVs: options.restoreVolumes && undefined,
+    restoreDatabases: options.restoreDatabases && undefined,
+  };
+  const name =
+    options.name ??
+    `${shortened(source, 200)}-${dryRun ? 'preview' : drill ? 'drill' : 'restore'}-${randomBytes(3).toString('hex')}`;
+
+  const created = await create<Restore>(restores, { name }, spec, options);
+  const result = options.wait ? await follow(restores, created, options) : created;
+  const { phase, backup, backupTimestamp, databases, problems, warnings, conditions } = result.status ?? {};
+  const objects = (await detailsOf(result, options)).filter(
+    (line) => dryRun || options.details || !/^(create [^ ]+ [^ ]+$|skip )/.test(line),
+  );
+  const from = backup ? [`${backup}, of ${backupTimestamp}`] : [];
+  const lines = () =>
+    statusLines(result, {
+      Backup: from,
+      Objects: objects,
+      Databases: databases,
+      Problems: problems,
+      Warnings: warnings,
+    });
+  const isUnhealthy = () =>
+    options.wait === true && (phase !== 'Completed' || readyOf(conditions)?.reason === 'AlreadyRun');
+  await show({ fetch: () => Promise.resolve(result), lines, isUnhealthy }, options);
+}
+
+/** The status has the gravest hundred. Where they are not all that is to be shown, the report has the rest. */
+async function detailsOf({ status }: Restore, { url, dryRun, details: wantsAll }: Options): Promise<string[]> {
+  const { details = [], counts = {}, report: key } = status ?? {};
+  const total = Object.values(counts).reduce((sum, count) => sum + count, 0);
+  const notable = total - (counts.create ?? 0) - (counts.skip ?? 0);
+  if (!key || details.length >= total) return details;
+  if (!dryRun && !wantsAll && notable < details.length) return details.slice(0, -1);
+  try {
+    const { report } = await (await Api.at(url)).call('report', { key });
+    return ((await (await openLink(report)).json()) as Report).lines.map(describeLine);
+  } catch (error) {
+    console.error(plain(`Warning: the whole report could not be had. ${messageOf(error)}`));
+    return details;
+  }
+}

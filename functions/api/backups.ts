@@ -1,0 +1,80 @@
+import { FILES, type Origin, pathOfOrigin } from '../../shared/backups/layout.js';
+import type { Summary } from '../../shared/backups/repository.js';
+import { messageOf } from '../../shared/errors.js';
+import { Chores } from '../../shared/store/chores.js';
+import { backupsCapability, discardChore } from '../backups/definition.js';
+import { audited } from './audited.js';
+import { ApiError, type Call, type Operation } from './context.js';
+import { badCursor } from './paging.js';
+import { DEFAULT_PAGE_SIZE, responses } from './schemas.js';
+
+export const backups: Operation<'backups'> = async (
+  { cluster, namespace, name, limit = DEFAULT_PAGE_SIZE, cursor },
+  call,
+) => {
+  if (cursor !== undefined && !/^[a-z0-9.-]+(\/[a-z0-9.-]+){2}$/.test(cursor)) throw badCursor();
+  const prefix = cluster ? `${cluster}/${namespace ? `${namespace}/${name ? `${name}/` : ''}` : ''}` : '';
+  const where = (origin: Origin) =>
+    origin.namespace === (namespace ?? origin.namespace) && origin.name === (name ?? origin.name);
+  const items = await call.repository.list(prefix, { after: cursor, most: limit, where });
+  const last = items[limit - 1];
+  return responses.backups.parse({ items, next: last && pathOfOrigin(last) });
+};
+
+async function summaryOf(origin: Origin, { repository }: Call): Promise<Summary> {
+  const [summary] = await repository.list(`${pathOfOrigin(origin)}/`);
+  if (summary) return summary;
+  const message = `The bucket has no backup ${pathOfOrigin(origin)}. "outrigger backup list" shows what it has.`;
+  throw new ApiError(404, 'UnknownBackup', message);
+}
+
+/** A backup outlasts its cluster. Then another's trail and chores stand in. */
+function scopeOf({ cluster, namespace, name }: Origin, { clusters }: Call) {
+  const { alias = '' } = clusters.find((each) => each.alias === cluster) ?? clusters[0] ?? {};
+  return { cluster: alias, object: `Backup/${namespace}/${name}` };
+}
+
+export const download: Operation<'download'> = async ({ reason, ...origin }, call) => {
+  const { phase } = await summaryOf(origin, call);
+  if (phase === 'Unfinished') throw new ApiError(409, 'Unfinished', `The backup ${origin.name} has not finished.`);
+  const { store, prefix, archiveKey } = call.repository.folderOf(origin);
+  return audited(
+    scopeOf(origin, call),
+    { action: 'download', why: reason, before: pathOfOrigin(origin) },
+    call,
+    async () => ({
+      archive: await store.linkTo(archiveKey),
+      manifest: await store.linkTo(prefix + FILES.manifest),
+    }),
+  );
+};
+
+export const discard: Operation<'discard'> = async ({ reason, ...origin }, call) => {
+  const { table, clock, caller, correlationId, putEvents, telemetry } = call;
+  const { name: capability } = backupsCapability;
+  if (!call.capabilities.some(({ name }) => name === capability))
+    throw new ApiError(400, 'NotEnabled', `Deleting a backup needs the capability ${capability}.`);
+  const summary = await summaryOf(origin, call);
+  if (summary.phase === 'Unfinished' && summary.id) {
+    const message = `The backup ${origin.name} has not finished. To stop it, delete its object; what it has made is then discarded.`;
+    throw new ApiError(409, 'Unfinished', message);
+  }
+
+  const scope = scopeOf(origin, call);
+  const chore = discardChore({ ...summary, occasion: 'unwanted' }, clock(), `${caller} asked for it.`);
+  await audited(scope, { action: 'discard', why: reason, before: pathOfOrigin(origin) }, call, () =>
+    new Chores(table, capability, scope.cluster).put(chore),
+  );
+  await putEvents(scope.cluster, [{ type: 'Chores Due', detail: { capability, correlationId } }]).catch(
+    (error: unknown) =>
+      telemetry.warn('Could not hasten a chore; the next sweep finds it', { error: messageOf(error) }),
+  );
+  return {
+    message: `The backup ${pathOfOrigin(origin)} will be deleted, with its snapshots, once no restore uses it.`,
+    correlationId,
+  };
+};
+
+export const report: Operation<'report'> = async ({ key }, { repository }) => ({
+  report: await repository.store.linkTo(key),
+});

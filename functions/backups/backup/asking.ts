@@ -1,0 +1,63 @@
+import { describeRefusal, isFinalRefusal, wasTurnedAway } from '../../../shared/aws/errors.js';
+import { mapConcurrently } from '../../../shared/collections.js';
+import type { Work } from '../../../shared/engine/work.js';
+import { SECOND } from '../../../shared/time/duration.js';
+import type { Ports } from '../ports.js';
+import type { Drivers, Shot } from '../snapshots/driver.js';
+import { dueAmong, standingsOf } from './standing.js';
+import type { BackupMemo, BackupSituation } from './state.js';
+
+/** EBS takes one snapshot of a volume in 15 seconds. */
+const RETRY_AFTER = 30 * SECOND;
+
+export function putOff(memo: BackupMemo, why: string, { clock }: Work): void {
+  memo.retry = { at: clock().getTime() + RETRY_AFTER, why: `${why.replace(/\.$/, '')}. It will try again.` };
+}
+
+interface Asking {
+  shots: Shot[];
+  memo: BackupMemo;
+  field: 'asks' | 'copyAsks';
+  drivers: Drivers;
+  send: (shot: Shot) => Promise<string | undefined>;
+}
+
+/** Makes calls that have no idempotency token. The intents are stored first, so that a crash cannot double one. */
+export async function askFor({ shots, memo, field, drivers, send }: Asking, work: Work<BackupMemo>): Promise<void> {
+  const asks = (memo[field] ??= {});
+  for (const { index } of shots) asks[index] = { at: work.clock().getTime() };
+  await work.remember(memo);
+
+  await mapConcurrently(shots, 8, async (shot) => {
+    if (work.timeLeft() <= 0) return void (asks[shot.index] = {});
+    try {
+      asks[shot.index] = { id: await send(shot), at: work.clock().getTime() };
+    } catch (error) {
+      if (isFinalRefusal(error, ...drivers[shot.sort].passing))
+        asks[shot.index] = { failure: describeRefusal(error).slice(0, 200) };
+      else if (wasTurnedAway(error)) {
+        asks[shot.index] = {};
+        putOff(memo, `${shot.name}: ${describeRefusal(error)}`, work);
+      }
+    }
+  });
+}
+
+export async function copySnapshots(
+  situation: BackupSituation,
+  { home, copies }: Ports,
+  work: Work<BackupMemo>,
+): Promise<void> {
+  if (!copies) throw new Error('The setting backupCopies has been removed');
+  const memo = structuredClone(situation.memo ?? {});
+  const standings = standingsOf(situation);
+  function send(shot: Shot) {
+    const original = standings.snapshots[shot.index];
+    const copy =
+      original?.state === 'ready' &&
+      copies?.drivers[shot.sort].copy?.(shot, original.found, home.region, copies.keyArn);
+    return copy || Promise.resolve(undefined);
+  }
+  await askFor({ shots: dueAmong(standings.copies), memo, field: 'copyAsks', drivers: copies.drivers, send }, work);
+  await work.remember(memo);
+}

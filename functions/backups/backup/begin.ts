@@ -1,0 +1,107 @@
+import { FILES } from '../../../shared/backups/layout.js';
+import { DamagedError } from '../../../shared/backups/manifest.js';
+import type { BackupFolder } from '../../../shared/backups/repository.js';
+import type { Writers } from '../../../shared/engine/reconciler.js';
+import type { Work } from '../../../shared/engine/work.js';
+import { after } from '../../../shared/time/clock.js';
+import { MINUTE } from '../../../shared/time/duration.js';
+import { discardChore } from '../chores.js';
+import { userOf } from '../names.js';
+import { firstLines, firstOf } from '../outcome.js';
+import type { Site } from '../ports.js';
+import { outcomeOf } from './finish.js';
+import { findHooks, owedBy } from './hooks.js';
+import { specDigestOf, takeStock } from './inventory.js';
+import type { Backup } from './kind.js';
+import { type BackupMemo, FINISH_WITHIN, type Inventory, READ_LAG } from './state.js';
+
+/** The memo holds a line for each. */
+const MAX_SNAPSHOTS = 1000;
+
+const failed = (reason: string, message: string, problems?: string[]): BackupMemo => ({
+  outcome: { phase: 'Failed', reason, message, problems },
+});
+
+/** Takes the backup's name in the bucket, or finds that an earlier object of that name has. Gives the first memo. */
+export async function begin(
+  backup: Backup,
+  folder: BackupFolder,
+  home: Site,
+  write: Writers,
+  work: Work,
+): Promise<BackupMemo> {
+  const fresh = await takeStock(backup, write, home.drivers, work.clock());
+  const unfitness = unfitnessOf(fresh);
+  if (!unfitness) {
+    await watchOver(fresh, work); // first, so that nothing is ever in the bucket that no chore knows of
+    if (await folder.writeOnce(FILES.inventory, fresh)) return begunWith(fresh);
+  }
+  try {
+    // One that was finished stays so, though its namespace be gone.
+    return unfitness && !(await folder.manifest()) ? unfitness : await takeOver(backup, folder, fresh, write, work);
+  } catch (error) {
+    if (!(error instanceof DamagedError)) throw error;
+    return failed('NameTaken', `The bucket has a damaged backup of this name. ${error.message}. Choose another name.`);
+  }
+}
+
+function unfitnessOf({ namespaces, problems, sources }: Inventory): BackupMemo | undefined {
+  if (namespaces.length === 0 && problems.length > 0)
+    return failed('NamespaceNotFound', `There is nothing to back up. ${firstOf(problems)}`, firstLines(problems));
+  if (sources.length <= MAX_SNAPSHOTS) return undefined;
+  return failed(
+    'TooManySnapshots',
+    `It would take ${sources.length} snapshots, and the limit is ${MAX_SNAPSHOTS}. Split it by namespace.`,
+  );
+}
+
+function watchOver(inventory: Inventory, { chores }: Work): Promise<void> {
+  const dueAt = after(new Date(inventory.deadline), FINISH_WITHIN + READ_LAG);
+  return chores.put(discardChore({ ...inventory, occasion: 'abandoned' }, dueAt, 'The backup did not finish.'));
+}
+
+function begunWith({ id, startedAt, deadline, sources }: Inventory): BackupMemo {
+  return { begun: { id, startedAt, deadline, hasSnapshots: sources.length > 0 } };
+}
+
+async function takeOver(
+  backup: Backup,
+  folder: BackupFolder,
+  fresh: Inventory,
+  write: Writers,
+  work: Work,
+): Promise<BackupMemo> {
+  const now = work.clock();
+  const files = await folder.files();
+  const waiting = {
+    retry: {
+      at: after(now, MINUTE).getTime(),
+      why: 'It waits until an earlier backup of this name has been discarded.',
+    },
+  };
+  if (files.has(FILES.discarding)) return waiting;
+
+  const manifest = await folder.manifest();
+  if (manifest?.specDigest === specDigestOf(backup)) {
+    const outcome = outcomeOf(manifest, folder);
+    const message = `It was made at ${manifest.startedAt}, and is not run again. A new backup needs a new name. ${outcome.message}`;
+    return { outcome: { ...outcome, message, ...(outcome.phase === 'Completed' && { reason: 'AlreadyMade' }) } };
+  }
+  if (manifest)
+    return failed(
+      'NameTaken',
+      `Another backup of this name was made at ${manifest.startedAt}. Choose a new name, or run "outrigger backup delete".`,
+    );
+
+  const earlier = await folder.read<Inventory>(FILES.inventory);
+  if (earlier?.uid === fresh.uid) return begunWith(earlier);
+  const isSameWork = earlier?.specDigest === fresh.specDigest && earlier.clusterId === fresh.clusterId;
+  if (!earlier || !isSameWork || new Date(earlier.deadline) <= now) return waiting;
+
+  // Its object was made anew meanwhile. Any snapshot may have been asked for, and any hook run.
+  await watchOver(earlier, work);
+  const kube = write.actingAs(userOf(earlier.namespace));
+  const { pods } = await findHooks(kube, backup.spec, earlier);
+  const asks = Object.fromEntries(earlier.sources.map((_, index) => [index, { at: now.getTime() }]));
+  return { ...begunWith(earlier), asks, owed: owedBy(pods) };
+}

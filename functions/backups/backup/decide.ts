@@ -1,0 +1,88 @@
+import { type Decision, pending, stalled, type Step } from '../../../shared/engine/reconciler.js';
+import { after } from '../../../shared/time/clock.js';
+import { MINUTE, SECOND } from '../../../shared/time/duration.js';
+import { COMPLETED, counted, findingOf } from '../outcome.js';
+import type { BackupStatus } from './kind.js';
+import { dueAmong, isOpen, standingsOf } from './standing.js';
+import { type BackupMemo, type BackupSituation, FINISH_WITHIN } from './state.js';
+
+const STEPS = {
+  beginBackup: { reason: 'Begun', message: 'Took stock of what to back up.' },
+  takeSnapshots: {
+    reason: 'SnapshotsAsked',
+    message: 'Ran the hooks, if any, and asked for snapshots.',
+    continues: true,
+  },
+  runOwedHooks: { reason: 'HooksRun', message: 'Ran the hooks that were owed.', isOwed: true, continues: true },
+  archiveObjects: { reason: 'Archiving', message: 'Wrote objects to the archive.', continues: true },
+  copySnapshots: { reason: 'CopiesAsked', message: 'Asked for copies in the second Region.', continues: true },
+  finishBackup: { reason: 'Finished', message: 'Wrote the manifest.', continues: true },
+  abandonBackup: { reason: 'Abandoned', message: 'Gave up. What it has made will be discarded.', isOwed: true },
+};
+
+export type BackupStep = Step & { action: keyof typeof STEPS };
+type BackupDecision = Decision<BackupStatus, BackupStep, BackupMemo>;
+/** An action to take, or a time to look again. */
+type Move = { message: string; action?: BackupStep['action']; wakeAt?: Date };
+
+export function decideBackup(situation: BackupSituation): BackupDecision {
+  const { resource, seen, memo = {}, now } = situation;
+  const { begun, outcome, draft, owed } = memo;
+  if (seen.refusal) return { findings: [stalled(COMPLETED, seen.refusal)], status: { phase: 'Failed' } };
+  if (outcome && !owed) return reportOn(outcome, now);
+
+  const { message, action, wakeAt } = nextMove(situation);
+  const target = `${resource.metadata.namespace}/${resource.metadata.name}`;
+  return {
+    findings: [pending(COMPLETED, { reason: begun ? 'InProgress' : 'New', message })],
+    status: {
+      phase: begun ? 'InProgress' : 'New',
+      id: begun?.id,
+      startTimestamp: begun?.startedAt,
+      objects: draft?.objects,
+    },
+    steps: action && [{ action, target, ...STEPS[action] }],
+    // The timeout holds for one that is suspended too.
+    wakeAt: wakeAt ?? (begun && new Date(begun.deadline)),
+  };
+}
+
+function reportOn({ reason, message, ...status }: NonNullable<BackupMemo['outcome']>, now: Date): BackupDecision {
+  const expiry = status.expiration ? new Date(status.expiration) : undefined;
+  if (!expiry || expiry > now) return { findings: [findingOf({ ...status, reason, message })], status, wakeAt: expiry };
+  const expired = { reason: 'Expired', message: `Its ttl ended at ${status.expiration}, and its data is deleted.` };
+  return { findings: [findingOf({ ...status, ...expired })], status: { ...status, phase: 'Expired' } };
+}
+
+function nextMove(situation: BackupSituation): Move {
+  const { memo: { begun, owed, draft, retry } = {}, deleting, now } = situation;
+  const wait = retry && retry.at > now.getTime() ? { message: retry.why, wakeAt: new Date(retry.at) } : undefined;
+  // A finalizer holds a deletion only while there are steps.
+  if (owed)
+    return (
+      (deleting ? undefined : wait) ?? {
+        action: 'runOwedHooks',
+        message: 'The hooks after the snapshots are still to run.',
+      }
+    );
+  if (!begun) return wait ?? { action: deleting ? undefined : 'beginBackup', message: 'It has not begun.' };
+
+  const overdue = now.getTime() - Date.parse(begun.deadline);
+  if (deleting || overdue >= (draft?.isWhole ? FINISH_WITHIN : 0))
+    return { action: 'abandonBackup', message: 'It gives up.' };
+  const finish = { action: 'finishBackup' as const, message: 'The manifest is still to be written.' };
+  if (overdue >= 0) return { ...finish, wakeAt: after(new Date(begun.deadline), FINISH_WITHIN) };
+
+  const { snapshots, copies } = standingsOf(situation);
+  if (!wait && dueAmong(snapshots).length > 0)
+    return { action: 'takeSnapshots', message: 'Snapshots are to be taken.' };
+  if (!draft?.isWhole)
+    return { action: 'archiveObjects', message: `${counted(draft?.objects ?? 0, 'object')} so far.` };
+  if (!wait && dueAmong(copies).length > 0) return { action: 'copySnapshots', message: 'Snapshots are to be copied.' };
+
+  const open = [...snapshots, ...copies].filter(isOpen);
+  if (open.length === 0) return finish;
+  const age = now.getTime() - Date.parse(begun.startedAt);
+  const poll = after(now, Math.min(Math.max(2 * SECOND, age / 10), MINUTE));
+  return wait ?? { message: `The archive is written. It waits for ${counted(open.length, 'snapshot')}.`, wakeAt: poll };
+}

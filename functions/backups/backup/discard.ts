@@ -1,0 +1,55 @@
+import { FILES } from '../../../shared/backups/layout.js';
+import { ignoreDamage } from '../../../shared/backups/manifest.js';
+import { mapConcurrently } from '../../../shared/collections.js';
+import type { ChoreAction } from '../../../shared/engine/chores.js';
+import type { Discard } from '../chores.js';
+import { isPinned } from '../pins.js';
+import type { Ports, Site } from '../ports.js';
+import { findAll } from '../snapshots/driver.js';
+import { backups } from './kind.js';
+import { type Inventory, shotsOf } from './state.js';
+
+/** The manifest goes first, so that half a backup is never taken for one, and the inventory last. */
+async function removeFrom(
+  { repository, drivers }: Site,
+  backup: Discard,
+  inventory: Inventory | undefined,
+): Promise<void> {
+  const folder = repository.folderOf(backup);
+  // Without its inventory, only the manifest knows the snapshots.
+  const named = inventory ? [] : ((await folder.manifest().catch(ignoreDamage))?.snapshots ?? []);
+  for (const { sort, id } of named) await drivers[sort].remove(id);
+  await folder.remove([FILES.manifest]);
+  const shots = shotsOf(inventory);
+  await mapConcurrently(await findAll(drivers, shots), 4, async ({ index, id }) =>
+    drivers[shots[index]?.sort ?? 'volume'].remove(id),
+  );
+  const last = [FILES.inventory, FILES.discarding];
+  await folder.remove([...(await folder.files()).keys()].filter((file) => !last.includes(file)));
+  for (const file of last) await folder.remove([file]);
+}
+
+/** The one way in which a backup's data is deleted. */
+export const discardBackup =
+  ({ home, copies }: Ports): ChoreAction<Discard> =>
+  async (backup, { kube, cluster }, now) => {
+    const folder = home.repository.folderOf(backup);
+    const [inventory, files] = await Promise.all([
+      folder.read<Inventory>(FILES.inventory).catch(ignoreDamage),
+      folder.files(),
+    ]);
+    const isNamesake = inventory !== undefined && inventory.id !== backup.id;
+    if (backup.occasion === 'abandoned' && (files.has(FILES.manifest) || files.size === 0)) return 'needless';
+    if (isNamesake) return 'needless';
+
+    // A restore pins and then looks for the mark. This marks and then looks for pins, so one sees the other.
+    await folder.write(FILES.discarding, {});
+    if (await isPinned(folder, now)) return 'later';
+    if (inventory?.isCopied && copies) await removeFrom(copies, backup, inventory);
+    await removeFrom(home, backup, inventory);
+
+    const object =
+      backup.occasion === 'unwanted' && backup.cluster === cluster.alias && (await kube.get(backups, backup));
+    if (object && object.status?.id === backup.id) await kube.delete(backups, { ...backup, uid: object.metadata.uid });
+    return 'done';
+  };

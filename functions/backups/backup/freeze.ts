@@ -1,0 +1,121 @@
+import { mapConcurrently, unique } from '../../../shared/collections.js';
+import type { Work } from '../../../shared/engine/work.js';
+import { messageOf } from '../../../shared/errors.js';
+import type { KubeClient } from '../../../shared/kube/client.js';
+import { SECOND } from '../../../shared/time/duration.js';
+import { firstLines } from '../outcome.js';
+import type { Drivers, Shot } from '../snapshots/driver.js';
+import { askFor, putOff } from './asking.js';
+import { findHooks, owedBy, runHook, timeoutOf } from './hooks.js';
+import type { Hook } from './kind.js';
+import { dueAmong, standingsOf } from './standing.js';
+import type { BackupMemo, BackupSituation, PodHooks } from './state.js';
+
+const PODS_AT_ONCE = 32;
+/** What is owed is kept in the memo, where nothing can discard it. */
+const MAX_OWED_BYTES = 100_000;
+/** A hook may run this far into the time that is kept for winding up. */
+const OVERTIME = 20 * SECOND;
+/** Less than this, and it waits for a new invocation. */
+const TIME_TO_FREEZE = 100 * SECOND;
+
+/** The time from the first hook before the snapshots to the last one after them. */
+export class Freeze {
+  private readonly memo: BackupMemo;
+  private readonly notes: NonNullable<BackupMemo['hooks']>;
+
+  constructor(
+    private readonly situation: BackupSituation,
+    private readonly kube: KubeClient,
+    private readonly work: Work<BackupMemo>,
+  ) {
+    this.memo = structuredClone(situation.memo ?? {});
+    this.notes = this.memo.hooks ??= { problems: [], warnings: [] };
+  }
+
+  async takeSnapshots(drivers: Drivers): Promise<void> {
+    const { memo, kube, work, situation } = this;
+    const {
+      resource,
+      seen: { inventory },
+    } = situation;
+    if (work.timeLeft() < TIME_TO_FREEZE) return work.yield();
+    if (!inventory) throw new Error("The backup's inventory is missing from the bucket");
+    const due = dueAmong(standingsOf(situation).snapshots);
+    const { pods, warnings } = await findHooks(kube, resource.spec, inventory);
+    this.add('warnings', warnings);
+    const owed = owedBy(pods);
+    if (JSON.stringify(owed ?? []).length > MAX_OWED_BYTES) {
+      this.giveUpOn(due, `its hooks select ${pods.length} pods, which is too many. Narrow their selectors.`);
+      return work.remember(memo);
+    }
+
+    if (owed) await work.remember(Object.assign(memo, { owed }));
+    try {
+      const unready = await this.freeze(pods);
+      const isSpoilt = ({ claim }: Shot) => (claim ? unready.has(claim.namespace) : unready.size > 0);
+      this.giveUpOn(due.filter(isSpoilt), 'a hook before it failed.');
+      const shots = due.filter((shot) => !isSpoilt(shot));
+      const isLater = Object.values(memo.asks ?? {}).some(({ id }) => id) || situation.seen.found.length > 0;
+      if (isLater && shots.length > 0)
+        this.add('warnings', ['Not all its snapshots are of one moment: some had to be asked for again.']);
+      await askFor({ shots, memo, field: 'asks', drivers, send: (shot) => drivers[shot.sort].take(shot) }, work);
+    } catch (error) {
+      putOff(memo, messageOf(error), work);
+    } finally {
+      await this.thaw();
+    }
+  }
+
+  /** Runs what is owed. A pod that cannot be reached stays owed until the backup's time is up. */
+  async thaw(): Promise<void> {
+    const { memo, work } = this;
+    const isLastTry = this.situation.deleting || new Date(memo.begun?.deadline ?? 0) <= work.clock();
+    await mapConcurrently(memo.owed ?? [], PODS_AT_ONCE, async (pod) => {
+      for (const hook of [...pod.post]) {
+        if (!this.hasTimeFor(hook)) return work.yield();
+        try {
+          this.note(hook, await runHook(this.kube, pod, hook, 'post'));
+        } catch (error) {
+          const failure = `The post hook in ${pod.namespace}/${pod.name} could not be run: ${messageOf(error)}.`;
+          if (!isLastTry) return putOff(memo, failure, work);
+          this.note(hook, failure);
+        }
+        pod.post.shift();
+      }
+    });
+    await work.remember({ ...memo, owed: owedBy(memo.owed) });
+  }
+
+  /** Gives the namespaces in which a hook has failed. */
+  private async freeze(pods: PodHooks[]): Promise<Set<string>> {
+    const unready = new Set<string>();
+    await mapConcurrently(pods, PODS_AT_ONCE, async (pod) => {
+      for (const hook of pod.pre) {
+        const isLate = !this.hasTimeFor(hook);
+        const failure = isLate
+          ? `The pre hooks in ${pod.namespace}/${pod.name} took too long.`
+          : await runHook(this.kube, pod, hook, 'pre');
+        this.note(hook, failure);
+        if (failure && hook.onError !== 'Continue') return void unready.add(pod.namespace);
+      }
+    });
+    return unready;
+  }
+
+  private hasTimeFor(hook: Hook): boolean {
+    return this.work.timeLeft() + OVERTIME >= timeoutOf(hook);
+  }
+
+  private note({ onError }: Hook, failure: string | undefined): void {
+    if (failure) this.add(onError === 'Continue' ? 'warnings' : 'problems', [failure]);
+  }
+
+  private add(list: 'problems' | 'warnings', lines: string[]): void {
+    this.notes[list] = firstLines(unique([...this.notes[list], ...lines])) ?? [];
+  }
+
+  private giveUpOn(shots: Shot[], failure: string): void {
+    for (const { index } of shots) (this.memo.asks ??= {})[index] = { failure };
+  }
+}

@@ -1,0 +1,77 @@
+import * as z from 'zod';
+import { messageOf } from '../../../shared/errors.js';
+import { type Pod, pods } from '../../../shared/kube/builtins.js';
+import type { KubeClient } from '../../../shared/kube/client.js';
+import { isNotFound, isServerFault, isThrottled, KubeError } from '../../../shared/kube/errors.js';
+import { exec } from '../../../shared/kube/exec.js';
+import { DURATION_PATTERN, parseDuration, SECOND } from '../../../shared/time/duration.js';
+import { includesNamespace, includesObject } from '../filters.js';
+import { isExcluded, objectsIn } from './inventory.js';
+import { type Hook, HOOK_SECONDS, type Template } from './kind.js';
+import type { Inventory, PodHooks } from './state.js';
+
+type Phase = 'pre' | 'post';
+
+function commandIn(text: string): string[] {
+  try {
+    return z.array(z.string()).min(1).parse(JSON.parse(text));
+  } catch {
+    return [text];
+  }
+}
+
+function annotatedHook({ metadata: { annotations = {} } }: Pod, phase: Phase): Hook[] {
+  const valueOf = (key: string) =>
+    annotations[`${phase}.hook.backup.velero.io/${key}`] ??
+    (phase === 'pre' ? annotations[`hook.backup.velero.io/${key}`] : undefined);
+  const [command, timeout = ''] = [valueOf('command'), valueOf('timeout')];
+  if (!command) return [];
+  const onError = valueOf('on-error') === 'Continue' ? 'Continue' : 'Fail';
+  return [
+    {
+      command: commandIn(command),
+      container: valueOf('container'),
+      onError,
+      timeout: DURATION_PATTERN.test(timeout) ? timeout : undefined,
+    },
+  ];
+}
+
+/** The running pods that have hooks, and the hooks of the spec that found none. */
+export async function findHooks(kube: KubeClient, spec: Template, { namespaces }: Inventory) {
+  const groups = spec.hooks?.resources ?? [];
+  const idle = new Set(groups);
+  const found: PodHooks[] = [];
+  for await (const pod of objectsIn(kube, pods, namespaces)) {
+    const { namespace = '', name, deletionTimestamp } = pod.metadata;
+    if (pod.status?.phase !== 'Running' || deletionTimestamp) continue;
+    const own = groups.filter((group) => includesNamespace(group, namespace) && includesObject(group, pod));
+    for (const group of own) idle.delete(group);
+    const hooksOf = (phase: Phase) => {
+      const annotated = includesObject(spec, pod) && !isExcluded(pod) ? annotatedHook(pod, phase) : [];
+      const hooks =
+        annotated.length > 0 ? annotated : own.flatMap((group) => group[phase] ?? []).map(({ exec }) => exec);
+      return hooks.map((hook) => ({ ...hook, container: hook.container ?? pod.spec.containers[0]?.name }));
+    };
+    const [pre, post] = [hooksOf('pre'), hooksOf('post')];
+    if (pre.length + post.length > 0) found.push({ namespace, name, pre, post });
+  }
+  return { pods: found, warnings: [...idle].map(({ name }) => `The hook ${name} found no running pod.`) };
+}
+
+export function owedBy(all: PodHooks[] = []): PodHooks[] | undefined {
+  const owed = all.filter(({ post }) => post.length > 0).map((pod) => ({ ...pod, pre: [], post: [...pod.post] }));
+  return owed.length > 0 ? owed : undefined;
+}
+
+export const timeoutOf = ({ timeout = `${HOOK_SECONDS.usual}s` }: Hook): number =>
+  Math.min(parseDuration(timeout), HOOK_SECONDS.most * SECOND);
+
+/** Gives why it failed, if it did. It throws where the pod could not be reached, which may pass. */
+export async function runHook(kube: KubeClient, pod: PodHooks, hook: Hook, phase: Phase): Promise<string | undefined> {
+  const failure = await exec(kube, pod, { ...hook, timeout: timeoutOf(hook) }).catch((error: unknown) => {
+    if (!(error instanceof KubeError) || isThrottled(error) || isServerFault(error)) throw error;
+    return isNotFound(error) ? 'the pod is gone' : messageOf(error);
+  });
+  return failure && `The ${phase} hook in ${pod.namespace}/${pod.name} failed: ${failure}.`;
+}

@@ -1,0 +1,99 @@
+import * as z from 'zod';
+import { DATABASE_SORTS } from '../../../shared/backups/manifest.js';
+import {
+  celIsDuration,
+  celSeconds,
+  commonSpec,
+  duration,
+  exactlyOneOf,
+  matching,
+  unchanging,
+  validated,
+} from '../../../shared/engine/fields.js';
+import { defineKind, type ResourceOf } from '../../../shared/engine/kind.js';
+import { filterFields, labelSelector, lines, namespacePatterns, ONLY_PLATFORM } from '../fields.js';
+import { ENDINGS } from '../outcome.js';
+
+export const DEFAULT_TIMEOUT = '4h';
+export const HOOK_SECONDS = { usual: 30, most: 60 };
+
+const hook = z.object({
+  exec: z
+    .object({
+      container: z.string().max(63).optional().describe("Default the pod's first."),
+      command: z.array(z.string().max(4096)).min(1).max(32).describe('Run as it is, with no shell.'),
+      onError: z
+        .enum(['Fail', 'Continue'])
+        .optional()
+        .describe("Default Fail. If a hook before fails, its namespace's snapshots are not taken."),
+      timeout: validated(duration('1s'), {
+        rule: `!${celIsDuration('self')} || ${celSeconds('self')} <= ${HOOK_SECONDS.most}`,
+        message: `must be at most ${HOOK_SECONDS.most}s`,
+      })
+        .optional()
+        .describe(`Default ${HOOK_SECONDS.usual}s.`),
+    })
+    .describe('A command in the pod.'),
+});
+
+const podHooks = z.object({
+  name: z.string().max(63).describe('For messages.'),
+  includedNamespaces: namespacePatterns().max(16).optional().describe(`${ONLY_PLATFORM} Default all of the backup's.`),
+  labelSelector: labelSelector().optional().describe('Which running pods. Default all.'),
+  pre: z.array(hook).max(4).optional().describe('Before the snapshots, in order.'),
+  post: z.array(hook).max(4).optional().describe('As soon as they have begun, and whatever has failed.'),
+});
+
+const rdsName = matching(/^[a-zA-Z](-?[a-zA-Z0-9])*$/, 63, 'must be an RDS identifier, and not an ARN');
+const database = validated(
+  z.object({
+    rdsCluster: rdsName.optional().describe('An Aurora or Multi-AZ cluster.'),
+    rdsInstance: rdsName.optional().describe('An instance that is in no cluster.'),
+    dynamoTable: matching(/^[\w.-]{3,}$/, 255, "must be a table's name, and not an ARN")
+      .optional()
+      .describe('A DynamoDB table.'),
+  }),
+  exactlyOneOf(...DATABASE_SORTS),
+);
+
+export const templateSchema = z.object({
+  ...filterFields,
+  snapshotVolumes: z.boolean().optional().describe("Whether to snapshot the claims' volumes. Default true."),
+  databases: z.array(database).max(32).optional().describe("They must be the namespace's own, by tag or by grant."),
+  hooks: z
+    .object({ resources: z.array(podHooks).max(8).describe('Each applies to the pods that it selects.') })
+    .optional()
+    .describe("Commands around the snapshots. Velero's pod annotations are heeded too."),
+  copyToSecondRegion: z.boolean().optional().describe('Also keep it where the setting backupCopies says.'),
+  timeout: duration('1m').optional().describe(`When to give up. Default ${DEFAULT_TIMEOUT}.`),
+  ttl: duration('1h').optional().describe('How long after its start its data is deleted. Default never.'),
+});
+
+export const backups = defineKind({
+  kind: 'Backup',
+  plural: 'backups',
+  shortName: 'obackup',
+  namespaced: true,
+  cleansUp: true,
+  description: 'One restore point: objects, volumes and databases. Deleting this object keeps its data.',
+  spec: validated(templateSchema.extend(commonSpec), ...unchanging(...Object.keys(templateSchema.shape))),
+  status: z.object({
+    phase: z.enum(['New', 'InProgress', ...ENDINGS, 'Expired']).describe('Where it stands.'),
+    id: z.string().optional().describe('Its snapshots have this in the tag outrigger.dev/backup, or in their names.'),
+    startTimestamp: z.string().optional().describe('When it began.'),
+    completionTimestamp: z.string().optional().describe('When it ended.'),
+    expiration: z.string().optional().describe('When its data is deleted.'),
+    objects: z.int().optional().describe('How many are in the archive so far.'),
+    location: z.string().optional().describe('The archive.'),
+    snapshots: lines('Each, with its id.'),
+    problems: lines('What it should have, and lacks.'),
+    warnings: lines('What is worth knowing, and is no failure.'),
+    leftOut: lines('The kinds that are in the namespace, and that the role edit may not read.'),
+  }),
+  columns: [{ name: 'Phase', jsonPath: '.status.phase' }],
+});
+
+export type Backup = ResourceOf<typeof backups>;
+export type BackupStatus = z.infer<typeof backups.status>;
+export type Template = z.infer<typeof templateSchema>;
+export type Hook = z.infer<typeof hook>['exec'];

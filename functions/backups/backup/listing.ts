@@ -1,0 +1,63 @@
+import type { KubeClient, Page } from '../../../shared/kube/client.js';
+import type { ServedType } from '../../../shared/kube/discovery.js';
+import { isExpired, TooLargeError } from '../../../shared/kube/errors.js';
+import { type KubeObject, pathOf } from '../../../shared/kube/objects.js';
+
+const MAX_PAGE_OBJECTS = 500;
+/** Five hundred Secrets can be 700 MB. */
+const MAX_PAGE_BYTES = 3 * 2 ** 20;
+
+/** One list, and how far it has got. */
+export interface Listing {
+  type: ServedType;
+  namespace?: string;
+  /** It comes along with what was asked for, whatever the filters and the author's rights: these objects, by name. */
+  only?: string[];
+  cursor?: Cursor;
+  failures?: number;
+}
+
+interface Cursor {
+  token?: string;
+  limit: number;
+  /** The last key that is in the archive. */
+  through?: string;
+  /** Set while a list that was begun again has not passed `through`. */
+  isCatchingUp?: boolean;
+}
+
+/** Lists come in the order of these. */
+const keyOf = ({ metadata: { namespace, name } }: KubeObject): string => (namespace ? `${namespace}/${name}` : name);
+
+/** The next page, which may be empty, and the cursor after it unless the list has ended. */
+export async function nextPage(
+  kube: KubeClient,
+  listing: Listing,
+): Promise<{ objects: KubeObject[]; cursor?: Cursor }> {
+  const { type, namespace, only, cursor = { limit: MAX_PAGE_OBJECTS } } = listing;
+  const { token, limit, through = '', isCatchingUp } = cursor;
+  try {
+    const { items, metadata } = await kube.request<Partial<Page<KubeObject>>>({
+      method: 'GET',
+      path: pathOf(type, { namespace }),
+      query: {
+        limit: String(limit),
+        continue: token,
+        fieldSelector: only?.length === 1 ? `metadata.name=${only[0]}` : undefined,
+      },
+      maxBytes: limit > 1 ? MAX_PAGE_BYTES : undefined,
+    });
+    const objects = (items ?? []).filter((object) => !isCatchingUp || keyOf(object) > through);
+    const last = objects.at(-1);
+    const next = {
+      token: metadata?.continue,
+      limit: Math.min(MAX_PAGE_OBJECTS, Math.ceil(limit * 1.2)),
+      ...(last ? { through: keyOf(last) } : { through, isCatchingUp }),
+    };
+    return { objects, cursor: next.token ? next : undefined };
+  } catch (error) {
+    if (error instanceof TooLargeError) return { objects: [], cursor: { ...cursor, limit: Math.ceil(limit / 4) } };
+    if (!isExpired(error)) throw error;
+    return { objects: [], cursor: { limit, through, isCatchingUp: true } };
+  }
+}

@@ -1,0 +1,98 @@
+import { FILES } from '../../../shared/backups/layout.js';
+import type { BackupFolder } from '../../../shared/backups/repository.js';
+import {
+  defineReconciler,
+  type Reader,
+  type Reconciler,
+  type Why,
+  type Writers,
+} from '../../../shared/engine/reconciler.js';
+import { overreachOf, reachOf } from '../filters.js';
+import { userOf } from '../names.js';
+import { originOf } from '../origin.js';
+import { hasEnded } from '../outcome.js';
+import type { Ports } from '../ports.js';
+import { findAll } from '../snapshots/driver.js';
+import { Archiver } from './archive.js';
+import { copySnapshots } from './asking.js';
+import { begin } from './begin.js';
+import { decideBackup } from './decide.js';
+import { abandon, finish } from './finish.js';
+import { Freeze } from './freeze.js';
+import { type Backup, backups, type Template } from './kind.js';
+import { type BackupMemo, type BackupSeen, type Inventory, shotsOf } from './state.js';
+
+/** Why a resource in this namespace cannot have such backups, if so. */
+export function refusalOf(namespace: string, template: Template, { copies }: Ports): Why | undefined {
+  const hooks = template.hooks?.resources.find(({ includedNamespaces }) => includedNamespaces);
+  const overreach = overreachOf(namespace, { ...reachOf(template), "a hook's includedNamespaces": hooks });
+  if (overreach || copies || !template.copyToSecondRegion) return overreach;
+  return {
+    reason: 'InvalidSpec',
+    message: 'copyToSecondRegion needs the setting backupCopies, which this deployment lacks.',
+  };
+}
+
+async function inventoryIn(folder: BackupFolder, { begun }: BackupMemo = {}): Promise<Inventory> {
+  const inventory = await folder.read<Inventory>(FILES.inventory);
+  if (!inventory || inventory.id !== begun?.id) throw new Error('What it had written has been removed from the bucket');
+  return inventory;
+}
+
+export function backupReconciler(ports: Ports): Reconciler {
+  const { home, copies } = ports;
+  const folderOf = (backup: Backup, where: Pick<Reader, 'cluster'>) =>
+    home.repository.folderOf(originOf(backup, where));
+
+  async function observe(backup: Backup, read: Reader, memo: BackupMemo = {}): Promise<BackupSeen> {
+    const { begun, outcome, owed } = memo;
+    const nothing = { found: [], copies: [] };
+    if (!begun)
+      return {
+        ...nothing,
+        refusal: outcome ? undefined : refusalOf(backup.metadata.namespace ?? '', backup.spec, ports),
+      };
+    // An application that is frozen must not wait for the bucket, or for EC2.
+    if (owed || !begun.hasSnapshots) return nothing;
+    const inventory = await folderOf(backup, read).read<Inventory>(FILES.inventory);
+    if (inventory?.id !== begun.id) return nothing;
+    const shots = shotsOf(inventory);
+    const [found, copied] = await Promise.all([
+      findAll(home.drivers, shots),
+      inventory.isCopied && copies ? findAll(copies.drivers, shots) : [],
+    ]);
+    return { inventory, found, copies: copied };
+  }
+
+  const kubeOf = ({ metadata }: Backup, write: Pick<Writers, 'actingAs'>) =>
+    write.actingAs(userOf(metadata.namespace ?? ''));
+
+  return defineReconciler({
+    kind: backups,
+    observe,
+    decide: decideBackup,
+    needsCleanUp: ({ status }) => !hasEnded(status?.phase),
+    actions: {
+      async beginBackup(_, { resource }, write, work) {
+        await work.remember(await begin(resource, folderOf(resource, write), home, write, work));
+      },
+      takeSnapshots: (_, situation, write, work) =>
+        new Freeze(situation, kubeOf(situation.resource, write), work).takeSnapshots(home.drivers),
+      runOwedHooks: (_, situation, write, work) =>
+        new Freeze(situation, kubeOf(situation.resource, write), work).thaw(),
+      async archiveObjects(_, { resource, seen, memo = {} }, write, work) {
+        const folder = folderOf(resource, write);
+        const inventory = seen.inventory ?? (await inventoryIn(folder, memo));
+        await new Archiver(resource.spec, inventory, folder, write).advance(memo, work);
+      },
+      copySnapshots: (_, situation, __, work) => copySnapshots(situation, ports, work),
+      async finishBackup(_, situation, write, work) {
+        const folder = folderOf(situation.resource, write);
+        const inventory = situation.seen.inventory ?? (await inventoryIn(folder, situation.memo));
+        await finish({ ...situation, seen: { ...situation.seen, inventory } }, inventory, folder, copies, work);
+      },
+      abandonBackup: (_, situation, write, work) =>
+        abandon(situation, originOf(situation.resource, write), folderOf(situation.resource, write), work),
+    },
+  });
+}

@@ -1,0 +1,75 @@
+import type { Identity, Source } from '../../../shared/backups/manifest.js';
+import type { Situation, Why } from '../../../shared/engine/reconciler.js';
+import type { ServedType } from '../../../shared/kube/discovery.js';
+import { MINUTE } from '../../../shared/time/duration.js';
+import type { Ending } from '../outcome.js';
+import type { Found, Shot } from '../snapshots/driver.js';
+import type { Backup, BackupStatus, Hook } from './kind.js';
+
+/** How long a snapshot may stay unlisted after it was asked for. */
+export const READ_LAG = 5 * MINUTE;
+/** Past its timeout, a backup has this long to write down what it has. */
+export const FINISH_WITHIN = 10 * MINUTE;
+
+export interface PodHooks {
+  namespace: string;
+  name: string;
+  pre: Hook[];
+  post: Hook[];
+}
+
+/** What a backup set out to hold. */
+export interface Inventory extends Identity {
+  /** Of the object that began it. */
+  uid: string;
+  deadline: string;
+  namespaces: string[];
+  types: ServedType[];
+  sources: Source[];
+  /** Their PersistentVolumes' names. */
+  volumes: string[];
+  isCopied: boolean;
+  problems: string[];
+  warnings: string[];
+}
+
+/** What has been asked of AWS about one snapshot, or one copy. */
+export interface Ask {
+  /** The intent. It is stored before the call, and stays unless AWS is known to have turned the call away. */
+  at?: number;
+  id?: string;
+  failure?: string;
+}
+
+export interface BackupMemo {
+  begun?: { id: string; startedAt: string; deadline: string; hasSnapshots: boolean };
+  /** By the source's index. */
+  asks?: Record<number, Ask>;
+  copyAsks?: Record<number, Ask>;
+  /** Stored before the first hook runs, and kept until each of these has. */
+  owed?: PodHooks[];
+  hooks?: { problems: string[]; warnings: string[] };
+  /** Nothing is asked for, and no hook is tried again, before this. */
+  retry?: { at: number; why: string };
+  draft?: { file: string; objects: number; isWhole: boolean };
+  outcome?: Why & Omit<BackupStatus, 'phase'> & { phase: Ending };
+}
+
+export interface BackupSeen {
+  /** While it has snapshots to see to. */
+  inventory?: Inventory;
+  found: Found[];
+  copies: Found[];
+  /** Why it cannot be run, if so. */
+  refusal?: Why;
+}
+
+export type BackupSituation = Situation<Backup, BackupSeen, BackupMemo>;
+
+export const shotsOf = (inventory: Inventory | undefined): Shot[] =>
+  inventory?.sources.map((source, index) => ({
+    ...source,
+    index,
+    backup: inventory.id,
+    owner: `${inventory.cluster}/${inventory.namespace}`,
+  })) ?? [];

@@ -1,0 +1,73 @@
+import { named } from '../../../shared/aws/errors.js';
+import type { Chunk } from '../../../shared/backups/manifest.js';
+import type { BackupFolder } from '../../../shared/backups/repository.js';
+import { sha256 } from '../../../shared/digest.js';
+
+const PART_BYTES = 6 * 2 ** 20;
+
+export interface UploadState {
+  chunks: Chunk[];
+  uploadId?: string;
+  etags: string[];
+  /** What is too little for a part, in base64. */
+  tail: string;
+}
+
+/** S3 has dropped the upload, or a part is not the one that was recorded. */
+export const isUploadLost = named('NoSuchUpload', 'InvalidPart');
+
+/** The archive on its way into the bucket. It can be put aside between any two chunks. */
+export class Upload {
+  readonly chunks: Chunk[];
+  private readonly etags: string[];
+  private uploadId?: string;
+  private unsent: Buffer[];
+  private sending?: Promise<void>;
+
+  constructor(
+    private readonly folder: BackupFolder,
+    { chunks, etags, uploadId, tail }: UploadState = { chunks: [], etags: [], tail: '' },
+  ) {
+    [this.chunks, this.etags, this.uploadId] = [chunks, etags, uploadId];
+    this.unsent = [Buffer.from(tail, 'base64')];
+  }
+
+  get size(): number {
+    const { offset = 0, length = 0 } = this.chunks.at(-1) ?? {};
+    return offset + length;
+  }
+
+  get state(): UploadState {
+    const { chunks, etags, uploadId } = this;
+    return { chunks, etags, uploadId, tail: Buffer.concat(this.unsent).toString('base64') };
+  }
+
+  append(
+    member: Buffer,
+    content: Pick<Chunk, 'type' | 'objects' | 'namespaces'> = { objects: 0, namespaces: [] },
+  ): void {
+    this.chunks.push({ offset: this.size, length: member.length, sha256: sha256(member), ...content });
+    this.unsent.push(member);
+  }
+
+  /** Sends a part if there is enough for one. Callers wait for it, which bounds what is held in memory. */
+  async flush(): Promise<void> {
+    while (this.unsent.reduce((sum, { length }) => sum + length, 0) >= PART_BYTES)
+      await (this.sending ??= this.sendPart().finally(() => (this.sending = undefined)));
+  }
+
+  async complete(): Promise<void> {
+    const { store, archiveKey } = this.folder;
+    if (!this.uploadId) return store.put(archiveKey, Buffer.concat(this.unsent));
+    if (this.unsent.some(({ length }) => length > 0)) await this.sendPart();
+    await store.endUpload(archiveKey, this.uploadId, this.etags);
+  }
+
+  private async sendPart(): Promise<void> {
+    const { store, archiveKey } = this.folder;
+    const members = [...this.unsent];
+    this.uploadId ??= await store.beginUpload(archiveKey);
+    this.etags.push(await store.putPart(archiveKey, this.uploadId, this.etags.length + 1, Buffer.concat(members)));
+    this.unsent = this.unsent.slice(members.length);
+  }
+}

@@ -1,0 +1,39 @@
+import { defineCapability } from '../../shared/engine/definition.js';
+import { namespaces } from '../../shared/kube/builtins.js';
+import { backups } from './backup/kind.js';
+import { PLATFORM_USER, TENANT_USER } from './names.js';
+import { restores } from './restore/kind.js';
+import { awsRights } from './rights.js';
+import { backupSchedules } from './schedule/kind.js';
+
+export { type Backup, backups } from './backup/kind.js';
+export { discardChore } from './chores.js';
+export { RESTORED_TABLE } from './names.js';
+export { hasEnded } from './outcome.js';
+export { type Restore, restores } from './restore/kind.js';
+export { describeLine, type Report } from './restore/report.js';
+export { FILLING_ACTIONS } from './rights.js';
+export { type BackupSchedule, backupSchedules, memberOf } from './schedule/kind.js';
+
+export const backupsCapability = defineCapability({
+  name: 'backups',
+  description: 'Backs up objects, volumes and databases, restores them, and proves by drills that they restore.',
+  enabledByDefault: true,
+  timeoutSeconds: 180,
+  memoryMiB: 1024,
+  batchSize: 1, // each may need all of the time and memory
+  kinds: [backups, restores, backupSchedules],
+  reads: [],
+  endpoints: ['ec2', 'rds'],
+  hasChores: true,
+  alarm: { metric: 'RpoBreaches', description: 'A BackupSchedule has had no good backup within its rpo' },
+  actsAs: [
+    { user: TENANT_USER, role: 'edit' },
+    { user: PLATFORM_USER, role: 'cluster-admin' },
+  ],
+  kubeRights: [
+    ...[backups, restores].map((type) => ({ type, verbs: ['create', 'delete'] })),
+    { type: namespaces, verbs: ['get'] },
+  ],
+  awsRights,
+});

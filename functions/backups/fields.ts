@@ -1,0 +1,59 @@
+import * as z from 'zod';
+import { matching } from '../../shared/engine/fields.js';
+
+export const namespaceName = () =>
+  matching(/^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/, 63, "must be a namespace's name: lower-case letters, digits and hyphens");
+
+export const namespacePatterns = () =>
+  z.array(matching(/^[-a-z0-9*]+$/, 63, "must be a namespace's name, which may have *")).max(256);
+
+const resourceNames = () =>
+  z.array(matching(/^[-a-zA-Z0-9.*]+$/, 317, 'must be a kind as kubectl takes it, such as deployments.apps')).max(128);
+
+const labelKey = matching(
+  /^([a-z0-9]([-a-z0-9.]*[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]*[A-Za-z0-9])?$/,
+  317,
+  "must be a label's key",
+);
+const labelValue = matching(/^([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?)?$/, 63, "must be a label's value");
+
+export const labelSelector = () =>
+  z.object({
+    matchLabels: z
+      .record(z.string(), labelValue)
+      .meta({ maxProperties: 16 })
+      .optional()
+      .describe('Labels that must all be there.'),
+    matchExpressions: z
+      .array(
+        z.object({
+          key: labelKey.describe('A label.'),
+          operator: z.enum(['In', 'NotIn', 'Exists', 'DoesNotExist']).describe('As in Kubernetes.'),
+          values: z.array(labelValue).max(32).optional().describe('For In and NotIn.'),
+        }),
+      )
+      .max(8)
+      .optional()
+      .describe('Tests that must all hold.'),
+  });
+
+export const ONLY_PLATFORM = 'Only in outrigger-system.';
+
+/** They mean what they do in Velero. */
+export const filterFields = {
+  includedNamespaces: namespacePatterns().optional().describe(`${ONLY_PLATFORM} Default all.`),
+  excludedNamespaces: namespacePatterns().optional().describe(ONLY_PLATFORM),
+  includedResources: resourceNames().optional().describe('Kinds, as kubectl takes them. Default all.'),
+  excludedResources: resourceNames().optional().describe('Kinds to leave out.'),
+  labelSelector: labelSelector().optional().describe('Only the objects that it selects.'),
+  includeClusterResources: z
+    .boolean()
+    .optional()
+    .describe(
+      `${ONLY_PLATFORM} Default: all of them with all namespaces, and otherwise the CRDs that are needed. Namespaces and the claims' volumes always come.`,
+    ),
+};
+
+export type Filters = z.infer<z.ZodObject<typeof filterFields>>;
+
+export const lines = (description: string) => z.array(z.string()).optional().describe(description);

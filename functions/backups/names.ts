@@ -1,0 +1,28 @@
+import { GROUP } from '../../shared/names.js';
+import { isPlatform } from '../../shared/ownership.js';
+
+// Names that users see in their clusters and accounts. They are public interface.
+
+/** Bound to `edit`. */
+export const TENANT_USER = 'outrigger:tenant';
+/** Bound to `cluster-admin`. */
+export const PLATFORM_USER = 'outrigger:platform';
+
+/** Whose rights a resource in this namespace acts with. */
+export const userOf = (namespace: string): string => (isPlatform({ namespace }) ? PLATFORM_USER : TENANT_USER);
+
+export const SCHEDULE_LABEL = `${GROUP}/schedule`;
+/** On a drill's namespaces and volumes, also as a tag. */
+export const DRILL_LABEL = `${GROUP}/drill`;
+export const EXCLUDE_LABELS = [`${GROUP}/exclude-from-backup`, 'velero.io/exclude-from-backup'];
+/** "false" on a claim says that its data needs no backup. */
+export const SNAPSHOT_ANNOTATION = `${GROUP}/snapshot`;
+
+export const TAGS = { backup: `${GROUP}/backup`, source: `${GROUP}/source`, restore: `${GROUP}/restore` };
+
+/** IAM confines the function to database snapshots and copies that are named so. */
+export const SNAPSHOT_PREFIX = 'outrigger-';
+export const RESTORED_INFIX = '-restored-';
+export const RESTORED_ID_LENGTH = 8;
+/** The function can write the items of a table that is named so. */
+export const RESTORED_TABLE = new RegExp(`${RESTORED_INFIX}.{${RESTORED_ID_LENGTH}}$`);

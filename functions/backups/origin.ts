@@ -1,0 +1,17 @@
+import type { Origin } from '../../shared/backups/layout.js';
+import type { Reader } from '../../shared/engine/reconciler.js';
+import { namespaces } from '../../shared/kube/builtins.js';
+import type { KubeObject } from '../../shared/kube/objects.js';
+
+export const originOf = ({ metadata }: KubeObject, { cluster }: Pick<Reader, 'cluster'>): Origin => ({
+  cluster: cluster.alias,
+  namespace: metadata.namespace ?? '',
+  name: metadata.name,
+});
+
+/** It differs between a cluster and one that has replaced it under the same name. */
+export async function clusterIdOf(read: Pick<Reader, 'peek'>): Promise<string> {
+  const namespace = await read.peek(namespaces, { name: 'kube-system' });
+  if (!namespace) throw new Error('The cluster has no namespace kube-system');
+  return namespace.metadata.uid;
+}

@@ -1,0 +1,31 @@
+import { type Finding, met, stalled, type Why } from '../../shared/engine/reconciler.js';
+
+// What Backups and Restores have in common: each runs once, and ends in one of three ways.
+
+export const ENDINGS = ['Completed', 'PartiallyFailed', 'Failed'] as const;
+export type Ending = (typeof ENDINGS)[number];
+
+export const hasEnded = (phase: string | undefined): boolean =>
+  phase !== undefined && phase !== 'New' && phase !== 'InProgress';
+
+export const COMPLETED = 'Completed';
+
+export const findingOf = ({ phase, reason, message }: Why & { phase: Ending }): Finding =>
+  (phase === 'Completed' ? met : stalled)(COMPLETED, { reason, message });
+
+const MAX_LINE = 400;
+
+/** Keeps a status, and the table item that holds it, small. */
+export const firstLines = (all: string[], most = 40): string[] | undefined =>
+  all.length === 0
+    ? undefined
+    : [
+        ...all.slice(0, most).map((line) => (line.length > MAX_LINE ? `${line.slice(0, MAX_LINE)}…` : line)),
+        ...(all.length > most ? [`And ${all.length - most} more.`] : []),
+      ];
+
+export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
+
+/** The first, and how many there are besides. */
+export const firstOf = ([first, ...rest]: string[]): string =>
+  `${first}${rest.length > 0 ? ` The status has ${rest.length} more.` : ''}`;

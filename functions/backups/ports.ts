@@ -1,0 +1,19 @@
+import type { Notify } from '../../shared/aws/topic.js';
+import type { Repository } from '../../shared/backups/repository.js';
+import type { Drivers } from './snapshots/driver.js';
+
+/** Where backups are kept in one Region. */
+export interface Site {
+  region: string;
+  keyArn: string;
+  repository: Repository;
+  drivers: Drivers;
+}
+
+/** What the backups function reaches in AWS. */
+export interface Ports {
+  home: Site;
+  /** The second Region, if the settings name one. */
+  copies?: Site;
+  notify: Notify;
+}

@@ -1,0 +1,49 @@
+import {
+  type BackupManifest,
+  checkChunk,
+  checkSize,
+  type Chunk,
+  DamagedError,
+} from '../../../shared/backups/manifest.js';
+import type { BackupFolder } from '../../../shared/backups/repository.js';
+import type { KubeObject } from '../../../shared/kube/objects.js';
+import { objectsOf } from '../tar.js';
+
+/** Neighbouring chunks are fetched together, up to this. */
+const SPAN_BYTES = 4 * 2 ** 20;
+
+/** A finished backup's archive. Nothing is taken from it that has not matched its checksum. */
+export class Archive {
+  private span?: { offset: number; bytes: Buffer };
+
+  private constructor(
+    private readonly folder: BackupFolder,
+    readonly manifest: BackupManifest,
+  ) {}
+
+  static async open(folder: BackupFolder, id: string): Promise<Archive> {
+    const [manifest, files] = await Promise.all([folder.manifest(), folder.files()]);
+    if (manifest?.id !== id) throw new DamagedError('Its manifest is missing');
+    checkSize(manifest, files.get(folder.archiveName)?.size);
+    return new Archive(folder, manifest);
+  }
+
+  async bytesOf(chunk: Chunk): Promise<Buffer> {
+    const { offset, length } = chunk;
+    let { span } = this;
+    if (!span || offset < span.offset || offset + length > span.offset + span.bytes.length) {
+      const { size } = this.manifest;
+      const range = size <= SPAN_BYTES ? { offset: 0, length: size } : { offset, length: Math.max(length, SPAN_BYTES) };
+      const bytes = await this.folder.store.get(this.folder.archiveKey, range);
+      if (!bytes) throw new DamagedError('Its archive is missing');
+      span = this.span = { offset: range.offset, bytes };
+    }
+    const bytes = span.bytes.subarray(offset - span.offset, offset - span.offset + length);
+    checkChunk(chunk, bytes);
+    return bytes;
+  }
+
+  async objectsIn(chunk: Chunk): Promise<KubeObject[]> {
+    return objectsOf(await this.bytesOf(chunk));
+  }
+}

@@ -1,0 +1,31 @@
+import { collect } from '../../../shared/collections.js';
+import { resourceNameOf } from '../../../shared/kube/discovery.js';
+import { apiGroupOf, type KubeObject, type ResourceType } from '../../../shared/kube/objects.js';
+import type { Job } from './job.js';
+import { Setback } from './setbacks.js';
+import type { ServiceRef, Wanted } from './shapes.js';
+
+const endpointSlices: ResourceType<KubeObject & { endpoints?: { conditions?: { ready?: boolean } }[] }> = {
+  apiVersion: 'discovery.k8s.io/v1',
+  kind: 'EndpointSlice',
+  plural: 'endpointslices',
+  namespaced: true,
+};
+
+function backendsOf(type: ResourceType, { spec, webhooks = [] }: Wanted): ServiceRef[] {
+  if (resourceNameOf(type) === 'apiservices.apiregistration.k8s.io') return spec?.service ? [spec.service] : [];
+  if (apiGroupOf(type) !== 'admissionregistration.k8s.io') return [];
+  return webhooks
+    .filter(({ failurePolicy }) => failurePolicy !== 'Ignore')
+    .flatMap(({ clientConfig }) => clientConfig.service ?? []);
+}
+
+/** A webhook that came before its pods would keep them from being made, and a dead APIService harms the whole cluster. */
+export async function awaitBackends(type: ResourceType, wanted: Wanted, { destination }: Job): Promise<void> {
+  for (const { namespace, name } of backendsOf(type, wanted)) {
+    const labelSelector = `kubernetes.io/service-name=${name}`;
+    const slices = await collect(destination.kube.list(endpointSlices, { namespace, labelSelector }));
+    if (!slices.some(({ endpoints }) => endpoints?.some(({ conditions }) => conditions?.ready !== false)))
+      throw new Setback(`it is held back while its Service ${namespace}/${name} has no ready pod`);
+  }
+}

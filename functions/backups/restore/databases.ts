@@ -1,0 +1,78 @@
+import { describeRefusal, isFinalRefusal } from '../../../shared/aws/errors.js';
+import { titleOfSource } from '../../../shared/backups/manifest.js';
+import { mapConcurrently } from '../../../shared/collections.js';
+import type { Work } from '../../../shared/engine/work.js';
+import { OWNER_TAG } from '../../../shared/ownership.js';
+import { TAGS } from '../names.js';
+import type { CopyState, DatabaseDriver, Drivers } from '../snapshots/driver.js';
+import type { Order } from './kind.js';
+import type { Begun, RestoreMemo, RestoreSituation } from './state.js';
+
+type Database = Begun['databases'][number];
+
+function driverOf({ snapshot: { sort } }: Database, drivers: Drivers): DatabaseDriver {
+  if (sort === 'volume') throw new Error('A volume is no database');
+  return drivers[sort];
+}
+
+/** A drill makes no copy: that takes long, costs money, and would need the right to delete databases. */
+const makesCopies = ({ dryRun, drill }: Order): boolean => !dryRun && !drill;
+
+export async function inspectCopies(
+  order: Order,
+  { databases }: Begun,
+  drivers: Drivers,
+): Promise<Record<string, CopyState>> {
+  const states = await mapConcurrently(makesCopies(order) ? databases : [], 4, async (each) => {
+    return [each.name, await driverOf(each, drivers).inspect(each.snapshot, each.name)] as const;
+  });
+  return Object.fromEntries(states);
+}
+
+export async function restoreDatabases(
+  { resource, seen, memo = {} }: RestoreSituation,
+  owner: string,
+  drivers: Drivers,
+  work: Work<RestoreMemo>,
+): Promise<void> {
+  const { id = '', databases = [] } = memo.begun ?? {};
+  const asked = { ...memo.databases };
+  for (const each of databases.filter(({ name }) => seen.databases[name] === 'due' && !asked[name]?.failure)) {
+    const driver = driverOf(each, drivers);
+    const copy = {
+      name: each.name,
+      tags: { [OWNER_TAG]: owner, [TAGS.restore]: id },
+      network: resource.spec.databaseNetwork,
+    };
+    const failure = await driver.restore(each.snapshot, copy).catch((error: unknown) => {
+      if (!isFinalRefusal(error, ...driver.passing)) throw error;
+      return describeRefusal(error).slice(0, 300);
+    });
+    asked[each.name] = { askedAt: work.clock().getTime(), failure: failure || undefined };
+  }
+  await work.remember({ ...memo, databases: asked });
+}
+
+/** What became of each database. In a drill, whether its snapshot is still there to restore from. */
+export async function accountOfDatabases({ resource: { spec }, seen, memo }: RestoreSituation, drivers: Drivers) {
+  const accounts = await mapConcurrently(memo?.begun?.databases ?? [], 4, async (each) => {
+    const title = titleOfSource(each.snapshot);
+    if (!makesCopies(spec)) {
+      const isThere = await driverOf(each, drivers).has(each.snapshot);
+      const line = spec.drill
+        ? `${title}: its snapshot is available; a drill does not restore it`
+        : `${title}: would be restored beside it`;
+      return isThere ? { line } : { problem: `The snapshot ${each.snapshot.id} of the ${title} is not available.` };
+    }
+    const failure = memo?.databases?.[each.name]?.failure;
+    const state = seen.databases[each.name];
+    if (state === 'ready') return { line: `${title}: restored as ${each.name}` };
+    return {
+      problem: `The copy ${each.name} of the ${title} ${failure ? `was refused: ${failure}` : state === 'failed' ? 'has failed.' : 'is not ready.'}`,
+    };
+  });
+  return {
+    lines: accounts.flatMap(({ line }) => line ?? []),
+    problems: accounts.flatMap(({ problem }) => problem ?? []),
+  };
+}

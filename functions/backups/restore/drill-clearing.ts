@@ -1,0 +1,52 @@
+import { collect } from '../../../shared/collections.js';
+import type { ChoreAction } from '../../../shared/engine/chores.js';
+import { namespaces, volumes } from '../../../shared/kube/builtins.js';
+import type { KubeClient } from '../../../shared/kube/client.js';
+import { keyOf, refTo, type ResourceType } from '../../../shared/kube/objects.js';
+import type { Chore } from '../../../shared/store/chores.js';
+import { DRILL_LABEL, PLATFORM_USER } from '../names.js';
+import type { Ports } from '../ports.js';
+import { type Restore, restores } from './kind.js';
+import type { Begun } from './state.js';
+
+export const clearingOf = ({ metadata }: Restore, { id }: Begun, dueAt: Date): Chore<{ id: string }> => ({
+  id: `drill/${id}`,
+  action: 'clearDrill',
+  args: { id },
+  object: keyOf(refTo(restores, metadata)),
+  dueAt: dueAt.getTime(),
+  why: 'The drill was over.',
+});
+
+/** Says whether any is still there. */
+export async function deleteOfDrill(kube: KubeClient, type: ResourceType, id: string): Promise<boolean> {
+  const found = await collect(kube.list(type, { labelSelector: `${DRILL_LABEL}=${id}` }));
+  for (const {
+    metadata: { name, uid, deletionTimestamp },
+  } of found)
+    if (!deletionTimestamp) await kube.delete(type, { name, uid });
+  return found.length > 0;
+}
+
+/** Removes a drill's namespaces and volumes. */
+export const clearDrill =
+  ({ home: { drivers } }: Ports): ChoreAction<{ id: string }> =>
+  async ({ id }, visit) => {
+    const kube = visit.kube.as(PLATFORM_USER);
+    async function clearAws(): Promise<boolean> {
+      const disks = (await drivers.volume.volumesTagged(DRILL_LABEL, id)).filter(
+        ({ state }) => !state?.startsWith('delet'),
+      );
+      const isFree = ({ state }: (typeof disks)[number]) => state === 'available' || state === 'error';
+      for (const disk of disks.filter(isFree)) await drivers.volume.deleteVolume(disk.id);
+      return disks.every(isFree);
+    }
+    // A cluster that is gone must not keep its drill's volumes for ever.
+    const isInUse = await deleteOfDrill(kube, namespaces, id).catch(async (error: unknown) => {
+      await clearAws();
+      throw error;
+    });
+    if (isInUse) return 'later';
+    await deleteOfDrill(kube, volumes, id);
+    return (await clearAws()) ? 'done' : 'later';
+  };

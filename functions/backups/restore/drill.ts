@@ -1,0 +1,88 @@
+import type { Reader } from '../../../shared/engine/reconciler.js';
+import { claims, networkPolicies } from '../../../shared/kube/builtins.js';
+import { resourceNameOf } from '../../../shared/kube/discovery.js';
+import { apiGroupOf, controllerOf, type Manifest, type ResourceType } from '../../../shared/kube/objects.js';
+import { GROUP, MANAGED_BY } from '../../../shared/names.js';
+import { rolloutOf, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
+import { DRILL_LABEL } from '../names.js';
+import type { AnyObject, Wanted } from './shapes.js';
+import type { Begun } from './state.js';
+
+// A copy holds production's credentials, so a drill creates only the kinds that are known to do nothing by themselves.
+// An operator might answer a custom resource with pods, or by deleting the real thing when the copy goes.
+
+const INERT = ['configmaps', 'secrets', 'serviceaccounts', 'persistentvolumeclaims'];
+/** The platform's terms for the namespace, which its copy must have too. */
+const TERMS = ['namespaces', 'resourcequotas', 'limitranges'];
+const SCALED = ['deployments.apps', 'statefulsets.apps'];
+
+const LEFT_OUT: Record<string, string> = {
+  'networkpolicies.networking.k8s.io': 'it would open the copy',
+  'cronjobs.batch': 'it runs on a schedule',
+  ...Object.fromEntries(
+    [
+      'services',
+      'endpoints',
+      'endpointslices.discovery.k8s.io',
+      'ingresses.networking.k8s.io',
+      'gateway.networking.k8s.io',
+      'elbv2.k8s.aws',
+    ].map((name) => [name, 'it takes traffic']),
+  ),
+  [GROUP]: 'Outrigger would act on it',
+};
+
+export const whyLeftOutOfDrill = (type: ResourceType, object: AnyObject): string | undefined =>
+  LEFT_OUT[resourceNameOf(type)] ??
+  LEFT_OUT[apiGroupOf(type)] ??
+  (apiGroupOf(type) === 'apps' && controllerOf(object) && !SCALED.includes(resourceNameOf(type))
+    ? 'it is history'
+    : undefined);
+
+export const isTerm = (type: ResourceType): boolean => TERMS.includes(resourceNameOf(type));
+
+/** The others are sent as dry runs, which the API server validates and admits as it would the real thing. */
+export const isCreatedInDrill = (type: ResourceType): boolean =>
+  [...INERT, ...TERMS, ...SCALED].includes(resourceNameOf(type));
+
+export function forDrill(type: ResourceType, wanted: Wanted, { id, runsPods }: Begun): Wanted {
+  const resource = resourceNameOf(type);
+  if (resource === 'namespaces') {
+    const security = Object.entries(wanted.metadata.labels ?? {}).filter(([key]) =>
+      key.startsWith('pod-security.kubernetes.io/'),
+    );
+    const labels = { ...Object.fromEntries(security), ...MANAGED_BY, [DRILL_LABEL]: id };
+    return { ...wanted, metadata: { name: wanted.metadata.name, labels } };
+  }
+  // No policy holds a pod that is on its node's network.
+  const isStopped = SCALED.includes(resource) && (!runsPods || wanted.spec?.template?.spec?.hostNetwork);
+  return {
+    ...wanted,
+    metadata: { ...wanted.metadata, finalizers: undefined },
+    ...(isStopped && { spec: { ...wanted.spec, replicas: 0 } }),
+  };
+}
+
+export const denyAllIn = (namespace: string): Manifest => ({
+  apiVersion: networkPolicies.apiVersion,
+  kind: networkPolicies.kind,
+  metadata: { namespace, name: 'outrigger-drill', labels: MANAGED_BY },
+  spec: { podSelector: {}, policyTypes: ['Ingress', 'Egress'] },
+});
+
+/** What is not yet ready in a drill's namespaces. */
+export async function unreadyIn({ targets, runsPods }: Begun, read: Reader): Promise<string[]> {
+  const unready: string[] = [];
+  for (const [source, namespace] of Object.entries(targets)) {
+    for (const { metadata, spec, status } of await read.list(claims, { namespace }))
+      if (spec.volumeName && status?.phase !== 'Bound')
+        unready.push(`The claim ${source}/${metadata.name} is not bound.`);
+    for (const type of runsPods ? WORKLOAD_TYPES : []) {
+      for (const workload of await read.list(type, { namespace })) {
+        const { isComplete, summary } = rolloutOf(workload);
+        if (!isComplete) unready.push(`The ${type.kind} ${source}/${workload.metadata.name} is not ready: ${summary}.`);
+      }
+    }
+  }
+  return unready;
+}

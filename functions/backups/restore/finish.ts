@@ -1,0 +1,95 @@
+import { pathOfOrigin } from '../../../shared/backups/layout.js';
+import type { Folder } from '../../../shared/backups/repository.js';
+import type { Writers } from '../../../shared/engine/reconciler.js';
+import type { Work } from '../../../shared/engine/work.js';
+import { namespaces } from '../../../shared/kube/builtins.js';
+import { timestamp } from '../../../shared/time/clock.js';
+import { SECOND } from '../../../shared/time/duration.js';
+import { PLATFORM_USER } from '../names.js';
+import { firstLines, firstOf } from '../outcome.js';
+import { unpin } from '../pins.js';
+import type { Site } from '../ports.js';
+import { digestOfRestore } from './begin.js';
+import { accountOfDatabases } from './databases.js';
+import { clearingOf, deleteOfDrill } from './drill-clearing.js';
+import type { Progress } from './objects.js';
+import {
+  countsOf,
+  describeCounts,
+  describeLine,
+  gravestFirst,
+  type Line,
+  type Outcome,
+  type Report,
+  REPORT_FILE,
+} from './report.js';
+import type { RestoreMemo, RestoreSituation } from './state.js';
+
+const MAX_DETAILS = 100;
+
+function outcomeOf(
+  { resource: { spec }, seen, memo = {}, now }: RestoreSituation,
+  lines: Line[],
+  databases: { lines: string[]; problems: string[] },
+): Outcome {
+  const { begun, startedAt, failure } = memo;
+  const counts = countsOf(lines);
+  const problems = [...(begun?.problems ?? []), ...databases.problems, ...seen.unready];
+  const faults = [
+    ...lines
+      .filter(({ result }) => result === 'fail')
+      .map((line) => `${describeLine(line).replace(/^fail /, 'Failed: ')}.`),
+    ...problems,
+  ];
+  const restoreTime =
+    startedAt && !failure && !spec.dryRun ? `${Number(((now.getTime() - startedAt) / SECOND).toFixed(1))}s` : undefined;
+
+  const drill = `The drill ${faults.length > 0 ? 'failed' : 'passed'} after ${restoreTime}, ${begun?.runsPods ? 'with its pods' : 'and started no pod'}.`;
+  const message = [
+    failure?.message ?? (spec.drill ? drill : spec.dryRun && 'A dry run, which changed nothing.'),
+    failure && !memo.progress ? 'Nothing was written.' : `Objects: ${describeCounts(counts, spec.dryRun)}.`,
+    faults.length > 0 && firstOf(faults),
+    begun?.warnings[0],
+  ];
+  const phase = failure ? 'Failed' : faults.length > 0 ? 'PartiallyFailed' : 'Completed';
+  return {
+    ...{ phase, counts, restoreTime },
+    reason: failure?.reason ?? (faults.length > 0 ? 'Incomplete' : spec.dryRun ? 'DryRun' : 'Completed'),
+    message: message.filter(Boolean).join(' '),
+    backup: begun && pathOfOrigin(begun.backup),
+    backupTimestamp: begun?.backup.startedAt,
+    startTimestamp: startedAt ? timestamp(new Date(startedAt)) : undefined,
+    completionTimestamp: timestamp(now),
+    details: firstLines(lines.map(describeLine), MAX_DETAILS),
+    databases: firstLines(databases.lines),
+    problems: firstLines(problems),
+    warnings: firstLines(begun?.warnings ?? []),
+  };
+}
+
+/** Lets go of all that it held, and writes the report, which also keeps it from being run again. */
+export async function finish(
+  situation: RestoreSituation,
+  folder: Folder,
+  { repository, drivers }: Site,
+  write: Writers,
+  work: Work<RestoreMemo>,
+): Promise<void> {
+  const { resource, memo = {}, deleting, now } = situation;
+  const { begun } = memo;
+  const progress = memo.progress && (await folder.read<Progress>(memo.progress.file));
+  const databases = memo.verified?.isWhole ? await accountOfDatabases(situation, drivers) : { lines: [], problems: [] };
+  const lines = gravestFirst(progress?.lines ?? []);
+  let outcome: Outcome = { ...outcomeOf(situation, lines, databases), report: folder.prefix + REPORT_FILE };
+
+  if (begun && resource.spec.drill) {
+    await work.chores.put(clearingOf(resource, begun, now));
+    await deleteOfDrill(write.actingAs(PLATFORM_USER), namespaces, begun.id);
+  }
+  if (begun) await unpin(repository.folderOf(begun.backup), digestOfRestore(resource));
+  // One that was deleted has not finished, and may be applied again.
+  if (!deleting && !(await folder.writeOnce(REPORT_FILE, { outcome, lines } satisfies Report)))
+    outcome = (await folder.read<Report>(REPORT_FILE))?.outcome ?? outcome;
+  await folder.removeWork((await folder.files()).keys());
+  await work.remember({ outcome });
+}

@@ -1,0 +1,120 @@
+import * as z from 'zod';
+import {
+  commonSpec,
+  duration,
+  exactlyOneOf,
+  matching,
+  objectName,
+  unchanging,
+  validated,
+} from '../../../shared/engine/fields.js';
+import { defineKind, type ResourceOf } from '../../../shared/engine/kind.js';
+import { guardrailsSchema } from '../../../shared/engine/plans/guardrail-fields.js';
+import { planStatusSchema } from '../../../shared/engine/plans/report.js';
+import { filterFields, lines, namespaceName, ONLY_PLATFORM } from '../fields.js';
+import { ENDINGS } from '../outcome.js';
+
+export const DEFAULT_TIMEOUT = '4h';
+
+export const orderSchema = z.object({
+  backupName: objectName().optional().describe('It is looked for in the bucket, so its object need not exist.'),
+  scheduleName: objectName().optional().describe("For that schedule's newest good backup."),
+  from: z
+    .object({
+      cluster: matching(/^[a-z0-9][a-z0-9-]*$/, 40, "must be a cluster's alias")
+        .optional()
+        .describe('Default this one, then its predecessor. A tenant can name only those.'),
+      namespace: namespaceName().optional().describe(`${ONLY_PLATFORM} Where the Backup was. Default this one's.`),
+    })
+    .optional()
+    .describe('Where the backup was made.'),
+  ...filterFields,
+  namespaceMapping: z
+    .record(z.string(), namespaceName())
+    .meta({ maxProperties: 256 })
+    .optional()
+    .describe(`${ONLY_PLATFORM} From the backup's namespaces to those to restore into.`),
+  existingResourcePolicy: z
+    .enum(['none', 'update'])
+    .optional()
+    .describe('Default none, which leaves what exists. With update, the restore is a plan, and obeys the guardrails.'),
+  restorePVs: z.boolean().optional().describe('Default true. With false, claims are made empty.'),
+  restoreDatabases: z
+    .boolean()
+    .optional()
+    .describe('Default true. Each is made beside its original, under a new name.'),
+  zoneMapping: z
+    .record(z.string(), z.string().max(64))
+    .meta({ maxProperties: 16 })
+    .optional()
+    .describe("From the volumes' zones to those to make them in, as for another Region."),
+  databaseNetwork: z
+    .object({
+      subnetGroup: z.string().max(255).describe('A DB subnet group.'),
+      securityGroupIds: z.array(z.string().max(32)).min(1).max(5).describe('Security groups in its VPC.'),
+    })
+    .optional()
+    .describe(`${ONLY_PLATFORM} For RDS copies, in place of their originals' network.`),
+  dryRun: z.boolean().optional().describe('List what it would create, skip and find in conflict, and change nothing.'),
+  drill: z.boolean().optional().describe('Restore into scratch namespaces, compare, and remove them.'),
+  timeout: duration('1m').optional().describe(`When to give up. Default ${DEFAULT_TIMEOUT}.`),
+});
+
+const count = (description: string) => z.int().optional().describe(description);
+
+export const restores = defineKind({
+  kind: 'Restore',
+  plural: 'restores',
+  shortName: 'orestore',
+  namespaced: true,
+  cleansUp: true,
+  description: 'Brings a backup back, previews that, or proves it in a drill. It runs once.',
+  spec: validated(
+    orderSchema.extend({
+      guardrails: guardrailsSchema.optional().describe('What holds back an update.'),
+      ...commonSpec,
+    }),
+    exactlyOneOf('backupName', 'scheduleName'),
+    {
+      rule: '!has(self.drill) || !self.drill || !(has(self.namespaceMapping) || has(self.existingResourcePolicy) || has(self.dryRun))',
+      message: 'a drill takes no namespaceMapping, existingResourcePolicy or dryRun',
+    },
+    ...unchanging(...Object.keys(orderSchema.shape)),
+  ),
+  status: z.object({
+    phase: z.enum(['New', 'InProgress', ...ENDINGS]).describe('Where it stands.'),
+    backup: z.string().optional().describe('As cluster/namespace/name.'),
+    backupTimestamp: z.string().optional().describe('When that was begun.'),
+    startTimestamp: z.string().optional().describe('When the restore began.'),
+    completionTimestamp: z.string().optional().describe('When it ended.'),
+    restoreTime: z
+      .string()
+      .optional()
+      .describe('From its start until all was in place; in a drill that runs pods, until they were ready.'),
+    counts: z
+      .object({
+        create: count('Made, or in a dry run, to be made.'),
+        update: count('Changed to what the backup has.'),
+        skip: count('There already and the same, or not for restoring.'),
+        conflict: count('There already and different, and left so.'),
+        leftOut: count('Beyond the rights of edit, or unsafe in a drill.'),
+        fail: count('Rejected, or without its data.'),
+      })
+      .optional()
+      .describe('Of objects, by what became of them.'),
+    details: lines('A line for each object, the gravest first. The report has them all.'),
+    databases: lines('Each copy, by name.'),
+    problems: lines('What went wrong, besides objects that failed.'),
+    warnings: lines('What is worth knowing, and is no failure.'),
+    report: z.string().optional().describe('Its key in the bucket.'),
+    plan: planStatusSchema.optional().describe('Its plan, if it updates.'),
+  }),
+  columns: [
+    { name: 'Phase', jsonPath: '.status.phase' },
+    { name: 'Backup', jsonPath: '.status.backup', wide: true },
+  ],
+});
+
+export type Restore = ResourceOf<typeof restores>;
+export type RestoreStatus = z.infer<typeof restores.status>;
+export type Order = z.infer<typeof orderSchema>;

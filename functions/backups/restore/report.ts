@@ -1,0 +1,59 @@
+import type { Why } from '../../../shared/engine/reconciler.js';
+import type { Ending } from '../outcome.js';
+import type { RestoreStatus } from './kind.js';
+
+export const REPORT_FILE = 'report.json';
+
+/** The gravest first. */
+export const RESULTS = ['fail', 'conflict', 'leftOut', 'update', 'create', 'skip'] as const;
+export type Result = (typeof RESULTS)[number];
+
+/** What became of one object. */
+export interface Line {
+  result: Result;
+  /** As kubectl takes it, such as deployments.apps. */
+  resource: string;
+  namespace?: string;
+  name: string;
+  remark?: string;
+}
+
+export type Verdict = Pick<Line, 'result' | 'remark'>;
+export type Counts = Partial<Record<Result, number>>;
+export type Outcome = Why & Omit<RestoreStatus, 'phase' | 'plan'> & { phase: Ending };
+
+export interface Report {
+  outcome: Outcome;
+  lines: Line[];
+}
+
+export const describeLine = ({ result, resource, namespace, name, remark }: Line): string =>
+  `${result} ${resource} ${namespace ? `${namespace}/` : ''}${name}${remark ? `: ${remark}` : ''}`;
+
+export function countsOf(lines: Line[]): Counts {
+  const counts: Counts = {};
+  for (const { result } of lines) counts[result] = (counts[result] ?? 0) + 1;
+  return counts;
+}
+
+/** What was made with a remark comes before what was simply made. */
+export const gravestFirst = (lines: Line[]): Line[] =>
+  RESULTS.flatMap((each) =>
+    lines.filter(({ result }) => result === each).sort((a, b) => Number(!a.remark) - Number(!b.remark)),
+  );
+
+const WORDS: Record<Result, [done: string, toDo: string]> = {
+  create: ['created', 'to create'],
+  update: ['updated', 'to update'],
+  skip: ['skipped', 'to skip'],
+  conflict: ['in conflict and left', 'in conflict'],
+  leftOut: ['left out', 'left out'],
+  fail: ['failed', 'failing'],
+};
+
+export const describeCounts = (counts: Counts, isDryRun = false): string =>
+  Object.entries(WORDS)
+    .flatMap(([result, words]) =>
+      counts[result as Result] ? `${counts[result as Result]} ${words[isDryRun ? 1 : 0]}` : [],
+    )
+    .join(', ') || 'none';

@@ -1,0 +1,30 @@
+import type { KubeObject, Manifest } from '../../../shared/kube/objects.js';
+
+/** An object of any kind, with the fields that a restore looks at in one kind or another. */
+export interface AnyObject extends KubeObject {
+  [field: string]: unknown;
+  type?: string;
+  data?: Record<string, string>;
+  spec?: {
+    [field: string]: unknown;
+    replicas?: number;
+    claimRef?: unknown;
+    service?: ServiceRef;
+    clusterIP?: string;
+    ports?: { nodePort?: number }[];
+    template?: { metadata?: { labels?: Record<string, string> }; spec?: { hostNetwork?: boolean } };
+    conversion?: { webhook?: { clientConfig?: { service?: ServiceRef } } };
+  };
+  status?: { phase?: string; conditions?: { type: string; status: string }[] };
+  subjects?: { namespace?: string }[];
+  subsets?: { addresses?: { targetRef?: unknown }[]; notReadyAddresses?: { targetRef?: unknown }[] }[];
+  webhooks?: { failurePolicy?: string; clientConfig: { service?: ServiceRef } }[];
+}
+
+export interface ServiceRef {
+  namespace: string;
+  name: string;
+}
+
+/** What is to be created. */
+export type Wanted = Manifest & Pick<AnyObject, 'type' | 'data' | 'spec' | 'subjects' | 'webhooks'>;

@@ -1,0 +1,56 @@
+import { endOfJob } from '../../../shared/kube/builtins.js';
+import { resourceNameOf } from '../../../shared/kube/discovery.js';
+import { controllerOf, type ResourceType } from '../../../shared/kube/objects.js';
+import { GROUP, INSTALLED_LABEL } from '../../../shared/names.js';
+import type { AnyObject } from './shapes.js';
+
+/** They tell of the cluster that was, or of work that is done. They are in the archive only to be read. */
+const NEVER_RESTORED = new Set([
+  'events',
+  'nodes',
+  'leases.coordination.k8s.io',
+  'certificatesigningrequests.certificates.k8s.io',
+  'ipaddresses.networking.k8s.io',
+  'servicecidrs.networking.k8s.io',
+  'csinodes.storage.k8s.io',
+  'csistoragecapacities.storage.k8s.io',
+  'volumeattachments.storage.k8s.io',
+  'resourceslices.resource.k8s.io',
+  'cninodes.vpcresources.k8s.aws',
+  'nodeclaims.karpenter.sh',
+  'backups.velero.io',
+  'restores.velero.io',
+  ...['backups', 'restores', 'runbookruns'].map((plural) => `${plural}.${GROUP}`),
+]);
+
+export const isNeverRestored = (type: ResourceType): boolean => NEVER_RESTORED.has(resourceNameOf(type));
+
+const REMADE = 'its controller makes it anew';
+const FINISHED = 'it had finished';
+
+type Rule = (object: AnyObject) => string | false | undefined;
+
+const RULES: Record<string, Rule> = {
+  pods: (pod) => (controllerOf(pod) ? REMADE : ['Succeeded', 'Failed'].includes(pod.status?.phase ?? '') && FINISHED),
+  // Those without pods are the history that a rollback needs.
+  'replicasets.apps': (set) => controllerOf(set) && set.spec?.replicas !== 0 && REMADE,
+  'jobs.batch': (job) => endOfJob(job) && FINISHED,
+  configmaps: ({ metadata }) => metadata.name === 'kube-root-ca.crt' && REMADE,
+  endpoints: ({ subsets = [] }) =>
+    subsets.every(({ addresses = [], notReadyAddresses = [] }) =>
+      [...addresses, ...notReadyAddresses].some(({ targetRef }) => targetRef),
+    ) && REMADE,
+  'endpointslices.discovery.k8s.io': ({ metadata }) =>
+    metadata.labels?.['endpointslice.kubernetes.io/managed-by']?.endsWith('.k8s.io') && REMADE,
+  'resourceclaims.resource.k8s.io': (claim) => controllerOf(claim) && REMADE,
+  'apiservices.apiregistration.k8s.io': ({ spec }) => !spec?.service && REMADE,
+  persistentvolumeclaims: (claim) => controllerOf(claim)?.kind === 'Pod' && REMADE,
+  persistentvolumes: ({ spec }) => spec?.claimRef !== undefined && 'a volume comes with its claim',
+};
+
+/** Why an object is not for restoring, if so. */
+export function whySkipped(type: ResourceType, object: AnyObject): string | undefined {
+  if (object.metadata.deletionTimestamp) return 'it was being deleted';
+  if (object.metadata.labels?.[INSTALLED_LABEL]) return "Outrigger's installer makes it";
+  return RULES[resourceNameOf(type)]?.(object) || undefined;
+}

@@ -1,0 +1,66 @@
+import { resourceNameOf } from '../../../shared/kube/discovery.js';
+import type { ResourceType } from '../../../shared/kube/objects.js';
+
+const rbac = (...plurals: string[]) => plurals.map((plural) => `${plural}.rbac.authorization.k8s.io`);
+const admission = (...plurals: string[]) => plurals.map((plural) => `${plural}.admissionregistration.k8s.io`);
+
+/** In order. All within one is restored at once. */
+const TIERS = {
+  definitions: ['customresourcedefinitions.apiextensions.k8s.io', 'namespaces'],
+  classes: [
+    'storageclasses.storage.k8s.io',
+    'volumeattributesclasses.storage.k8s.io',
+    'priorityclasses.scheduling.k8s.io',
+    'runtimeclasses.node.k8s.io',
+    'persistentvolumes',
+    'serviceaccounts',
+    'limitranges',
+    ...rbac('clusterroles', 'roles'),
+  ],
+  // Policies and Services come before any pod: it must not run unguarded, and gets its variables only once.
+  settings: [
+    'persistentvolumeclaims',
+    'secrets',
+    'configmaps',
+    'services',
+    'networkpolicies.networking.k8s.io',
+    ...rbac('clusterrolebindings', 'rolebindings'),
+  ],
+  workloads: [
+    'deployments.apps',
+    'statefulsets.apps',
+    'daemonsets.apps',
+    'replicationcontrollers',
+    'cronjobs.batch',
+    'pods',
+  ],
+  // Custom resources come after their Secrets, which their operators would otherwise make anew.
+  rest: [] as string[],
+  // After their owners, so that they never run without.
+  owned: ['replicasets.apps', 'controllerrevisions.apps', 'jobs.batch', 'apiservices.apiregistration.k8s.io'],
+  /** For what a webhook turned away while its backend was still to come. */
+  retries: [],
+  /** For what was made before its owner. */
+  relinking: [],
+  // Last, so that they keep out nothing that was there before.
+  gates: [
+    'resourcequotas',
+    ...admission(
+      'mutatingwebhookconfigurations',
+      'validatingwebhookconfigurations',
+      'validatingadmissionpolicybindings',
+      'mutatingadmissionpolicybindings',
+    ),
+  ],
+};
+
+export const TIER_COUNT = Object.keys(TIERS).length;
+
+export const tierNamed = (name: keyof typeof TIERS): number => Object.keys(TIERS).indexOf(name);
+
+export function tierOf(type: ResourceType, isDrill = false): number {
+  const name = resourceNameOf(type);
+  if (isDrill && name === 'resourcequotas') return tierNamed('classes'); // a copy must never be without its limits
+  const tier = Object.values<string[]>(TIERS).findIndex((names) => names.includes(name));
+  return tier < 0 ? tierNamed('rest') : tier;
+}

@@ -1,0 +1,90 @@
+import * as z from 'zod';
+import { shortened } from '../../../shared/digest.js';
+import { commonSpec, duration, validated } from '../../../shared/engine/fields.js';
+import { defineKind, type ResourceOf } from '../../../shared/engine/kind.js';
+import { cron, timeZone } from '../../../shared/engine/plans/guardrail-fields.js';
+import type { KubeObject } from '../../../shared/kube/objects.js';
+import { MANAGED_BY } from '../../../shared/names.js';
+import { everOpens } from '../../../shared/schedule/windows.js';
+import { templateSchema } from '../backup/kind.js';
+import { SCHEDULE_LABEL } from '../names.js';
+
+const kept = (description: string) => z.int().min(0).max(1000).optional().describe(description);
+
+const retention = validated(
+  z.object({
+    last: kept('The newest.'),
+    hourly: kept('The newest of each of the last hours that have one.'),
+    daily: kept('The same for days, in its time zone.'),
+    weekly: kept('The same for weeks, which begin on Monday.'),
+    monthly: kept('The same for months.'),
+    yearly: kept('The same for years.'),
+  }),
+  {
+    rule: `[${['last', 'hourly', 'daily', 'weekly', 'monthly', 'yearly'].map((each) => `has(self.${each}) && self.${each} > 0`).join(', ')}].exists(isSet, isSet)`,
+    message: 'must keep something, as in {last: 3}. To keep all, leave it out',
+  },
+);
+
+export const backupSchedules = defineKind({
+  kind: 'BackupSchedule',
+  plural: 'backupschedules',
+  shortName: 'oschedule',
+  namespaced: true,
+  description: 'Makes Backups on a schedule, thins them out, and proves them by drills. Deleting it keeps them.',
+  spec: z
+    .object({
+      schedule: cron.describe('Five fields, as in a CronJob.'),
+      timeZone: timeZone.optional().describe('Of both schedules and of the retention. Default UTC.'),
+      template: templateSchema.optional().describe("Each Backup's spec."),
+      retention: retention.optional().describe('A backup stays if any count keeps it. Default: all stay.'),
+      rpo: duration('5m').optional().describe('The alarm rings when the newest good backup is older than this.'),
+      drill: z
+        .object({ schedule: cron.describe('Five fields, as in a CronJob.') })
+        .optional()
+        .describe('When to try restoring the newest good backup.'),
+      ...commonSpec,
+    })
+    .refine(
+      ({ schedule, drill, timeZone }) =>
+        [schedule, drill?.schedule ?? schedule].every((cron) => everOpens({ cron, timeZone })),
+      'must have schedules that come round',
+    ),
+  status: z.object({
+    nextBackup: z.string().optional().describe('The time of the next slot.'),
+    lastBackup: z.string().optional().describe('The newest Backup that it made.'),
+    lastGoodBackup: z.string().optional().describe('The newest that is Completed, which scheduleName restores.'),
+    lastGoodTimestamp: z.string().optional().describe('When that began.'),
+    backups: z.int().optional().describe('How many it keeps in the bucket.'),
+    missed: z.string().optional().describe('The last slots that passed without a backup.'),
+    nextDrill: z.string().optional().describe('The time of the next drill.'),
+    lastDrill: z.string().optional().describe('The newest Restore that it made.'),
+    restoreTime: z.string().optional().describe('What the last drill that passed took.'),
+  }),
+  columns: [
+    { name: 'Schedule', jsonPath: '.spec.schedule' },
+    { name: 'Last good', jsonPath: '.status.lastGoodTimestamp' },
+  ],
+});
+
+export type BackupSchedule = ResourceOf<typeof backupSchedules>;
+export type ScheduleStatus = z.infer<typeof backupSchedules.status>;
+export type Retention = z.infer<typeof retention>;
+
+/** Its backups have this in a label, and their names begin with it. */
+export const handleOf = (schedule: string): string => shortened(schedule, 63);
+
+/** The name and labels of something that a schedule makes for a time. */
+export function memberOf(schedule: string, time: Date, suffix = '') {
+  const stamp = time.toISOString().replace(/\D/g, '').slice(0, 14);
+  return {
+    name: `${handleOf(schedule)}-${stamp}${suffix}`,
+    labels: { ...MANAGED_BY, [SCHEDULE_LABEL]: handleOf(schedule) },
+  };
+}
+
+/** The handle of the schedule that a Backup belongs to, if any. */
+export function scheduleOf({ metadata: { name, labels } }: KubeObject): string | undefined {
+  const handle = labels?.[SCHEDULE_LABEL];
+  return handle && name.startsWith(`${handle}-`) ? handle : undefined;
+}

@@ -1,0 +1,87 @@
+import { mapConcurrently } from '../../../shared/collections.js';
+import { type Action, defineReconciler, type Readers, type Reconciler } from '../../../shared/engine/reconciler.js';
+import { ignoreExisting } from '../../../shared/kube/errors.js';
+import { keyOf, refTo, type ResourceType } from '../../../shared/kube/objects.js';
+import { backups } from '../backup/kind.js';
+import { refusalOf } from '../backup/reconciler.js';
+import { discardChore } from '../chores.js';
+import { SCHEDULE_LABEL } from '../names.js';
+import { clusterIdOf, originOf } from '../origin.js';
+import type { Ports } from '../ports.js';
+import { restores } from '../restore/kind.js';
+import { backupsOfSchedule } from './catalog.js';
+import { decideSchedule } from './decide.js';
+import { type BackupSchedule, backupSchedules, handleOf } from './kind.js';
+import type { ScheduleMemo, ScheduleSeen, ScheduleStep } from './state.js';
+
+type ScheduleAction<Name> = Action<ScheduleStep & { action: Name }, BackupSchedule, ScheduleSeen, ScheduleMemo>;
+
+/** The memo moves on only once the action is done, and each can be repeated. */
+const remembered =
+  <Name>(action: ScheduleAction<Name>): ScheduleAction<Name> =>
+  async (step, situation, write, work) => {
+    await action(step, situation, write, work);
+    await work.remember({ ...situation.memo, ...step.afterwards });
+  };
+
+const creating =
+  (type: ResourceType): ScheduleAction<'createBackup' | 'createDrill'> =>
+  ({ metadata, spec }, { resource }, write) => {
+    const { apiVersion, kind } = type;
+    const manifest = { apiVersion, kind, metadata: { ...metadata, namespace: resource.metadata.namespace }, spec };
+    return write.create(type, manifest).catch(ignoreExisting);
+  };
+
+export function scheduleReconciler(ports: Ports): Reconciler {
+  async function observe(
+    schedule: BackupSchedule,
+    read: Readers,
+    { attempt, drill }: ScheduleMemo = {},
+  ): Promise<ScheduleSeen> {
+    const { namespace = '', name } = schedule.metadata;
+    const options = { namespace, labelSelector: `${SCHEDULE_LABEL}=${handleOf(name)}` };
+    // Before the bucket, which then has all that these say is done.
+    const named = {
+      backup: attempt && (await read.get(backups, { namespace, name: attempt.name })),
+      drill: drill === undefined ? undefined : await read.get(restores, { namespace, name: drill }),
+    };
+    const [clusterId, stored, ...objects] = await Promise.all([
+      clusterIdOf(read),
+      backupsOfSchedule(ports.home.repository, originOf(schedule, read)),
+      read.list(backups, options),
+      read.list(restores, options),
+    ]);
+    return {
+      ...named,
+      clusterId,
+      stored,
+      objects: objects.flat(),
+      refusal: refusalOf(namespace, schedule.spec.template ?? {}, ports),
+    };
+  }
+
+  return defineReconciler({
+    kind: backupSchedules,
+    observe,
+    decide: decideSchedule,
+    actions: {
+      createBackup: remembered<'createBackup'>(creating(backups)),
+      createDrill: remembered<'createDrill'>(creating(restores)),
+      retireBackups: remembered<'retireBackups'>((step, { resource, now }, _, { chores }) => {
+        const why = `The BackupSchedule ${resource.metadata.name} no longer keeps it.`;
+        return mapConcurrently(step.backups, 8, (backup) =>
+          chores.put(discardChore({ ...backup, occasion: 'unwanted' }, now, why)),
+        );
+      }),
+      deleteRecord: ({ object }, _, write) =>
+        write.delete(object.kind === restores.kind ? restores : backups, object.metadata),
+      sendNotice: remembered<'sendNotice'>(({ message }, { resource: { metadata } }, { cluster }) =>
+        ports.notify({
+          subject: `Outrigger: the backups of ${metadata.namespace}/${metadata.name} need a look`,
+          text: `BackupSchedule ${metadata.namespace}/${metadata.name} in ${cluster.alias}: ${message}`,
+          attributes: { type: 'Backup', cluster: cluster.alias, object: keyOf(refTo(backupSchedules, metadata)) },
+        }),
+      ),
+    },
+  });
+}

@@ -1,0 +1,69 @@
+import type { Summary } from '../../../shared/backups/repository.js';
+import { DAY, HOUR, parseDuration } from '../../../shared/time/duration.js';
+import type { Retention } from './kind.js';
+
+export interface Policy {
+  retention?: Retention;
+  ttl?: string;
+  timeZone?: string;
+}
+
+export const isGood = ({ phase }: Summary): boolean => phase === 'Completed';
+
+const startOf = ({ startedAt = '' }: Summary): number => Date.parse(startedAt);
+
+export const newestFirst = (backups: Summary[]): Summary[] =>
+  backups.toSorted((a, b) => startOf(b) - startOf(a) || b.name.localeCompare(a.name));
+
+/** For each count, the period that a time is in. */
+function periodsIn(timeZone = 'UTC'): (time: number, index: number) => Record<keyof Retention, number> {
+  const format = new Intl.DateTimeFormat('en-US', { timeZone, year: 'numeric', month: 'numeric', day: 'numeric' });
+  return (time, index) => {
+    const [month = 1, day = 1, year = 0] = format.format(time).split('/').map(Number);
+    const daily = Date.UTC(year, month - 1, day) / DAY;
+    // Day 0 was a Thursday.
+    return {
+      last: index,
+      hourly: Math.floor(time / HOUR),
+      daily,
+      weekly: Math.floor((daily + 3) / 7),
+      monthly: year * 12 + month,
+      yearly: year,
+    };
+  };
+}
+
+/** The newest always stays. */
+function thinned(backups: Summary[], { retention, ttl, timeZone }: Policy, now: Date): Summary[] {
+  const periodsOf = periodsIn(timeZone);
+  const counts = Object.entries(retention ?? {}).map(([name, count]) => ({
+    name: name as keyof Retention,
+    count,
+    seen: new Set<number>(),
+  }));
+  return backups.filter((backup, index) => {
+    const periods = periodsOf(startOf(backup), index);
+    const keepers = counts.filter(({ name, count, seen }) => seen.size < count && !seen.has(periods[name]));
+    for (const { name, seen } of keepers) seen.add(periods[name]);
+    const hasExpired = ttl !== undefined && startOf(backup) + parseDuration(ttl) <= now.getTime();
+    return index > 0 && (hasExpired || (retention !== undefined && keepers.length === 0));
+  });
+}
+
+/** Which of a schedule's backups to delete. Only good ones count against good ones, and only this cluster's at all. */
+export function surplusOf(backups: Summary[], policy: Policy, clusterId: string, now: Date): Summary[] {
+  if (!policy.retention && !policy.ttl) return [];
+  const own = newestFirst(backups.filter((backup) => backup.clusterId === clusterId));
+  const good = own.filter(isGood);
+  const partial = own.filter(({ phase }) => phase === 'PartiallyFailed');
+  const isOvertaken = (backup: Summary) => good[0] !== undefined && startOf(backup) < startOf(good[0]);
+  return [
+    ...thinned(good, policy, now),
+    ...partial.filter(isOvertaken),
+    ...thinned(
+      partial.filter((each) => !isOvertaken(each)),
+      policy,
+      now,
+    ),
+  ];
+}

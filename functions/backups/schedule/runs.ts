@@ -1,0 +1,114 @@
+import { readyOf } from '../../../shared/engine/conditions.js';
+import { met, pending, type Why } from '../../../shared/engine/reconciler.js';
+import { lastSlot, nextSlot, slotsIn } from '../../../shared/schedule/windows.js';
+import { after, earliest, timestamp } from '../../../shared/time/clock.js';
+import { MINUTE, parseDuration } from '../../../shared/time/duration.js';
+import { DEFAULT_TIMEOUT } from '../backup/kind.js';
+import { FINISH_WITHIN } from '../backup/state.js';
+import { counted, hasEnded } from '../outcome.js';
+import { memberOf } from './kind.js';
+import { isGood } from './retention.js';
+import type { Attempt, Cursor, Duty, ScheduleSituation, ScheduleStep } from './state.js';
+
+const MAX_ATTEMPTS = 3;
+const RETRY_AFTER = 5 * MINUTE;
+/** A slot that is taken up later than this is reported as missed. */
+const ON_TIME = 10 * MINUTE;
+const MAX_COUNTED = 100;
+/** Trying again would end the same. */
+const LASTING = ['Incomplete', 'InvalidSpec', 'NamespaceNotFound', 'TooManySnapshots'];
+
+/** The slot that is due, if any, and the next. A new or changed schedule waits for its first slot. */
+export function slotsOf(cron: string, timeZone: string | undefined, last: Cursor | undefined, now: Date) {
+  const timing = [cron, timeZone].join(' ');
+  const cursor = last?.timing === timing ? last : { timing, through: now.getTime() };
+  const due = cursor.through < now.getTime() ? lastSlot({ cron, timeZone }, new Date(cursor.through), now) : undefined;
+  return { cursor, due, next: nextSlot({ cron, timeZone }, now) };
+}
+
+/** How an attempt has failed, if it has, and when. */
+function failureOf(
+  { resource, seen, now }: ScheduleSituation,
+  { name, createdAt }: Attempt,
+): (Why & { at: Date }) | Date | undefined {
+  const { status } = seen.backup ?? {};
+  if (status?.phase === 'Completed' || seen.stored.some((each) => each.name === name && isGood(each))) return undefined;
+  const { reason = '', message = '' } = readyOf(status?.conditions) ?? {};
+  if (hasEnded(status?.phase)) return { reason, message, at: new Date(status?.completionTimestamp ?? createdAt) };
+  const at = new Date(createdAt + parseDuration(resource.spec.template?.timeout ?? DEFAULT_TIMEOUT) + FINISH_WITHIN);
+  return at > now
+    ? at
+    : { reason: 'TimedOut', message: `It ${seen.backup ? 'is stuck' : 'was deleted before it had finished'}.`, at };
+}
+
+/** Makes a Backup for each slot, and again if it fails. A slot never waits for the one before. */
+export function runBackups(situation: ScheduleSituation): Duty {
+  const {
+    resource: { metadata, spec },
+    seen,
+    memo = {},
+    now,
+  } = situation;
+  const { cursor, due, next } = slotsOf(spec.schedule, spec.timeZone, memo.backups, now);
+  function create(slot: number, number: number, missed = memo.missed): ScheduleStep {
+    const member = memberOf(metadata.name, new Date(slot), number > 1 ? `-try${number}` : '');
+    const attempt = { name: member.name, slot, number, createdAt: now.getTime() };
+    return {
+      ...{
+        action: 'createBackup',
+        reason: 'BackupCreated',
+        message: `Created the Backup ${member.name}.`,
+        target: member.name,
+      },
+      ...{ metadata: member, spec: spec.template ?? {} },
+      afterwards: { attempt, missed, backups: { ...cursor, through: Math.max(slot, cursor.through) } },
+    };
+  }
+
+  const { attempt, missed } = memo;
+  const duty = {
+    memo: { backups: cursor },
+    status: { nextBackup: next && timestamp(next), lastBackup: attempt?.name, missed },
+    steps: due && [create(due.getTime(), 1, missedBy(situation, cursor, due))],
+    news: { ...(missed && { [missed]: missed }) },
+    wakeAt: next,
+  };
+  // One that had completed may have been deleted since, and is no failure.
+  const failure = attempt && !attempt.isDone ? failureOf(situation, attempt) : undefined;
+  if (!attempt || !failure || failure instanceof Date) {
+    const message = `The next backup is at ${duty.status.nextBackup}.`;
+    return {
+      ...duty,
+      findings: [met('Scheduled', { reason: 'Scheduled', message })],
+      memo: { ...duty.memo, ...(attempt && !failure && { attempt: { ...attempt, isDone: true } }) },
+      wakeAt: failure instanceof Date ? earliest(failure, next ?? failure) : next,
+    };
+  }
+
+  const retryAt =
+    attempt.number < MAX_ATTEMPTS && !LASTING.includes(failure.reason) ? after(failure.at, RETRY_AFTER) : undefined;
+  const again = retryAt && earliest(retryAt, next ?? retryAt);
+  const message = `The Backup ${attempt.name} ${seen.backup?.status?.phase === 'PartiallyFailed' ? 'is not whole' : 'failed'}. ${failure.message}`;
+  return {
+    ...duty,
+    findings: [
+      pending('Scheduled', {
+        reason: 'BackupFailed',
+        message: `${message} The next try is at ${timestamp(again ?? next ?? now)}.`,
+      }),
+    ],
+    steps: duty.steps ?? (retryAt && retryAt <= now ? [create(attempt.slot, attempt.number + 1)] : undefined),
+    news: { ...duty.news, [attempt.name]: message },
+    wakeAt: again ?? next,
+  };
+}
+
+function missedBy({ resource: { spec }, now }: ScheduleSituation, { through }: Cursor, due: Date): string | undefined {
+  const last = after(due, now.getTime() - due.getTime() > ON_TIME ? 0 : -1);
+  const slots = slotsIn({ cron: spec.schedule, timeZone: spec.timeZone }, new Date(through), last, MAX_COUNTED);
+  const count = `${slots.length === MAX_COUNTED ? 'At least ' : ''}${counted(slots.length, 'slot')}`;
+  return (
+    slots[0] &&
+    `${count} from ${timestamp(slots[0])} passed without a backup. One was made at ${timestamp(now)} instead.`
+  );
+}

@@ -1,0 +1,74 @@
+import type { Summary } from '../../../shared/backups/repository.js';
+import type { Finding, Situation, Step, Why } from '../../../shared/engine/reconciler.js';
+import type { Backup } from '../backup/kind.js';
+import type { Restore } from '../restore/kind.js';
+import type { BackupSchedule, ScheduleStatus } from './kind.js';
+
+/** A schedule's place in time. */
+export interface Cursor {
+  /** The cron and zone that it is for. */
+  timing: string;
+  /** No slot up to this is still to be run. */
+  through: number;
+}
+
+export interface Attempt {
+  name: string;
+  slot: number;
+  /** Counted from 1. */
+  number: number;
+  createdAt: number;
+  isDone?: boolean;
+}
+
+export interface ScheduleMemo {
+  /** When it was first seen. */
+  since?: number;
+  backups?: Cursor;
+  attempt?: Attempt;
+  missed?: string;
+  drills?: Cursor;
+  drill?: string;
+  /** How the last drill that has ended did. It stands until the next has. */
+  drilled?: { finding: Finding; name: string; restoreTime?: string };
+  /** The ids of those whose deletion has been ordered. */
+  retired?: string[];
+  /** What people have been told. */
+  told?: string[];
+}
+
+export interface ScheduleSeen {
+  refusal?: Why;
+  clusterId: string;
+  /** In the bucket, the newest first. */
+  stored: Summary[];
+  objects: (Backup | Restore)[];
+  /** Those that the memo names. */
+  backup?: Backup;
+  drill?: Restore;
+}
+
+/** Each has the part of the memo that holds once it is done. */
+export type ScheduleStep = Step & { afterwards: ScheduleMemo } & (
+    | {
+        action: 'createBackup' | 'createDrill';
+        metadata: { name: string; labels: Record<string, string> };
+        spec: object;
+      }
+    | { action: 'retireBackups'; backups: Summary[] }
+    | { action: 'deleteRecord'; object: Backup | Restore }
+    | { action: 'sendNotice' }
+  );
+
+export type ScheduleSituation = Situation<BackupSchedule, ScheduleSeen, ScheduleMemo>;
+
+/** What one of a schedule's duties has decided. */
+export interface Duty {
+  findings?: Finding[];
+  status?: ScheduleStatus;
+  steps?: ScheduleStep[];
+  memo?: ScheduleMemo;
+  wakeAt?: Date;
+  /** What people should hear of, each once, by a key. */
+  news?: Record<string, string>;
+}

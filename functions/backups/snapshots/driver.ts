@@ -1,0 +1,81 @@
+import type { Snapshot, Source } from '../../../shared/backups/manifest.js';
+import { OWNER_TAG } from '../../../shared/ownership.js';
+import { SNAPSHOT_PREFIX, TAGS } from '../names.js';
+import type { Ebs } from './ebs.js';
+
+/** One snapshot that a backup is to have. */
+export interface Shot extends Source {
+  /** The backup's id. */
+  backup: string;
+  /** Its place among the backup's sources. */
+  index: number;
+  owner: string;
+}
+
+export interface Found {
+  index: number;
+  id: string;
+  /** Where a copy is asked for by more than the id. */
+  arn?: string;
+  state: 'pending' | 'ready' | 'failed';
+}
+
+export interface Described {
+  details: Source['details'];
+  owner?: string;
+}
+
+/** The snapshots of one sort of thing, in one Region. */
+export interface Driver {
+  /** The errors that asking later can get past. */
+  readonly passing: string[];
+  describe(name: string): Promise<Described | undefined>;
+  /** Gives its id. Asking twice may take two. */
+  take(shot: Shot): Promise<string>;
+  /** Those that exist, or did some minutes ago. All the shots are of one backup. */
+  find(shots: Shot[]): Promise<Found[]>;
+  /** Into this driver's Region. */
+  copy?(shot: Shot, original: Found, from: string, keyArn: string): Promise<string>;
+  remove(id: string): Promise<void>;
+}
+
+export interface DatabaseCopy {
+  name: string;
+  tags: Record<string, string>;
+  /** In place of the original's. */
+  network?: { subnetGroup: string; securityGroupIds: string[] };
+}
+
+/** One that is `due` needs a call of `restore`: it is absent, or lacks a part. */
+export type CopyState = 'due' | 'busy' | 'ready' | 'failed';
+
+export interface DatabaseDriver extends Driver {
+  /** Whether the snapshot is still there to restore from. */
+  has(snapshot: Snapshot): Promise<boolean>;
+  inspect(snapshot: Snapshot, name: string): Promise<CopyState>;
+  /** Makes the next part of the copy. Their names are fixed, so asking twice makes one. */
+  restore(snapshot: Snapshot, copy: DatabaseCopy): Promise<void>;
+}
+
+export type Drivers = { volume: Ebs } & Record<Exclude<Source['sort'], 'volume'>, DatabaseDriver>;
+
+export const snapshotNameOf = ({ backup, index }: Shot): string => `${SNAPSHOT_PREFIX}${backup}-${index}`;
+
+type Tag = { Key?: string; Value?: string };
+
+export const tagList = (tags: Record<string, string>) => Object.entries(tags).map(([Key, Value]) => ({ Key, Value }));
+
+export const tagIn = (tags: Tag[] | undefined, key: string): string | undefined =>
+  tags?.find(({ Key }) => Key === key)?.Value;
+
+export const tagsOf = ({ backup, index, owner }: Shot) =>
+  tagList({ [TAGS.backup]: backup, [TAGS.source]: String(index), [OWNER_TAG]: owner });
+
+/** The snapshots of a backup, of whatever sort. */
+export async function findAll(drivers: Drivers, shots: Shot[]): Promise<Found[]> {
+  const bySort = Object.entries(drivers).map(async ([sort, driver]) => {
+    const own = shots.filter((shot) => shot.sort === sort);
+    return own.length > 0 ? driver.find(own) : [];
+  });
+  return (await Promise.all(bySort)).flat();
+}

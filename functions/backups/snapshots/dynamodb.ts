@@ -1,0 +1,104 @@
+import {
+  type BackupSummary,
+  CreateBackupCommand,
+  DeleteBackupCommand,
+  DescribeTableCommand,
+  type DynamoDBClient,
+  ListBackupsCommand,
+  ListTagsOfResourceCommand,
+  RestoreTableFromBackupCommand,
+  type Tag,
+  TagResourceCommand,
+} from '@aws-sdk/client-dynamodb';
+import { ignoreMissing, ignoring } from '../../../shared/aws/errors.js';
+import type { Snapshot } from '../../../shared/backups/manifest.js';
+import { mapConcurrently } from '../../../shared/collections.js';
+import { OWNER_TAG } from '../../../shared/ownership.js';
+import { TAGS } from '../names.js';
+import {
+  type CopyState,
+  type DatabaseCopy,
+  type DatabaseDriver,
+  type Found,
+  type Shot,
+  snapshotNameOf,
+  tagIn,
+  tagList,
+} from './driver.js';
+
+/** On-demand backups. DynamoDB can neither tag them nor copy them to another Region. */
+export class DynamoTables implements DatabaseDriver {
+  readonly passing = [
+    'TableInUseException',
+    'BackupInUseException',
+    'LimitExceededException',
+    'ContinuousBackupsUnavailableException',
+  ];
+
+  constructor(private readonly client: DynamoDBClient) {}
+
+  async describe(name: string) {
+    const table = await this.tableNamed(name);
+    return table && { details: {}, owner: tagIn(await this.tagsAt(table.TableArn), OWNER_TAG) };
+  }
+
+  async take(shot: Shot): Promise<string> {
+    const create = new CreateBackupCommand({ TableName: shot.name, BackupName: snapshotNameOf(shot) });
+    return (await this.client.send(create)).BackupDetails?.BackupArn ?? '';
+  }
+
+  async find(shots: Shot[]): Promise<Found[]> {
+    // ListBackups takes five calls a second.
+    const found = await mapConcurrently(shots, 1, async (shot) =>
+      (await this.backupsOf(shot.name))
+        .filter(({ BackupName, BackupStatus }) => BackupName === snapshotNameOf(shot) && BackupStatus !== 'DELETED')
+        .map(({ BackupArn = '', BackupStatus }): Found => ({
+          index: shot.index,
+          id: BackupArn,
+          state: BackupStatus === 'AVAILABLE' ? 'ready' : 'pending',
+        })),
+    );
+    return found.flat();
+  }
+
+  async has({ name, id }: Snapshot): Promise<boolean> {
+    return (await this.backupsOf(name)).some(
+      ({ BackupArn, BackupStatus }) => BackupArn === id && BackupStatus === 'AVAILABLE',
+    );
+  }
+
+  async remove(BackupArn: string): Promise<void> {
+    await this.client.send(new DeleteBackupCommand({ BackupArn })).catch(ignoring('BackupNotFoundException'));
+  }
+
+  async inspect(_: Snapshot, name: string): Promise<CopyState> {
+    const table = await this.tableNamed(name);
+    if (!table) return 'due';
+    if (table.TableStatus !== 'ACTIVE') return table.TableStatus?.startsWith('INACCESSIBLE') ? 'failed' : 'busy';
+    return tagIn(await this.tagsAt(table.TableArn), TAGS.restore) ? 'ready' : 'due';
+  }
+
+  async restore({ id: BackupArn }: Snapshot, { name, tags }: DatabaseCopy): Promise<void> {
+    const table = await this.tableNamed(name);
+    if (table) await this.client.send(new TagResourceCommand({ ResourceArn: table.TableArn, Tags: tagList(tags) }));
+    else {
+      const restore = new RestoreTableFromBackupCommand({ BackupArn, TargetTableName: name });
+      await this.client.send(restore).catch(ignoring('TableAlreadyExistsException'));
+    }
+  }
+
+  private async tableNamed(TableName: string) {
+    return (await this.client.send(new DescribeTableCommand({ TableName })).catch(ignoreMissing))?.Table;
+  }
+
+  private async tagsAt(ResourceArn?: string, NextToken?: string): Promise<Tag[]> {
+    const { Tags = [], ...page } = await this.client.send(new ListTagsOfResourceCommand({ ResourceArn, NextToken }));
+    return page.NextToken ? [...Tags, ...(await this.tagsAt(ResourceArn, page.NextToken))] : Tags;
+  }
+
+  private async backupsOf(TableName: string, ExclusiveStartBackupArn?: string): Promise<BackupSummary[]> {
+    const list = new ListBackupsCommand({ TableName, ExclusiveStartBackupArn });
+    const { BackupSummaries = [], LastEvaluatedBackupArn: last } = await this.client.send(list);
+    return last ? [...BackupSummaries, ...(await this.backupsOf(TableName, last))] : BackupSummaries;
+  }
+}

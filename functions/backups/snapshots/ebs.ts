@@ -1,0 +1,120 @@
+import {
+  CopySnapshotCommand,
+  CreateSnapshotCommand,
+  CreateVolumeCommand,
+  DeleteSnapshotCommand,
+  DeleteVolumeCommand,
+  type EC2Client,
+  type Filter,
+  paginateDescribeSnapshots,
+  paginateDescribeVolumes,
+  type Volume,
+  type VolumeType,
+} from '@aws-sdk/client-ec2';
+import { ignoring } from '../../../shared/aws/errors.js';
+import { titleOfSource } from '../../../shared/backups/manifest.js';
+import { collect } from '../../../shared/collections.js';
+import { TAGS } from '../names.js';
+import { type Described, type Driver, type Found, type Shot, tagIn, tagList, tagsOf } from './driver.js';
+
+export type VolumeDetails = {
+  zone: string;
+  type?: VolumeType;
+  iops?: number;
+  throughput?: number;
+  isMultiAttach?: boolean;
+  tags: Record<string, string>;
+};
+
+const STATES: Record<string, Found['state']> = { pending: 'pending', completed: 'ready' };
+
+export class Ebs implements Driver {
+  readonly passing = [
+    'SnapshotCreationPerVolumeRateExceeded',
+    'ConcurrentSnapshotLimitExceeded',
+    'ResourceLimitExceeded', // too many copies at once
+    'IncorrectState',
+  ];
+
+  constructor(private readonly client: EC2Client) {}
+
+  async describe(id: string): Promise<Described | undefined> {
+    const [volume] = await this.volumes({ Name: 'volume-id', Values: [id] });
+    return volume && { details: detailsOf(volume) };
+  }
+
+  async take(shot: Shot): Promise<string> {
+    const create = new CreateSnapshotCommand({ VolumeId: shot.name, ...labelsOf(shot) });
+    return (await this.client.send(create)).SnapshotId ?? '';
+  }
+
+  async find([first]: Shot[]): Promise<Found[]> {
+    const input = { OwnerIds: ['self'], Filters: [{ Name: `tag:${TAGS.backup}`, Values: [first?.backup ?? ''] }] };
+    const pages = await collect(paginateDescribeSnapshots({ client: this.client, pageSize: 1000 }, input));
+    return pages
+      .flatMap(({ Snapshots = [] }) => Snapshots)
+      .map(({ SnapshotId = '', State = '', Tags }) => ({
+        index: Number(tagIn(Tags, TAGS.source)),
+        id: SnapshotId,
+        state: STATES[State] ?? 'failed',
+      }));
+  }
+
+  async copy(shot: Shot, { id }: Found, SourceRegion: string, KmsKeyId: string): Promise<string> {
+    const input = { SourceRegion, SourceSnapshotId: id, Encrypted: true, KmsKeyId, ...labelsOf(shot) };
+    return (await this.client.send(new CopySnapshotCommand(input))).SnapshotId ?? '';
+  }
+
+  async remove(SnapshotId: string): Promise<void> {
+    await this.client.send(new DeleteSnapshotCommand({ SnapshotId })).catch(ignoring('InvalidSnapshot.NotFound'));
+  }
+
+  /** The same token gives the same volume. */
+  async createVolume(SnapshotId: string, details: VolumeDetails, ClientToken: string): Promise<void> {
+    const { zone, type, iops, throughput, isMultiAttach, tags } = details;
+    await this.client.send(
+      new CreateVolumeCommand({
+        SnapshotId,
+        ClientToken,
+        AvailabilityZone: zone,
+        VolumeType: type,
+        // EC2 reports IOPS for gp2 too, and refuses to be given them.
+        Iops: ['gp3', 'io1', 'io2'].includes(type ?? '') ? iops : undefined,
+        Throughput: type === 'gp3' ? throughput : undefined,
+        MultiAttachEnabled: isMultiAttach || undefined,
+        TagSpecifications: [{ ResourceType: 'volume', Tags: tagList(tags) }],
+      }),
+    );
+  }
+
+  async volumesTagged(tag: string, value: string): Promise<{ id: string; state?: string }[]> {
+    const volumes = await this.volumes({ Name: `tag:${tag}`, Values: [value] });
+    return volumes.map(({ VolumeId: id = '', State: state }) => ({ id, state }));
+  }
+
+  async deleteVolume(VolumeId: string): Promise<void> {
+    await this.client.send(new DeleteVolumeCommand({ VolumeId })).catch(ignoring('InvalidVolume.NotFound'));
+  }
+
+  private async volumes(filter: Filter): Promise<Volume[]> {
+    const pages = await collect(paginateDescribeVolumes({ client: this.client }, { Filters: [filter] }));
+    return pages.flatMap(({ Volumes = [] }) => Volumes);
+  }
+}
+
+const labelsOf = (shot: Shot) => ({
+  Description: `Outrigger's backup of the ${titleOfSource(shot)}`.slice(0, 255),
+  TagSpecifications: [{ ResourceType: 'snapshot' as const, Tags: tagsOf(shot) }],
+});
+
+function detailsOf({ AvailabilityZone = '', VolumeType, Iops, Throughput, MultiAttachEnabled, Tags = [] }: Volume) {
+  const tags = Tags.map(({ Key = '', Value = '' }) => [Key, Value] as const).filter(([key]) => !key.startsWith('aws:'));
+  return {
+    zone: AvailabilityZone,
+    type: VolumeType,
+    iops: Iops,
+    throughput: Throughput,
+    isMultiAttach: MultiAttachEnabled,
+    tags: Object.fromEntries(tags),
+  } satisfies VolumeDetails;
+}

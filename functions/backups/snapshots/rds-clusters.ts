@@ -1,0 +1,149 @@
+import {
+  CopyDBClusterSnapshotCommand,
+  CreateDBClusterSnapshotCommand,
+  CreateDBInstanceCommand,
+  type DBCluster,
+  DeleteDBClusterSnapshotCommand,
+  DescribeDBClustersCommand,
+  DescribeDBClusterSnapshotsCommand,
+  type RDSClient,
+  RestoreDBClusterFromSnapshotCommand,
+  type RestoreDBClusterFromSnapshotMessage,
+} from '@aws-sdk/client-rds';
+import { ignoring } from '../../../shared/aws/errors.js';
+import type { Snapshot } from '../../../shared/backups/manifest.js';
+import { OWNER_TAG } from '../../../shared/ownership.js';
+import {
+  type CopyState,
+  type DatabaseCopy,
+  type DatabaseDriver,
+  type Found,
+  type Shot,
+  snapshotNameOf,
+  tagIn,
+  tagList,
+  tagsOf,
+} from './driver.js';
+import {
+  copyStateOf,
+  findByName,
+  groupIdsOf,
+  instanceNamed,
+  parameterGroupOf,
+  PASSING,
+  placementOf,
+  type RdsDetails,
+} from './rds.js';
+
+/** `instanceClass` is that of Aurora's writer. A Multi-AZ cluster makes its own instances. */
+type Details = RdsDetails & { sizing: Partial<RestoreDBClusterFromSnapshotMessage> };
+type ClusterSnapshot = Snapshot & { details: Details };
+
+const ignoreAbsence = ignoring('DBClusterSnapshotNotFoundFault');
+const ignorePresence = ignoring('DBClusterSnapshotAlreadyExistsFault');
+
+const writerOf = (cluster: string): string => `${cluster}-1`;
+
+function sizingOf(cluster: DBCluster): Details['sizing'] {
+  const { DBClusterInstanceClass, StorageType, Iops, ServerlessV2ScalingConfiguration } = cluster;
+  if (!DBClusterInstanceClass) return { StorageType, ServerlessV2ScalingConfiguration };
+  return {
+    DBClusterInstanceClass,
+    StorageType,
+    Iops: StorageType?.startsWith('io') ? Iops : undefined,
+    PubliclyAccessible: false,
+  };
+}
+
+export class RdsClusters implements DatabaseDriver {
+  readonly passing = PASSING;
+
+  constructor(private readonly client: RDSClient) {}
+
+  async describe(name: string) {
+    const cluster = await this.clusterNamed(name);
+    if (!cluster) return undefined;
+    const writer = cluster.DBClusterMembers?.find(({ IsClusterWriter }) => IsClusterWriter)?.DBInstanceIdentifier;
+    const instance = writer && !cluster.DBClusterInstanceClass ? await instanceNamed(this.client, writer) : undefined;
+    const details: Details = {
+      engine: cluster.Engine,
+      port: cluster.Port,
+      instanceClass: instance?.DBInstanceClass,
+      parameterGroup: cluster.DBClusterParameterGroup,
+      subnetGroup: cluster.DBSubnetGroup,
+      securityGroupIds: groupIdsOf(cluster),
+      isEncrypted: cluster.StorageEncrypted,
+      usesIamAuthentication: cluster.IAMDatabaseAuthenticationEnabled,
+      sizing: sizingOf(cluster),
+    };
+    return { details, owner: tagIn(cluster.TagList, OWNER_TAG) };
+  }
+
+  async take(shot: Shot): Promise<string> {
+    const id = snapshotNameOf(shot);
+    const input = { DBClusterIdentifier: shot.name, DBClusterSnapshotIdentifier: id, Tags: tagsOf(shot) };
+    await this.client.send(new CreateDBClusterSnapshotCommand(input)).catch(ignorePresence);
+    return id;
+  }
+
+  find(shots: Shot[]): Promise<Found[]> {
+    return findByName(shots, (name) => this.snapshotNamed(name));
+  }
+
+  async has({ id }: Snapshot): Promise<boolean> {
+    return (await this.snapshotNamed(id)).Status === 'available';
+  }
+
+  async copy(shot: Shot, { id, arn }: Found, _: string, keyArn: string): Promise<string> {
+    const copy = new CopyDBClusterSnapshotCommand({
+      SourceDBClusterSnapshotIdentifier: arn,
+      TargetDBClusterSnapshotIdentifier: id,
+      KmsKeyId: shot.details.isEncrypted ? keyArn : undefined, // RDS cannot encrypt this sort as it copies
+      Tags: tagsOf(shot),
+    });
+    await this.client.send(copy).catch(ignorePresence);
+    return id;
+  }
+
+  async remove(DBClusterSnapshotIdentifier: string): Promise<void> {
+    await this.client.send(new DeleteDBClusterSnapshotCommand({ DBClusterSnapshotIdentifier })).catch(ignoreAbsence);
+  }
+
+  async inspect({ details }: ClusterSnapshot, name: string): Promise<CopyState> {
+    const state = copyStateOf((await this.clusterNamed(name))?.Status);
+    if (state !== 'ready' || !details.instanceClass) return state;
+    return copyStateOf((await instanceNamed(this.client, writerOf(name)))?.DBInstanceStatus);
+  }
+
+  async restore({ id, details }: ClusterSnapshot, copy: DatabaseCopy): Promise<void> {
+    const common = { DBClusterIdentifier: copy.name, Engine: details.engine };
+    if (!(await this.clusterNamed(copy.name))) {
+      const restore = new RestoreDBClusterFromSnapshotCommand({
+        ...{ ...common, ...details.sizing, ...placementOf(details, copy) },
+        SnapshotIdentifier: id,
+        DBClusterParameterGroupName: parameterGroupOf(details, copy),
+      });
+      await this.client.send(restore).catch(ignoring('DBClusterAlreadyExistsFault'));
+    } else if (details.instanceClass) {
+      const create = new CreateDBInstanceCommand({
+        ...common,
+        DBInstanceIdentifier: writerOf(copy.name),
+        DBInstanceClass: details.instanceClass,
+        PubliclyAccessible: false,
+        Tags: tagList(copy.tags),
+      });
+      await this.client.send(create).catch(ignoring('DBInstanceAlreadyExistsFault'));
+    }
+  }
+
+  private async snapshotNamed(DBClusterSnapshotIdentifier: string) {
+    const describe = new DescribeDBClusterSnapshotsCommand({ DBClusterSnapshotIdentifier });
+    const [snapshot] = (await this.client.send(describe).catch(ignoreAbsence))?.DBClusterSnapshots ?? [];
+    return { Status: snapshot?.Status, arn: snapshot?.DBClusterSnapshotArn };
+  }
+
+  private async clusterNamed(DBClusterIdentifier: string): Promise<DBCluster | undefined> {
+    const describe = new DescribeDBClustersCommand({ DBClusterIdentifier });
+    return (await this.client.send(describe).catch(ignoring('DBClusterNotFoundFault')))?.DBClusters?.[0];
+  }
+}

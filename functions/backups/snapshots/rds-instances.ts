@@ -1,0 +1,111 @@
+import {
+  CopyDBSnapshotCommand,
+  CreateDBSnapshotCommand,
+  DeleteDBSnapshotCommand,
+  DescribeDBSnapshotsCommand,
+  type RDSClient,
+  RestoreDBInstanceFromDBSnapshotCommand,
+} from '@aws-sdk/client-rds';
+import { ignoring } from '../../../shared/aws/errors.js';
+import type { Snapshot } from '../../../shared/backups/manifest.js';
+import { OWNER_TAG } from '../../../shared/ownership.js';
+import {
+  type DatabaseCopy,
+  type DatabaseDriver,
+  type Found,
+  type Shot,
+  snapshotNameOf,
+  tagIn,
+  tagsOf,
+} from './driver.js';
+import {
+  copyStateOf,
+  findByName,
+  groupIdsOf,
+  instanceNamed,
+  parameterGroupOf,
+  PASSING,
+  placementOf,
+  type RdsDetails,
+} from './rds.js';
+
+type Details = RdsDetails & { isMultiAz?: boolean };
+
+const ignoreAbsence = ignoring('DBSnapshotNotFoundFault');
+const ignorePresence = ignoring('DBSnapshotAlreadyExistsFault');
+
+export class RdsInstances implements DatabaseDriver {
+  readonly passing = PASSING;
+
+  constructor(private readonly client: RDSClient) {}
+
+  async describe(name: string) {
+    const instance = await instanceNamed(this.client, name);
+    if (!instance) return undefined;
+    const details: Details = {
+      engine: instance.Engine,
+      port: instance.Endpoint?.Port,
+      instanceClass: instance.DBInstanceClass,
+      parameterGroup: instance.DBParameterGroups?.[0]?.DBParameterGroupName,
+      subnetGroup: instance.DBSubnetGroup?.DBSubnetGroupName,
+      securityGroupIds: groupIdsOf(instance),
+      isEncrypted: instance.StorageEncrypted,
+      usesIamAuthentication: instance.IAMDatabaseAuthenticationEnabled,
+      isMultiAz: instance.MultiAZ,
+    };
+    return { details, owner: tagIn(instance.TagList, OWNER_TAG) };
+  }
+
+  async take(shot: Shot): Promise<string> {
+    const id = snapshotNameOf(shot);
+    const input = { DBInstanceIdentifier: shot.name, DBSnapshotIdentifier: id, Tags: tagsOf(shot) };
+    await this.client.send(new CreateDBSnapshotCommand(input)).catch(ignorePresence);
+    return id;
+  }
+
+  find(shots: Shot[]): Promise<Found[]> {
+    return findByName(shots, (name) => this.snapshotNamed(name));
+  }
+
+  async has({ id }: Snapshot): Promise<boolean> {
+    return (await this.snapshotNamed(id)).Status === 'available';
+  }
+
+  async copy(shot: Shot, { id, arn }: Found, _: string, keyArn: string): Promise<string> {
+    const copy = new CopyDBSnapshotCommand({
+      SourceDBSnapshotIdentifier: arn,
+      TargetDBSnapshotIdentifier: id,
+      KmsKeyId: keyArn,
+      Tags: tagsOf(shot),
+    });
+    await this.client.send(copy).catch(ignorePresence);
+    return id;
+  }
+
+  async remove(DBSnapshotIdentifier: string): Promise<void> {
+    await this.client.send(new DeleteDBSnapshotCommand({ DBSnapshotIdentifier })).catch(ignoreAbsence);
+  }
+
+  async inspect(_: Snapshot, name: string) {
+    return copyStateOf((await instanceNamed(this.client, name))?.DBInstanceStatus);
+  }
+
+  async restore({ id, details }: Snapshot & { details: Details }, copy: DatabaseCopy): Promise<void> {
+    const restore = new RestoreDBInstanceFromDBSnapshotCommand({
+      DBInstanceIdentifier: copy.name,
+      DBSnapshotIdentifier: id,
+      DBInstanceClass: details.instanceClass,
+      DBParameterGroupName: parameterGroupOf(details, copy),
+      MultiAZ: details.isMultiAz,
+      PubliclyAccessible: false,
+      ...placementOf(details, copy),
+    });
+    await this.client.send(restore).catch(ignoring('DBInstanceAlreadyExistsFault'));
+  }
+
+  private async snapshotNamed(DBSnapshotIdentifier: string) {
+    const describe = new DescribeDBSnapshotsCommand({ DBSnapshotIdentifier });
+    const [snapshot] = (await this.client.send(describe).catch(ignoreAbsence))?.DBSnapshots ?? [];
+    return { Status: snapshot?.Status, arn: snapshot?.DBSnapshotArn };
+  }
+}

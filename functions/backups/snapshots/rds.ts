@@ -1,0 +1,65 @@
+import { type DBInstance, DescribeDBInstancesCommand, type RDSClient } from '@aws-sdk/client-rds';
+import { ignoring } from '../../../shared/aws/errors.js';
+import { mapConcurrently } from '../../../shared/collections.js';
+import { type CopyState, type DatabaseCopy, type Found, type Shot, snapshotNameOf, tagList } from './driver.js';
+
+// What RDS's clusters and instances have in common.
+
+export type RdsDetails = {
+  engine?: string;
+  port?: number;
+  instanceClass?: string;
+  parameterGroup?: string;
+  subnetGroup?: string;
+  securityGroupIds?: string[];
+  isEncrypted?: boolean;
+  usesIamAuthentication?: boolean;
+};
+
+export const PASSING = [
+  'InvalidDBInstanceStateFault',
+  'InvalidDBClusterStateFault',
+  'InvalidDBSnapshotStateFault',
+  'InvalidDBClusterSnapshotStateFault',
+  'InsufficientDBInstanceCapacityFault',
+];
+
+export async function instanceNamed(client: RDSClient, name: string): Promise<DBInstance | undefined> {
+  const describe = new DescribeDBInstancesCommand({ DBInstanceIdentifier: name });
+  return (await client.send(describe).catch(ignoring('DBInstanceNotFoundFault')))?.DBInstances?.[0];
+}
+
+export const groupIdsOf = ({ VpcSecurityGroups = [] }: Pick<DBInstance, 'VpcSecurityGroups'>): string[] =>
+  VpcSecurityGroups.flatMap(({ VpcSecurityGroupId }) => VpcSecurityGroupId ?? []);
+
+export function copyStateOf(status: string | undefined): CopyState {
+  if (status === undefined) return 'due';
+  if (status === 'available') return 'ready';
+  return /failed|incompatible|inaccessible|error/.test(status) ? 'failed' : 'busy';
+}
+
+export async function findByName(
+  shots: Shot[],
+  describe: (name: string) => Promise<{ Status?: string; arn?: string } | undefined>,
+): Promise<Found[]> {
+  const found = await mapConcurrently(shots, 4, async (shot): Promise<Found[]> => {
+    const id = snapshotNameOf(shot);
+    const { Status, arn } = (await describe(id)) ?? {};
+    const state = copyStateOf(Status);
+    return state === 'due' ? [] : [{ index: shot.index, id, arn, state: state === 'busy' ? 'pending' : state }];
+  });
+  return found.flat();
+}
+
+/** Left to itself, RDS would put the copy in the default VPC, under its default security group. */
+export const placementOf = (details: RdsDetails, { network, tags }: DatabaseCopy) => ({
+  DBSubnetGroupName: network?.subnetGroup ?? details.subnetGroup,
+  VpcSecurityGroupIds: network?.securityGroupIds ?? details.securityGroupIds,
+  Port: details.port,
+  EnableIAMDatabaseAuthentication: details.usesIamAuthentication,
+  Tags: tagList(tags),
+});
+
+/** A copy in another network may be in another Region, which does not have the group. */
+export const parameterGroupOf = ({ parameterGroup }: RdsDetails, { network }: DatabaseCopy): string | undefined =>
+  network || parameterGroup?.startsWith('default.') ? undefined : parameterGroup;

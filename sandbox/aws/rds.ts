@@ -1,0 +1,46 @@
+import { xmlReply } from '../host/network.js';
+import { arnOf } from './account.js';
+import { type Emulator, formIn, keyNeeds, type Service } from './service.js';
+
+/** The parameters that name a resource, which IAM must then allow the call on, and the type of each. */
+const RESOURCE_TYPES: Record<string, string> = {
+  DBInstanceIdentifier: 'db',
+  DBClusterIdentifier: 'cluster',
+  DBSnapshotIdentifier: 'snapshot',
+  SourceDBSnapshotIdentifier: 'snapshot',
+  TargetDBSnapshotIdentifier: 'snapshot',
+  SnapshotIdentifier: 'cluster-snapshot',
+  DBClusterSnapshotIdentifier: 'cluster-snapshot',
+  SourceDBClusterSnapshotIdentifier: 'cluster-snapshot',
+  TargetDBClusterSnapshotIdentifier: 'cluster-snapshot',
+  DBSubnetGroupName: 'subgrp',
+  DBParameterGroupName: 'pg',
+  DBClusterParameterGroupName: 'cluster-pg',
+};
+
+/** moto's databases, which hold no data. */
+export const rds = (moto: Emulator): Service => ({
+  operationOf: (request) => formIn(request).Action ?? '*',
+  errorOf: (status, type, Message) =>
+    xmlReply({ ErrorResponse: { Error: { Code: status === 403 ? 'AccessDenied' : type, Message } } }, status),
+  handle(call) {
+    // moto knows none of the keys, and would refuse each.
+    const form = new URLSearchParams(call.body.toString());
+    form.delete('KmsKeyId');
+    return moto.forward({ ...call, body: Buffer.from(form.toString()) });
+  },
+  needs(call) {
+    const { operation, region } = call;
+    const form = formIn(call);
+    const resources = Object.entries(RESOURCE_TYPES).flatMap(([parameter, type]) => {
+      const name = form[parameter];
+      return name ? [name.startsWith('arn:') ? name : arnOf('rds', `${type}:${name}`, region)] : [];
+    });
+    const made = /^(Create|Copy).*Snapshot$/.test(operation) ? resources.at(-1) : resources[0];
+    return [
+      ...(resources.length > 0 ? resources : ['*']).map((resource) => ({ action: `rds:${operation}`, resource })),
+      ...(made && 'Tags.Tag.1.Key' in form ? [{ action: 'rds:AddTagsToResource', resource: made }] : []),
+      ...keyNeeds(form.KmsKeyId, 'rds', 'kms:CreateGrant', 'kms:DescribeKey'),
+    ];
+  },
+});

@@ -1,0 +1,103 @@
+import { type Claim, claims, type Volume, volumes } from '../../shared/kube/builtins.js';
+import { ignoreExisting } from '../../shared/kube/errors.js';
+import type { KubeObject, ResourceType } from '../../shared/kube/objects.js';
+import { REGION } from '../aws/account.js';
+import { type Emulator, textIn } from '../aws/service.js';
+import type { ControlPlane } from './control-plane.js';
+import { follow } from './follow.js';
+
+export const ZONE = `${REGION}a`;
+export const ZONE_LABEL = 'topology.kubernetes.io/zone';
+const DRIVER = 'ebs.csi.aws.com';
+
+const storageClasses: ResourceType<
+  KubeObject & { provisioner: string; reclaimPolicy: string; parameters?: Record<string, string> }
+> = {
+  apiVersion: 'storage.k8s.io/v1',
+  kind: 'StorageClass',
+  plural: 'storageclasses',
+  namespaced: false,
+};
+
+/** The EBS CSI driver, with a default class: a claim gets a volume in EC2. Nothing is ever attached or written. */
+export class EbsProvisioner {
+  constructor(
+    private readonly cluster: string,
+    private readonly plane: ControlPlane,
+    private readonly moto: Promise<Emulator>,
+  ) {}
+
+  async start(): Promise<void> {
+    const { apiVersion, kind } = storageClasses;
+    const metadata = { name: 'gp3', annotations: { 'storageclass.kubernetes.io/is-default-class': 'true' } };
+    await this.plane.kube.create(storageClasses, {
+      apiVersion,
+      kind,
+      metadata,
+      provisioner: DRIVER,
+      parameters: { type: 'gp3' },
+    });
+    void follow(this.plane, claims, async ({ type, object }) =>
+      type === 'DELETED' ? undefined : this.provision(object),
+    );
+    void follow(this.plane, volumes, async ({ type, object }) =>
+      type === 'DELETED' ? undefined : this.reclaim(object),
+    );
+  }
+
+  private async provision({ metadata: { namespace, name, uid, annotations }, spec }: Claim): Promise<void> {
+    const { kube } = this.plane;
+    const volumeName = `pvc-${uid}`;
+    if (spec.volumeName || annotations?.['volume.kubernetes.io/storage-provisioner'] !== DRIVER) return;
+    const storageClass = await kube.get(storageClasses, { name: spec.storageClassName ?? '' });
+    if (!storageClass || (await kube.get(volumes, { name: volumeName }))) return;
+
+    const { type = 'gp3', iops, throughput, encrypted } = storageClass.parameters ?? {};
+    const storage = spec.resources?.requests?.storage ?? '1Gi';
+    const answer = await (
+      await this.moto
+    ).query('ec2', {
+      ...{
+        Action: 'CreateVolume',
+        AvailabilityZone: ZONE,
+        VolumeType: type,
+        Size: /^(\d+)Gi?$/.exec(storage)?.[1] ?? '1',
+      },
+      ...(iops && { Iops: iops }),
+      ...(throughput && { Throughput: throughput }),
+      ...(encrypted && { Encrypted: encrypted }),
+      'TagSpecification.1.ResourceType': 'volume',
+      'TagSpecification.1.Tag.1.Key': 'KubernetesCluster',
+      'TagSpecification.1.Tag.1.Value': this.cluster,
+    });
+    const volume = {
+      ...{ apiVersion: volumes.apiVersion, kind: volumes.kind },
+      metadata: { name: volumeName, annotations: { 'pv.kubernetes.io/provisioned-by': DRIVER } },
+      spec: {
+        ...{
+          capacity: { storage },
+          accessModes: spec.accessModes,
+          volumeMode: spec.volumeMode,
+          storageClassName: spec.storageClassName,
+        },
+        persistentVolumeReclaimPolicy: storageClass.reclaimPolicy,
+        claimRef: { namespace, name, uid },
+        csi: { driver: DRIVER, volumeHandle: textIn(answer, 'volumeId') },
+        nodeAffinity: {
+          required: {
+            nodeSelectorTerms: [{ matchExpressions: [{ key: ZONE_LABEL, operator: 'In', values: [ZONE] }] }],
+          },
+        },
+      },
+    };
+    await kube.create(volumes, volume).catch(ignoreExisting);
+  }
+
+  private async reclaim({ metadata: { name, uid, deletionTimestamp }, spec, status }: Volume): Promise<void> {
+    const isSpent =
+      status?.phase === 'Released' && spec.persistentVolumeReclaimPolicy === 'Delete' && !deletionTimestamp;
+    if (!isSpent || spec.csi?.driver !== DRIVER) return;
+    await (await this.moto).query('ec2', { Action: 'DeleteVolume', VolumeId: spec.csi.volumeHandle });
+    await this.plane.kube.delete(volumes, { name, uid });
+  }
+}

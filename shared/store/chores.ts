@@ -1,0 +1,56 @@
+import { DeleteCommand, PutCommand } from '@aws-sdk/lib-dynamodb';
+import { ignoreConditionFailure } from '../aws/errors.js';
+import { readPartition, type Table } from '../aws/table.js';
+import { ITEM_FORMAT, partitions } from './partitions.js';
+
+/** Work that must be done at some time, whether or not the resource that it is for, or its cluster, is still there. */
+export interface Chore<Args = unknown> {
+  /** Putting a chore replaces the one with its id. */
+  id: string;
+  /** In epoch milliseconds. */
+  dueAt: number;
+  action: string;
+  args: Args;
+  /** The key of the resource, for the audit trail. */
+  object: string;
+  why: string;
+}
+
+/** The chores of one capability in one cluster. */
+export class Chores {
+  private readonly pk: string;
+
+  constructor(
+    private readonly table: Table,
+    capability: string,
+    cluster: string,
+  ) {
+    this.pk = partitions.chores(capability, cluster);
+  }
+
+  async due(now: Date): Promise<Chore[]> {
+    return (await readPartition<Chore>(this.table, this.pk, true)).filter(({ dueAt }) => dueAt <= now.getTime());
+  }
+
+  async put(chore: Chore): Promise<void> {
+    await this.table.client.send(new PutCommand(this.itemOf(chore)));
+  }
+
+  /** Says whether it was still as it was read. So only one of those who read it can take it up. */
+  async postpone(chore: Chore, until: Date): Promise<boolean> {
+    const put = new PutCommand({
+      ...this.itemOf({ ...chore, dueAt: until.getTime() }),
+      ConditionExpression: 'dueAt = :dueAt',
+      ExpressionAttributeValues: { ':dueAt': chore.dueAt },
+    });
+    return Boolean(await this.table.client.send(put).catch(ignoreConditionFailure));
+  }
+
+  async drop(id: string): Promise<void> {
+    await this.table.client.send(new DeleteCommand({ TableName: this.table.name, Key: { pk: this.pk, sk: id } }));
+  }
+
+  private itemOf(chore: Chore) {
+    return { TableName: this.table.name, Item: { ...chore, pk: this.pk, sk: chore.id, format: ITEM_FORMAT } };
+  }
+}

@@ -1,0 +1,284 @@
+import { randomBytes } from 'node:crypto';
+import { DescribeDBClusterSnapshotsCommand } from '@aws-sdk/client-rds';
+import { mapConcurrently } from '../../shared/collections.js';
+import { KubeError } from '../../shared/kube/errors.js';
+import { createWidgetKind, LONG_NAME, removeWidgetKind } from '../support/application.js';
+import { BackupsRig } from '../support/backups-rig.js';
+import { createDatabases } from '../support/databases.js';
+import { eventually } from '../support/eventually.js';
+import { SETTINGS } from '../support/settings.js';
+
+const awsError = (name, httpStatusCode = 400) =>
+  Object.assign(new Error(`An injected ${name}`), { name, $metadata: { httpStatusCode } });
+const hooksOf = (pre, post, onError) => ({
+  resources: [{ name: 'freeze', pre: [{ exec: { command: [pre], onError } }], post: [{ exec: { command: [post] } }] }],
+});
+
+describe("a tenant's", () => {
+  let rig, place;
+  beforeEach(async () => ({ place } = rig = await BackupsRig.create()));
+
+  async function database() {
+    await place.claim('data');
+    await place.workload('db');
+    await place.rolledOut();
+  }
+
+  test('it is encrypted under the key, and its manifest is written last', async () => {
+    await place.create('Secret', 'login', { stringData: { password: 'only-for-a-test' } });
+    const status = await rig.backup(LONG_NAME, {});
+    expect(status).toMatchObject({ phase: 'Completed', location: expect.stringMatching(/^s3:.*\.tar\.gz$/) });
+    expect(await rig.contents(LONG_NAME)).toEqual(
+      expect.arrayContaining(['Secret/login', `Namespace/${place.namespace}`]),
+    );
+    const puts = rig.awsCalls.filter(({ name }) => name === 'PutObjectCommand').map(({ input }) => input);
+    expect(new Set(puts.map(({ SSEKMSKeyId }) => SSEKMSKeyId))).toEqual(new Set([rig.home.keyArn]));
+    expect(puts.at(-1).Key).toMatch(/manifest\.json$/);
+    expect([...(await rig.folder(LONG_NAME).files()).keys()]).toHaveLength(3);
+    expect((await place.get('Backup', LONG_NAME)).metadata.finalizers).toBeUndefined();
+  });
+
+  test('filters choose by kind and label, and a kind that does not exist is no success', async () => {
+    const labelled = (labels) => ({ metadata: { labels: { tier: 'front', ...labels } } });
+    await place.create('ConfigMap', 'in', labelled());
+    await place.create('ConfigMap', 'other', labelled({ tier: 'back' }));
+    await place.create('ConfigMap', 'excluded', labelled({ 'velero.io/exclude-from-backup': 'true' }));
+    await place.create('Secret', 'in', labelled());
+    const labelSelector = { matchExpressions: [{ key: 'tier', operator: 'In', values: ['front'] }] };
+    await rig.backup('some', { labelSelector, excludedResources: ['Secret'] });
+    expect(await rig.contents('some')).toEqual(['ConfigMap/in', `Namespace/${place.namespace}`]);
+    expect(await rig.backup('typo', { includedResources: ['cm', 'secerts'] })).toMatchObject({
+      phase: 'PartiallyFailed',
+      problems: ['The kind secerts is not in the cluster.'],
+    });
+  });
+
+  test('it has the rights of edit, lists what that left out, and cannot reach further', async () => {
+    const widgets = await createWidgetKind(place);
+    await place.kube.create(widgets, { ...widgets, metadata: { namespace: place.namespace, name: 'knob' } });
+    await place.kubectl(`create rolebinding admins --clusterrole=admin --user=owner -n ${place.namespace}`);
+    const { leftOut } = await rig.backup('all', {});
+    expect(leftOut).toEqual(['rolebindings.rbac.authorization.k8s.io', `widgets.${place.namespace}.example.com`]);
+    expect((await rig.contents('all')).filter((each) => /widget|RoleBinding/i.test(each))).toEqual([]);
+    await removeWidgetKind(place, widgets);
+    expect(await rig.backup('wide', { includedNamespaces: ['*'] })).toMatchObject({ reason: 'InvalidSpec' });
+  });
+
+  test('with a deadline that forces 20 invocations, and an expired list token, it holds the same objects', async () => {
+    // What does not compress, so that the archive is uploaded in parts, and whole pages are too large.
+    const names = Array.from({ length: 640 }, (_, index) => `map-${index}`);
+    await mapConcurrently(names, 8, (name) =>
+      place.create('ConfigMap', name, { binaryData: { noise: randomBytes(12_000).toString('base64') } }),
+    );
+    const spec = { excludedResources: ['events', 'backups'] };
+    await rig.backup('whole', spec);
+
+    let [expired, invocations] = [0, 0];
+    const invoke = rig.invoke.bind(rig);
+    rig.invoke = (hint) => ((invocations += 1), invoke(hint));
+    // Each list takes all the time that an invocation has.
+    rig.intercept = async ({ path, query = {} }) => {
+      if (query.limit && path.includes('/namespaces/')) rig.now = new Date(rig.now.getTime() + 150_000);
+      if (query.limit) query.limit = '25'; // a server may give fewer than were asked for
+      if (query.continue && expired++ === 3) throw new KubeError(410, 'The continue parameter is too old');
+    };
+    expect(await rig.backup('pieces', { ...spec, timeout: '24h' })).toMatchObject({ phase: 'Completed' });
+    expect(invocations).toBeGreaterThanOrEqual(20);
+    expect(expired).toBeGreaterThan(4);
+    expect(rig.awsCalls.filter(({ name }) => name === 'UploadPartCommand').length).toBeGreaterThan(3);
+    const contents = await rig.contents('pieces');
+    expect(contents).toEqual(await rig.contents('whole'));
+    expect(contents.filter((each) => each.startsWith('ConfigMap/map-'))).toHaveLength(640);
+    await place.kubectl(`delete namespace ${place.namespace} --wait=false`);
+  });
+
+  test('a kind that cannot be listed is named, and does not cost the rest', async () => {
+    await place.create('Secret', 'kept');
+    rig.intercept = async ({ path }) => {
+      if (path.endsWith('/cronjobs')) throw new KubeError(500, 'conversion webhook failed');
+    };
+    expect(await rig.backup('all', {}, '30s')).toMatchObject({
+      reason: 'ListFailed',
+      problems: ['Not all cronjobs.batch are in it: conversion webhook failed'],
+    });
+    expect(await rig.contents('all')).toContain('Secret/kept');
+  });
+
+  test.each([
+    ['completed', { phase: 'Completed', snapshots: [expect.stringContaining('data: snap-')] }],
+    ['error', { phase: 'PartiallyFailed', reason: 'SnapshotFailed' }],
+  ])('it has no manifest until its snapshot has ended, here as %s', async (endState, expected) => {
+    await place.claim('data');
+    rig.snapshots = { unlistedFor: '1m', pendingFor: '10m', endState };
+    await rig.start('Backup', 'all');
+    for (const wait of ['30s', '9m']) {
+      await rig.sweep(wait);
+      expect((await rig.statusOf('Backup', 'all')).message).toContain('It waits for 1 snapshot');
+      expect(await rig.stored()).toEqual({ all: 'Unfinished' });
+    }
+    expect(await rig.end('Backup', 'all', '1m')).toMatchObject(expected);
+    expect(await rig.snapshotIds()).toHaveLength(1);
+  });
+
+  test('a snapshot that never ends is reported at the timeout', async () => {
+    await place.claim('data');
+    rig.snapshots.pendingFor = '99h';
+    expect(await rig.backup('all', { timeout: '10m' }, '4m')).toMatchObject({
+      phase: 'PartiallyFailed',
+      reason: 'TimedOut',
+    });
+  });
+
+  test('a volume that cannot be snapshotted is no plain success, unless its claim says that it needs none', async () => {
+    const spec = { accessModes: ['ReadWriteMany'], storageClassName: '' };
+    const nfs = { ...spec, capacity: { storage: '4Gi' }, nfs: { server: 'files.invalid', path: '/' } };
+    await place.create('PersistentVolume', place.namespace, { spec: nfs });
+    await place.claim('files', { ...spec, volumeName: place.namespace });
+    expect(await rig.backup('first', {})).toMatchObject({
+      phase: 'PartiallyFailed',
+      message: expect.stringContaining('files has no snapshot: its volume is not EBS'),
+    });
+    await place.patch('PersistentVolumeClaim', 'files', {
+      metadata: { annotations: { 'outrigger.dev/snapshot': 'false' } },
+    });
+    expect(await rig.backup('second', {})).toMatchObject({ phase: 'Completed', warnings: [expect.any(String)] });
+  });
+
+  test("another's volume and another's databases are not snapshotted", async () => {
+    const { place: other } = await BackupsRig.create();
+    const volumeName = (await other.claim('data')).metadata.name;
+    const claim = { volumeName, accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '4Gi' } } };
+    await place.create('PersistentVolumeClaim', 'stolen', { spec: claim });
+    const databases = await createDatabases(other.namespace, `${rig.cluster.alias}/${other.namespace}`);
+    const { problems, snapshots } = await rig.backup('all', { databases });
+    expect(snapshots).toBeUndefined();
+    expect(problems).toEqual(Array(3).fill(expect.stringContaining('this namespace has none of that name')));
+    expect(await rig.contents('all')).not.toContain(`PersistentVolume/${volumeName}`);
+  });
+
+  test('the hooks run around the snapshot', async () => {
+    await database();
+    let atSnapshot;
+    rig.interceptAws = async (name) => name === 'CreateSnapshotCommand' && (atSnapshot = rig.execs());
+    rig.snapshots.pendingFor = '5m';
+    await rig.start('Backup', 'all', { hooks: hooksOf('freeze', 'thaw') });
+    expect([atSnapshot, rig.execs()]).toEqual([['freeze'], ['freeze', 'thaw']]);
+  });
+
+  test.each([
+    ['the hook before fails', ['false', 'thaw'], undefined, { reason: 'HookFailed' }, 0],
+    ['that may fail', ['false', 'thaw', 'Continue'], undefined, { phase: 'Completed' }, 1],
+    ['it fails itself', ['freeze', 'false'], undefined, { reason: 'HookFailed' }, 1],
+    ['EC2 refuses', ['freeze', 'thaw'], 'SnapshotLimitExceeded', { reason: 'SnapshotFailed' }, 0],
+  ])('the hook after runs when %s', async (_, commands, refusal, expected, snapshots) => {
+    await database();
+    rig.interceptAws = async (name) => {
+      if (refusal && name === 'CreateSnapshotCommand') throw awsError(refusal);
+    };
+    expect(await rig.backup('all', { hooks: hooksOf(...commands) })).toMatchObject(expected);
+    expect(rig.execs()).toEqual(commands.slice(0, 2));
+    expect(await rig.snapshotIds()).toHaveLength(snapshots);
+  });
+
+  test.each([
+    ['suspended', () => place.patch('Backup', 'all', { spec: { suspend: true } })],
+    ['paused', () => rig.api('pause', { cluster: rig.cluster.alias, all: true, reason: 'test' })],
+    ['deleted', () => place.delete('Backup', 'all')],
+  ])('the hook after is still run for a backup that is then %s', async (_, disturb) => {
+    await database();
+    rig.intercept = async ({ query }) => {
+      if (query?.command?.[0] === 'thaw') throw new KubeError(503, 'The node does not answer');
+    };
+    await rig.start('Backup', 'all', { hooks: hooksOf('freeze', 'thaw') });
+    expect(rig.execs()).toEqual(['freeze']);
+    await disturb();
+    rig.intercept = async () => {};
+    await rig.sweep('1m');
+    expect(rig.execs()).toEqual(['freeze', 'thaw']);
+  });
+
+  test('one that is deleted before its end leaves nothing, and one that is deleted after keeps its data', async () => {
+    await place.claim('data');
+    await rig.backup('kept', {});
+    const kept = await rig.snapshotIds();
+    rig.snapshots.pendingFor = '1h';
+    await rig.start('Backup', 'dropped');
+    expect(await rig.snapshotIds()).toHaveLength(2);
+    for (const name of ['kept', 'dropped']) await place.delete('Backup', name);
+    for (const wait of ['1m', '6m']) await rig.sweep(wait);
+    expect([await rig.stored(), await rig.snapshotIds(), await place.list('Backup')]).toEqual([
+      { kept: 'Completed' },
+      kept,
+      [],
+    ]);
+  });
+
+  test('its data is deleted when its ttl ends, but not while a restore uses it', async () => {
+    await place.claim('data');
+    await rig.backup('brief', { ttl: '1h' });
+    const waiting = { backupName: 'brief', existingResourcePolicy: 'update', guardrails: { approval: 'Required' } };
+    await rig.start('Restore', 'slow', waiting);
+    await rig.sweep('2h');
+    expect(await rig.snapshotIds()).toHaveLength(1);
+    expect(await rig.restore('late', { backupName: 'brief' })).toMatchObject({ reason: 'BackupNotFound' });
+
+    await place.delete('Restore', 'slow');
+    for (const wait of ['1m', '1m']) await rig.sweep(wait);
+    expect([await rig.stored(), await rig.snapshotIds()]).toEqual([{}, []]);
+    expect(await rig.statusOf('Backup', 'brief')).toMatchObject({ phase: 'Expired' });
+  });
+
+  test('a copy in the second Region has snapshots of its own, and goes with its original', async () => {
+    await place.claim('data');
+    const databases = await createDatabases(place.namespace, `${rig.cluster.alias}/${place.namespace}`);
+    expect(await rig.backup('all', { databases, copyToSecondRegion: true })).toMatchObject({
+      phase: 'Completed',
+      warnings: [expect.stringContaining('DynamoDB keeps a backup in its own Region')],
+    });
+    const far = rig.clientsIn(SETTINGS.backupCopies.region);
+    const [original, copy] = [rig.folder('all'), rig.folder('all', rig.copies)];
+    const { snapshots } = await copy.manifest();
+    expect(snapshots.map(({ sort }) => sort)).toEqual(['volume', 'rdsCluster', 'rdsInstance']);
+    expect([snapshots[0].id]).toEqual(await rig.snapshotIds(far));
+    expect(await copy.store.get(copy.archiveKey)).toEqual(await original.store.get(original.archiveKey));
+
+    await rig.api('discard', rig.origin('all'));
+    await rig.sweep();
+    expect([await rig.stored(), await rig.stored(rig.copies)]).toEqual([{}, {}]);
+    for (const clients of [rig.clients, far]) {
+      expect(await rig.snapshotIds(clients)).toEqual([]);
+      const { DBClusterSnapshots } = await clients.rds.send(new DescribeDBClusterSnapshotsCommand({}));
+      expect(DBClusterSnapshots.map((each) => each.DBClusterSnapshotIdentifier)).not.toContain(snapshots[1].id);
+    }
+    await eventually(async () => expect(await place.list('Backup')).toEqual([]));
+  });
+});
+
+describe("the platform's", () => {
+  let rig;
+  beforeEach(async () => (rig = await BackupsRig.ofThePlatform()));
+  afterEach(() => rig.dismiss());
+
+  test('a missing namespace is no success', async () => {
+    expect(await rig.backup('none', { includedNamespaces: ['shpo'] })).toMatchObject({
+      phase: 'Failed',
+      message: 'There is nothing to back up. The namespace shpo is not in the cluster.',
+    });
+    const includedNamespaces = [rig.tenant.namespace, 'shpo'];
+    expect(await rig.backup('half', { includedNamespaces })).toMatchObject({ phase: 'PartiallyFailed' });
+    expect(await rig.stored()).toEqual({ half: 'PartiallyFailed' });
+  });
+
+  test('one of the whole cluster has what is in no namespace too, and restoring it changes nothing', async () => {
+    const spec = {
+      snapshotVolumes: false,
+      includedResources: ['clusterroles', 'crds', 'sa', 'nodes', 'storageclasses'],
+    };
+    expect(await rig.backup('all', spec)).toMatchObject({ phase: 'Completed' });
+    expect(await rig.contents('all')).toEqual(
+      expect.arrayContaining(['ClusterRole/edit', 'StorageClass/gp3', 'ServiceAccount/outrigger-watcher']),
+    );
+    const { counts } = await rig.restore('preview', { backupName: 'all', dryRun: true });
+    expect(Object.keys(counts)).toEqual(['skip']);
+  });
+});

@@ -1,0 +1,155 @@
+import { DescribeSnapshotsCommand, DescribeVolumesCommand } from '@aws-sdk/client-ec2';
+import { backupsCapability } from '../../functions/backups/definition.js';
+import { backupsWith } from '../../functions/backups/reconcilers.js';
+import { clientsFor, siteAt } from '../../functions/backups/site.js';
+import { objectsOf } from '../../functions/backups/tar.js';
+import { parseDuration } from '../../shared/time/duration.js';
+import { Place } from './cluster.js';
+import { eventually } from './eventually.js';
+import { observed, Rig } from './rig.js';
+import { SETTINGS } from './settings.js';
+import { awsConfig, jsonLines, resourceNamed, state } from './shared-sandbox.js';
+
+const HOME = {
+  region: 'us-east-1',
+  bucketName: (await resourceNamed('AWS::S3::Bucket', 'Bucket')).attributes.Ref,
+  keyArn: (await resourceNamed('AWS::KMS::Key', 'Key')).attributes.Arn,
+};
+
+export class BackupsRig extends Rig {
+  timeLimit = backupsCapability.timeoutSeconds * 1000;
+  /** For how long EC2 does not list a new snapshot, and for how long it is pending. */
+  snapshots = { unlistedFor: '0s', pendingFor: '0s', endState: 'completed' };
+  /** Called with each call to AWS, by its command's name. It may throw, or change the world. */
+  interceptAws = async () => {};
+  awsCalls = [];
+
+  equip() {
+    this.clients = this.clientsIn(HOME.region);
+    this.home = siteAt(HOME, this.clients);
+    this.copies = siteAt(SETTINGS.backupCopies, this.clientsIn(SETTINGS.backupCopies.region));
+    this.work = backupsWith({ home: this.home, copies: this.copies, notify: this.notify });
+    return { capability: backupsCapability, ...this.work };
+  }
+
+  /** With snapshots that take time, as the emulator's do not. */
+  clientsIn(region) {
+    const takenAt = new Map();
+    const isYoungerThan = (age, { SnapshotId }) => this.now - takenAt.get(SnapshotId) < parseDuration(age);
+    const slowly =
+      (next, { commandName }) =>
+      async (args) => {
+        this.awsCalls.push({ name: commandName, input: args.input });
+        await this.interceptAws(commandName, args.input);
+        const result = await next(args);
+        const { output } = result;
+        if (commandName === 'CreateSnapshotCommand') takenAt.set(output.SnapshotId, this.now);
+        if (commandName === 'DescribeSnapshotsCommand' && args.input.OwnerIds) {
+          const { unlistedFor, pendingFor, endState } = this.snapshots;
+          output.Snapshots = output.Snapshots.filter((each) => !isYoungerThan(unlistedFor, each));
+          for (const each of output.Snapshots) each.State = isYoungerThan(pendingFor, each) ? 'pending' : endState;
+        }
+        return result;
+      };
+    const clients = clientsFor({ ...awsConfig(), region });
+    for (const [service, client] of Object.entries(clients))
+      observed(service, client).middlewareStack.add(slowly, { step: 'initialize', priority: 'low' });
+    return clients;
+  }
+
+  /** A rig in outrigger-system, with a tenant. It must be `dismiss`ed. */
+  static async ofThePlatform(options = {}) {
+    const { place: tenant } = await BackupsRig.create();
+    return Object.assign(new BackupsRig(new Place(state, tenant.alias, 'outrigger-system'), options), { tenant });
+  }
+
+  dismiss() {
+    return this.place.clear(backupsCapability.kinds);
+  }
+
+  api(name, input) {
+    return super.api(name, input, { repository: this.home.repository });
+  }
+
+  /** Creates it, and lets it go as far as it does at once. */
+  async start(kind, name, spec = {}) {
+    await this.place.create(kind, name, { spec });
+    await this.reconcile(name, kind);
+    return this.statusOf(kind, name);
+  }
+
+  /** With the reason and the message of Ready. */
+  async statusOf(kind, name) {
+    const { status } = await this.place.get(kind, name);
+    const { reason, message } = (await this.place.ready(name, kind)) ?? {};
+    return { ...status, reason, message };
+  }
+
+  /** Lets time pass by `step`, for as long as the cluster's own controllers need. */
+  end(kind, name, step = '1s') {
+    return eventually(async () => {
+      await this.drain();
+      const status = await this.statusOf(kind, name);
+      if (['New', 'InProgress', undefined].includes(status.phase)) {
+        this.pass(step);
+        throw new Error(`The ${kind} has not ended: ${status.message}`);
+      }
+      return status;
+    }, 30);
+  }
+
+  async backup(name, spec, step) {
+    await this.start('Backup', name, spec);
+    return this.end('Backup', name, step);
+  }
+
+  async restore(name, spec, step) {
+    await this.start('Restore', name, spec);
+    return this.end('Restore', name, step);
+  }
+
+  origin(name) {
+    return { cluster: this.cluster.alias, namespace: this.place.namespace, name };
+  }
+
+  folder(name, site = this.home) {
+    return site.repository.folderOf(this.origin(name));
+  }
+
+  /** What the bucket has of this rig, as name and phase. */
+  async stored(site = this.home) {
+    const summaries = await site.repository.list(`${this.cluster.alias}/`);
+    return Object.fromEntries(summaries.map(({ name, phase }) => [name, phase]));
+  }
+
+  /** The objects in a backup's archive, as Kind/name, in order. */
+  async contents(name) {
+    const folder = this.folder(name);
+    const [{ chunks }, bytes] = await Promise.all([folder.manifest(), folder.store.get(folder.archiveKey)]);
+    const members = chunks
+      .filter(({ type }) => type)
+      .map(({ offset, length }) => bytes.subarray(offset, offset + length));
+    const objects = (await Promise.all(members.map(objectsOf))).flat();
+    return objects.map(({ kind, metadata }) => `${kind}/${metadata.name}`).sort();
+  }
+
+  /** The ids of all that EC2 has of this rig's, listed yet or not. */
+  async snapshotIds(clients = this.clients) {
+    const Filters = [{ Name: 'tag:outrigger.dev/owner', Values: [`${this.cluster.alias}/${this.place.namespace}`] }];
+    const { Snapshots } = await clients.ec2.send(new DescribeSnapshotsCommand({ Filters }));
+    return Snapshots.map(({ SnapshotId }) => SnapshotId);
+  }
+
+  /** Those that its restores have made. */
+  async volumes(namespace = this.place.namespace) {
+    const Filters = [{ Name: 'tag:outrigger.dev/owner', Values: [`${this.cluster.alias}/${namespace}`] }];
+    return (await this.clients.ec2.send(new DescribeVolumesCommand({ Filters }))).Volumes;
+  }
+
+  /** The commands that were run in its pods. */
+  execs(namespace = this.place.namespace) {
+    return jsonLines('exec')
+      .filter((each) => each.namespace === namespace)
+      .map(({ command }) => command.join(' '));
+  }
+}

@@ -1,0 +1,16 @@
+/** Of the sandbox that the tests share. */
+export const SETTINGS = {
+  clusters: [
+    {
+      name: 'sandbox',
+      alertmanager: 'monitoring/absent:9093',
+      grants: [{ namespaces: ['*'], syncs: ['{namespace}/*'] }],
+    },
+    'sandbox-2',
+  ],
+  backupCopies: {
+    region: 'us-west-2',
+    bucketName: 'copies',
+    keyArn: 'arn:aws:kms:us-west-2:123456789012:key/11111111-2222-3333-4444-555555555555',
+  },
+};
