@@ -21,7 +21,7 @@ interface Options extends CommonOptions, KubeOptions, FilterOptions {
   zoneMappings?: Record<string, string>;
   existingResourcePolicy?: string;
   restoreVolumes: boolean;
-  restoreDatabases: boolean;
+  restoreDatabases?: boolean;
   dryRun?: boolean;
   drill?: boolean;
   details?: boolean;
@@ -47,6 +47,7 @@ export const restoreCommand = (): Command =>
       ]),
     )
     .option('--no-restore-volumes', 'make the claims empty')
+    .option('--restore-databases', 'also when filters choose only a part')
     .option('--no-restore-databases', 'make no copies of the databases')
     .option('--dry-run', 'list what it would create, skip and find in conflict')
     .option('--drill', 'restore into a scratch namespace, compare, and remove it')
@@ -72,7 +73,7 @@ async function restore(given: string | undefined, options: Options): Promise<voi
     zoneMapping: options.zoneMappings,
     existingResourcePolicy: options.existingResourcePolicy,
     restorePVs: options.restoreVolumes && undefined,
-    restoreDatabases: options.restoreDatabases && undefined,
+    restoreDatabases: options.restoreDatabases,
   };
   const name =
     options.name ??

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { SNSClient } from '@aws-sdk/client-sns';
 import { clientConfig } from '../../shared/aws/client-config.js';
 import { topicAt } from '../../shared/aws/topic.js';
@@ -9,6 +10,9 @@ import { capabilitiesNamed } from '../catalog.js';
 import { backupsCapability } from './definition.js';
 import { backupsWith } from './reconcilers.js';
 import { siteAt } from './site.js';
+
+// A restore makes much garbage and keeps little. Left to itself, V8 lets the heap grow fourfold between collections.
+setFlagsFromString('--heap-growing-percent=50');
 
 const runtime = startRuntime(backupsCapability.name);
 const { capabilities, backupCopies } = runtime.deployment;

@@ -4,9 +4,10 @@ import { mapConcurrently } from '../../shared/collections.js';
 import { KubeError } from '../../shared/kube/errors.js';
 import { createWidgetKind, LONG_NAME, removeWidgetKind } from '../support/application.js';
 import { BackupsRig } from '../support/backups-rig.js';
-import { createDatabases } from '../support/databases.js';
+import { createDatabases, createTable } from '../support/databases.js';
 import { eventually } from '../support/eventually.js';
 import { SETTINGS } from '../support/settings.js';
+import { newPlace } from '../support/shared-sandbox.js';
 
 const awsError = (name, httpStatusCode = 400) =>
   Object.assign(new Error(`An injected ${name}`), { name, $metadata: { httpStatusCode } });
@@ -17,12 +18,6 @@ const hooksOf = (pre, post, onError) => ({
 describe("a tenant's", () => {
   let rig, place;
   beforeEach(async () => ({ place } = rig = await BackupsRig.create()));
-
-  async function database() {
-    await place.claim('data');
-    await place.workload('db');
-    await place.rolledOut();
-  }
 
   test('it is encrypted under the key, and its manifest is written last', async () => {
     await place.create('Secret', 'login', { stringData: { password: 'only-for-a-test' } });
@@ -157,7 +152,7 @@ describe("a tenant's", () => {
   });
 
   test('the hooks run around the snapshot', async () => {
-    await database();
+    await place.database();
     let atSnapshot;
     rig.interceptAws = async (name) => name === 'CreateSnapshotCommand' && (atSnapshot = rig.execs());
     rig.snapshots.pendingFor = '5m';
@@ -171,7 +166,7 @@ describe("a tenant's", () => {
     ['it fails itself', ['freeze', 'false'], undefined, { reason: 'HookFailed' }, 1],
     ['EC2 refuses', ['freeze', 'thaw'], 'SnapshotLimitExceeded', { reason: 'SnapshotFailed' }, 0],
   ])('the hook after runs when %s', async (_, commands, refusal, expected, snapshots) => {
-    await database();
+    await place.database();
     rig.interceptAws = async (name) => {
       if (refusal && name === 'CreateSnapshotCommand') throw awsError(refusal);
     };
@@ -185,7 +180,7 @@ describe("a tenant's", () => {
     ['paused', () => rig.api('pause', { cluster: rig.cluster.alias, all: true, reason: 'test' })],
     ['deleted', () => place.delete('Backup', 'all')],
   ])('the hook after is still run for a backup that is then %s', async (_, disturb) => {
-    await database();
+    await place.database();
     rig.intercept = async ({ query }) => {
       if (query?.command?.[0] === 'thaw') throw new KubeError(503, 'The node does not answer');
     };
@@ -195,6 +190,19 @@ describe("a tenant's", () => {
     rig.intercept = async () => {};
     await rig.sweep('1m');
     expect(rig.execs()).toEqual(['freeze', 'thaw']);
+  });
+
+  test('a pod that stays out of reach of the hook after does not cost the objects their backup', async () => {
+    await place.database();
+    rig.intercept = async ({ query }) => {
+      if (query?.command?.[0] === 'thaw') throw new KubeError(503, 'The node does not answer');
+    };
+    const spec = { hooks: hooksOf('freeze', 'thaw'), timeout: '5m' };
+    expect(await rig.backup('all', spec, '1m')).toMatchObject({
+      reason: 'HookFailed',
+      snapshots: [expect.any(String)],
+    });
+    expect(await rig.contents('all')).toContain('StatefulSet/db');
   });
 
   test('one that is deleted before its end leaves nothing, and one that is deleted after keeps its data', async () => {
@@ -258,6 +266,27 @@ describe("the platform's", () => {
   let rig;
   beforeEach(async () => (rig = await BackupsRig.ofThePlatform()));
   afterEach(() => rig.dismiss());
+
+  test.each([
+    ['pre', 'false'],
+    ['post', 'x'.repeat(101_000)],
+  ])("a tenant's bad %s hook costs no one else a snapshot", async (phase, command) => {
+    const [{ tenant }, other] = [rig, await newPlace(rig.tenant.alias)];
+    await Promise.all([tenant.database(), other.claim('data')]);
+    await tenant.patch('Pod', 'db-0', {
+      metadata: { annotations: { [`${phase}.hook.backup.velero.io/command`]: command } },
+    });
+    const databases = [await createTable(other.namespace, 'anyone')];
+    const { message, snapshots } = await rig.backup('all', {
+      includedNamespaces: [tenant.namespace, other.namespace],
+      databases,
+    });
+    expect(message).toContain(` in ${tenant.namespace}`);
+    expect(snapshots).toEqual([
+      expect.stringContaining(`${other.namespace}/data`),
+      expect.stringContaining('dynamoTable'),
+    ]);
+  });
 
   test('a missing namespace is no success', async () => {
     expect(await rig.backup('none', { includedNamespaces: ['shpo'] })).toMatchObject({

@@ -25,11 +25,12 @@ test('a drill starts no pod, keeps the terms of its source, leaves out what coul
   const rig = await BackupsRig.create();
   const { place } = rig;
   const widgets = await createApplication(place);
+  await place.issuer();
+  await rig.backup('first', {});
+  // Terms that are newer than the backup hold too.
   const labels = { 'pod-security.kubernetes.io/enforce': 'baseline', 'istio-injection': 'enabled' };
   await place.patch('Namespace', place.namespace, { metadata: { labels } });
   await place.create('ResourceQuota', 'limits', { spec: { hard: { pods: '9' } } });
-  await place.issuer();
-  await rig.backup('first', {});
   const before = await fieldsIn(place);
 
   const { status, scratch, fields, objects, pods } = await drilled(rig);

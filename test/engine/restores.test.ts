@@ -3,7 +3,7 @@ import { GetItemCommand } from '@aws-sdk/client-dynamodb';
 import { DescribeDBClustersCommand, DescribeDBInstancesCommand } from '@aws-sdk/client-rds';
 import { createApplication, fieldsIn, JOB, LARGEST, LONG_NAME, removeWidgetKind } from '../support/application.js';
 import { BackupsRig } from '../support/backups-rig.js';
-import { createDatabases, dynamodb, rds } from '../support/databases.js';
+import { createDatabases, createTable, dynamodb, rds } from '../support/databases.js';
 import { eventually } from '../support/eventually.js';
 import { newPlace } from '../support/shared-sandbox.js';
 
@@ -59,7 +59,7 @@ describe("the platform's", () => {
     const after = await fieldsIn(copy);
     const changed = Object.keys({ ...before, ...after }).filter(
       (path) =>
-        JSON.stringify(before[path] === tenant.namespace ? copy.namespace : before[path]) !==
+        JSON.stringify(before[path])?.replace(`${tenant.namespace}"`, `${copy.namespace}"`) !==
         JSON.stringify(after[path]),
     );
     expect(changed).toEqual(['Service/public spec ports 0 nodePort', 'Service/public spec healthCheckNodePort']);
@@ -163,10 +163,17 @@ describe("the platform's", () => {
     const moved = await newPlace(tenant.alias);
     const namespaceMapping = { [tenant.namespace]: moved.namespace };
     await rig.restore('moved', { backupName, namespaceMapping, zoneMapping: { 'us-east-1a': 'us-east-1b' } });
+    const typo = { backupName, dryRun: true, zoneMapping: { 'us-eats-1a': 'us-east-1b' } };
+    expect(await rig.restore('typo', typo)).toMatchObject({ reason: 'InvalidSpec' });
     expect((await rig.volumes(moved.namespace))[0].AvailabilityZone).toBe('us-east-1b');
     expect(
       (await moved.bound('fast')).spec.nodeAffinity.required.nodeSelectorTerms[0].matchExpressions[0].values,
     ).toEqual(['us-east-1b']);
+  });
+
+  test('a drill can take in outrigger-system itself', async () => {
+    await rig.backup(backupName, { includedNamespaces: ['outrigger-system'] });
+    expect(await rig.restore('drill', { backupName, drill: true })).toMatchObject({ phase: 'Completed' });
   });
 
   test.each([
@@ -269,9 +276,72 @@ describe("a tenant's", () => {
 
     await place.kubectl(`delete pvc data -n ${place.namespace}`);
     await rig.clients.ec2.send(new DeleteSnapshotCommand({ SnapshotId: (await rig.snapshotIds())[0] }));
-    expect(await failure('lost', 'with')).toMatch(/^fail persistentvolumeclaims .*InvalidSnapshot.NotFound/);
+    expect(await failure('lost', 'with')).toMatch(/^fail persistentvolumeclaims .*its snapshot snap-\w+ is gone$/);
     expect(await namesOf(place, 'PersistentVolumeClaim')).toEqual([]);
     expect(await failure('empty', 'without')).toContain('the backup has no snapshot of it');
+  });
+
+  test('a StatefulSet is not started without its data, and a dry run says so too', async () => {
+    await place.database();
+    await rig.backup(backupName, {});
+    await place.kubectl(`delete statefulset/db pvc/data-db-0 -n ${place.namespace}`);
+    await rig.clients.ec2.send(new DeleteSnapshotCommand({ SnapshotId: (await rig.snapshotIds())[0] }));
+    for (const dryRun of [true, false])
+      expect((await rig.restore(`dry-${dryRun}`, { backupName, dryRun })).details.slice(0, 2)).toEqual([
+        expect.stringMatching(/^fail persistentvolumeclaims .* is gone$/),
+        expect.stringMatching(/^fail statefulsets.apps .* without the data of data-db-0$/),
+      ]);
+    expect(await place.workloads()).toEqual([]);
+  });
+
+  test('a claim that was deleted under its pod comes back from the backup that was made then', async () => {
+    await place.database();
+    await place.delete('PersistentVolumeClaim', 'data-db-0');
+    await rig.backup(backupName, {});
+    await place.kubectl(`delete statefulset/db pvc/data-db-0 -n ${place.namespace}`);
+    expect(await rig.restore('all', { backupName })).toMatchObject({ phase: 'Completed' });
+    expect((await place.bound('data-db-0')).spec.csi.volumeHandle).toBe((await rig.volumes())[0].VolumeId);
+  });
+
+  test("a selector takes its workloads' claims, restores no database, and is no success if it selects nothing", async () => {
+    for (const name of ['uploads', 'unrelated']) await place.claim(name);
+    await place.workload('files', {
+      pod: { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'uploads' } }] },
+    });
+    await place.rolledOut();
+    const databases = [await createTable(place.namespace, `${rig.cluster.alias}/${place.namespace}`)];
+    const selecting = (app) => ({ labelSelector: { matchLabels: { app } } });
+    const { snapshots } = await rig.backup(backupName, { ...selecting('files'), databases });
+    expect(snapshots).toEqual([expect.stringContaining('/uploads: '), expect.stringContaining('dynamoTable')]);
+    await place.kubectl(`delete deployment/files pvc/uploads -n ${place.namespace}`);
+    const status = await rig.restore('some', { backupName, ...selecting('files') });
+    expect([status.phase, status.databases, (await rig.volumes()).length]).toEqual(['Completed', undefined, 1]);
+
+    const nothing = { problems: ['The labelSelector selects nothing.'] };
+    expect(await rig.backup('none', selecting('typo'))).toMatchObject(nothing);
+    expect(await rig.restore('none', { backupName, ...selecting('typo') })).toMatchObject(nothing);
+  });
+
+  test('Deployments that were paused, or stuck in a rollout, serve what they served', async () => {
+    const imageOf = (image) => ({ spec: { template: { spec: { containers: [{ name: 'app', image }] } } } });
+    const serving = async () =>
+      (await place.list('Pod'))
+        .filter(({ status }) => status.containerStatuses?.[0].ready)
+        .map(({ metadata, spec }) => `${metadata.labels.app} ${spec.containers[0].image}`)
+        .sort();
+    const expected = ['paused app:2', 'stuck app:1'];
+    for (const name of ['paused', 'stuck']) await place.workload(name);
+    await place.rolledOut();
+    await place.patch('Deployment', 'paused', imageOf('app:2'));
+    await place.patch('Deployment', 'stuck', imageOf('app:crash'));
+    await place.rolledOut(['stuck']);
+    await place.patch('Deployment', 'paused', { spec: { paused: true } });
+    await eventually(async () => expect(await serving()).toEqual(expected));
+    await rig.backup(backupName, {});
+
+    await place.kubectl(`delete deployments --all --cascade=foreground -n ${place.namespace}`);
+    expect(await rig.restore('all', { backupName })).toMatchObject({ phase: 'Completed' });
+    await eventually(async () => expect(await serving()).toEqual(expected));
   });
 
   test('databases are restored beside their originals, as they were made', async () => {

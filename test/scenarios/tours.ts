@@ -156,6 +156,14 @@ export async function backupsTour(place) {
     expect(await place.ready('all', 'Restore')).toMatchObject({ reason: 'Completed' });
   });
 
+  // Its report is longer than a status holds.
+  await cliJson(
+    'backup create roles -n outrigger-system --include-resources clusterroles,clusterrolebindings --no-snapshot-volumes',
+  );
+  expect((await cli('restore roles -n outrigger-system --dry-run')).stderr).not.toContain('Warning');
+  await cliJson('backup delete roles');
+  await place.kubectl('delete orestore --all -n outrigger-system');
+
   const { items } = await cliJson(`backup list -n ${namespace}`);
   expect(items).toHaveLength(1);
   await cli(`backup download ${items[0].name} -n ${namespace} --to ${place.state.folder}/${namespace}.tar.gz`);

@@ -59,7 +59,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata: { name: web }
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view }
-subjects: [{ kind: ServiceAccount, name: web, namespace: NAMESPACE }]
+subjects: [{ kind: ServiceAccount, name: web, namespace: NAMESPACE }, { kind: Group, name: 'system:serviceaccounts:NAMESPACE' }]
 ---
 apiVersion: ${apiVersion}
 kind: Widget
@@ -71,21 +71,16 @@ spec: { largest: ${LARGEST}, least: -${LARGEST}, half: 0.5, nothing: [], nested:
 export async function createApplication(place) {
   const { namespace } = place;
   const widgets = await createWidgetKind(place);
-  await place.kubectl(`create -n ${namespace} -f -`, manifestsOf(widgets).replace('NAMESPACE', namespace));
+  await place.kubectl(`create -n ${namespace} -f -`, manifestsOf(widgets).replaceAll('NAMESPACE', namespace));
   const { apiVersion, kind, metadata } = await place.kube.get(widgets, { namespace, name: 'knob' });
   const ownerReferences = [{ apiVersion, kind, name: 'knob', uid: metadata.uid, controller: true }];
   await place.create('ConfigMap', 'owned', { metadata: { ownerReferences } });
 
   await place.workload('web');
-  const claim = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '4Gi' } } };
-  await place.workload('db', {
-    kind: 'StatefulSet',
-    spec: { volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: claim }] },
-  });
+  await place.database();
   await place.create('CronJob', 'report', { spec: LEAP_DAY });
   await place.create('Job', 'unfinished', { spec: { ...JOB, suspend: true } });
   await place.rolledOut();
-  await place.bound('data-db-0');
   return widgets;
 }
 

@@ -14,7 +14,6 @@ import { rolloutOf, WORKLOAD_TYPES } from '../../shared/workloads/workload.js';
 import { eventually } from './eventually.js';
 import { checkStatus, conditionOf } from './invariants.js';
 
-const quotas = { apiVersion: 'v1', kind: 'ResourceQuota', plural: 'resourcequotas', namespaced: true };
 const budgets = {
   apiVersion: 'policy/v1',
   kind: 'PodDisruptionBudget',
@@ -22,7 +21,6 @@ const budgets = {
   namespaced: true,
 };
 const TYPES = [
-  quotas,
   certificates,
   issuers,
   clusterIssuers,
@@ -111,6 +109,17 @@ export class Place {
     const defaults = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '4Gi' } } };
     await this.create('PersistentVolumeClaim', name, { metadata, spec: { ...defaults, ...spec } });
     return this.bound(name);
+  }
+
+  /** The StatefulSet db, running on its claim data-db-0. */
+  async database() {
+    const spec = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '4Gi' } } };
+    await this.workload('db', {
+      kind: 'StatefulSet',
+      spec: { volumeClaimTemplates: [{ metadata: { name: 'data' }, spec }] },
+    });
+    await this.rolledOut();
+    await this.bound('data-db-0');
   }
 
   /** Gives the claim's PersistentVolume, once it has one. */

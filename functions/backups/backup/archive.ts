@@ -3,7 +3,7 @@ import { drainConcurrently, unique } from '../../../shared/collections.js';
 import type { Writers } from '../../../shared/engine/reconciler.js';
 import type { Work } from '../../../shared/engine/work.js';
 import { messageOf } from '../../../shared/errors.js';
-import { crds, namespaces, volumes } from '../../../shared/kube/builtins.js';
+import { type Claim, claims, crds, namespaces, volumes } from '../../../shared/kube/builtins.js';
 import { isSameType, resourceNameOf, type ServedType } from '../../../shared/kube/discovery.js';
 import { isForbidden, isNotFound, isThrottled, KubeError } from '../../../shared/kube/errors.js';
 import { apiGroupOf, type KubeObject } from '../../../shared/kube/objects.js';
@@ -114,7 +114,9 @@ export class Archiver {
     if (only) return only.includes(name);
     if (namespace && !this.inventory.namespaces.includes(namespace)) return false;
     if (isSameType(type, volumes) && this.inventory.volumes.includes(name)) return true;
-    const isOfInterest = includesObject(this.spec, object) || isSameType(type, crds);
+    const isInUse =
+      isSameType(type, claims) && this.inventory.volumes.includes((object as Claim).spec.volumeName ?? '');
+    const isOfInterest = isInUse || includesObject(this.spec, object) || isSameType(type, crds);
     return isOfInterest && !isExcluded(object) && (namespace !== undefined || !labels?.[DRILL_LABEL]);
   }
 

@@ -10,7 +10,7 @@ import { userOf } from '../names.js';
 import { firstLines, firstOf } from '../outcome.js';
 import type { Site } from '../ports.js';
 import { outcomeOf } from './finish.js';
-import { findHooks, owedBy } from './hooks.js';
+import { excessAmong, findHooks, owedBy } from './hooks.js';
 import { specDigestOf, takeStock } from './inventory.js';
 import type { Backup } from './kind.js';
 import { type BackupMemo, FINISH_WITHIN, type Inventory, READ_LAG } from './state.js';
@@ -102,6 +102,7 @@ async function takeOver(
   await watchOver(earlier, work);
   const kube = write.actingAs(userOf(earlier.namespace));
   const { pods } = await findHooks(kube, backup.spec, earlier);
+  const excess = excessAmong(pods);
   const asks = Object.fromEntries(earlier.sources.map((_, index) => [index, { at: now.getTime() }]));
-  return { ...begunWith(earlier), asks, owed: owedBy(pods) };
+  return { ...begunWith(earlier), asks, owed: owedBy(pods.filter((pod) => !excess.includes(pod))) };
 }

@@ -57,6 +57,9 @@ function reportOn({ reason, message, ...status }: NonNullable<BackupMemo['outcom
 function nextMove(situation: BackupSituation): Move {
   const { memo: { begun, owed, draft, retry } = {}, deleting, now } = situation;
   const wait = retry && retry.at > now.getTime() ? { message: retry.why, wakeAt: new Date(retry.at) } : undefined;
+  // A pod that cannot be reached must not cost the objects their backup.
+  if (owed && wait && !deleting && !draft?.isWhole && now < new Date(begun?.deadline ?? 0))
+    return { ...wait, action: 'archiveObjects' };
   // A finalizer holds a deletion only while there are steps.
   if (owed)
     return (

@@ -3,6 +3,8 @@ import { FILES } from '../../../shared/backups/layout.js';
 import { type BackupManifest, identitySchema, type Snapshot, titleOfSource } from '../../../shared/backups/manifest.js';
 import type { BackupFolder } from '../../../shared/backups/repository.js';
 import type { Work } from '../../../shared/engine/work.js';
+import { crds, namespaces } from '../../../shared/kube/builtins.js';
+import type { ResourceType } from '../../../shared/kube/objects.js';
 import { after, timestamp } from '../../../shared/time/clock.js';
 import { discardChore, discardIdOf } from '../chores.js';
 import { counted, firstLines, firstOf } from '../outcome.js';
@@ -39,10 +41,13 @@ const readyAmong = (standings: Standing[]): Snapshot[] =>
     return each.state === 'ready' ? { sort, name, claim, details, id: each.found.id } : [];
   });
 
+const isAlongside = ({ kind }: ResourceType): boolean => kind === namespaces.kind || kind === crds.kind;
+
 function manifestOf(situation: BackupSituation, inventory: Inventory, draft: Draft, upload: Upload): BackupManifest {
   const { resource, memo = {}, now } = situation;
   const { snapshots, copies } = standingsOf(situation);
   const all = [...snapshots, ...copies];
+  const isEmpty = resource.spec.labelSelector && upload.chunks.every(({ type }) => !type || isAlongside(type));
   // The first that has any gives the reason. A schedule tries again after all but the last.
   const problems = Object.entries({
     TimedOut: all
@@ -51,7 +56,7 @@ function manifestOf(situation: BackupSituation, inventory: Inventory, draft: Dra
     HookFailed: memo.hooks?.problems ?? [],
     SnapshotFailed: all.flatMap((each) => (each.state === 'failed' ? each.problem : [])),
     ListFailed: draft.problems,
-    Incomplete: inventory.problems,
+    Incomplete: [...inventory.problems, ...(isEmpty ? ['The labelSelector selects nothing.'] : [])],
   }).filter(([, lines]) => lines.length > 0);
   return {
     ...identitySchema.parse(inventory),

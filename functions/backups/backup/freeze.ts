@@ -6,14 +6,12 @@ import { SECOND } from '../../../shared/time/duration.js';
 import { firstLines } from '../outcome.js';
 import type { Drivers, Shot } from '../snapshots/driver.js';
 import { askFor, putOff } from './asking.js';
-import { findHooks, owedBy, runHook, timeoutOf } from './hooks.js';
+import { excessAmong, findHooks, owedBy, runHook, timeoutOf } from './hooks.js';
 import type { Hook } from './kind.js';
 import { dueAmong, standingsOf } from './standing.js';
 import type { BackupMemo, BackupSituation, PodHooks } from './state.js';
 
 const PODS_AT_ONCE = 32;
-/** What is owed is kept in the memo, where nothing can discard it. */
-const MAX_OWED_BYTES = 100_000;
 /** A hook may run this far into the time that is kept for winding up. */
 const OVERTIME = 20 * SECOND;
 /** Less than this, and it waits for a new invocation. */
@@ -42,18 +40,23 @@ export class Freeze {
     if (work.timeLeft() < TIME_TO_FREEZE) return work.yield();
     if (!inventory) throw new Error("The backup's inventory is missing from the bucket");
     const due = dueAmong(standingsOf(situation).snapshots);
-    const { pods, warnings } = await findHooks(kube, resource.spec, inventory);
+    const { pods: all, warnings } = await findHooks(kube, resource.spec, inventory);
     this.add('warnings', warnings);
-    const owed = owedBy(pods);
-    if (JSON.stringify(owed ?? []).length > MAX_OWED_BYTES) {
-      this.giveUpOn(due, `its hooks select ${pods.length} pods, which is too many. Narrow their selectors.`);
-      return work.remember(memo);
-    }
+    const excess = excessAmong(all);
+    const tooLarge = ({ namespace }: PodHooks) =>
+      `The hooks in ${namespace} are too many or too long, and were not run.`;
+    this.add('problems', excess.map(tooLarge));
+    const pods = all.filter((pod) => !excess.includes(pod));
 
+    const owed = owedBy(pods);
     if (owed) await work.remember(Object.assign(memo, { owed }));
     try {
-      const unready = await this.freeze(pods);
-      const isSpoilt = ({ claim }: Shot) => (claim ? unready.has(claim.namespace) : unready.size > 0);
+      const unready = [...excess, ...(await this.freeze(pods))];
+      // A tenant's annotation must not cost another namespace, or the platform's databases, their snapshots.
+      const isSpoilt = ({ claim }: Shot) =>
+        unready.some(
+          ({ namespace, isAnnotated }) => namespace === (claim ?? inventory).namespace || (!claim && !isAnnotated),
+        );
       this.giveUpOn(due.filter(isSpoilt), 'a hook before it failed.');
       const shots = due.filter((shot) => !isSpoilt(shot));
       const isLater = Object.values(memo.asks ?? {}).some(({ id }) => id) || situation.seen.found.length > 0;
@@ -87,9 +90,9 @@ export class Freeze {
     await work.remember({ ...memo, owed: owedBy(memo.owed) });
   }
 
-  /** Gives the namespaces in which a hook has failed. */
-  private async freeze(pods: PodHooks[]): Promise<Set<string>> {
-    const unready = new Set<string>();
+  /** Gives the pods in which a hook has failed. */
+  private async freeze(pods: PodHooks[]): Promise<PodHooks[]> {
+    const unready: PodHooks[] = [];
     await mapConcurrently(pods, PODS_AT_ONCE, async (pod) => {
       for (const hook of pod.pre) {
         const isLate = !this.hasTimeFor(hook);
@@ -97,7 +100,7 @@ export class Freeze {
           ? `The pre hooks in ${pod.namespace}/${pod.name} took too long.`
           : await runHook(this.kube, pod, hook, 'pre');
         this.note(hook, failure);
-        if (failure && hook.onError !== 'Continue') return void unready.add(pod.namespace);
+        if (failure && hook.onError !== 'Continue') return void unready.push(pod);
       }
     });
     return unready;

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { unique } from '../../../shared/collections.js';
 import { messageOf } from '../../../shared/errors.js';
 import { type Pod, pods } from '../../../shared/kube/builtins.js';
 import type { KubeClient } from '../../../shared/kube/client.js';
@@ -54,7 +55,7 @@ export async function findHooks(kube: KubeClient, spec: Template, { namespaces }
       return hooks.map((hook) => ({ ...hook, container: hook.container ?? pod.spec.containers[0]?.name }));
     };
     const [pre, post] = [hooksOf('pre'), hooksOf('post')];
-    if (pre.length + post.length > 0) found.push({ namespace, name, pre, post });
+    if (pre.length + post.length > 0) found.push({ namespace, name, pre, post, isAnnotated: own.length === 0 });
   }
   return { pods: found, warnings: [...idle].map(({ name }) => `The hook ${name} found no running pod.`) };
 }
@@ -62,6 +63,19 @@ export async function findHooks(kube: KubeClient, spec: Template, { namespaces }
 export function owedBy(all: PodHooks[] = []): PodHooks[] | undefined {
   const owed = all.filter(({ post }) => post.length > 0).map((pod) => ({ ...pod, pre: [], post: [...pod.post] }));
   return owed.length > 0 ? owed : undefined;
+}
+
+/** What is owed is kept in the memo, where nothing can discard it. */
+const MAX_OWED_BYTES = 100_000;
+
+/** The pods of the namespaces that must be done without, the largest first, for the rest to fit in the memo. */
+export function excessAmong(all: PodHooks[]): PodHooks[] {
+  const sizeOf = (some: PodHooks[]) => JSON.stringify(owedBy(some) ?? []).length;
+  const byNamespace = unique(all.map(({ namespace }) => namespace))
+    .map((each) => all.filter(({ namespace }) => namespace === each))
+    .sort((a, b) => sizeOf(a) - sizeOf(b));
+  let total = 0;
+  return byNamespace.filter((some) => (total += sizeOf(some)) > MAX_OWED_BYTES).flat();
 }
 
 export const timeoutOf = ({ timeout = `${HOOK_SECONDS.usual}s` }: Hook): number =>

@@ -9,6 +9,7 @@ import type { KubeObject, ResourceType } from '../../../shared/kube/objects.js';
 import { howToOwn, isOwn, isPlatform, type Tenant } from '../../../shared/ownership.js';
 import { after, timestamp } from '../../../shared/time/clock.js';
 import { parseDuration } from '../../../shared/time/duration.js';
+import { CLAIM_USERS, usesClaim } from '../claim-use.js';
 import { clusterIdOf } from '../origin.js';
 import { includesNamespace, includesObject, includesType, unmatchedIn } from '../filters.js';
 import { DRILL_LABEL, EXCLUDE_LABELS, PLATFORM_USER, SNAPSHOT_ANNOTATION } from '../names.js';
@@ -99,8 +100,13 @@ interface Bound {
 }
 
 async function boundClaims(kube: KubeClient, spec: Template, names: string[]): Promise<Bound[]> {
+  const users: KubeObject[] = [];
+  for (const type of spec.labelSelector ? CLAIM_USERS : [])
+    for await (const user of objectsIn<KubeObject>(kube, type, names)) if (includesObject(spec, user)) users.push(user);
+  const isSelected = (claim: Claim) =>
+    includesObject(spec, claim) || users.some((user) => usesClaim(user, claim.metadata));
   const wanted = (await collect(objectsIn(kube, claims, names))).filter(
-    (claim) => claim.spec.volumeName && includesObject(spec, claim) && !isExcluded(claim),
+    (claim) => claim.spec.volumeName && isSelected(claim) && !isExcluded(claim),
   );
   const bound = await mapConcurrently(wanted, 8, async (claim) => {
     const volume = await kube.get(volumes, { name: claim.spec.volumeName ?? '' });

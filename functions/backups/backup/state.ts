@@ -14,6 +14,8 @@ export const FINISH_WITHIN = 10 * MINUTE;
 export interface PodHooks {
   namespace: string;
   name: string;
+  /** Whether the pod itself asks for them, and not the Backup. */
+  isAnnotated?: boolean;
   pre: Hook[];
   post: Hook[];
 }

@@ -6,8 +6,10 @@ import {
   DamagedError,
 } from '../../../shared/backups/manifest.js';
 import type { BackupFolder } from '../../../shared/backups/repository.js';
-import type { KubeObject } from '../../../shared/kube/objects.js';
+import { isSameType } from '../../../shared/kube/discovery.js';
+import type { KubeObject, ResourceType } from '../../../shared/kube/objects.js';
 import { objectsOf } from '../tar.js';
+import type { AnyObject } from './shapes.js';
 
 /** Neighbouring chunks are fetched together, up to this. */
 const SPAN_BYTES = 4 * 2 ** 20;
@@ -41,6 +43,11 @@ export class Archive {
     const bytes = span.bytes.subarray(offset - span.offset, offset - span.offset + length);
     checkChunk(chunk, bytes);
     return bytes;
+  }
+
+  async *allOf(wanted: ResourceType): AsyncGenerator<AnyObject> {
+    for (const chunk of this.manifest.chunks.filter(({ type }) => type && isSameType(type, wanted)))
+      yield* (await this.objectsIn(chunk)) as AnyObject[];
   }
 
   async objectsIn(chunk: Chunk): Promise<KubeObject[]> {

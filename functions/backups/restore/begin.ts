@@ -131,8 +131,21 @@ function plan(id: string, { spec }: Restore, manifest: BackupManifest, cluster: 
   if (sources.length === 0 && problems.length > 0)
     return { reason: 'NamespaceNotFound', message: `There is nothing to restore. ${firstOf(problems)}` };
 
+  const zones = manifest.snapshots.flatMap(({ sort, details }) => (sort === 'volume' ? String(details.zone) : []));
+  const strayZone = Object.keys(spec.zoneMapping ?? {}).find((zone) => !zones.includes(zone));
+  const unmapped = zones.find((zone) => !Object.hasOwn(spec.zoneMapping ?? {}, zone));
+  if (strayZone && unmapped)
+    return {
+      reason: 'InvalidSpec',
+      message: `zoneMapping names ${strayZone}, where the backup has no volume, and not ${unmapped}.`,
+    };
+
+  // Copies cost money, and nothing here deletes them.
+  const isPartial =
+    sources.length < manifest.namespaces.length || Boolean(spec.includedResources ?? spec.labelSelector);
+  const isLeft = isPartial && spec.restoreDatabases === undefined && manifest.snapshots.length > zones.length;
   const databases = manifest.snapshots
-    .filter(({ sort }) => sort !== 'volume' && spec.restoreDatabases !== false)
+    .filter(({ sort }) => sort !== 'volume' && (spec.restoreDatabases ?? !isPartial))
     .map((snapshot) => {
       const beginning = snapshot.name.slice(0, 30).replace(/-+$/, '');
       return {
@@ -148,6 +161,9 @@ function plan(id: string, { spec }: Restore, manifest: BackupManifest, cluster: 
     runsPods: spec.drill && cluster.strictNetworkPolicy,
     warnings:
       firstLines([
+        ...(isLeft
+          ? ['Its databases are not restored, since only a part was asked for. restoreDatabases: true has them.']
+          : []),
         ...manifest.problems.map((problem) => `The backup ${pathOfOrigin(manifest)} is not whole. ${problem}`),
         ...manifest.leftOut.map((resource) => `The backup has no ${resource}, which the role edit may not read.`),
       ]) ?? [],

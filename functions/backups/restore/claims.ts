@@ -42,6 +42,13 @@ export class Claims {
       : verdict;
   }
 
+  /** Throws if the snapshot that it needs is gone. */
+  async check(original: AnyObject): Promise<void> {
+    const { order, ebs } = this.job;
+    const snapshot = order.restorePVs === false ? undefined : this.snapshotOf(original);
+    if (snapshot && !(await ebs.has(snapshot))) throw new Setback(`its snapshot ${snapshot.id} is gone`, 0);
+  }
+
   /** Makes its volume, and gives the claim bound to that. */
   async provide(original: AnyObject, wanted: Wanted): Promise<Wanted> {
     const snapshot = this.job.order.restorePVs === false ? undefined : this.snapshotOf(original);
@@ -65,8 +72,7 @@ export class Claims {
     const { archive } = this.job;
     async function read() {
       const all = new Map<string, Volume>();
-      for (const chunk of archive.manifest.chunks.filter(({ type }) => type?.kind === volumes.kind && !type.namespaced))
-        for (const volume of await archive.objectsIn(chunk)) all.set(volume.metadata.name, volume as Volume);
+      for await (const volume of archive.allOf(volumes)) all.set(volume.metadata.name, volume as Volume);
       return all;
     }
     return (this.originals ??= read());

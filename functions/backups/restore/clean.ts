@@ -107,6 +107,8 @@ export function cleaned(type: ResourceType, original: AnyObject, targets: Target
     wanted = structuredClone(wanted);
     for (const each of [...(wanted.subjects ?? []), ...servicesOf(wanted)])
       if (each?.namespace) each.namespace = targets.get(each.namespace) ?? each.namespace;
+    for (const subject of wanted.subjects ?? [])
+      subject.name = subject.name.replace(/(?<=^system:serviceaccounts?:)[^:]+/, (from) => targets.get(from) ?? from);
   }
   return CLEANERS[resource]?.(wanted, original) ?? wanted;
 }

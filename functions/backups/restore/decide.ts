@@ -38,7 +38,7 @@ export function decideRestore(given: RestoreSituation): RestoreDecision {
   const running = plans?.run?.phase === 'Running' ? plans.run.plan : undefined;
   if (given.memo?.outcome) {
     const { reason, message, ...status } = given.memo.outcome;
-    return { findings: [findingOf({ ...status, reason, message })], status, plan: running };
+    return { findings: [findingOf({ ...status, reason, message })], status, plan: running, wakeAt: running && now };
   }
 
   const memo = advanced(given);

@@ -1,10 +1,9 @@
 import type { Reader } from '../../../shared/engine/reconciler.js';
-import { claims, networkPolicies } from '../../../shared/kube/builtins.js';
+import { claims } from '../../../shared/kube/builtins.js';
 import { resourceNameOf } from '../../../shared/kube/discovery.js';
-import { apiGroupOf, controllerOf, type Manifest, type ResourceType } from '../../../shared/kube/objects.js';
-import { GROUP, MANAGED_BY } from '../../../shared/names.js';
+import { apiGroupOf, controllerOf, type ResourceType } from '../../../shared/kube/objects.js';
+import { GROUP } from '../../../shared/names.js';
 import { rolloutOf, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
-import { DRILL_LABEL } from '../names.js';
 import type { AnyObject, Wanted } from './shapes.js';
 import type { Begun } from './state.js';
 
@@ -45,30 +44,18 @@ export const isTerm = (type: ResourceType): boolean => TERMS.includes(resourceNa
 export const isCreatedInDrill = (type: ResourceType): boolean =>
   [...INERT, ...TERMS, ...SCALED].includes(resourceNameOf(type));
 
-export function forDrill(type: ResourceType, wanted: Wanted, { id, runsPods }: Begun): Wanted {
+export function forDrill(type: ResourceType, wanted: Wanted, { runsPods }: Begun): Wanted {
   const resource = resourceNameOf(type);
-  if (resource === 'namespaces') {
-    const security = Object.entries(wanted.metadata.labels ?? {}).filter(([key]) =>
-      key.startsWith('pod-security.kubernetes.io/'),
-    );
-    const labels = { ...Object.fromEntries(security), ...MANAGED_BY, [DRILL_LABEL]: id };
-    return { ...wanted, metadata: { name: wanted.metadata.name, labels } };
-  }
   // No policy holds a pod that is on its node's network.
   const isStopped = SCALED.includes(resource) && (!runsPods || wanted.spec?.template?.spec?.hostNetwork);
   return {
     ...wanted,
     metadata: { ...wanted.metadata, finalizers: undefined },
+    // Paused, it would get no pods.
+    ...(resource === 'deployments.apps' && { spec: { ...wanted.spec, paused: undefined } }),
     ...(isStopped && { spec: { ...wanted.spec, replicas: 0 } }),
   };
 }
-
-export const denyAllIn = (namespace: string): Manifest => ({
-  apiVersion: networkPolicies.apiVersion,
-  kind: networkPolicies.kind,
-  metadata: { namespace, name: 'outrigger-drill', labels: MANAGED_BY },
-  spec: { podSelector: {}, policyTypes: ['Ingress', 'Egress'] },
-});
 
 /** What is not yet ready in a drill's namespaces. */
 export async function unreadyIn({ targets, runsPods }: Begun, read: Reader): Promise<string[]> {

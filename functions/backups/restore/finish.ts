@@ -34,7 +34,13 @@ function outcomeOf(
 ): Outcome {
   const { begun, startedAt, failure } = memo;
   const counts = countsOf(lines);
-  const problems = [...(begun?.problems ?? []), ...databases.problems, ...seen.unready];
+  const isEmpty = spec.labelSelector && !failure && lines.every(({ resource }) => resource === namespaces.plural);
+  const problems = [
+    ...(isEmpty ? ['The labelSelector selects nothing.'] : []),
+    ...(begun?.problems ?? []),
+    ...databases.problems,
+    ...seen.unready,
+  ];
   const faults = [
     ...lines
       .filter(({ result }) => result === 'fail')

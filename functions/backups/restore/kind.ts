@@ -42,7 +42,7 @@ export const orderSchema = z.object({
   restoreDatabases: z
     .boolean()
     .optional()
-    .describe('Default true. Each is made beside its original, under a new name.'),
+    .describe('Default true, unless filters choose only a part. Each is made beside its original, under a new name.'),
   zoneMapping: z
     .record(z.string(), z.string().max(64))
     .meta({ maxProperties: 16 })

@@ -1,12 +1,14 @@
 import type { Chunk } from '../../../shared/backups/manifest.js';
 import { drainConcurrently } from '../../../shared/collections.js';
 import type { Work } from '../../../shared/engine/work.js';
-import { crds, namespaces } from '../../../shared/kube/builtins.js';
+import { claims, crds, namespaces } from '../../../shared/kube/builtins.js';
 import { isSameType, resourceNameOf, type ServedType } from '../../../shared/kube/discovery.js';
 import { isPlatform } from '../../../shared/ownership.js';
 import { SECOND } from '../../../shared/time/duration.js';
+import { CLAIM_USERS, usesClaim } from '../claim-use.js';
 import { excludesType, includesClusterResources, includesObject, includesType } from '../filters.js';
 import type { Census } from './destination.js';
+import { isTerm } from './drill.js';
 import type { Job } from './job.js';
 import { Placer } from './placer.js';
 import type { Line } from './report.js';
@@ -54,6 +56,7 @@ type Entry = Position & { type: ServedType; object: AnyObject; since?: number };
 export class ObjectRestorer {
   private readonly placer: Placer;
   private hasMoved = false;
+  private claimUsers?: AnyObject[];
   private opened?: { chunk: number; objects: AnyObject[] };
 
   constructor(
@@ -61,7 +64,9 @@ export class ObjectRestorer {
     private readonly progress: Progress,
     private readonly work: Work,
   ) {
-    this.placer = new Placer(job);
+    this.placer = new Placer(job, () =>
+      progress.lines.filter(({ result, resource }) => result === 'fail' && resource === claims.plural),
+    );
   }
 
   /** Gives what it has to wait for, if anything. */
@@ -94,7 +99,8 @@ export class ObjectRestorer {
         if (this.isOver()) return;
         const entry = { ...progress.next, type: chunk.type, object: object };
         progress.next.index += 1;
-        if (this.wants(chunk.type, entry.object)) yield entry;
+        if (this.wants(chunk.type, entry.object) || (await this.isUsedBySelected(chunk.type, entry.object)))
+          yield entry;
       }
     }
 
@@ -122,7 +128,8 @@ export class ObjectRestorer {
   private wantsAnyOf(chunk: Chunk, type: ServedType): boolean {
     const { order, origin, targets } = this.job;
     if (isNeverRestored(type)) return false;
-    if (type.namespaced) return includesType(order, type) && chunk.namespaces.some((name) => targets.has(name));
+    const isIncluded = includesType(order, type) || (order.drill === true && isTerm(type));
+    if (type.namespaced) return isIncluded && chunk.namespaces.some((name) => targets.has(name));
     if (order.drill || !isPlatform(origin)) return order.drill === true && isSameType(type, namespaces);
     if (isSameType(type, namespaces)) return true;
     if (isSameType(type, crds)) return order.includeClusterResources !== false && !excludesType(order, type);
@@ -133,6 +140,7 @@ export class ObjectRestorer {
     const { order, targets, archive } = this.job;
     const { namespace, name } = object.metadata;
     if (isSameType(type, namespaces)) return targets.has(name);
+    if (order.drill && isTerm(type)) return targets.has(namespace ?? '');
     const isNeeded = (chunk: Chunk) =>
       chunk.type && resourceNameOf(chunk.type) === name && this.wantsAnyOf(chunk, chunk.type);
     if (isSameType(type, crds) && archive.manifest.chunks.some(isNeeded)) return true;
@@ -140,6 +148,18 @@ export class ObjectRestorer {
       includesObject(order, object) &&
       (namespace ? targets.has(namespace) : includesClusterResources(order) && includesType(order, type))
     );
+  }
+
+  private async isUsedBySelected(type: ServedType, { metadata }: AnyObject): Promise<boolean> {
+    const { order, targets, archive } = this.job;
+    if (!order.labelSelector || !isSameType(type, claims) || !targets.has(metadata.namespace ?? '')) return false;
+    if (!this.claimUsers) {
+      const selected: AnyObject[] = [];
+      for (const each of CLAIM_USERS)
+        for await (const user of archive.allOf(each)) if (includesObject(order, user)) selected.push(user);
+      this.claimUsers = selected;
+    }
+    return this.claimUsers.some((user) => usesClaim(user, metadata));
   }
 
   private async attempt({ type, object, since, ...position }: Entry): Promise<void> {

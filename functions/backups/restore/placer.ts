@@ -1,19 +1,27 @@
-import { claims, namespaces, networkPolicies, serviceAccounts, services } from '../../../shared/kube/builtins.js';
+import { claims, namespaces, serviceAccounts, services } from '../../../shared/kube/builtins.js';
 import { isSameType } from '../../../shared/kube/discovery.js';
-import { ignoreExisting, isConflict, isInvalid } from '../../../shared/kube/errors.js';
+import { isConflict, isInvalid } from '../../../shared/kube/errors.js';
 import { mergePatch } from '../../../shared/kube/merge-patch.js';
-import { controllerOf, type OwnerReference, pathOf, type ResourceType } from '../../../shared/kube/objects.js';
-import { messageOf } from '../../../shared/errors.js';
+import {
+  controllerOf,
+  type ObjectName,
+  type OwnerReference,
+  pathOf,
+  type ResourceType,
+} from '../../../shared/kube/objects.js';
+import { usesClaim } from '../claim-use.js';
 import { awaitBackends } from './backends.js';
 import { Claims } from './claims.js';
 import { cleaned, withoutAddress, withoutNodePorts } from './clean.js';
 import { essenceOf, firstDifference, firstLoss } from './compare.js';
-import { denyAllIn, forDrill, isCreatedInDrill, isTerm, whyLeftOutOfDrill } from './drill.js';
+import { forDrill, isCreatedInDrill, isTerm, whyLeftOutOfDrill } from './drill.js';
 import type { Job } from './job.js';
+import { ReplicaSets } from './replica-sets.js';
 import type { Verdict } from './report.js';
+import { Scratch } from './scratch.js';
 import { Setback } from './setbacks.js';
 import type { AnyObject, Wanted } from './shapes.js';
-import { whySkipped } from './skips.js';
+import { REMADE, whySkipped } from './skips.js';
 import { tierNamed } from './tiers.js';
 
 const BEYOND_EDIT: Verdict = { result: 'leftOut', remark: 'the role edit may not write it' };
@@ -30,22 +38,33 @@ interface Item {
 /** Restores single objects. Each can be tried any number of times. */
 export class Placer {
   private readonly claims: Claims;
+  private readonly replicaSets: ReplicaSets;
+  private readonly scratch: Scratch;
 
-  constructor(private readonly job: Job) {
-    this.claims = new Claims(job);
+  constructor(
+    private readonly job: Job,
+    /** Those that have failed so far. */
+    private readonly lostClaims: () => ObjectName[],
+  ) {
+    [this.claims, this.replicaSets, this.scratch] = [new Claims(job), new ReplicaSets(job), new Scratch(job)];
   }
 
   async place(type: ResourceType, original: AnyObject, tier: number): Promise<Verdict> {
     const { order, targets, begun } = this.job;
+    if (order.drill && isTerm(type)) {
+      const verdict = await this.scratch.place(type, original);
+      if (verdict) return verdict;
+    }
     const skip = whySkipped(type, original);
     if (skip) return { result: 'skip', remark: skip };
     const unsafe = order.drill && whyLeftOutOfDrill(type, original);
     if (unsafe) return { result: 'leftOut', remark: unsafe };
 
     const plain = cleaned(type, original, targets);
+    if (type.kind === 'ReplicaSet' && (await this.replicaSets.isLeftToController(original, plain)))
+      return { result: 'skip', remark: REMADE };
     const item = { type, original, tier, wanted: order.drill ? forDrill(type, plain, begun) : plain };
     const [verdict, actual] = await this.put(item);
-    if (order.drill && isSameType(type, namespaces)) await this.shut(item.wanted.metadata.name);
     return isSameType(type, claims) ? this.claims.verdictOn(original, verdict, actual) : verdict;
   }
 
@@ -56,6 +75,8 @@ export class Placer {
     if (existing) return [await this.meet(item, existing), existing];
     const isGiven = order.drill && isTerm(type);
     if (!isGiven && !(await destination.may('create', type, wanted.metadata.namespace))) return [BEYOND_EDIT];
+    if (isSameType(type, claims)) await this.claims.check(item.original);
+    if (type.kind === 'StatefulSet') await this.awaitData(wanted);
     if (order.dryRun) return [{ result: 'create' }];
 
     try {
@@ -172,13 +193,10 @@ export class Placer {
     return isBlank ? { result: 'create' } : { result: 'update', remark: `it differed in ${difference}` };
   }
 
-  /** No error here is the object's alone: a drill must not go on without this. */
-  private async shut(namespace: string): Promise<void> {
-    await this.job.destination.platform
-      .create(networkPolicies, denyAllIn(namespace))
-      .catch(ignoreExisting)
-      .catch((error: unknown) => {
-        throw new Error(`The drill's namespace could not be given its NetworkPolicy: ${messageOf(error)}`);
-      });
+  /** It would make itself an empty claim, start on that, and keep a second restore out. */
+  private async awaitData(statefulSet: Wanted): Promise<void> {
+    for (const claim of this.lostClaims().filter((each) => usesClaim(statefulSet, each)))
+      if (!(await this.job.destination.get(claims, claim)))
+        throw new Setback(`it is held back, since it would start without the data of ${claim.name}`, 0);
   }
 }

@@ -16,7 +16,7 @@ export interface AnyObject extends KubeObject {
     conversion?: { webhook?: { clientConfig?: { service?: ServiceRef } } };
   };
   status?: { phase?: string; conditions?: { type: string; status: string }[] };
-  subjects?: { namespace?: string }[];
+  subjects?: { name: string; namespace?: string }[];
   subsets?: { addresses?: { targetRef?: unknown }[]; notReadyAddresses?: { targetRef?: unknown }[] }[];
   webhooks?: { failurePolicy?: string; clientConfig: { service?: ServiceRef } }[];
 }

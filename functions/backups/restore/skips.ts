@@ -1,4 +1,4 @@
-import { endOfJob } from '../../../shared/kube/builtins.js';
+import { claims, endOfJob } from '../../../shared/kube/builtins.js';
 import { resourceNameOf } from '../../../shared/kube/discovery.js';
 import { controllerOf, type ResourceType } from '../../../shared/kube/objects.js';
 import { GROUP, INSTALLED_LABEL } from '../../../shared/names.js';
@@ -25,15 +25,15 @@ const NEVER_RESTORED = new Set([
 
 export const isNeverRestored = (type: ResourceType): boolean => NEVER_RESTORED.has(resourceNameOf(type));
 
-const REMADE = 'its controller makes it anew';
+export const REMADE = 'its controller makes it anew';
 const FINISHED = 'it had finished';
 
 type Rule = (object: AnyObject) => string | false | undefined;
 
 const RULES: Record<string, Rule> = {
   pods: (pod) => (controllerOf(pod) ? REMADE : ['Succeeded', 'Failed'].includes(pod.status?.phase ?? '') && FINISHED),
-  // Those without pods are the history that a rollback needs.
-  'replicasets.apps': (set) => controllerOf(set) && set.spec?.replicas !== 0 && REMADE,
+  'replicasets.apps': (set) =>
+    (controllerOf(set)?.kind ?? 'Deployment') !== 'Deployment' && set.spec?.replicas !== 0 && REMADE,
   'jobs.batch': (job) => endOfJob(job) && FINISHED,
   configmaps: ({ metadata }) => metadata.name === 'kube-root-ca.crt' && REMADE,
   endpoints: ({ subsets = [] }) =>
@@ -50,7 +50,8 @@ const RULES: Record<string, Rule> = {
 
 /** Why an object is not for restoring, if so. */
 export function whySkipped(type: ResourceType, object: AnyObject): string | undefined {
-  if (object.metadata.deletionTimestamp) return 'it was being deleted';
+  // A claim that is deleted by mistake lingers while its pod runs, and may have had the last snapshot of its data.
+  if (object.metadata.deletionTimestamp && type.kind !== claims.kind) return 'it was being deleted';
   if (object.metadata.labels?.[INSTALLED_LABEL]) return "Outrigger's installer makes it";
   return RULES[resourceNameOf(type)]?.(object) || undefined;
 }

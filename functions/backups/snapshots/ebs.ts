@@ -4,6 +4,7 @@ import {
   CreateVolumeCommand,
   DeleteSnapshotCommand,
   DeleteVolumeCommand,
+  DescribeSnapshotsCommand,
   type EC2Client,
   type Filter,
   paginateDescribeSnapshots,
@@ -12,7 +13,7 @@ import {
   type VolumeType,
 } from '@aws-sdk/client-ec2';
 import { ignoring } from '../../../shared/aws/errors.js';
-import { titleOfSource } from '../../../shared/backups/manifest.js';
+import { type Snapshot, titleOfSource } from '../../../shared/backups/manifest.js';
 import { collect } from '../../../shared/collections.js';
 import { TAGS } from '../names.js';
 import { type Described, type Driver, type Found, type Shot, tagIn, tagList, tagsOf } from './driver.js';
@@ -58,6 +59,11 @@ export class Ebs implements Driver {
         id: SnapshotId,
         state: STATES[State] ?? 'failed',
       }));
+  }
+
+  async has({ id }: Snapshot): Promise<boolean> {
+    const describe = new DescribeSnapshotsCommand({ Filters: [{ Name: 'snapshot-id', Values: [id] }] });
+    return (await this.client.send(describe)).Snapshots?.[0]?.State === 'completed';
   }
 
   async copy(shot: Shot, { id }: Found, SourceRegion: string, KmsKeyId: string): Promise<string> {

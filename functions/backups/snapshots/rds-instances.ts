@@ -1,6 +1,7 @@
 import {
   CopyDBSnapshotCommand,
   CreateDBSnapshotCommand,
+  type DBInstance,
   DeleteDBSnapshotCommand,
   DescribeDBSnapshotsCommand,
   type RDSClient,
@@ -29,10 +30,21 @@ import {
   type RdsDetails,
 } from './rds.js';
 
-type Details = RdsDetails & { isMultiAz?: boolean };
+type Details = RdsDetails & {
+  isMultiAz?: boolean;
+  optionGroup?: string;
+  storage?: Pick<DBInstance, 'StorageType' | 'Iops' | 'StorageThroughput'>;
+};
 
 const ignoreAbsence = ignoring('DBSnapshotNotFoundFault');
 const ignorePresence = ignoring('DBSnapshotAlreadyExistsFault');
+
+/** RDS reports gp3's baseline too, and for a small volume refuses to be given it. */
+function storageOf({ StorageType, Iops = 0, StorageThroughput = 0 }: DBInstance): Details['storage'] {
+  if (StorageType?.startsWith('io')) return { StorageType, Iops };
+  const isRaised = StorageType === 'gp3' && (Iops > 3000 || StorageThroughput > 125);
+  return { StorageType, ...(isRaised && { Iops, StorageThroughput }) };
+}
 
 export class RdsInstances implements DatabaseDriver {
   readonly passing = PASSING;
@@ -52,6 +64,8 @@ export class RdsInstances implements DatabaseDriver {
       isEncrypted: instance.StorageEncrypted,
       usesIamAuthentication: instance.IAMDatabaseAuthenticationEnabled,
       isMultiAz: instance.MultiAZ,
+      optionGroup: instance.OptionGroupMemberships?.[0]?.OptionGroupName,
+      storage: storageOf(instance),
     };
     return { details, owner: tagIn(instance.TagList, OWNER_TAG) };
   }
@@ -96,7 +110,9 @@ export class RdsInstances implements DatabaseDriver {
       DBSnapshotIdentifier: id,
       DBInstanceClass: details.instanceClass,
       DBParameterGroupName: parameterGroupOf(details, copy),
+      OptionGroupName: copy.network || details.optionGroup?.startsWith('default:') ? undefined : details.optionGroup,
       MultiAZ: details.isMultiAz,
+      ...details.storage,
       PubliclyAccessible: false,
       ...placementOf(details, copy),
     });

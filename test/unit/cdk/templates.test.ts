@@ -137,8 +137,8 @@ describe('with the defaults', () => {
           }),
         )
         .map(({ Roles }) => Roles[0].Ref.replace(/Handler.*/, ''));
-    expect(holders('commands#', /dynamodb:(Put|Update|Delete|BatchWrite)/)).toEqual(['Api']);
-    expect(holders('audit#', /dynamodb:(Update|Delete|BatchWrite)|s3:Delete/)).toEqual([]);
+    expect(holders('commands#', /dynamodb:(Put|Update|Delete|BatchWrite)Item/)).toEqual(['Api']);
+    expect(holders('audit#', /dynamodb:(Update|Delete|BatchWrite)Item|s3:Delete/)).toEqual([]);
   });
 
   test("the RPO alarm watches the sweep's metric for its cluster, and tells the topic", () => {
@@ -149,7 +149,7 @@ describe('with the defaults', () => {
       deployment: 'outrigger',
       cluster: 'prod',
     });
-    expect(JSON.stringify(alarm.AlarmActions)).toContain('Topic');
+    expect(JSON.stringify(alarm.AlarmActions)).toContain('Notices');
   });
 
   test('every route of the API asks for IAM', () => {

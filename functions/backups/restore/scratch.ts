@@ -1,0 +1,52 @@
+import { collect } from '../../../shared/collections.js';
+import { messageOf } from '../../../shared/errors.js';
+import { limitRanges, namespaces, networkPolicies, quotas } from '../../../shared/kube/builtins.js';
+import { isSameType } from '../../../shared/kube/discovery.js';
+import { ignoreExisting } from '../../../shared/kube/errors.js';
+import type { Manifest, ResourceType } from '../../../shared/kube/objects.js';
+import { MANAGED_BY } from '../../../shared/names.js';
+import { DRILL_LABEL } from '../names.js';
+import { cleaned } from './clean.js';
+import type { Job } from './job.js';
+import type { Verdict } from './report.js';
+import type { AnyObject } from './shapes.js';
+
+/** A drill's namespaces. Their terms are those that the source has now, since a tenant chooses the backup. */
+export class Scratch {
+  constructor(private readonly job: Job) {}
+
+  /** Of a namespace, a quota or a limit range. Undefined for one that is to be restored from the backup. */
+  async place(type: ResourceType, { metadata }: AnyObject): Promise<Verdict | undefined> {
+    const source = metadata.namespace ?? metadata.name;
+    const live = await this.job.destination.platform.get(namespaces, { name: source });
+    if (!isSameType(type, namespaces)) return live && { result: 'skip', remark: "the source's present ones apply" };
+
+    // No error here is the object's alone: a drill must not go on without all of this.
+    await this.prepare(source, (live?.metadata ?? metadata).labels).catch((error: unknown) => {
+      throw new Error(`The drill's namespace could not be made safe: ${messageOf(error)}`);
+    });
+    return { result: 'create' };
+  }
+
+  private async prepare(source: string, given: Record<string, string> = {}): Promise<void> {
+    const { destination, targets, begun } = this.job;
+    const namespace = targets.get(source) ?? '';
+    const create = (type: ResourceType, manifest: Omit<Manifest, 'apiVersion' | 'kind'> & Pick<Manifest, 'metadata'>) =>
+      destination.platform
+        .create(type, { ...manifest, apiVersion: type.apiVersion, kind: type.kind })
+        .catch(ignoreExisting);
+
+    const security = Object.entries(given).filter(([key]) => key.startsWith('pod-security.kubernetes.io/'));
+    const labels = { ...Object.fromEntries(security), ...MANAGED_BY, [DRILL_LABEL]: begun.id };
+    await create(namespaces, { metadata: { name: namespace, labels } });
+    await create(networkPolicies, {
+      metadata: { namespace, name: 'outrigger-drill', labels: MANAGED_BY },
+      spec: { podSelector: {}, policyTypes: ['Ingress', 'Egress'] },
+    });
+    for (const type of [quotas, limitRanges])
+      for (const term of await collect(destination.platform.list(type, { namespace: source }))) {
+        const { metadata, spec } = cleaned(type, term as AnyObject, targets);
+        await create(type, { metadata: { namespace, name: metadata.name }, spec });
+      }
+  }
+}
