@@ -14,7 +14,7 @@ const notFrom = (...folders) => ({
   message: 'Imports run one way: cli, sandbox, cdk, functions, shared, events.',
 });
 const onlyDefinitions = (prefix) => ({
-  regex: `${UP}${prefix}(${deployables.join('|')})/(?!definition\\.js$|manifests/)`,
+  regex: `${UP}${prefix}(${deployables.join('|')})/(?!definition\\.js$|manifests/|x509/)`,
   message: "From outside its folder, import only a function's definition and pure code.",
 });
 const noClients = {

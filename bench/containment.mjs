@@ -1,14 +1,12 @@
 // From SetAlarmState to the first change in the cluster, through bus, queue and the bundled function.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { CloudWatchClient, SetAlarmStateCommand } from '@aws-sdk/client-cloudwatch';
 import { clientOf } from '../dist/sandbox/client.js';
 import { kubectl } from '../dist/sandbox/run.js';
 import { deployments } from '../dist/shared/kube/builtins.js';
 import { KubeClient } from '../dist/shared/kube/client.js';
 import { pathOf } from '../dist/shared/kube/objects.js';
-import { watch } from '../dist/shared/kube/watch.js';
 import { MINUTE } from '../dist/shared/time/duration.js';
-import { connectionTo, inSandbox, percentile } from './support.mjs';
+import { connectionTo, inSandbox, reportLatency, stopwatchOn } from './support.mjs';
 
 const NAMES = Array.from({ length: 40 }, (_, index) => `app-${index}`);
 const TARGET_MILLISECONDS = 2000;
@@ -42,26 +40,6 @@ async function prepare(state) {
   await kubectl(state, ['wait', '--for=condition=Ready', 'orunbook', '--all', '--timeout=2m']);
 }
 
-/** Gives a function that times `cause` until a watch sees a Deployment with an image. */
-function stopwatchOn(connection, signal) {
-  let awaited;
-  void (async () => {
-    for await (const { object } of watch(connection, deployments, { content: 'whole', signal })) awaited?.(object);
-  })().catch((error) => signal.aborted || console.error(error));
-
-  return async (name, image, cause) => {
-    const seen = new Promise((resolve) => {
-      awaited = ({ metadata, spec }) =>
-        metadata.name === name && spec.template.spec.containers[0].image === image && resolve(performance.now());
-    });
-    const start = performance.now();
-    await cause();
-    const end = await Promise.race([seen, sleep(MINUTE, undefined, { ref: false })]);
-    if (!end) throw new Error(`${name} did not get ${image} within a minute.`);
-    return end - start;
-  };
-}
-
 async function measure(state) {
   const connection = connectionTo(state);
   const cloudWatch = new CloudWatchClient({
@@ -70,7 +48,11 @@ async function measure(state) {
     credentials: state.administrator,
   });
   const watching = new AbortController();
-  const time = stopwatchOn(connection, watching.signal);
+  const time = stopwatchOn(connection, deployments, watching.signal);
+  const runs =
+    (image) =>
+    ({ spec }) =>
+      spec.template.spec.containers[0].image === image;
   const deploy = (name) =>
     new KubeClient(connection).request({
       method: 'PATCH',
@@ -83,8 +65,8 @@ async function measure(state) {
 
   const samples = { patch: [], alarm: [] };
   for (const name of NAMES) {
-    samples.patch.push(await time(name, 'app:crash', () => deploy(name)));
-    samples.alarm.push(await time(name, 'app:1', () => ring(name)));
+    samples.patch.push(await time(name, runs('app:crash'), () => deploy(name)));
+    samples.alarm.push(await time(name, runs('app:1'), () => ring(name)));
     // One incident at a time: the next must not wait under the cluster's cap.
     await kubectl(state, [
       'wait',
@@ -102,15 +84,5 @@ async function measure(state) {
 await inSandbox(async (state) => {
   await prepare(state);
   const { patch, alarm } = await measure(state);
-  const row = (share) => ({
-    'alarm to first change, ms': Math.round(percentile(alarm, share)),
-    'a bare patch, ms': Math.round(percentile(patch, share)),
-    ratio: Math.round(percentile(alarm, share) / percentile(patch, share)),
-  });
-  console.table({ p50: row(0.5), p95: row(0.95), max: row(1) });
-  const isMet = percentile(alarm, 0.95) <= TARGET_MILLISECONDS;
-  console.log(
-    `${NAMES.length} incidents. The target, ${TARGET_MILLISECONDS} ms at p95, is ${isMet ? 'met' : 'missed'}.`,
-  );
-  process.exitCode = isMet ? 0 : 1;
+  reportLatency('alarm to first change', alarm, patch, TARGET_MILLISECONDS);
 });

@@ -5,7 +5,7 @@ import { PolicyStatement, type Role, ServicePrincipal } from 'aws-cdk-lib/aws-ia
 import { RecursiveLoop } from 'aws-cdk-lib/aws-lambda';
 import { Queue, QueueEncryption } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
-import { ALARM_EVENT, alertTopicName } from '../events/outside.js';
+import { ALARM_EVENT, alertTopicName, SECRET_EVENT } from '../events/outside.js';
 import { SOURCE_PREFIX } from '../events/source.js';
 import type { AwsRight, FunctionDefinition } from '../shared/engine/definition.js';
 import { VARIABLES } from '../shared/lambda/variables.js';
@@ -16,6 +16,8 @@ import type { Settings } from './settings.js';
 
 /** Caps the load on the clusters. Reserved concurrency would too, but cannot be had in a new account. */
 const MAX_CONCURRENCY = 10;
+
+const SERVICE_EVENTS = { alarms: { id: 'Alarms', ...ALARM_EVENT }, secrets: { id: 'Versions', ...SECRET_EVENT } };
 
 /** Rules, a queue with its dead-letter queue, and the function that reads it. */
 export class QueueFunction extends Construct {
@@ -47,10 +49,11 @@ export class QueueFunction extends Construct {
         targets: [new SqsQueue(this.queue, { deadLetterQueue: this.deadLetters })],
       });
     }
-    if (definition.hears?.includes('alarms')) {
-      // On the default bus, which is the only one that CloudWatch sends to.
-      new Rule(this, 'Alarms', {
-        eventPattern: { source: [ALARM_EVENT.source], detailType: [ALARM_EVENT.type] },
+    for (const [heard, { id, source, type }] of Object.entries(SERVICE_EVENTS)) {
+      if (!definition.hears?.some((each) => each === heard)) continue;
+      // On the default bus, which is the only one that AWS's services send to.
+      new Rule(this, id, {
+        eventPattern: { source: [source], detailType: [type] },
         targets: [new SqsQueue(this.queue, { deadLetterQueue: this.deadLetters })],
       });
     }

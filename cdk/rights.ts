@@ -1,11 +1,12 @@
 import { ArnFormat, Stack, Validations } from 'aws-cdk-lib';
-import { type IRole, PolicyStatement, type PolicyStatementProps } from 'aws-cdk-lib/aws-iam';
+import { Effect, type IRole, PolicyStatement, type PolicyStatementProps } from 'aws-cdk-lib/aws-iam';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import type { Construct } from 'constructs';
 import type { DetailType } from '../events/schemas.js';
 import { sourceOf } from '../events/source.js';
 import { BACKUPS_PREFIX } from '../shared/backups/layout.js';
+import { unique } from '../shared/collections.js';
 import type { AwsRight } from '../shared/engine/definition.js';
 import { workspaceAt } from '../shared/monitoring/address.js';
 import { AUDIT_INDEX } from '../shared/store/partitions.js';
@@ -57,11 +58,28 @@ export function grantRights(
     return { resources: [arn] };
   };
 
+  const secretArn = (resourceName: string) =>
+    stack.formatArn({
+      service: 'secretsmanager',
+      resource: 'secret',
+      resourceName,
+      arnFormat: ArnFormat.COLON_RESOURCE_NAME,
+    });
+
   function scopeOf({ on }: AwsRight): PolicyStatementProps {
     if (on === 'topic') return { resources: [topic.topicArn] };
     if (on === 'everything') return { resources: ['*'] };
     if (on === 'bucket') return { resources: [bucket.bucketArn] };
     if (on === 'audit index') return { resources: [`${table.tableArn}/index/${AUDIT_INDEX.name}`] };
+    if (on === "namespaces' secrets") {
+      const granted = settings.clusters.flatMap(({ grants = [] }) => grants.flatMap(({ secrets = [] }) => secrets));
+      const names = unique([
+        'outrigger/*',
+        ...granted.map((pattern) => `${pattern.replaceAll('{namespace}', '*')}-??????`),
+      ]);
+      for (const name of names) acknowledgeWildcard(role, secretArn(name), CHECKED_AT_RUN_TIME);
+      return { resources: names.map(secretArn) };
+    }
     if ('queues' in on) return { resources: queues[on.queues]?.map(({ queueArn }) => queueArn) };
     if ('events' in on) return eventScope(bus.eventBusArn, '*', on.events);
     if ('keyVia' in on) return keyVia(role, key, on.keyVia);
@@ -87,9 +105,11 @@ export function grantRights(
     }
     if ('arns' in on) {
       const resources = on.arns.map((pattern) => {
-        const [, service = '', resource = ''] = /^(\w+):(.*)$/.exec(pattern) ?? [];
-        // An EBS snapshot's ARN has no account.
-        const account = pattern.startsWith('ec2:snapshot/') ? '*' : undefined;
+        const [, service = '', resource = ''] = /^([\w-]+):(.*)$/.exec(pattern) ?? [];
+        if (!service) throw new Error(`"${pattern}" is not service:resource.`);
+        if (service === 'route53') return stack.formatArn({ service, region: '', account: '', resource });
+        // An EBS snapshot's ARN has no account, and a Private CA may be shared by another.
+        const account = /^(ec2:snapshot|acm-pca)/.test(pattern) ? '*' : undefined;
         return stack.formatArn({ service, region: '*', account, resource });
       });
       for (const arn of resources) acknowledgeWildcard(role, arn, CHECKED_AT_RUN_TIME);
@@ -102,12 +122,15 @@ export function grantRights(
       if (on.backupCopies === 'key') return keyVia(role, { keyArn }, 's3', region);
       return on.backupCopies === 'bucket' ? { resources: [arn] } : madeAtRunTime(`${arn}/${BACKUPS_PREFIX}*`);
     }
-    const secret = { service: 'secretsmanager', resource: 'secret', arnFormat: ArnFormat.COLON_RESOURCE_NAME };
-    return madeAtRunTime(stack.formatArn({ ...secret, resourceName: on.secrets(settings.name) }));
+    return madeAtRunTime(secretArn(on.secrets(settings.name)));
   }
 
   const statements: PolicyStatementProps[] = [
-    ...rights.map((right) => ({ actions: right.actions, ...scopeOf(right) })),
+    ...rights.map((right) => ({
+      actions: right.actions,
+      effect: right.isDenied ? Effect.DENY : Effect.ALLOW,
+      ...scopeOf(right),
+    })),
     { actions: ['kms:Decrypt'], ...keyVia(role, key, 'dynamodb') },
     { actions: ['eks:DescribeCluster'], resources: settings.clusters.map(({ name }) => clusterArn(role, name)) },
   ];

@@ -73,6 +73,7 @@ const grant = z.strictObject({
   alarms: patterns.optional(),
   functions: patterns.optional(),
   databases: patterns.optional(),
+  secrets: patterns.optional(),
   metrics: patterns.optional(),
   syncs: patterns.optional(),
   promql: z.boolean({ error: 'must be true or false' }).optional(),

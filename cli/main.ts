@@ -10,6 +10,7 @@ import { runCommands } from './api/runs.js';
 import { steerCommands } from './api/steer.js';
 import { backupCommand } from './backups/backup.js';
 import { restoreCommand } from './backups/restore.js';
+import { convertCommand } from './convert/command.js';
 import { demoCommand } from './demo/command.js';
 import { EXIT, ExitError } from './exit.js';
 import { manifestsCommand } from './manifests.js';
@@ -26,7 +27,7 @@ const groups = {
   'Look:': lookCommands(),
   'Steer:': [...steerCommands(), ...runCommands()],
   'Back up and restore:': [backupCommand(), restoreCommand()],
-  'Mend and install:': [...doctorCommands(), manifestsCommand()],
+  'Mend and install:': [...doctorCommands(), manifestsCommand(), convertCommand()],
   'Try:': [demoCommand(), sandboxCommand()],
 };
 for (const [heading, commands] of Object.entries(groups))

@@ -2,10 +2,12 @@ import * as z from 'zod';
 import type { EventOf } from './schemas.js';
 import { sourceOf } from './source.js';
 
-// What others send. Only a name is taken from each: the alarm or the alert is then read at its source.
+// What others send. Only a name is taken from each: the alarm, the alert or the secret is then read at its source.
 
 export const ALARM_EVENT = { source: 'aws.cloudwatch', type: 'CloudWatch Alarm State Change' } as const;
 export const ALARM = 'Alarm';
+export const SECRET_EVENT = { source: 'aws.secretsmanager', type: 'Secret Label Updated' } as const;
+export const STORED_SECRET = 'StoredSecret';
 /** A cluster's alerts are followed as one. */
 export const ALERTS = { kind: 'Alerts', name: 'all' };
 
@@ -18,9 +20,16 @@ const alarmEvent = z.object({
   detail: z.object({ alarmName: z.string().min(1).max(255) }),
 });
 
+const secretEvent = z.object({
+  source: z.literal(SECRET_EVENT.source),
+  'detail-type': z.literal(SECRET_EVENT.type),
+  time: z.string(),
+  detail: z.object({ name: z.string().min(1).max(512) }),
+});
+
 const notification = z.object({ Type: z.literal('Notification'), TopicArn: z.string(), Timestamp: z.string() });
 
-/** The message as a hint for each cluster that it may concern. Undefined if it is neither an alarm's nor an alert's. */
+/** The message as a hint for each cluster that it may concern. Undefined if it is none of these. */
 export function fromOutside(
   message: unknown,
   deployment: string,
@@ -31,6 +40,8 @@ export function fromOutside(
 
   const { data: alarm } = alarmEvent.safeParse(message);
   if (alarm) return hints(clusters, alarm.time, { kind: ALARM, name: alarm.detail.alarmName });
+  const { data: secret } = secretEvent.safeParse(message);
+  if (secret) return hints(clusters, secret.time, { kind: STORED_SECRET, name: secret.detail.name });
   const { data: alert } = notification.safeParse(message);
   const isItsTopic = (alias: string) => alert?.TopicArn.endsWith(`:${alertTopicName(deployment, alias)}`);
   return alert && hints(clusters.filter(isItsTopic), alert.Timestamp, ALERTS);

@@ -2,9 +2,15 @@ import { type Capability, together } from '../shared/engine/definition.js';
 import { backupsCapability } from './backups/definition.js';
 import { certificatesCapability } from './certificates/definition.js';
 import { containmentCapability } from './containment/definition.js';
+import { secretsCapability } from './secrets/definition.js';
 
 /** Every capability. Roles, rules, queues, CRDs, bundles and the reference page all follow from this list. */
-export const catalog: Capability[] = [certificatesCapability, backupsCapability, containmentCapability];
+export const catalog: Capability[] = [
+  certificatesCapability,
+  secretsCapability,
+  backupsCapability,
+  containmentCapability,
+];
 
 export const capabilitiesNamed = (names: string[]): Capability[] =>
   together(catalog.filter(({ name }) => names.includes(name)));

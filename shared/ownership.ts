@@ -2,6 +2,8 @@ import { GROUP, SYSTEM_NAMESPACE } from './names.js';
 import { matches } from './patterns.js';
 
 export const OWNER_TAG = `${GROUP}/owner`;
+/** Not under `outrigger/`, where names belong to namespaces: no resource may ever ask for a CA's key. */
+export const CA_PREFIX = 'outrigger-ca/';
 
 /** What the platform team lets some namespaces use. Each list holds name patterns, with `*` and `{namespace}`. */
 export interface Grant {
@@ -10,6 +12,8 @@ export interface Grant {
   functions?: string[];
   /** RDS clusters and instances, and DynamoDB tables. */
   databases?: string[];
+  /** In Secrets Manager. */
+  secrets?: string[];
   /** CloudWatch namespaces. */
   metrics?: string[];
   /** Argo CD Applications, and Flux Kustomizations and HelmReleases, as `namespace/name`. */
@@ -28,6 +32,10 @@ export interface Tenant {
 export const isPlatform = ({ namespace }: Pick<Tenant, 'namespace'>): boolean => namespace === SYSTEM_NAMESPACE;
 
 export const ownerOf = ({ cluster, namespace }: Tenant): string => `${cluster.alias}/${namespace}`;
+
+/** With what it was called in the cluster's predecessor. */
+export const ownersOf = ({ cluster: { alias, predecessor = alias }, namespace }: Tenant): string[] =>
+  [alias, predecessor].map((each) => `${each}/${namespace}`);
 
 const grantsOf = ({ cluster, namespace }: Tenant): Grant[] =>
   (cluster.grants ?? []).filter(({ namespaces }) => namespaces.some((pattern) => matches(namespace, pattern)));
@@ -48,10 +56,9 @@ export async function isOwn(
   name: string,
   readOwnerTag?: () => Promise<string | undefined>,
 ): Promise<boolean> {
-  if (name.startsWith(`outrigger/${ownerOf(tenant)}/`) || isGranted(tenant, sort, name)) return true;
-  const owner = await readOwnerTag?.();
-  const { alias, predecessor = alias } = tenant.cluster;
-  return [alias, predecessor].some((each) => owner === `${each}/${tenant.namespace}`);
+  const owners = ownersOf(tenant);
+  if (owners.some((owner) => name.startsWith(`outrigger/${owner}/`)) || isGranted(tenant, sort, name)) return true;
+  return owners.includes((await readOwnerTag?.()) ?? '');
 }
 
 export const howToOwn = (tenant: Tenant, sort: Sort): string =>

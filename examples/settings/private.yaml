@@ -41,6 +41,7 @@ clusters:
       - namespaces: [shop]
         functions: [checkout-*]
         databases: [orders]
+        secrets: ['shared/{namespace}/*']
         metrics: [AWS/ApplicationELB]
         promql: true
   - name: edge

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { matching } from '../../shared/engine/fields.js';
+import { labelSelector, matching } from '../../shared/engine/fields.js';
 
 export const namespaceName = () =>
   matching(/^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/, 63, "must be a namespace's name: lower-case letters, digits and hyphens");
@@ -9,33 +9,6 @@ export const namespacePatterns = () =>
 
 const resourceNames = () =>
   z.array(matching(/^[-a-zA-Z0-9.*]+$/, 317, 'must be a kind as kubectl takes it, such as deployments.apps')).max(128);
-
-const labelKey = matching(
-  /^([a-z0-9]([-a-z0-9.]*[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]*[A-Za-z0-9])?$/,
-  317,
-  "must be a label's key",
-);
-const labelValue = matching(/^([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?)?$/, 63, "must be a label's value");
-
-export const labelSelector = () =>
-  z.object({
-    matchLabels: z
-      .record(z.string(), labelValue)
-      .meta({ maxProperties: 16 })
-      .optional()
-      .describe('Labels that must all be there.'),
-    matchExpressions: z
-      .array(
-        z.object({
-          key: labelKey.describe('A label.'),
-          operator: z.enum(['In', 'NotIn', 'Exists', 'DoesNotExist']).describe('As in Kubernetes.'),
-          values: z.array(labelValue).max(32).optional().describe('For In and NotIn.'),
-        }),
-      )
-      .max(8)
-      .optional()
-      .describe('Tests that must all hold.'),
-  });
 
 export const ONLY_PLATFORM = 'Only in outrigger-system.';
 

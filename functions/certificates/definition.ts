@@ -1,9 +1,15 @@
 import { defineCapability } from '../../shared/engine/definition.js';
-import { secrets } from '../../shared/kube/builtins.js';
+import { configMaps, namespaces, secrets } from '../../shared/kube/builtins.js';
+import { partitions } from '../../shared/store/partitions.js';
 import { RESTART_RIGHTS } from '../../shared/workloads/restart.js';
 import { certificates } from './certificate/kind.js';
 import { clusterIssuers, issuers } from './issuer/kinds.js';
+import { ROUTE_TYPES } from './issuer/routes/types.js';
 import { vaultPrefix } from './issuer/vault-names.js';
+
+export { certificates } from './certificate/kind.js';
+export { clusterIssuers, issuers } from './issuer/kinds.js';
+export { ROUTE_ANNOTATIONS, ROUTE_TYPES } from './issuer/routes/types.js';
 
 export const certificatesCapability = defineCapability({
   name: 'certificates',
@@ -13,9 +19,44 @@ export const certificatesCapability = defineCapability({
   memoryMiB: 1769, // a whole core, for RSA keys
   kinds: [certificates, issuers, clusterIssuers],
   reads: [secrets],
-  endpoints: ['secretsmanager'],
-  kubeRights: [{ type: secrets, verbs: ['create', 'patch', 'delete'] }, ...RESTART_RIGHTS],
+  endpoints: ['secretsmanager', 'acm-pca'],
+  hasChores: true,
+  alarm: { metric: 'CertificatesExpiring', description: 'A Certificate is halfway from its renewal time to its end' },
+  kubeRights: [
+    { type: secrets, verbs: ['create', 'patch', 'delete'] },
+    { type: configMaps, verbs: ['list', 'create', 'patch', 'delete'] },
+    { type: certificates, verbs: ['create', 'delete'] },
+    ...[namespaces, ...ROUTE_TYPES].map((type) => ({ type, verbs: ['list'] })),
+    ...RESTART_RIGHTS,
+  ],
   awsRights: [
+    {
+      actions: ['GetItem', 'UpdateItem', 'Query', 'DeleteItem'].map((name) => `dynamodb:${name}`),
+      on: { partitions: [partitions.ledger('*')] },
+    },
+    {
+      actions: [
+        'DescribeCertificateAuthority',
+        'GetCertificateAuthorityCertificate',
+        'IssueCertificate',
+        'GetCertificate',
+      ].map((name) => `acm-pca:${name}`),
+      on: { arns: ['acm-pca:certificate-authority/*'] },
+    },
+    { actions: ['route53:ListHostedZones'], on: 'everything' },
+    { actions: ['route53:GetChange'], on: { arns: ['route53:change/*'] } },
+    {
+      actions: ['route53:ChangeResourceRecordSets'],
+      on: {
+        arns: ['route53:hostedzone/*'],
+        when: {
+          'ForAllValues:StringLike': {
+            'route53:ChangeResourceRecordSetsRecordTypes': ['TXT'],
+            'route53:ChangeResourceRecordSetsNormalizedRecordNames': ['_acme-challenge.*'],
+          },
+        },
+      },
+    },
     {
       actions: ['secretsmanager:CreateSecret', 'secretsmanager:GetSecretValue', 'secretsmanager:PutSecretValue'],
       on: { secrets: (deployment) => `${vaultPrefix(deployment)}*` },

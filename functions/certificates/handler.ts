@@ -1,3 +1,5 @@
+import { ACMPCAClient } from '@aws-sdk/client-acm-pca';
+import { Route53Client } from '@aws-sdk/client-route-53';
 import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { clientConfig } from '../../shared/aws/client-config.js';
 import { capabilityHandler } from '../../shared/engine/capability-handler.js';
@@ -7,15 +9,26 @@ import { VARIABLES } from '../../shared/lambda/variables.js';
 import { capabilitiesNamed } from '../catalog.js';
 import { certificatesCapability } from './definition.js';
 import { Vault } from './issuer/vault.js';
-import { reconcilersWith } from './reconcilers.js';
+import { Ledger } from './ledger.js';
+import { certificatesWith } from './reconcilers.js';
+import { overHttps } from './remote/acme/client.js';
+import { Acme } from './remote/acme/issuer.js';
+import { Route53 } from './remote/acme/route53.js';
+import { PrivateCA } from './remote/private-ca.js';
 
 const runtime = startRuntime(certificatesCapability.name);
-const vault = new Vault(
-  new SecretsManagerClient(clientConfig),
-  runtime.deployment.name,
-  requiredVariable(VARIABLES.key),
-);
+const { deployment, table, clock } = runtime;
+const vault = new Vault(new SecretsManagerClient(clientConfig), deployment.name, requiredVariable(VARIABLES.key));
+const privateCAs: Record<string, ACMPCAClient> = {};
 
-export const handler = capabilityHandler(runtime, capabilitiesNamed(runtime.deployment.capabilities), {
-  reconcilers: reconcilersWith(vault),
-});
+export const handler = capabilityHandler(
+  runtime,
+  capabilitiesNamed(deployment.capabilities),
+  certificatesWith({
+    vault,
+    ledger: new Ledger(table),
+    acme: new Acme(vault, new Route53(new Route53Client(clientConfig)), overHttps, clock),
+    awsPrivateCA: new PrivateCA((region) => (privateCAs[region] ??= new ACMPCAClient({ ...clientConfig, region }))),
+    clusters: deployment.clusters.map(({ alias }) => alias),
+  }),
+);

@@ -11,6 +11,11 @@ export interface RenewalPolicy {
   renewBeforePercentage?: number;
 }
 
+/** Two clocks can differ a little. */
+export const CLOCK_SKEW = 5 * MINUTE;
+/** The share of its life by which a renewal may come early, so that what was issued together is renewed apart. */
+const SPREAD = 1 / 100;
+
 const wholeSeconds = (time: Date): Date => new Date(Math.floor(time.getTime() / SECOND) * SECOND);
 
 /** A certificate never outlives its CA: past `caNotAfter` it would look valid and verify nowhere. */
@@ -20,12 +25,12 @@ export function validityFrom(start: Date, duration: string, caNotAfter?: Date): 
   return { notBefore, notAfter: earliest(wanted, caNotAfter ?? wanted) };
 }
 
-/** Two thirds of the way through, unless the policy says otherwise and fits the life that was really issued. */
-export function renewalTime({ notBefore, notAfter }: Validity, policy: RenewalPolicy = {}): Date {
+/** Two thirds of the way through, unless the policy says otherwise and fits the life that was really issued. `earliness` is 0 to 1. */
+export function renewalTime({ notBefore, notAfter }: Validity, policy: RenewalPolicy = {}, earliness = 0): Date {
   const life = notAfter.getTime() - notBefore.getTime();
   const { renewBefore, renewBeforePercentage } = policy;
   const asked = renewBefore ? parseDuration(renewBefore) : (life * (renewBeforePercentage ?? 100)) / 100;
-  const age = life - (asked < life ? asked : life / 3);
+  const age = life - (asked < life ? asked : life / 3) - life * SPREAD * earliness;
   // A renewBefore close to the lifetime would make each new certificate due at once.
   const youngest = Math.min(life, Math.max(10 * MINUTE, life / 100));
   return wholeSeconds(after(notBefore, Math.max(age, youngest)));

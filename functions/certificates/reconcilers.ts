@@ -1,11 +1,18 @@
-import type { Reconciler } from '../../shared/engine/reconciler.js';
+import type { Behaviour } from '../../shared/engine/engine.js';
+import { removeProofs } from './certificate/ordering/actions.js';
 import { certificateReconciler } from './certificate/reconciler.js';
+import { bundleSource } from './issuer/bundle.js';
 import { clusterIssuers, issuers } from './issuer/kinds.js';
 import { issuerReconciler } from './issuer/reconciler.js';
-import type { Vault } from './issuer/vault.js';
+import { routeSource } from './issuer/routes/source.js';
+import type { Ports } from './ports.js';
 
-export const reconcilersWith = (vault: Vault): Reconciler[] => [
-  certificateReconciler(vault),
-  issuerReconciler(issuers, vault),
-  issuerReconciler(clusterIssuers, vault),
-];
+export const certificatesWith = (ports: Ports): Behaviour => ({
+  reconcilers: [
+    certificateReconciler(ports),
+    issuerReconciler(issuers, ports),
+    issuerReconciler(clusterIssuers, ports),
+  ],
+  sources: [routeSource, bundleSource],
+  chores: { removeProofs: removeProofs(ports) },
+});

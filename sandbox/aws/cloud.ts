@@ -14,11 +14,14 @@ import { Gateway } from './gateway.js';
 import { Iam } from './iam.js';
 import { Lambda } from './lambda.js';
 import { lambdaApi } from './lambda-api.js';
-import { otherService, secretsManager, startMoto } from './moto.js';
+import { otherService, startMoto } from './moto.js';
 import { Pollers } from './pollers.js';
+import { privateCA } from './private-ca.js';
 import { rds } from './rds.js';
+import { route53 } from './route53.js';
 import { bucketProvider, s3 } from './s3.js';
 import { fireSchedules } from './scheduler.js';
+import { secretsManager } from './secrets-manager.js';
 import { sns } from './sns.js';
 import { Sqs } from './sqs.js';
 import { collectTraces } from './xray.js';
@@ -65,15 +68,17 @@ export async function startCloud({ processes, clock, moto, assemblyFolder }: Clo
   });
   const ready = startMoto(moto, processes).then((emulator) => {
     const services = {
+      'acm-pca': privateCA(clock),
       dynamodb: dynamodb.service,
       ec2: ec2(emulator),
       rds: rds(emulator),
+      route53: route53(emulator),
       eks,
       sqs,
       events,
       lambda: lambdaApi(emulator),
       monitoring: cloudWatch(alarms, emulator),
-      secretsmanager: secretsManager(emulator),
+      secretsmanager: secretsManager(emulator, events.put, clock),
       s3: s3(emulator, stacks),
       sns: sns(stacks, sqs, clock, processes.logOf('notices')),
     };

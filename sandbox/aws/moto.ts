@@ -1,8 +1,7 @@
-import { freePort, jsonIn, LOOPBACK } from '../host/network.js';
+import { freePort, LOOPBACK } from '../host/network.js';
 import type { Processes } from '../host/processes.js';
 import { succeeds, waitFor } from '../host/wait.js';
-import { arnOf } from './account.js';
-import { Emulator, keyNeeds, type Service } from './service.js';
+import { Emulator, type Service } from './service.js';
 
 export async function startMoto(program: string, processes: Processes): Promise<Emulator> {
   const port = await freePort();
@@ -20,34 +19,4 @@ export async function startMoto(program: string, processes: Processes): Promise<
 export const otherService = (moto: Emulator, name: string): Service => ({
   needs: ({ operation }) => [{ action: `${name}:${operation}`, resource: '*' }],
   handle: (call) => moto.forward(call),
-});
-
-interface SecretInput {
-  Name?: string;
-  SecretId?: string;
-  KmsKeyId?: string;
-  Tags?: unknown[];
-}
-
-const KEY_ACTIONS: Record<string, string[]> = {
-  CreateSecret: ['kms:GenerateDataKey', 'kms:Decrypt'],
-  PutSecretValue: ['kms:GenerateDataKey'],
-  GetSecretValue: ['kms:Decrypt'],
-};
-
-export const secretsManager = (moto: Emulator): Service => ({
-  handle: (call) => moto.forward(call),
-  async needs(call) {
-    const { Name, SecretId, KmsKeyId, Tags } = jsonIn<SecretInput>(call);
-    const describe = () =>
-      moto.call<{ ARN?: string; KmsKeyId?: string }>('secretsmanager', 'secretsmanager.DescribeSecret', { SecretId });
-    const existing = SecretId ? await describe().catch(() => undefined) : undefined;
-    const name = Name ?? SecretId;
-    const resource = existing?.ARN ?? (name ? arnOf('secretsmanager', `secret:${name}-AbCdEf`) : '*');
-    return [
-      { action: `secretsmanager:${call.operation}`, resource },
-      ...(Tags?.length ? [{ action: 'secretsmanager:TagResource', resource }] : []),
-      ...keyNeeds(KmsKeyId ?? existing?.KmsKeyId, 'secretsmanager', ...(KEY_ACTIONS[call.operation] ?? [])),
-    ];
-  },
 });

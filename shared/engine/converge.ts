@@ -92,12 +92,12 @@ export class Convergence {
     const deleting = resource.metadata.deletionTimestamp !== undefined;
     if (!deleting) this.dependencies = await checkDependencies(resource, kinds, workspace);
 
+    const requests = (workspace.requests = requestsFor(commands, resource.metadata.uid));
     /** The memo with which each change was last begun. */
     const taken = new Map<string, unknown>();
     for (;;) {
       const { memo, plans } = journal.state;
       const seen = await telemetry.span('observe', () => this.reconciler.observe(resource, workspace, memo, plans));
-      const requests = requestsFor(commands, resource.metadata.uid);
       const situation = (this.situation = { resource, seen, memo, plans, deleting, requests, now: clock() });
       this.decision = this.reconciler.decide(situation);
       journal.state.memo = this.decision.memo ?? memo;

@@ -27,6 +27,8 @@ export type AwsTarget =
   | { arns: string[]; when?: Record<string, Record<string, string | string[]>> }
   /** Where the settings have backups copied to, if anywhere. */
   | { backupCopies: 'bucket' | 'objects' | 'key' }
+  /** Those that are a namespace's by their names: under outrigger/, or as the settings grant. */
+  | "namespaces' secrets"
   /** For actions that take no resource. */
   | 'everything'
   | 'bucket'
@@ -36,6 +38,7 @@ export type AwsTarget =
 export interface AwsRight {
   actions: string[];
   on: AwsTarget;
+  isDenied?: boolean;
 }
 
 /** What a function that reads a queue needs. Data only: roles, rules and queues are made from it. */
@@ -48,8 +51,8 @@ export interface FunctionDefinition {
   batchSize: number;
   /** The bus events that reach its queue. */
   triggers: { id: string; types: DetailType[]; detail?: Record<string, string[]> }[];
-  /** What wakes it from outside: CloudWatch's alarms, and each cluster's Alertmanager. */
-  hears?: ('alarms' | 'alerts')[];
+  /** What wakes it from outside: CloudWatch's alarms, each cluster's Alertmanager, and Secrets Manager. */
+  hears?: ('alarms' | 'alerts' | 'secrets')[];
   kubeRights: KubeRight[];
   awsRights: AwsRight[];
 }

@@ -45,6 +45,37 @@ export const duration = (least: `${number}${'s' | 'm' | 'h'}`) =>
     message: `must be at least ${least}`,
   });
 
+const labelKey = matching(
+  /^([a-z0-9]([-a-z0-9.]*[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]*[A-Za-z0-9])?$/,
+  317,
+  "must be a label's key",
+);
+export const labelValue = matching(
+  /^([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?)?$/,
+  63,
+  'a label takes letters, digits, "-", "_" and "."; put other text in an annotation',
+);
+
+export const labelSelector = () =>
+  z.object({
+    matchLabels: z
+      .record(z.string(), labelValue)
+      .meta({ maxProperties: 16 })
+      .optional()
+      .describe('Labels that must all be there.'),
+    matchExpressions: z
+      .array(
+        z.object({
+          key: labelKey.describe('A label.'),
+          operator: z.enum(['In', 'NotIn', 'Exists', 'DoesNotExist']).describe('As in Kubernetes.'),
+          values: z.array(labelValue).max(32).optional().describe('For In and NotIn.'),
+        }),
+      )
+      .max(8)
+      .optional()
+      .describe('Tests that must all hold.'),
+  });
+
 export const exactlyOneOf = (...fields: string[]): CelRule => ({
   rule: `[${fields.map((field) => `has(self.${field})`).join(', ')}].exists_one(isSet, isSet)`,
   message: `set exactly one of ${fields.join(', ')}`,

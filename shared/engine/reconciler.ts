@@ -85,6 +85,8 @@ export interface Reader {
 
 /** When what these give changes, appears or goes, the resource is reconciled again. */
 export interface Readers extends Reader {
+  /** As in the situation, for an observation that is needed only when something has been asked for. */
+  requests: Requests;
   get<T extends KubeObject>(type: ResourceType<T>, name: ObjectName): Promise<T | undefined>;
   follow<T>(source: Source<T>, names: string[]): Promise<Map<string, T>>;
 }

@@ -7,6 +7,8 @@ export interface Source<T = unknown> {
   kind: string;
   /** Those of them that exist. */
   read(names: string[], read: Reader): Promise<Map<string, T>>;
+  /** For the sweep, where a list of all costs less than reading each. */
+  survey?(read: Reader): Promise<Map<string, T>>;
   /** Changes when its followers should look again. */
   versionOf(value: T): string;
 }
@@ -20,6 +22,6 @@ export function versionIn<T>(source: Source<T>, found: Map<string, T>, name: str
 
 export async function versionsOf(source: Source, keys: string[], read: Reader): Promise<Map<string, string>> {
   const names = keys.map((key) => decodeURIComponent(parseKey(key).name));
-  const found = await source.read(names, read);
+  const found = await (source.survey?.(read) ?? source.read(names, read));
   return new Map(names.map((name) => [sourceKey(source.kind, name), versionIn(source, found, name)]));
 }

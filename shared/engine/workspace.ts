@@ -3,6 +3,7 @@ import type { KubeClient, Precondition } from '../kube/client.js';
 import { keyOf, type KubeObject, type Manifest, type ObjectName, refTo, type ResourceType } from '../kube/objects.js';
 import type { ClusterEntry } from '../lambda/deployment.js';
 import type { Telemetry } from '../lambda/telemetry.js';
+import type { Requests } from '../store/command-items.js';
 import { ClusterReader } from './cluster-reader.js';
 import type { Readers, Writers } from './reconciler.js';
 import { type Source, sourceKey, versionIn } from './sources.js';
@@ -19,6 +20,7 @@ export interface WorkspaceOptions {
 /** One reconcile's view of its cluster. It reads each object once, sees its own writes, and remembers both. */
 export class Workspace extends ClusterReader implements Readers, Writers {
   readonly reads: Record<string, string> = {};
+  requests: Requests = {};
   readonly written = new Set<string>();
   private readonly objects = new Map<string, KubeObject | undefined>();
 

@@ -42,8 +42,12 @@ export function ignoreNotFound(error: unknown): undefined {
 }
 
 /** A create gets a 409 also when it has lost a race for a quota. */
+export const isAlreadyThere = (error: unknown): error is KubeError =>
+  isConflict(error) && error.reason === 'AlreadyExists';
+
 export function ignoreExisting(error: unknown): undefined {
-  if (!isConflict(error) || error.reason !== 'AlreadyExists') throw error;
+  if (!isAlreadyThere(error)) throw error;
 }
 
-export const retryAfterOf = (error: unknown): number => (error instanceof KubeError ? (error.retryAfter ?? 0) : 0);
+/** Of any error that has one. */
+export const retryAfterOf = (error: unknown): number => (error as Partial<KubeError> | undefined)?.retryAfter ?? 0;

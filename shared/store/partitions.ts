@@ -8,6 +8,8 @@ export const partitions = {
   /** Only the API writes these. With an empty cluster, those for every cluster. */
   commands: (cluster: string) => `commands#${cluster}`,
   chores: (capability: string, cluster: string) => `chores#${capability}#${cluster}`,
+  /** The certificates function's counts of issues, and who shares a CA. */
+  ledger: (name: string) => `ledger#${name}`,
   disruptions: (cluster: string) => `disruptions#${cluster}`,
   audit: (cluster: string, objectKey: string) => `audit#${cluster}#${objectKey}`,
   health: () => 'health',

@@ -8,3 +8,7 @@ export const timestamp = (time: Date): string => time.toISOString().replace(/\.\
 export const after = (time: Date, milliseconds: number): Date => new Date(time.getTime() + milliseconds);
 
 export const earliest = (first: Date, ...others: Date[]): Date => others.reduce((a, b) => (b < a ? b : a), first);
+
+/** The first of these times that is still to come. */
+export const soonestAfter = (now: Date, times: (Date | undefined)[]): Date | undefined =>
+  times.filter((time): time is Date => time !== undefined && time > now).sort((a, b) => a.getTime() - b.getTime())[0];

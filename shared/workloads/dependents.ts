@@ -7,6 +7,7 @@ import type { Readers } from '../engine/reconciler.js';
 import type { Pod, Secret } from '../kube/builtins.js';
 import { lastWriteOf } from '../kube/managers.js';
 import { GROUP } from '../names.js';
+import { ADOPTED_ANNOTATION } from '../secrets/content.js';
 import { isBackCheck, type Mark, markOn, restartStep } from './restart.js';
 import { usesSecret } from './secret-use.js';
 import { podsOf, rolloutOf, whyItCannotRoll, type Workload, WORKLOAD_TYPES } from './workload.js';
@@ -20,7 +21,7 @@ const MAX_WORKLOADS = MAX_PLAN_STEPS / 3;
 /** One content of a Secret. It is kept in the owner's memo whether or not anything is restarted. */
 export interface SecretChange {
   secretName: string;
-  /** A digest of the content. */
+  /** It names the content. */
   version: string;
   /** By the API server's clock, which is also the one that dates pods. */
   changedAt: string;
@@ -42,10 +43,19 @@ export const dependentsStatusSchema = z
   .array(z.string())
   .describe('The workloads that still run on an older content of the Secret; at most 20 are named.');
 
+interface Content {
+  keys: string[];
+  isFirst: boolean;
+  /** Default a digest of those keys. */
+  version?: string;
+}
+
+export const versionOfData = (data: Secret['data'], keys: string[]): string => digestOf(keys.map((key) => data?.[key]));
+
 /** The change that `secret` holds: `known` if its content is still that. */
-export function changeIn(secret: Secret, keys: string[], isFirst: boolean, known?: SecretChange): SecretChange {
-  const { name } = secret.metadata;
-  const version = digestOf(keys.map((key) => secret.data?.[key]));
+export function changeIn(secret: Secret, content: Content, known?: SecretChange): SecretChange {
+  const { name, annotations } = secret.metadata;
+  const { keys, isFirst, version = versionOfData(secret.data, keys) } = content;
   if (known?.version === version && known.secretName === name) return known;
   return {
     secretName: name,
@@ -53,13 +63,20 @@ export function changeIn(secret: Secret, keys: string[], isFirst: boolean, known
     // By whoever wrote the content, so that adopting a Secret as it is does not count as changing it.
     changedAt: lastWriteOf(secret, (fields) => keys.some((key) => `f:${key}` in (fields['f:data'] ?? {}))),
     isFirst: isFirst && known?.secretName !== name,
+    outstanding: annotations?.[ADOPTED_ANNOTATION] === version ? [] : undefined,
     unfinished: known && known.outstanding?.length !== 0 ? [...(known.unfinished ?? []), known.version].slice(-20) : [],
   };
 }
 
-function markFor({ secretName, version }: SecretChange): Mark {
+function markFor({ secretName, version }: Pick<SecretChange, 'secretName' | 'version'>): Mark {
   const name = secretName.length <= 63 ? secretName : `${secretName.slice(0, 46)}-${digestOf(secretName)}`;
   return { key: `secrets.${GROUP}/${name}`, value: version };
+}
+
+/** Whether the pod is of a restart for this very content, whatever has been written to the Secret's metadata since. */
+export function wasRolledFor(pod: Pod, { metadata, data }: Secret, keys: string[]): boolean {
+  const { key, value } = markFor({ secretName: metadata.name, version: versionOfData(data, keys) });
+  return pod.metadata.annotations?.[key] === value;
 }
 
 export async function observeDependents(namespace: string, change: SecretChange, read: Readers): Promise<Dependent[]> {

@@ -1,9 +1,15 @@
 import { secretText } from '../../shared/kube/builtins.js';
 import { KubeError } from '../../shared/kube/errors.js';
+import { DAY } from '../../shared/time/duration.js';
 import { base64 } from '../support/cluster.js';
 import { checkPair, conditionOf } from '../support/invariants.js';
 import { describeCertificate, openssl, verdictOn } from '../support/openssl.js';
 import { Rig } from '../support/rig.js';
+
+/** By no more than a hundredth of 90 days. */
+const spreadBefore = (latest) => ({
+  asymmetricMatch: (time) => time <= latest && new Date(latest) - new Date(time) <= 0.9 * DAY + 1000,
+});
 
 let rig, place;
 
@@ -39,7 +45,7 @@ describe('what is issued', () => {
     expect(text).toContain('CA:FALSE');
     expect(await status()).toMatchObject({
       notBefore: '2030-01-01T00:00:00Z',
-      renewalTime: '2030-03-02T00:00:00Z',
+      renewalTime: spreadBefore('2030-03-02T00:00:00Z'),
       notAfter: '2030-04-01T00:00:00Z',
       serialNumber: checkPair(secret).serialNumber,
       revision: 1,
@@ -132,15 +138,18 @@ describe('what is issued', () => {
 });
 
 describe('renewal', () => {
-  test('comes at two thirds of the life and not before, with a new key', async () => {
+  test('comes at its renewal time and not before, with a new key', async () => {
     const first = await issue();
-    await rig.sweep('59d23h59m');
+    rig.now = new Date((await status()).renewalTime);
+    const notAfter = new Date(rig.now.getTime() + 90 * DAY).toISOString().replace('.000', '');
+    rig.now = new Date(rig.now.getTime() - 1000);
+    await rig.sweep();
     expect(rig.issued).toBe(1);
-    await rig.sweep('1m');
+    await rig.sweep('1s');
 
     const second = await place.secret('web-tls');
     expect(checkPair(second).publicKey.equals(checkPair(first).publicKey)).toBe(false);
-    expect(await status()).toMatchObject({ revision: 2, notAfter: '2030-05-31T00:00:00Z' });
+    expect(await status()).toMatchObject({ revision: 2, notAfter });
     expect(await place.eventReasons('web')).toEqual(['Issued', 'Renewed']);
   });
 
@@ -222,7 +231,7 @@ describe('a changed spec', () => {
     });
     expect(checkPair(after).serialNumber).toBe(checkPair(before).serialNumber);
     expect(secretText(after, 'tls.key')).toMatch(/^-----BEGIN PRIVATE KEY-----/);
-    expect((await status()).renewalTime).toBe('2030-03-22T00:00:00Z');
+    expect((await status()).renewalTime).toEqual(spreadBefore('2030-03-22T00:00:00Z'));
   });
 
   test("of template removes its own keys, and nobody else's", async () => {
@@ -239,6 +248,7 @@ describe('a changed spec', () => {
     const secret = await change({ secretTemplate: null });
     expect(Object.keys(secret.metadata.annotations)).toEqual([
       'outrigger.dev/certificate-name',
+      'outrigger.dev/kept-keys',
       'outrigger.dev/revision',
     ]);
     expect(secretText(secret, 'extra')).toBe('kept');

@@ -6,7 +6,7 @@ import { uniqueName } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { checkPair } from '../support/invariants.js';
 import { verdictOn } from '../support/openssl.js';
-import { jsonLines, logOf, newPlace, resourceNamed, sandbox, state } from '../support/shared-sandbox.js';
+import { cli, jsonLines, logOf, newPlace, resourceNamed, sandbox, state } from '../support/shared-sandbox.js';
 
 // Through watcher, bus, queues and the bundled functions, under IAM and RBAC.
 
@@ -265,6 +265,8 @@ test('every example applies and becomes Ready', async () => {
   const files = readdirSync('examples').filter((file) => file.endsWith('.yaml'));
   const flags = files.map((file) => `-f examples/${file}`).join(' ');
   for (const file of files) await place.kubectl(`apply -f examples/${file}`);
+  await place.kubectl('apply --dry-run=server -f examples/issuers');
+  await place.kubectl('apply --dry-run=server -f -', (await cli('convert examples/convert/before.yaml')).stdout);
   await sandbox.setAlarm('web-5xx', 'OK', 'sandbox/shop');
   await place.kubectl('rollout status deployment/storefront -n shop');
   for (const minutes of [3, 11]) await sandbox.advance(minutes * MINUTE);

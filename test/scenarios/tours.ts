@@ -1,13 +1,18 @@
+import { ACMPCAClient } from '@aws-sdk/client-acm-pca';
 import { SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { catalog } from '../../functions/catalog.js';
 import { DAY, HOUR, MINUTE } from '../../shared/time/duration.js';
+import { AcmeServer } from '../support/acme-server.js';
 import { createDatabases } from '../support/databases.js';
 import { Place } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { createFunction } from '../support/functions.js';
+import { ingressOf } from '../support/routes.js';
 import { AUTOSCALER, createNode, jobOf, LEAP_DAY, podOnNode } from '../support/runbook-steps.js';
 import { awsConfig, cli, cliJson, resourceNamed, sandbox } from '../support/shared-sandbox.js';
+import { createPrivateCA } from '../support/stand-ins.js';
 import { installSyncKinds, syncOf } from '../support/syncs.js';
+import { createZone } from '../support/zone.js';
 
 // Between them, they make the functions do all that they can.
 
@@ -53,7 +58,10 @@ export async function dependsOnTour(place) {
   await place.certificate('dependent', { dependsOn });
   await place.create('Runbook', 'dependent', { spec: { dependsOn, triggers, steps: [{ wait: '1s' }] } });
   await place.create('BackupSchedule', 'dependent', { spec: { dependsOn, schedule: '0 2 * * *' } });
-  for (const kind of ['Certificate', 'Runbook', 'BackupSchedule'])
+  await place.create('ManagedSecret', 'dependent', {
+    spec: { dependsOn, secretName: 'none', sources: [{ secretId: 'none' }] },
+  });
+  for (const kind of ['Certificate', 'Runbook', 'BackupSchedule', 'ManagedSecret'])
     await place.becomes('dependent', { reason: 'DependencyNotReady' }, kind);
   await sandbox.advance(MINUTE);
 }
@@ -168,4 +176,50 @@ export async function backupsTour(place) {
   expect(items).toHaveLength(1);
   await cli(`backup download ${items[0].name} -n ${namespace} --to ${place.state.folder}/${namespace}.tar.gz`);
   await cliJson(`backup delete ${items[0].name} -n ${namespace}`);
+}
+
+const after = (wait, check) => eventually(() => sandbox.advance(wait).then(check));
+
+export async function issuersTour(place) {
+  const { namespace } = place;
+  const zone = await createZone(awsConfig(), `${namespace}.example.com`);
+  const acme = await AcmeServer.start(zone, async () => new Date(await sandbox.now()));
+  const trustBundle = { configMapName: 'roots', namespaceSelector: { matchLabels: { tour: namespace } } };
+  const specs = {
+    acme: { acme: acme.spec },
+    private: { awsPrivateCA: await createPrivateCA(new ACMPCAClient(awsConfig())) },
+    shared: { managedCA: { commonName: 'Root', shared: namespace }, trustBundle },
+  };
+  await place.patch('Namespace', namespace, { metadata: { labels: { tour: namespace } } });
+  for (const [name, spec] of Object.entries(specs)) {
+    const ingress = ingressOf(name, { 'outrigger.dev/cluster-issuer': `${namespace}-${name}` }, [zone.name], name);
+    await place.kubectl(`create -n ${namespace} -f -`, JSON.stringify(ingress));
+    await place.create('ClusterIssuer', `${namespace}-${name}`, { spec });
+  }
+  await after(MINUTE, async () =>
+    expect((await place.list('Secret')).map(({ metadata }) => metadata.name)).toEqual(Object.keys(specs)),
+  ).finally(() => acme.stop());
+
+  await place.patch('ConfigMap', 'roots', { data: { 'ca.crt': 'edited' } });
+  await place.kubectl(`annotate ingress --all outrigger.dev/cluster-issuer- -n ${namespace}`);
+  await after(MINUTE, async () => expect(await place.list('Certificate')).toEqual([]));
+  await place.patch('Namespace', namespace, { metadata: { labels: { tour: null } } });
+  await after(MINUTE, async () => expect(await place.get('ConfigMap', 'roots')).toBeUndefined());
+  await place.kubectl(`delete oclusterissuer ${namespace}-shared --timeout=30s`);
+}
+
+export async function secretsTour(place) {
+  const sources = [{ secretId: `outrigger/sandbox/${place.namespace}/key`, generate: [{ key: 'token' }] }];
+  await place.create('ManagedSecret', 'app', {
+    spec: { secretName: 'web-tls', sources, restartDependents: true, deletionPolicy: 'Delete' },
+  });
+  await place.becomes('app', { status: 'True' }, 'ManagedSecret');
+  for (const kind of ['Deployment', 'StatefulSet', 'DaemonSet']) await place.workload(kind.toLowerCase(), { kind });
+  await place.rolledOut();
+  await place.patch('ManagedSecret', 'app', { spec: { guardrails: { approval: 'Required' } } });
+  await cliJson(`renew osecret/app -n ${place.namespace}`);
+  await sandbox.settle();
+  await cliJson(`approve ${(await place.get('ManagedSecret', 'app')).status.plan.id}`);
+  await after(MINUTE, async () => expect(await place.rolls()).toEqual({ deployment: 1, statefulset: 1, daemonset: 1 }));
+  await place.kubectl(`delete osecret app -n ${place.namespace} --timeout=30s`);
 }

@@ -1,6 +1,14 @@
 import { catalog } from '../../functions/catalog.js';
 import { clearPlaces, jsonLines, newPlace, sandbox } from '../support/shared-sandbox.js';
-import { backupsTour, certificatesTour, containmentTour, dependsOnTour, drainTour } from './tours.js';
+import {
+  backupsTour,
+  certificatesTour,
+  containmentTour,
+  dependsOnTour,
+  drainTour,
+  issuersTour,
+  secretsTour,
+} from './tours.js';
 
 test('every granted right is used, or listed here with its reason', async () => {
   const UNUSED = {
@@ -11,7 +19,15 @@ test('every granted right is used, or listed here with its reason', async () => 
   };
 
   let place;
-  for (const tour of [certificatesTour, dependsOnTour, containmentTour, drainTour, backupsTour]) {
+  for (const tour of [
+    certificatesTour,
+    issuersTour,
+    secretsTour,
+    dependsOnTour,
+    containmentTour,
+    drainTour,
+    backupsTour,
+  ]) {
     await clearPlaces();
     await tour((place = await newPlace()));
   }
@@ -30,9 +46,12 @@ test('every granted right is used, or listed here with its reason', async () => 
         ({ verb, objectRef: { resource, subresource } }) =>
           `${verb} ${resource}${subresource ? `/${subresource}` : ''}`,
       );
+    // It is logged as part of the request that it is for.
+    if (allowed.some(({ user, impersonatedUser }) => impersonatedUser && user.groups.includes(role)))
+      used.push('impersonate users');
     const granted = (await place.get('ClusterRole', role)).rules.flatMap(({ verbs, resources }) =>
       verbs.map((verb) => `${verb} ${resources}`),
     );
     expect([...new Set(used)].sort()).toEqual(granted.sort());
   }
-});
+}, 400_000);

@@ -3,6 +3,7 @@ import { backupsCapability } from '../../functions/backups/definition.js';
 import { certificates } from '../../functions/certificates/certificate/kind.js';
 import { clusterIssuers, issuers } from '../../functions/certificates/issuer/kinds.js';
 import { runbookRuns, runbooks } from '../../functions/containment/definition.js';
+import { managedSecrets } from '../../functions/secrets/definition.js';
 import { kubectl } from '../../sandbox/run.js';
 import { collect } from '../../shared/collections.js';
 import { SYNC_TYPES } from '../../shared/gitops/tools.js';
@@ -27,6 +28,7 @@ const TYPES = [
   runbooks,
   runbookRuns,
   budgets,
+  managedSecrets,
   ...backupsCapability.kinds,
   ...SYNC_TYPES,
   ...WORKLOAD_TYPES,
@@ -37,6 +39,7 @@ const CLEARED = [
   issuers,
   runbooks,
   runbookRuns,
+  managedSecrets,
   ...backupsCapability.kinds,
   builtins.autoscalers,
   builtins.cronJobs,

@@ -17,25 +17,16 @@ import { checkStatus } from './invariants.js';
 import { observed, outward, Rig } from './rig.js';
 import { createNode } from './runbook-steps.js';
 import { awsConfig, state } from './shared-sandbox.js';
+import { requestHandlerFor } from './stand-ins.js';
 
 export const web = { targetRef: { kind: 'Deployment', name: 'web' } };
 
 /** The sandbox's CloudWatch, with alarms that keep the rig's time. */
-function cloudWatchClientOf(alarms) {
-  const service = cloudWatch(alarms, new Emulator(state.url));
-  async function handle({ method, headers, body }) {
-    const operation = headers['x-amz-target'].split('.').at(-1);
-    const reply = await service.handle({
-      method,
-      headers,
-      operation,
-      url: new URL(state.url),
-      body: Buffer.copyBytesFrom(body),
-    });
-    return { response: { statusCode: reply.status, headers: reply.headers, body: Buffer.from(reply.body) } };
-  }
-  return new CloudWatchClient({ ...awsConfig(), requestHandler: { handle } });
-}
+const cloudWatchClientOf = (alarms) =>
+  new CloudWatchClient({
+    ...awsConfig(),
+    requestHandler: requestHandlerFor(cloudWatch(alarms, new Emulator(state.url))),
+  });
 
 export class ContainmentRig extends Rig {
   equip() {

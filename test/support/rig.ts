@@ -1,11 +1,19 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { ACMPCAClient } from '@aws-sdk/client-acm-pca';
+import { Route53Client } from '@aws-sdk/client-route-53';
 import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { pathOfRoute, ROUTES } from '../../functions/api/definition.js';
 import { respond } from '../../functions/api/router.js';
 import { certificatesCapability } from '../../functions/certificates/definition.js';
 import { Vault } from '../../functions/certificates/issuer/vault.js';
-import { reconcilersWith } from '../../functions/certificates/reconcilers.js';
+import { Ledger } from '../../functions/certificates/ledger.js';
+import { certificatesWith } from '../../functions/certificates/reconcilers.js';
+import { overHttps } from '../../functions/certificates/remote/acme/client.js';
+import { Acme } from '../../functions/certificates/remote/acme/issuer.js';
+import { Route53 } from '../../functions/certificates/remote/acme/route53.js';
+import { PrivateCA } from '../../functions/certificates/remote/private-ca.js';
 import { Sweep } from '../../functions/sweep/sweep.js';
+import { privateCA } from '../../sandbox/aws/private-ca.js';
 import { openTable } from '../../shared/aws/table.js';
 import { Engine } from '../../shared/engine/engine.js';
 import { KubeClient } from '../../shared/kube/client.js';
@@ -15,11 +23,12 @@ import { Records } from '../../shared/store/records.js';
 import { parseDuration } from '../../shared/time/duration.js';
 import { uniqueName } from './cluster.js';
 import { awsConfig, newPlace, resourceNamed, sandbox } from './shared-sandbox.js';
+import { requestHandlerFor } from './stand-ins.js';
 import { recordingTelemetry } from './telemetry.js';
 
 export const table = openTable((await resourceNamed('AWS::DynamoDB::Table', 'Table')).name, awsConfig());
 export const secretsManager = new SecretsManagerClient(awsConfig());
-const keyArn = (await resourceNamed('AWS::KMS::Key', 'Key')).attributes.Arn;
+export const keyArn = (await resourceNamed('AWS::KMS::Key', 'Key')).attributes.Arn;
 export const vault = new Vault(secretsManager, 'engine-tests', keyArn);
 
 export const CALLER = 'arn:aws:iam::123456789012:user/on-call';
@@ -41,6 +50,9 @@ export function observed(service, client) {
 }
 observed('table', table.client);
 observed('vault', secretsManager);
+const dns = new Route53(observed('route53', new Route53Client(awsConfig())));
+const toAcme = (exchange) =>
+  outward({ service: 'acme', name: exchange.method, isWrite: exchange.method === 'POST' }, () => overHttps(exchange));
 
 /** The engine, the sweep and the API in this process, on a real API server and table, with a clock and a queue that the test holds. */
 export class Rig {
@@ -84,8 +96,16 @@ export class Rig {
   }
 
   /** What the engine runs. Commands and hints are about the capability's first kind, unless they say otherwise. */
-  equip({ reconcilers = reconcilersWith(vault) }) {
-    return { capability: certificatesCapability, reconcilers };
+  equip({ reconcilers }) {
+    const requestHandler = requestHandlerFor(privateCA({ now: this.clock }));
+    this.privateCA = observed('pca', new ACMPCAClient({ ...awsConfig(), requestHandler }));
+    this.clusters = [this.cluster.alias];
+    this.work = certificatesWith({
+      ...{ vault, clusters: this.clusters, ledger: new Ledger(table) },
+      acme: new Acme(vault, dns, toAcme, this.clock),
+      awsPrivateCA: new PrivateCA(() => this.privateCA),
+    });
+    return { capability: certificatesCapability, ...this.work, ...(reconcilers && { reconcilers }) };
   }
 
   /** In the second cluster, with its watcher stopped, so that the bundled functions stay out of it. */

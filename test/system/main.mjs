@@ -4,7 +4,8 @@ import { existsSync, readdirSync, rmdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { ensurePrograms } from '../../dist/sandbox/programs/install.js';
 
-const PACKAGES = 'containerd runc containernetworking-plugins iproute2 iptables prometheus prometheus-alertmanager';
+const PACKAGES =
+  'containerd runc containernetworking-plugins iproute2 iptables prometheus prometheus-alertmanager pebble';
 const isInstalled = (program) => spawnSync('sh', ['-c', 'command -v "$0"', program]).status === 0;
 const PROGRAMS = [
   'containerd',
@@ -14,6 +15,7 @@ const PROGRAMS = [
   '/usr/lib/cni/bridge',
   'prometheus',
   'prometheus-alertmanager',
+  'pebble',
 ];
 const missing = PROGRAMS.filter((each) => !isInstalled(each));
 

@@ -6,12 +6,13 @@ import {
   commonSpec,
   duration,
   exactlyOneOf,
+  labelSelector,
   matching,
   unchanging,
   validated,
 } from '../../../shared/engine/fields.js';
 import { defineKind, type ResourceOf } from '../../../shared/engine/kind.js';
-import { filterFields, labelSelector, lines, namespacePatterns, ONLY_PLATFORM } from '../fields.js';
+import { filterFields, lines, namespacePatterns, ONLY_PLATFORM } from '../fields.js';
 import { ENDINGS } from '../outcome.js';
 
 export const DEFAULT_TIMEOUT = '4h';

@@ -1,14 +1,16 @@
 import type { Why } from '../../../shared/engine/reconciler.js';
 import type { Secret } from '../../../shared/kube/builtins.js';
 import { after, timestamp } from '../../../shared/time/clock.js';
-import { MINUTE, SECOND } from '../../../shared/time/duration.js';
+import { SECOND } from '../../../shared/time/duration.js';
 import type { Authority } from '../issuer/authority.js';
-import { renewalTime, validityFrom } from '../lifetime.js';
+import type { Remote, Signer } from '../issuer/signer.js';
+import { CLOCK_SKEW, renewalTime, validityFrom } from '../lifetime.js';
 import { isSignedBy, type ParsedCertificate } from '../x509/certificate.js';
 import { isOfType, keyTypeFor, nameOfKeyType } from '../x509/keys.js';
 import { differences, type Profile } from '../x509/profile.js';
 import { SIGNATURE_ALGORITHMS } from '../x509/signature-algorithms.js';
 import { type Certificate, DEFAULT_DURATION } from './kind.js';
+import { otherNamesIn } from './ordering/checks.js';
 import { withSignerSubject } from './request.js';
 import type { Pair } from './secret.js';
 
@@ -18,13 +20,12 @@ export interface Held extends Pair {
   resource: Certificate;
   profile: Profile;
   now: Date;
+  /** Set if an issuer outside Outrigger makes it. */
+  sort?: Remote['sort'];
 }
 
 type Check<Input = Held> = (held: Input) => Why | undefined;
 type IssuerCheck = Check<Held & { authority?: Authority }>;
-
-/** Two invocations' clocks can differ a little. */
-const CLOCK_SKEW = 5 * MINUTE;
 
 const why = (reason: string, message: string): Why => ({ reason, message });
 
@@ -55,7 +56,11 @@ const otherKeyType: Check = ({ resource, key }) => {
   return isOfType(key, wanted) ? undefined : why('SpecChanged', `The key is not ${nameOfKeyType(wanted)}`);
 };
 
-const otherProfile: Check = ({ resource, certificate, profile }) => {
+const otherProfile: Check = ({ resource, certificate, profile, sort }) => {
+  if (sort) {
+    const fault = otherNamesIn(certificate, resource, sort);
+    return fault ? why('SpecChanged', `The certificate ${fault}`) : undefined;
+  }
   const signsAnything = profile.isCA || certificate.x509.issuer === certificate.x509.subject;
   const hasSubject = signsAnything && certificate.profile.subject.length > 0;
   const fields = differences(hasSubject ? withSignerSubject(profile, resource) : profile, certificate.profile);
@@ -64,8 +69,8 @@ const otherProfile: Check = ({ resource, certificate, profile }) => {
     : undefined;
 };
 
-const otherSignatureAlgorithm: Check = ({ resource: { spec }, certificate }) =>
-  spec.signatureAlgorithm && SIGNATURE_ALGORITHMS[spec.signatureAlgorithm].oid !== certificate.signatureOid
+const otherSignatureAlgorithm: Check = ({ resource: { spec }, certificate, sort }) =>
+  !sort && spec.signatureAlgorithm && SIGNATURE_ALGORITHMS[spec.signatureAlgorithm].oid !== certificate.signatureOid
     ? why('SpecChanged', `The certificate is not signed with ${spec.signatureAlgorithm}`)
     : undefined;
 
@@ -95,7 +100,13 @@ export const issuerFlawIn: IssuerCheck = (held) => otherSigner(held) ?? otherLif
 export function nextRenewal(
   { spec }: Certificate,
   certificate: ParsedCertificate,
-  authority?: Authority,
+  { authority, remote }: Signer,
 ): Date | undefined {
-  return authority && certificate.notAfter >= authority.notAfter ? undefined : renewalTime(certificate, spec);
+  const limit = (authority ?? remote)?.notAfter;
+  const earliness = parseInt(certificate.x509.fingerprint256.slice(0, 5).replace(':', ''), 16) / 2 ** 16;
+  return limit && certificate.notAfter >= limit ? undefined : renewalTime(certificate, spec, earliness);
 }
+
+/** Halfway from when it should have been renewed to its end. */
+export const alarmTimeOf = ({ resource, certificate }: Held): Date =>
+  new Date((renewalTime(certificate, resource.spec).getTime() + certificate.notAfter.getTime()) / 2);

@@ -1,73 +1,57 @@
-import {
-  type Decision,
-  type Finding,
-  met,
-  pending,
-  type Situation,
-  stalled,
-  type Step,
-  type Why,
-} from '../../../shared/engine/reconciler.js';
-import type { Secret } from '../../../shared/kube/builtins.js';
-import { after, timestamp } from '../../../shared/time/clock.js';
-import { HOUR } from '../../../shared/time/duration.js';
-import { decideRestarts, type Dependent } from '../../../shared/workloads/dependents.js';
-import type { Issuer } from '../issuer/kinds.js';
-import { type Material, signerOf } from '../issuer/signer.js';
-import { summaryOf } from '../x509/certificate.js';
-import { flawIn, type Held, issuerFlawIn, nextRenewal, wholePair } from './checks.js';
+import { type Decision, type Finding, met, pending, stalled, type Why } from '../../../shared/engine/reconciler.js';
+import { after, soonestAfter, timestamp } from '../../../shared/time/clock.js';
+import { HOUR, MINUTE } from '../../../shared/time/duration.js';
+import { decideRestarts } from '../../../shared/workloads/dependents.js';
+import type { Signer } from '../issuer/signer.js';
+import { pemOf, summaryOf } from '../x509/certificate.js';
+import { alarmTimeOf, flawIn, type Held, issuerFlawIn, nextRenewal, wholePair } from './checks.js';
 import { issuerFitness } from './issuer-fitness.js';
-import type { Certificate, CertificateStatus } from './kind.js';
-import { type CertificateMemo, claimOn, SECRET_OWNED } from './ownership.js';
-import { type Move, nextMove, obstacleTo } from './next-move.js';
+import type { CertificateStatus } from './kind.js';
+import { nextMove, obstacleTo } from './next-move.js';
+import { orderFlawIn } from './ordering/checks.js';
+import { CLOSE_ORDER, pursue, type Pursuit } from './ordering/decide.js';
+import { retryDelay } from './ordering/order.js';
+import { claimOn, SECRET_OWNED } from './ownership.js';
 import { requestedProfile } from './request.js';
-import { changeOf, pairIn, revisionOf } from './secret.js';
+import { chainIn, changeOf, pairIn, revisionOf } from './secret.js';
+import { type CertificateMemo, type CertificateSituation, type CertificateStep, signerIn } from './state.js';
 
-export interface CertificateSeen {
-  secret?: Secret;
-  /** Another Certificate that the Secret names, or last named, as its owner. */
-  rival?: Certificate;
-  issuer?: Issuer;
-  material?: Material;
-  dependents?: Dependent[];
-}
-
-export type CertificateStep = Step & Move;
-export type CertificateSituation = Situation<Certificate, CertificateSeen, CertificateMemo>;
 type CertificateDecision = Decision<CertificateStatus, CertificateStep, CertificateMemo>;
 
 const VALID = 'Valid';
 
 export function decideCertificate(situation: CertificateSituation): CertificateDecision {
-  const { resource, seen, memo, now } = situation;
+  const { resource, seen, memo = {}, now } = situation;
   const { secret } = seen;
   const { secretName } = resource.spec;
   const claim = claimOn(resource, seen, memo);
   if (situation.deleting) return decideDeletion(situation, claim.holder === 'us');
   if (claim.holder === 'other') {
     const { rival, reason, message } = claim;
-    return { findings: [stalled(SECRET_OWNED, { reason, message })], memo: { rival } };
+    const steps = stepsFor(memo.order && CLOSE_ORDER, situation);
+    return { findings: [stalled(SECRET_OWNED, { reason, message })], steps, memo: { rival, order: memo.order } };
   }
 
   const profile = requestedProfile(resource.spec);
   const found = pairIn(secret);
-  const signer = seen.material ? signerOf(seen.material, now) : {};
+  const signer = signerIn(situation);
   const issuer = issuerFitness({ resource, profile, signer, issuer: seen.issuer, current: found.certificate });
   const canSign = issuer.state === 'met';
-  const { authority } = signer;
 
   const pair = wholePair(secretName, secret, found);
-  const held = 'reason' in pair ? undefined : { ...pair, resource, profile, now };
-  const flaw = held ? (flawIn(held) ?? (canSign ? issuerFlawIn({ ...held, authority }) : undefined)) : (pair as Why);
-  const renewAt = held && nextRenewal(resource, held.certificate, authority);
+  const held = 'reason' in pair ? undefined : { ...pair, resource, profile, now, sort: signer.remote?.sort };
+  const flaw = held ? (flawIn(held) ?? (canSign ? signerFlawIn(held, signer, situation) : undefined)) : (pair as Why);
+  const renewAt = held && nextRenewal(resource, held.certificate, signer);
 
-  const move = canSign ? nextMove({ situation, held, flaw, renewAt, authority }) : undefined;
-  const obstacle = move && obstacleTo(move, resource, secret, found);
+  const move = canSign ? nextMove({ situation, held, flaw, renewAt, signer }) : undefined;
+  const obstacle = move && obstacleTo(move, resource, seen, found);
+  const pursuit = pursue(obstacle ? undefined : move, signer.remote, !flaw, situation);
   const revision = revisionOf(resource, secret);
+  const alarmAt = held ? alarmTimeOf(held).getTime() : memo.alarmAt;
 
   // No workload is ever rolled onto a certificate that is broken, or onto new content that is about to be replaced.
-  const content = secret && !flaw ? changeOf(resource, secret, memo?.change) : undefined;
-  const change = !move || content === memo?.change ? content : undefined;
+  const content = secret && !flaw ? changeOf(resource, secret, memo.change) : undefined;
+  const change = !move || content === memo.change ? content : undefined;
   const restarts = change && seen.dependents && decideRestarts(change, seen.dependents);
   const outdated = restarts?.outdated.length ? restarts.outdated : undefined;
   return {
@@ -76,30 +60,58 @@ export function decideCertificate(situation: CertificateSituation): CertificateD
         ? stalled(SECRET_OWNED, obstacle)
         : met(SECRET_OWNED, { reason: 'SecretOwned', message: `Nothing else claims Secret ${secretName}.` }),
       issuer,
+      ...(pursuit.finding ? [pursuit.finding] : []),
       validity(held, flaw, renewAt),
     ],
-    steps: move && !obstacle ? [stepFor(move, situation)] : [],
+    steps: stepsFor(pursuit.step, situation),
     plan: restarts?.plan,
     status: { ...(held && detailsOf(held, renewAt)), ...(revision > 0 && { revision }), outdatedDependents: outdated },
-    // Workloads are not watched, so one that is restarted by hand is noticed by the hour.
-    wakeAt: soonest([renewAt, held?.certificate.notAfter, signer.changesAt, outdated && after(now, HOUR)], now),
+    wakeAt: soonestAfter(now, [
+      ...[renewAt, held?.certificate.notAfter, signer.changesAt, pursuit.wakeAt],
+      // Should the step fail, the engine's backoff must not outlast the certificate.
+      pursuit.step && held && after(now, retryDelay(Infinity, held.certificate.notAfter, now)),
+      // Workloads are not watched, so one that is restarted by hand is noticed by the hour.
+      outdated && after(now, HOUR),
+      isAtOdds(signer, situation) ? after(now, MINUTE) : undefined,
+    ]),
+    alarmAt: alarmAt === undefined ? undefined : new Date(alarmAt),
     memo: {
       secretUid: claim.holder === 'us' ? secret?.metadata.uid : undefined,
-      change: restarts?.change ?? change ?? memo?.change,
+      change: restarts?.change ?? change ?? memo.change,
+      order: memo.order,
+      setback: canSign && move?.action !== 'issue' ? undefined : memo.setback,
+      alarmAt,
     },
   };
 }
 
-const stepFor = (move: Move, { resource, seen }: CertificateSituation): CertificateStep => ({
-  ...move,
-  target: `Secret/${resource.metadata.namespace}/${resource.spec.secretName}`,
-  before: summaryOf(pairIn(seen.secret).certificate),
-});
+function signerFlawIn(
+  held: Held,
+  signer: Signer,
+  { resource, seen: { secret } }: CertificateSituation,
+): Why | undefined {
+  return signer.remote && secret
+    ? orderFlawIn(held.certificate, chainIn(secret), secret, resource, signer)
+    : issuerFlawIn({ ...held, authority: signer.authority });
+}
+
+/** Secrets Manager can give an older version for a while, and nothing would tell of the newer. */
+function isAtOdds({ trusted = [] }: Signer, { seen: { issuer, material } }: CertificateSituation): boolean {
+  const { rollover, caCertificate } = issuer?.status ?? {};
+  return (
+    material?.source === 'vault' && (rollover !== undefined || (caCertificate ?? pemOf(trusted)) !== pemOf(trusted))
+  );
+}
+
+function stepsFor(step: Pursuit['step'], { resource, seen }: CertificateSituation): CertificateStep[] {
+  const target = `Secret/${resource.metadata.namespace}/${resource.spec.secretName}`;
+  return step ? [{ ...step, target, before: summaryOf(pairIn(seen.secret).certificate) }] : [];
+}
 
 function decideDeletion(situation: CertificateSituation, ownsSecret: boolean): CertificateDecision {
   const message = `Deleted Secret ${situation.resource.spec.secretName}, as deletionPolicy asks.`;
   const move = { action: 'deleteSecret', reason: 'SecretDeleted', message } as const;
-  return { findings: [], steps: ownsSecret ? [stepFor(move, situation)] : [] };
+  return { findings: [], steps: stepsFor(ownsSecret ? move : undefined, situation) };
 }
 
 function validity(held: Held | undefined, flaw: Why | undefined, renewAt: Date | undefined): Finding {
@@ -116,6 +128,3 @@ const detailsOf = ({ certificate }: Held, renewAt: Date | undefined): Certificat
   renewalTime: renewAt && timestamp(renewAt),
   serialNumber: certificate.x509.serialNumber,
 });
-
-const soonest = (times: (Date | undefined)[], now: Date): Date | undefined =>
-  times.filter((time): time is Date => time !== undefined && time > now).sort((a, b) => a.getTime() - b.getTime())[0];

@@ -1,14 +1,17 @@
 import { type Finding, met, pending, stalled, type Why } from '../../../shared/engine/reconciler.js';
 import type { Issuer } from '../issuer/kinds.js';
 import type { Signer } from '../issuer/signer.js';
+import { solverFor } from '../remote/acme/solvers.js';
 import type { ParsedCertificate } from '../x509/certificate.js';
 import { firstForbidden } from '../x509/constraints.js';
 import { keyTypeFor, keyTypeOf } from '../x509/keys.js';
+import { canonicalDnsName } from '../x509/names.js';
 import type { Profile } from '../x509/profile.js';
 import { SIGNATURE_ALGORITHMS } from '../x509/signature-algorithms.js';
 import { EXTENDED_USAGES, KEY_USAGES } from '../x509/usages.js';
 import { firstUnlisted } from './allow.js';
 import type { Certificate } from './kind.js';
+import { orderedProfile } from './ordering/order.js';
 
 const ISSUER_READY = 'IssuerReady';
 
@@ -31,14 +34,20 @@ const caNotAllowed: Objection = ({ resource, profile, issuer, signer }) => {
     profile.isCA ||
     Boolean(profile.keyUsage & KEY_USAGES['cert sign']) ||
     profile.extendedUsages.includes(EXTENDED_USAGES['ocsp signing']);
-  if (!canSign || issuer.metadata.namespace || !signer.authority || issuer.spec.allow?.isCA) return undefined;
+  if (!canSign || issuer.metadata.namespace || !(signer.authority ?? signer.remote) || issuer.spec.allow?.isCA)
+    return undefined;
   const message = `${titleOf(resource)} does not sign CAs, or those who speak for it. Remove isCA and the usages "cert sign" and "ocsp signing", or ask for allow.isCA on the issuer.`;
   return { reason: 'NotAllowed', message };
 };
 
 const nameNotAllowed: Objection = ({ resource, profile, issuer: { spec } }) => {
   if (!spec.allow || (profile.isCA && spec.allow.isCA)) return undefined;
-  const unlisted = firstUnlisted(profile, spec.allow, resource.metadata.namespace ?? '');
+  // ACME makes a host name of the commonName.
+  const unlisted = firstUnlisted(
+    spec.acme ? orderedProfile(resource, 'acme') : profile,
+    spec.allow,
+    resource.metadata.namespace ?? '',
+  );
   if (!unlisted) return undefined;
   const message = `${titleOf(resource)} does not allow ${unlisted.what}. Remove that, or ask for it in the issuer's allow.${unlisted.field}.`;
   return { reason: 'NotAllowed', message };
@@ -76,10 +85,46 @@ const wrongSignatureAlgorithm: Objection = ({ resource: { spec }, signer: { auth
   return { reason: 'WrongSignatureAlgorithm', message };
 };
 
+const beyondAcme: Objection = ({
+  resource,
+  issuer: {
+    spec: { acme },
+  },
+}) => {
+  if (!acme) return undefined;
+  const {
+    names: { dnsNames, ...others },
+    isCA,
+  } = orderedProfile(resource, 'acme');
+  const { commonName } = resource.spec;
+  const unsolved = dnsNames.find((name) => !solverFor(name, acme));
+  if (unsolved)
+    return {
+      reason: 'NotAllowed',
+      message: `No solver of ${titleOf(resource)} is for "${unsolved}". Remove it, or ask for one.`,
+    };
+  const isHostsAlone = dnsNames.length > 0 && !isCA && Object.values(others).flat().length === 0;
+  if (isHostsAlone && (!commonName || canonicalDnsName(commonName))) return undefined;
+  return {
+    reason: 'NotAllowed',
+    message: `${titleOf(resource)} can prove only host names. Ask for dnsNames alone, and no isCA.`,
+  };
+};
+
+const constraintsLost: Objection = ({ resource, profile, signer }) => {
+  if (!signer.remote || !profile.nameConstraints) return undefined;
+  return {
+    reason: 'NotAllowed',
+    message: `${titleOf(resource)} would leave nameConstraints out. Use a ca or managedCA issuer for it.`,
+  };
+};
+
 const OBJECTIONS = [
   signsItsOwnCA,
   caNotAllowed,
   nameNotAllowed,
+  beyondAcme,
+  constraintsLost,
   pathTooLong,
   outsideConstraints,
   wrongSignatureAlgorithm,

@@ -4,6 +4,7 @@ import {
   celSeconds,
   commonSpec,
   duration,
+  exactlyOneOf,
   matching,
   objectName,
   validated,
@@ -12,6 +13,7 @@ import { defineKind, type ResourceOf } from '../../../shared/engine/kind.js';
 import { guardrailsSchema } from '../../../shared/engine/plans/guardrail-fields.js';
 import { planStatusSchema } from '../../../shared/engine/plans/report.js';
 import { GROUP } from '../../../shared/names.js';
+import { deletionPolicy, restartDependents, secretKey, secretTemplate } from '../../../shared/secrets/fields.js';
 import { parseDuration, SECOND } from '../../../shared/time/duration.js';
 import { dependentsStatusSchema } from '../../../shared/workloads/dependents.js';
 import { commonName, ipRange, keyTypeFields, listOf, uri, withKeySizes } from '../fields.js';
@@ -78,17 +80,6 @@ const subtrees = z.object({
   uriDomains: listOf(domain, 'Hosts of URIs.'),
 });
 
-const templateMap = (value: z.ZodString) =>
-  validated(z.record(z.string(), value).meta({ maxProperties: 64 }), {
-    rule: `self.all(key, !key.startsWith('${GROUP}/') && !format.qualifiedName().validate(key).hasValue())`,
-    message: `each key must be a name such as team or example.com/team; those under ${GROUP}/ are Outrigger's own`,
-  });
-const labelValue = matching(
-  /^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$/,
-  63,
-  'a label takes letters, digits, "-", "_" and "."; put other text in an annotation',
-);
-
 // Helm charts often write an empty kind or group for the default.
 const issuerRef = z.object({
   name: objectName().describe('Its name.'),
@@ -108,15 +99,35 @@ const privateKey = z.object({
     .describe('Default Always: a new key for each certificate. Never keeps the key that is in the Secret.'),
 });
 
+const pkcs12 = validated(
+  z.object({
+    create: z.boolean().describe('Whether to make them.'),
+    passwordSecretRef: z
+      .object({ name: objectName().describe('Its name.'), key: secretKey().describe('Its key.') })
+      .optional()
+      .describe('A Secret in this namespace with their password.'),
+    password: z.string().min(1).max(256).optional().describe('Or the password itself, where it is a formality.'),
+    profile: z.enum(['Modern2023']).optional().describe('AES-256 and SHA-256, as always. Java needs 8u301 or 11.0.12.'),
+  }),
+  exactlyOneOf('passwordSecretRef', 'password'),
+);
+
 const fields = z.object({
   secretName: objectName().describe('The Secret, in this namespace, that gets tls.crt, tls.key and ca.crt.'),
-  secretTemplate: z
-    .object({
-      labels: templateMap(labelValue).optional().describe('Kept on the Secret.'),
-      annotations: templateMap(z.string()).optional().describe('Kept on the Secret.'),
-    })
+  secretTemplate,
+  additionalOutputFormats: z
+    .array(
+      z.object({
+        type: z.enum(['DER', 'CombinedPEM']).describe('DER gives key.der, and CombinedPEM tls-combined.pem.'),
+      }),
+    )
+    .max(2)
     .optional()
-    .describe('Metadata for the Secret. What is removed here is removed there.'),
+    .describe('More forms of the same in the Secret.'),
+  keystores: z
+    .object({ pkcs12: pkcs12.optional().describe('keystore.p12, and truststore.p12 if there is a ca.crt.') })
+    .optional()
+    .describe('For Java and others.'),
   issuerRef: issuerRef.describe('Who signs.'),
   commonName: commonName.optional().describe('CN. TLS clients ignore it: put host names in dnsNames.'),
   subject: subject.optional().describe('The rest of the subject.'),
@@ -144,11 +155,8 @@ const fields = z.object({
     .enum(Object.keys(SIGNATURE_ALGORITHMS) as SignatureAlgorithm[])
     .optional()
     .describe(`It must suit the signer's key, from which the default follows.`),
-  deletionPolicy: z
-    .enum(['Retain', 'Delete'])
-    .optional()
-    .describe('What happens to the Secret when this Certificate is deleted. Default Retain.'),
-  restartDependents: z.boolean().optional().describe('When the Secret changes, roll the workloads that use it.'),
+  deletionPolicy,
+  restartDependents,
   guardrails: guardrailsSchema
     .optional()
     .describe('Limits on those restarts. Issuing is routine, and is not held by them.'),

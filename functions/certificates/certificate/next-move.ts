@@ -1,27 +1,28 @@
-import type { Situation, Why } from '../../../shared/engine/reconciler.js';
-import type { Secret } from '../../../shared/kube/builtins.js';
+import type { Why } from '../../../shared/engine/reconciler.js';
+import { outdatedIn } from '../../../shared/secrets/content.js';
 import { timestamp } from '../../../shared/time/clock.js';
-import type { Authority } from '../issuer/authority.js';
+import type { Signer } from '../issuer/signer.js';
 import { isOfType, keyTypeFor, keyTypeOf, nameOfKeyType } from '../x509/keys.js';
 import type { Held } from './checks.js';
 import type { Certificate } from './kind.js';
-import { changesTo, contentFor, type Pair, RENEWAL_ANNOTATION, revisionOf } from './secret.js';
-
-/** What to do to the Secret, and why. */
-export type Move = Why & { action: 'issue' | 'restoreSecret' | 'deleteSecret' };
+import { contentFor, type Pair, RENEWAL_ANNOTATION } from './secret.js';
+import type { CertificateSeen, CertificateSituation, Move } from './state.js';
 
 export function nextMove(input: {
-  situation: Situation<Certificate, { secret?: Secret }>;
+  situation: CertificateSituation;
   held?: Held;
   flaw?: Why;
   renewAt?: Date;
-  authority?: Authority;
+  signer: Signer;
 }): Move | undefined {
-  const { situation, held, flaw, renewAt, authority } = input;
+  const { situation, held, flaw, renewAt, signer } = input;
   const { resource, seen, requests: { renew: renewal } = {}, now } = situation;
-  if (flaw) return { action: 'issue', reason: 'Issued', message: `${flaw.message}, so a certificate was issued.` };
-  if (renewAt && now >= renewAt) {
+  const isDue = renewAt !== undefined && now >= renewAt;
+  if (flaw)
+    return { action: 'issue', reason: 'Issued', message: `${flaw.message}, so a certificate was issued.`, isDue };
+  if (isDue) {
     return {
+      isDue,
       action: 'issue',
       reason: 'Renewed',
       message: `Renewed the certificate, as was due at ${timestamp(renewAt)}.`,
@@ -33,12 +34,8 @@ export function nextMove(input: {
     return { action: 'issue', reason: 'Renewed', message: `Renewed the certificate, as ${renewal.by} asked.` };
   }
 
-  const changes = changesTo(seen.secret, contentFor(resource, held, authority, revisionOf(resource, seen.secret)));
-  const parts = [
-    ...Object.keys(changes.data),
-    ...(['labels', 'annotations'] as const).filter((part) => Object.keys(changes[part]).length > 0),
-  ];
-  if (parts.length === 0) return undefined;
+  const parts = outdatedIn(seen.secret, contentFor(resource, seen, signer, held));
+  if (parts.length === 0 && seen.password !== '') return undefined;
   const message = `Updated ${parts.join(', ')} in Secret ${resource.spec.secretName}; the certificate stays.`;
   return { action: 'restoreSecret', reason: 'SecretUpdated', message };
 }
@@ -47,9 +44,15 @@ export function nextMove(input: {
 export function obstacleTo(
   move: Move,
   { spec }: Certificate,
-  secret: Secret | undefined,
+  { secret, password }: CertificateSeen,
   { key, certificate }: Partial<Pair>,
 ): Why | undefined {
+  const { name, key: field } = spec.keystores?.pkcs12?.passwordSecretRef ?? {};
+  if (password === '')
+    return {
+      reason: 'PasswordNotFound',
+      message: `Secret ${name} has no ${field}. Put the keystore's password there.`,
+    };
   if (secret?.immutable) {
     return {
       reason: 'SecretImmutable',

@@ -1,27 +1,19 @@
 import type { Why } from '../../../shared/engine/reconciler.js';
 import type { Secret } from '../../../shared/kube/builtins.js';
 import { ADOPT_ANNOTATION } from '../../../shared/names.js';
-import type { SecretChange } from '../../../shared/workloads/dependents.js';
+import { ownerIn } from '../../../shared/secrets/content.js';
 import type { Certificate } from './kind.js';
 import { OWNER_ANNOTATION, pairIn } from './secret.js';
+import type { CertificateMemo } from './state.js';
 
 export const SECRET_OWNED = 'SecretOwned';
-
-export interface CertificateMemo {
-  /** Recognises the Secret even after its annotations were wiped. */
-  secretUid?: string;
-  /** The Certificate last seen to own the Secret, so that this one does not take it while it is being repaired. */
-  rival?: string;
-  change?: SecretChange;
-}
 
 export type Claim = { holder: 'us' | 'nobody' } | { holder: 'adoptable' } | ({ holder: 'other'; rival?: string } & Why);
 
 /** The other Certificate that may have a better claim to the Secret. */
 export function rivalName({ metadata }: Certificate, secret: Secret | undefined, memo: CertificateMemo = {}) {
-  const name = secret ? secret.metadata.annotations?.[OWNER_ANNOTATION] : memo.rival;
-  const isAName = name !== undefined && /^[a-z0-9][a-z0-9.-]{0,252}$/.test(name);
-  return isAName && name !== metadata.name ? name : undefined;
+  const name = secret ? ownerIn(secret, 'Certificate') : memo.rival;
+  return name === metadata.name ? undefined : name;
 }
 
 export function claimOn(
@@ -41,6 +33,11 @@ export function claimOn(
   if (secret.metadata.uid === memo.secretUid && !rivalName(resource, secret)) return { holder: 'us' };
   if (!['kubernetes.io/tls', 'Opaque'].includes(secret.type ?? 'Opaque')) {
     const message = `Secret ${secretName} is of type ${secret.type}. Choose another secretName.`;
+    return { holder: 'other', reason: 'SecretConflict', message };
+  }
+  const keeper = ownerIn(secret, 'ManagedSecret');
+  if (keeper) {
+    const message = `Secret ${secretName} is that of ManagedSecret ${keeper}. Choose another secretName, or delete the Secret.`;
     return { holder: 'other', reason: 'SecretConflict', message };
   }
   if (resource.metadata.annotations?.[ADOPT_ANNOTATION] === 'true') return { holder: 'adoptable' };

@@ -1,22 +1,26 @@
 import { defineReconciler, type Readers, type Reconciler } from '../../../shared/engine/reconciler.js';
-import { secrets } from '../../../shared/kube/builtins.js';
+import { secrets, secretText } from '../../../shared/kube/builtins.js';
 import { observeDependents } from '../../../shared/workloads/dependents.js';
 import { restartRepertoire } from '../../../shared/workloads/restart.js';
 import { clusterIssuers, type Issuer, issuers } from '../issuer/kinds.js';
 import { observeMaterial } from '../issuer/signer.js';
 import type { VaultReader } from '../issuer/vault.js';
-import { deleteSecret, issue, restoreSecret } from './actions.js';
-import { type CertificateSeen, decideCertificate } from './decide.js';
+import type { Ports } from '../ports.js';
+import { deleteSecret, issueWith, restoreSecret } from './actions.js';
+import { decideCertificate } from './decide.js';
 import { type Certificate, certificates } from './kind.js';
-import { type CertificateMemo, rivalName } from './ownership.js';
+import { orderActionsWith } from './ordering/actions.js';
+import { nextKeyNameOf } from './ordering/order.js';
+import { rivalName } from './ownership.js';
 import { changeOf } from './secret.js';
+import type { CertificateMemo, CertificateSeen } from './state.js';
 
-export function certificateReconciler(vault: VaultReader): Reconciler {
+export function certificateReconciler(ports: Ports): Reconciler {
   return defineReconciler({
     kind: certificates,
-    observe: (certificate, read, memo?: CertificateMemo) => observe(certificate, read, vault, memo),
+    observe: (certificate, read, memo?: CertificateMemo) => observe(certificate, read, ports.vault, memo),
     decide: decideCertificate,
-    actions: { issue, restoreSecret, deleteSecret },
+    actions: { issue: issueWith(ports), restoreSecret, deleteSecret, ...orderActionsWith(ports) },
     repertoire: restartRepertoire,
     needsCleanUp: ({ spec }) => spec.deletionPolicy === 'Delete',
   });
@@ -46,6 +50,17 @@ async function observe(
     rival,
     issuer,
     material,
+    password: await passwordOf(resource, read),
+    nextKey:
+      memo?.order || material?.source === 'remote'
+        ? await read.get(secrets, { namespace, name: nextKeyNameOf(resource) })
+        : undefined,
     dependents: change && (await observeDependents(namespace ?? '', change, read)),
   };
+}
+
+async function passwordOf({ metadata: { namespace }, spec }: Certificate, read: Readers): Promise<string | undefined> {
+  const { create, password, passwordSecretRef: ref } = spec.keystores?.pkcs12 ?? {};
+  if (!create) return undefined;
+  return ref ? secretText(await read.get(secrets, { namespace, name: ref.name }), ref.key) : password;
 }

@@ -1,31 +1,32 @@
 import type { KeyObject } from 'node:crypto';
 import { type Secret, secretText } from '../../../shared/kube/builtins.js';
-import { GROUP, MANAGED_BY } from '../../../shared/names.js';
-import { changeIn, type SecretChange } from '../../../shared/workloads/dependents.js';
-import type { Authority } from '../issuer/authority.js';
-import { firstCertificate, isSelfSigned, type ParsedCertificate, pemOf } from '../x509/certificate.js';
+import { ADOPT_ANNOTATION, GROUP } from '../../../shared/names.js';
+import {
+  ADOPTED_ANNOTATION,
+  base64,
+  contentOf,
+  isTakeover,
+  OWNER_ANNOTATIONS,
+  REVISION_ANNOTATION,
+  revisionIn,
+  type SecretContent,
+} from '../../../shared/secrets/content.js';
+import { changeIn, type SecretChange, versionOfData } from '../../../shared/workloads/dependents.js';
+import type { Signer } from '../issuer/signer.js';
+import { certificatesIn, firstCertificate, isSelfSigned, type ParsedCertificate, pemOf } from '../x509/certificate.js';
 import { encodeKey, parseKey } from '../x509/keys.js';
+import { keystoreOf, truststoreOf } from '../x509/pkcs12.js';
 import type { Certificate } from './kind.js';
+import { ORDERED_ANNOTATION, orderDigestOf } from './ordering/order.js';
+import type { CertificateSeen } from './state.js';
 
-export const OWNER_ANNOTATION = `${GROUP}/certificate-name`;
-const REVISION_ANNOTATION = `${GROUP}/revision`;
+export const OWNER_ANNOTATION = OWNER_ANNOTATIONS.Certificate;
 /** The last `outrigger renew` that was met. Written with the certificate, so that each is met exactly once. */
 export const RENEWAL_ANNOTATION = `${GROUP}/renewal-request`;
-/** Which keys came from secretTemplate, so that those and no others go when they leave it. */
-const TEMPLATE_ANNOTATION = `${GROUP}/template-keys`;
 
 export interface Pair {
   certificate: ParsedCertificate;
   key: KeyObject;
-}
-
-type Entries = Record<string, string>;
-type Changes = Record<string, string | null>;
-
-export interface SecretContent {
-  labels: Entries;
-  annotations: Entries;
-  data: Entries;
 }
 
 export const pairIn = (secret: Secret | undefined): Partial<Pair> => ({
@@ -33,64 +34,70 @@ export const pairIn = (secret: Secret | undefined): Partial<Pair> => ({
   key: parseKey(secretText(secret, 'tls.key')),
 });
 
+/** Those that follow the certificate in tls.crt. */
+export const chainIn = (secret: Secret | undefined): ParsedCertificate[] =>
+  certificatesIn(secretText(secret, 'tls.crt')).slice(1);
+
 /** The Secret counts, since it changes together with the certificate. The status stands in when the Secret is lost. */
-export function revisionOf({ status }: Certificate, secret: Secret | undefined): number {
-  const recorded = secret?.metadata.annotations?.[REVISION_ANNOTATION] ?? '';
-  return Math.max(/^\d{1,9}$/.test(recorded) ? Number(recorded) : 0, status?.revision ?? 0);
-}
+export const revisionOf = ({ status }: Certificate, secret: Secret | undefined): number =>
+  Math.max(revisionIn(secret), status?.revision ?? 0);
+
+export const keysInUse = ({ data = {} }: Pick<Secret, 'data'>): string[] => [
+  'tls.crt',
+  'tls.key',
+  'ca.crt',
+  ...('keystore.p12' in data ? ['keystore.p12'] : []),
+];
 
 /** The content that workloads should be running on. */
 export const changeOf = (resource: Certificate, secret: Secret, known: SecretChange | undefined): SecretChange =>
-  changeIn(secret, ['tls.crt', 'tls.key', 'ca.crt'], revisionOf(resource, secret) === 1, known);
+  changeIn(secret, { keys: keysInUse(secret), isFirst: revisionOf(resource, secret) === 1 }, known);
 
-/** All that Outrigger keeps in the Secret. Other keys, labels and annotations are left alone. */
-export function contentFor(
-  { metadata, spec }: Certificate,
+function filesOf(
+  { spec }: Certificate,
   { certificate, key }: Pair,
-  authority: Authority | undefined,
-  revision: number,
+  chain: ParsedCertificate[],
+  roots: ParsedCertificate[],
+  password?: string,
+) {
+  const [keyPem, chainPem] = [encodeKey(key, spec.privateKey?.encoding), pemOf([certificate, ...chain])];
+  const formats = spec.additionalOutputFormats?.map(({ type }) => type) ?? [];
+  const files = {
+    'tls.crt': chainPem,
+    'tls.key': keyPem,
+    'ca.crt': pemOf(roots),
+    'key.der': formats.includes('DER') && Buffer.from(keyPem.replace(/-----.*-----/g, ''), 'base64'),
+    'tls-combined.pem': formats.includes('CombinedPEM') && `${keyPem}\n${chainPem}`,
+    'keystore.p12': password && keystoreOf(key, certificate, chain, password),
+    'truststore.p12': password && roots.length > 0 && truststoreOf(roots, password),
+  };
+  return Object.fromEntries(Object.entries(files).flatMap(([name, value]) => (value ? [[name, base64(value)]] : [])));
+}
+
+/** The Secret for a pair that has just been `issued`, or for the one that it holds. */
+export function contentFor(
+  resource: Certificate,
+  { secret, password }: CertificateSeen,
+  { authority, remote, trusted }: Signer,
+  pair: Pair,
+  issued?: { chain?: ParsedCertificate[]; request?: string },
 ): SecretContent {
-  const { labels = {}, annotations = {} } = spec.secretTemplate ?? {};
-  const templateKeys = { labels: Object.keys(labels).sort(), annotations: Object.keys(annotations).sort() };
-  const intermediates = authority?.chain.filter((link) => !isSelfSigned(link)) ?? [];
-  const base64 = (text: string) => Buffer.from(text).toString('base64');
-  return {
-    labels: { ...labels, ...MANAGED_BY },
-    annotations: {
-      ...annotations,
-      [OWNER_ANNOTATION]: metadata.name,
-      [REVISION_ANNOTATION]: String(revision),
-      ...(spec.secretTemplate && { [TEMPLATE_ANNOTATION]: JSON.stringify(templateKeys) }),
-    },
-    data: {
-      'tls.crt': base64(pemOf([certificate, ...intermediates])),
-      'tls.key': base64(encodeKey(key, spec.privateKey?.encoding)),
-      'ca.crt': base64(pemOf([authority?.root ?? certificate])),
-    },
+  const chain = (authority?.chain ?? issued?.chain ?? (remote ? chainIn(secret) : [])).filter(
+    (link) => !isSelfSigned(link),
+  );
+  const data = filesOf(resource, pair, chain, trusted ?? (remote ? [] : [pair.certificate]), password);
+  const annotations = secret?.metadata.annotations ?? {};
+  const whole = { ...secret?.data, ...data };
+  const version = versionOfData(whole, keysInUse({ data: whole }));
+  const isAsAdopted = !issued && secret && (isTakeover(secret) || annotations[ADOPTED_ANNOTATION] === version);
+  const request = issued?.request ?? annotations[RENEWAL_ANNOTATION];
+  const own = {
+    [OWNER_ANNOTATION]: resource.metadata.name,
+    [REVISION_ANNOTATION]: String(revisionOf(resource, secret) + (issued ? 1 : 0)),
+    ...(request && { [RENEWAL_ANNOTATION]: request }),
+    ...(remote && { [ORDERED_ANNOTATION]: orderDigestOf(resource, remote) }),
+    ...(isAsAdopted &&
+      resource.metadata.annotations?.[ADOPT_ANNOTATION] === 'true' && { [ADOPTED_ANNOTATION]: version }),
   };
-}
-
-/** What must change in `secret` for it to hold `content`. Null removes. */
-export function changesTo(secret: Secret, content: SecretContent): Record<keyof SecretContent, Changes> {
-  const earlier = earlierTemplateKeys(secret);
-  return {
-    labels: diff(secret.metadata.labels, content.labels, earlier.labels),
-    annotations: diff(secret.metadata.annotations, content.annotations, [...earlier.annotations, TEMPLATE_ANNOTATION]),
-    data: diff(secret.data, content.data, []),
-  };
-}
-
-function diff(present: Entries | undefined = {}, wanted: Entries, removable: string[]): Changes {
-  const removed = removable.filter((key) => Object.hasOwn(present, key) && !Object.hasOwn(wanted, key));
-  const changed = Object.entries(wanted).filter(([key, value]) => present[key] !== value);
-  return { ...Object.fromEntries(removed.map((key) => [key, null])), ...Object.fromEntries(changed) };
-}
-
-function earlierTemplateKeys({ metadata }: Secret): { labels: string[]; annotations: string[] } {
-  try {
-    const keys = JSON.parse(metadata.annotations?.[TEMPLATE_ANNOTATION] ?? '') as Record<string, unknown[]>;
-    return { labels: keys.labels?.map(String) ?? [], annotations: keys.annotations?.map(String) ?? [] };
-  } catch {
-    return { labels: [], annotations: [] }; // absent, or edited by hand
-  }
+  return contentOf(resource.spec.secretTemplate, own, data);
 }

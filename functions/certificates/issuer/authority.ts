@@ -19,6 +19,13 @@ export interface CAFiles {
   privateKey: string;
   /** More certificates from which to complete the chain. */
   roots?: string;
+  /** In a rollover's first stage: the root that is trusted, and does not sign yet. */
+  next?: { certificate: string; privateKey: string };
+  /** In its second: the certificate of the root that is still trusted, and signs no more. */
+  retiring?: string;
+  generation?: number;
+  /** When the last rollover ended. */
+  rolledAt?: number;
 }
 
 /** A CA that has been checked and can sign. */

@@ -1,112 +1,36 @@
-import {
-  type Decision,
-  type Finding,
-  met,
-  pending,
-  type Situation,
-  stalled,
-  type Step,
-  type Why,
-} from '../../../shared/engine/reconciler.js';
-import { after, earliest, timestamp } from '../../../shared/time/clock.js';
-import { HOUR } from '../../../shared/time/duration.js';
-import { renewalTime, validityFrom } from '../lifetime.js';
-import { pemOf, summaryOf } from '../x509/certificate.js';
-import { isOfType, type KeyType, keyTypeFor, keyTypeOf, nameOfKeyType } from '../x509/keys.js';
-import { commonNamesOf } from '../x509/subject.js';
-import type { Authority, CAFiles } from './authority.js';
-import {
-  DEFAULT_CA_ALGORITHM,
-  DEFAULT_CA_DURATION,
-  type Issuer,
-  type IssuerStatus,
-  type ManagedCASpec,
-} from './kinds.js';
-import { type Material, type Signer, signerOf } from './signer.js';
+import type { Decision } from '../../../shared/engine/reconciler.js';
+import { soonestAfter } from '../../../shared/time/clock.js';
+import { decideBundles } from './bundle.js';
+import type { Duty, IssuerMemo, IssuerSituation, IssuerStep } from './duty.js';
+import type { IssuerStatus } from './kinds.js';
+import { decideRemote } from './remote.js';
+import { decideLeaving, decideRollover } from './rollover/decide.js';
+import { decideRoot } from './root.js';
+import { decideRoutes } from './routes/decide.js';
 
-export interface IssuerSeen {
-  material: Material;
-  /** The predecessor cluster's CA, looked for only while this cluster has none. */
-  inheritance?: CAFiles;
-  /** Whether `material` is the predecessor's, and so not yet this issuer's own. */
-  isPredecessors?: boolean;
-}
+export function decideIssuer(situation: IssuerSituation): Decision<IssuerStatus, IssuerStep, IssuerMemo> {
+  const { resource, seen, memo, now } = situation;
+  if (situation.deleting) return { findings: [], steps: decideLeaving(seen) };
 
-export type IssuerStep = Step & { action: 'createRoot' | 'renewRoot'; spec: ManagedCASpec };
-type IssuerDecision = Decision<IssuerStatus, IssuerStep>;
-
-const CAN_SIGN = 'CanSign';
-
-export const rootKeyType = ({ privateKey }: ManagedCASpec): KeyType =>
-  keyTypeFor({ ...privateKey, algorithm: privateKey?.algorithm ?? DEFAULT_CA_ALGORITHM });
-
-export function decideIssuer(situation: Situation<Issuer, IssuerSeen>): IssuerDecision {
-  const { resource, seen, now } = situation;
-  const signer = signerOf(seen.material, now);
-  const decision = { findings: [findingOf(signer)], status: statusOf(signer.authority), wakeAt: signer.changesAt };
-  if (seen.material.source !== 'vault' || !resource.spec.managedCA || seen.isPredecessors) return decision;
-
-  const { id, files } = seen.material;
-  const spec = resource.spec.managedCA;
-  if (files === 'absent' && !resource.status?.secretId) {
-    const why = seen.inheritance
-      ? { reason: 'RootInherited', message: `Took over the predecessor's root CA, as ${id} in Secrets Manager.` }
-      : { reason: 'RootCreated', message: `Created the root CA, as ${id} in Secrets Manager.` };
-    return { ...decision, steps: [{ action: 'createRoot', target: id, spec, ...why }] };
-  }
-
-  const managed = { ...decision, status: { ...decision.status, secretId: id } };
-  // A new root in place of a lost one would break all that trusts the old, so that takes a person.
-  if (files === 'absent') return { ...managed, findings: [stalled(CAN_SIGN, lostRoot(id))] };
-  if (!signer.authority) return managed;
-  const mismatch = mismatchOf(signer.authority, spec, id);
-  if (mismatch) return { ...managed, findings: [stalled(CAN_SIGN, mismatch)] };
-
-  const { certificate } = signer.authority;
-  const renewAt = renewalTime(certificate);
-  const wanted = validityFrom(certificate.notBefore, spec.duration ?? DEFAULT_CA_DURATION);
-  const isDue = now >= renewAt || wanted.notAfter.getTime() !== certificate.notAfter.getTime();
-  const renewal = {
-    reason: 'RootRenewed',
-    message: 'Renewed the root CA with the same key, so all trust in it holds.',
-  };
+  const signing = seen.remote ? decideRemote(resource, seen.remote, memo, now) : decideRoot(situation);
+  const duties: Duty[] = [
+    signing,
+    decideBundles(situation, signing.status?.caCertificate),
+    decideRoutes(situation),
+    decideRollover(situation),
+  ];
+  const merged = <T extends object>(part: (duty: Duty) => T | undefined) => Object.assign({}, ...duties.map(part)) as T;
+  const [own = [], ...others] = duties.map(({ findings = [] }) => findings);
+  const unmet = own.filter(({ state }) => state !== 'met');
   return {
-    ...managed,
-    steps: isDue ? [{ action: 'renewRoot', target: id, before: summaryOf(certificate), spec, ...renewal }] : [],
-    // Hourly, so that a deletion in Secrets Manager shows while it can still be undone.
-    wakeAt: earliest(after(now, HOUR), ...[renewAt, certificate.notAfter].filter((time) => time > now)),
-  };
-}
-
-function findingOf({ problem, authority }: Signer): Finding {
-  if (problem) return (['CANotFound', 'CANotYetValid'].includes(problem.reason) ? pending : stalled)(CAN_SIGN, problem);
-  const message = authority
-    ? `The CA is valid until ${timestamp(authority.notAfter)}.`
-    : 'Certificates sign themselves.';
-  return met(CAN_SIGN, { reason: 'CanSign', message });
-}
-
-const statusOf = (authority: Authority | undefined): IssuerStatus =>
-  authority
-    ? {
-        subject: (authority.certificate.x509.subject ?? '').split('\n').reverse().join(','),
-        notAfter: timestamp(authority.notAfter),
-        caCertificate: pemOf([authority.root]),
-      }
-    : {};
-
-const lostRoot = (id: string): Why => ({
-  reason: 'CALost',
-  message: `The root CA ${id} is gone from Secrets Manager. Put it back, or delete this issuer and apply it again to start a new root.`,
-});
-
-function mismatchOf({ certificate, key }: Authority, spec: ManagedCASpec, id: string): Why | undefined {
-  const [name] = commonNamesOf(certificate.profile.subject);
-  if (name === spec.commonName && isOfType(key, rootKeyType(spec))) return undefined;
-  return {
-    reason: 'CAMismatch',
-    message:
-      `An earlier issuer of this name left the root "${name}" (${nameOfKeyType(keyTypeOf(key))}) in ${id}. It goes on signing,` +
-      ' but is not renewed. Apply the issuer anew with that commonName and key, or under another name for a new root.',
+    findings: unmet.length > 0 ? unmet : [...own, ...others.flat()],
+    status: merged(({ status }) => status),
+    memo: { ...memo, ...merged(({ memo }) => memo) },
+    // Each may change what the next is decided on.
+    steps: duties.find(({ steps }) => steps?.length)?.steps,
+    wakeAt: soonestAfter(
+      now,
+      duties.map(({ wakeAt }) => wakeAt),
+    ),
   };
 }

@@ -1,60 +1,85 @@
-import type { KeyObject } from 'node:crypto';
 import type { Kind } from '../../../shared/engine/kind.js';
 import { defineReconciler, type Readers, type Reconciler } from '../../../shared/engine/reconciler.js';
-import { validityFrom } from '../lifetime.js';
-import { firstCertificate, pemOf, summaryOf } from '../x509/certificate.js';
-import { encodeKey, generateKey } from '../x509/keys.js';
-import { NO_NAMES } from '../x509/profile.js';
-import { signCertificate } from '../x509/sign.js';
-import { subjectNamed } from '../x509/subject.js';
-import { keyUsageOf } from '../x509/usages.js';
-import type { CAFiles } from './authority.js';
-import { decideIssuer, type IssuerSeen, rootKeyType } from './decide.js';
-import { DEFAULT_CA_DURATION, type Issuer, type IssuerStatus, type ManagedCASpec } from './kinds.js';
-import { observeMaterial, signerOf } from './signer.js';
-import type { Vault, VaultReader } from './vault.js';
+import { keyOf, refTo } from '../../../shared/kube/objects.js';
+import type { Ports } from '../ports.js';
+import { bundleSource, isBundleOf, writeBundles } from './bundle.js';
+import { decideIssuer } from './decide.js';
+import type { IssuerSeen } from './duty.js';
+import type { Issuer, IssuerStatus } from './kinds.js';
+import { observeRemote, register, registrationOf } from './remote.js';
+import { isRollingOver, occasionOf } from './rollover/decide.js';
+import { observeHolders } from './rollover/holders.js';
+import { rootActionsWith } from './root-actions.js';
+import { keepCertificate } from './routes/keep.js';
+import { routeSource } from './routes/source.js';
+import { observeMaterial } from './signer.js';
+import type { VaultReader } from './vault.js';
 
-export function issuerReconciler(kind: Kind<Issuer['spec'], IssuerStatus>, vault: Vault): Reconciler {
+export function issuerReconciler(kind: Kind<Issuer['spec'], IssuerStatus>, ports: Ports): Reconciler {
+  async function observe(issuer: Issuer, read: Readers): Promise<IssuerSeen> {
+    const {
+      metadata,
+      spec: { managedCA, trustBundle },
+    } = issuer;
+    const signing = await observeSigning(issuer, read, ports.vault);
+    const { material } = signing;
+    const sharing =
+      material.source === 'vault' && managedCA?.shared
+        ? await observeSharing(material.id, issuer, read, ports)
+        : undefined;
+    if (metadata.deletionTimestamp) return { material, sharing };
+
+    const [remote, [bundles], [routed]] = await Promise.all([
+      observeRemote(issuer, read, ports),
+      read.follow(bundleSource, trustBundle ? [trustBundle.configMapName] : []).then((found) => found.values()),
+      read.follow(routeSource, [keyOf(refTo(kind, metadata))]).then((found) => found.values()),
+    ]);
+    const files = material.source === 'vault' && typeof material.files !== 'string' ? material.files : undefined;
+    const isAfoot = files && managedCA && (isRollingOver(files) || occasionOf(files, managedCA, read.requests.renew));
+    const own = bundles?.configMaps.filter((each) => isBundleOf(issuer, each)) ?? [];
+    return {
+      ...signing,
+      sharing,
+      remote,
+      bundles,
+      routed,
+      holders: isAfoot ? await observeHolders(issuer, own, read) : undefined,
+    };
+  }
+
   return defineReconciler({
     kind,
-    observe: (issuer, read) => observe(issuer, read, vault),
+    observe,
     decide: decideIssuer,
+    needsCleanUp: ({ spec }) => spec.managedCA?.shared !== undefined,
     actions: {
-      async createRoot({ target, spec }, { seen, now }) {
-        const files = seen.inheritance ?? rootFor(spec, await generateKey(rootKeyType(spec)), now);
-        await vault.create(target, files);
-        return summaryOf(firstCertificate(files.certificate));
-      },
-      async renewRoot({ target, spec }, { seen, now }) {
-        const { authority } = signerOf(seen.material, now);
-        if (!authority) throw new Error(`There is no root in ${target} to renew.`);
-        const files = rootFor(spec, authority.key, now);
-        await vault.update(target, files, authority.certificate.x509.serialNumber);
-        return summaryOf(firstCertificate(files.certificate));
+      ...rootActionsWith(ports),
+      writeBundles,
+      keepCertificate,
+      async registerAccount({ spec }, { resource, seen, memo }, { cluster }, work) {
+        const url = await register(resource, spec, seen.remote, cluster.alias, ports);
+        await work.remember({ ...memo, account: { of: registrationOf(spec), url } });
+        return { account: url };
       },
     },
   });
 }
 
-async function observe(issuer: Issuer, read: Readers, vault: VaultReader): Promise<IssuerSeen> {
+async function observeSigning(issuer: Issuer, read: Readers, vault: VaultReader): Promise<IssuerSeen> {
   const material = await observeMaterial(issuer, read, vault);
   const { predecessor } = read.cluster;
   if (!predecessor || material.source !== 'vault' || material.files !== 'absent') return { material };
-  const id = vault.idOf(predecessor, issuer.metadata);
+  const id = vault.idOf(predecessor, issuer.metadata, issuer.spec.managedCA?.shared);
   const files = await vault.read(id);
   // It can still be restored, so it is shown as this issuer's trouble, and no new root is made.
   if (files === 'deleted') return { material: { source: 'vault', id, files }, isPredecessors: true };
   return { material, inheritance: files === 'absent' ? undefined : files };
 }
 
-function rootFor({ commonName, duration = DEFAULT_CA_DURATION }: ManagedCASpec, key: KeyObject, now: Date): CAFiles {
-  const profile = {
-    subject: subjectNamed(commonName),
-    names: NO_NAMES,
-    keyUsage: keyUsageOf(['digital signature', 'cert sign', 'crl sign']),
-    extendedUsages: [],
-    isCA: true,
-  };
-  const certificate = signCertificate({ profile, key, ...validityFrom(now, duration) });
-  return { certificate: pemOf([certificate]), privateKey: encodeKey(key, 'PKCS8') };
+/** A cluster that has left the settings is not waited for. */
+async function observeSharing(id: string, { metadata }: Issuer, { cluster }: Readers, { ledger, clusters }: Ports) {
+  const members = Object.entries(await ledger.members(id)).filter(([member]) =>
+    clusters.includes(member.split('/')[0] ?? ''),
+  );
+  return { self: `${cluster.alias}/${metadata.name}`, members: Object.fromEntries(members) };
 }

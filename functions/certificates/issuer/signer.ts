@@ -1,8 +1,10 @@
+import { readyOf } from '../../../shared/engine/conditions.js';
 import type { Readers, Why } from '../../../shared/engine/reconciler.js';
 import { secrets, secretText } from '../../../shared/kube/builtins.js';
 import { SYSTEM_NAMESPACE } from '../../../shared/names.js';
 import { after } from '../../../shared/time/clock.js';
 import { MINUTE } from '../../../shared/time/duration.js';
+import { certificatesIn, type ParsedCertificate } from '../x509/certificate.js';
 import { type Authority, authorityIn, type CAFiles, outOfDate } from './authority.js';
 import type { Issuer } from './kinds.js';
 import type { VaultReader } from './vault.js';
@@ -10,14 +12,27 @@ import type { VaultReader } from './vault.js';
 /** What an issuer signs with, as it was found. */
 export type Material =
   | { source: 'selfSigned' }
+  | { source: 'remote'; sort: Remote['sort']; id: string; status: Issuer['status'] }
   | { source: 'secret'; id: string; files: CAFiles | 'absent' }
   | { source: 'vault'; id: string; files: CAFiles | 'absent' | 'deleted' };
+
+/** An issuer outside Outrigger. */
+export interface Remote {
+  sort: 'acme' | 'awsPrivateCA';
+  /** Its URL or its ARN. */
+  id: string;
+  /** When its CA expires, if that is known. */
+  notAfter?: Date;
+}
 
 export interface Signer {
   /** Why it cannot sign now. */
   problem?: Why;
   /** Absent when certificates sign themselves, or when the CA is unreadable. */
   authority?: Authority;
+  remote?: Remote;
+  /** What goes into ca.crt. In a rollover, the old root and then the new. */
+  trusted?: ParsedCertificate[];
   /** When this may change with nothing in the cluster changing. */
   changesAt?: Date;
 }
@@ -26,12 +41,14 @@ export interface Signer {
 const VAULT_RECHECK = 5 * MINUTE;
 
 export async function observeMaterial(
-  { spec, metadata }: Issuer,
+  { spec, metadata, status }: Issuer,
   read: Readers,
   vault: VaultReader,
 ): Promise<Material> {
+  if (spec.acme) return { source: 'remote', sort: 'acme', id: spec.acme.server, status };
+  if (spec.awsPrivateCA) return { source: 'remote', sort: 'awsPrivateCA', id: spec.awsPrivateCA.arn, status };
   if (spec.managedCA) {
-    const id = vault.idOf(read.cluster.alias, metadata);
+    const id = vault.idOf(read.cluster.alias, metadata, spec.managedCA.shared);
     return { source: 'vault', id, files: await vault.read(id) };
   }
   if (!spec.ca) return { source: 'selfSigned' };
@@ -48,6 +65,7 @@ export async function observeMaterial(
 
 export function signerOf(material: Material, now: Date): Signer {
   if (material.source === 'selfSigned') return {};
+  if (material.source === 'remote') return remoteSignerOf(material, now);
   const { source, id, files } = material;
   const place = source === 'vault' ? `The secret ${id} in Secrets Manager` : `Secret ${id}`;
   const recheck = source === 'vault' ? after(now, VAULT_RECHECK) : undefined;
@@ -63,5 +81,28 @@ export function signerOf(material: Material, now: Date): Signer {
   const authority = authorityIn(files, place);
   if ('reason' in authority) return { problem: authority, changesAt: recheck };
   const changesAt = [authority.notBefore, authority.notAfter].find((time) => time > now) ?? recheck;
-  return { authority, problem: outOfDate(authority, place, now), changesAt };
+  const trusted = [
+    ...certificatesIn(files.retiring ?? ''),
+    authority.root,
+    ...certificatesIn(files.next?.certificate ?? ''),
+  ];
+  return { authority, trusted, problem: outOfDate(authority, place, now), changesAt };
+}
+
+function remoteSignerOf({ sort, id, status }: Material & { source: 'remote' }, now: Date): Signer {
+  const { readyFor, caCertificate, notAfter, conditions } = status ?? {};
+  const remote = { sort, id, notAfter: notAfter ? new Date(notAfter) : undefined };
+  const signer = {
+    remote,
+    trusted: caCertificate ? certificatesIn(caCertificate) : undefined,
+    changesAt: remote.notAfter,
+  };
+  if (readyFor !== id)
+    return {
+      remote,
+      problem: { reason: 'NotReady', message: readyOf(conditions)?.message ?? 'It has not been looked at yet.' },
+    };
+  return remote.notAfter && remote.notAfter <= now
+    ? { ...signer, problem: { reason: 'CAExpired', message: `Its CA expired at ${notAfter}.` } }
+    : signer;
 }

@@ -1,8 +1,17 @@
 import type { ObjectName } from '../../../shared/kube/objects.js';
+import { CA_PREFIX } from '../../../shared/ownership.js';
 
-/** Not under `outrigger/`, where names belong to namespaces: no resource may ever ask for a CA's key. */
-export const vaultPrefix = (deployment: string): string => `outrigger-ca/${deployment}/`;
+export const vaultPrefix = (deployment: string): string => `${CA_PREFIX}${deployment}/`;
 
 /** The ending keeps Secrets Manager from taking the last six characters of a name for the suffix of an ARN. */
-export const vaultName = (deployment: string, cluster: string, { namespace, name }: ObjectName): string =>
-  `${vaultPrefix(deployment)}${cluster}/${namespace ? `issuers/${namespace}` : 'clusterissuers'}/${name}/root`;
+export const vaultName = (
+  deployment: string,
+  cluster: string,
+  { namespace, name }: ObjectName,
+  ending = 'root',
+): string =>
+  `${vaultPrefix(deployment)}${cluster}/${namespace ? `issuers/${namespace}` : 'clusterissuers'}/${name}/${ending}`;
+
+/** No cluster's alias has an underscore. */
+export const sharedName = (deployment: string, name: string): string =>
+  `${vaultPrefix(deployment)}_shared/${name}/root`;

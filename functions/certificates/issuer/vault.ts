@@ -1,3 +1,4 @@
+import type { KeyObject } from 'node:crypto';
 import {
   CreateSecretCommand,
   GetSecretValueCommand,
@@ -6,15 +7,24 @@ import {
 } from '@aws-sdk/client-secrets-manager';
 import * as z from 'zod';
 import { isInvalidState, isMissingResource } from '../../../shared/aws/errors.js';
+import { digestOf } from '../../../shared/digest.js';
 import type { ObjectName } from '../../../shared/kube/objects.js';
+import { encodeKey, parseKey } from '../x509/keys.js';
 import type { CAFiles } from './authority.js';
-import { vaultName } from './vault-names.js';
+import { sharedName, vaultName } from './vault-names.js';
 
-const storedCA = z.object({ format: z.literal(1), certificate: z.string(), privateKey: z.string() });
+const storedKey = z.object({ format: z.literal(1), privateKey: z.string() });
+const storedCA = storedKey.extend({
+  certificate: z.string(),
+  next: z.object({ certificate: z.string(), privateKey: z.string() }).optional(),
+  retiring: z.string().optional(),
+  generation: z.int().optional(),
+  rolledAt: z.int().optional(),
+});
 
 export type VaultReader = Pick<Vault, 'idOf' | 'read'>;
 
-/** The managed CAs, in Secrets Manager. Nothing here deletes one. */
+/** The managed CAs and the ACME accounts' keys, in Secrets Manager. Nothing here deletes one. */
 export class Vault {
   constructor(
     private readonly client: SecretsManagerClient,
@@ -22,14 +32,45 @@ export class Vault {
     private readonly keyArn: string,
   ) {}
 
-  idOf(cluster: string, issuer: ObjectName): string {
-    return vaultName(this.deployment, cluster, issuer);
+  idOf(cluster: string, issuer: ObjectName, shared?: string): string {
+    return shared ? sharedName(this.deployment, shared) : vaultName(this.deployment, cluster, issuer);
   }
 
-  async read(id: string): Promise<CAFiles | 'absent' | 'deleted'> {
+  read(id: string): Promise<CAFiles | 'absent' | 'deleted'> {
+    return this.get(id, storedCA);
+  }
+
+  /** Fails if the name is taken, so a retry can never replace a root. */
+  create(id: string, files: CAFiles): Promise<void> {
+    return this.put(id, 'A root CA that Outrigger manages, with its private key.', files);
+  }
+
+  /** Each version is named after the one that it replaces, so that of two who have read the same, one fails. */
+  async update(id: string, before: CAFiles, files: CAFiles): Promise<void> {
+    const { certificate, next, retiring, rolledAt } = before;
+    const ClientRequestToken = `after-${digestOf([certificate, next?.certificate, retiring, rolledAt])}`.padEnd(
+      32,
+      '-',
+    );
+    await this.client.send(
+      new PutSecretValueCommand({ SecretId: id, SecretString: encode(files), ClientRequestToken }),
+    );
+  }
+
+  async accountKey(cluster: string, issuer: ObjectName): Promise<KeyObject | undefined> {
+    const found = await this.get(vaultName(this.deployment, cluster, issuer, 'account'), storedKey);
+    return typeof found === 'string' ? undefined : parseKey(found.privateKey);
+  }
+
+  createAccountKey(cluster: string, issuer: ObjectName, key: KeyObject): Promise<void> {
+    const id = vaultName(this.deployment, cluster, issuer, 'account');
+    return this.put(id, "The key of Outrigger's account at an ACME server.", { privateKey: encodeKey(key, 'PKCS8') });
+  }
+
+  private async get<T>(id: string, schema: z.ZodType<T>): Promise<T | 'absent' | 'deleted'> {
     try {
       const { SecretString = '' } = await this.client.send(new GetSecretValueCommand({ SecretId: id }));
-      return decode(id, SecretString);
+      return decode(id, SecretString, schema);
     } catch (error) {
       if (isMissingResource(error)) return 'absent';
       if (isInvalidState(error)) return 'deleted';
@@ -37,34 +78,18 @@ export class Vault {
     }
   }
 
-  /** Fails if the name is taken, so a retry can never replace a root. */
-  async create(id: string, files: CAFiles): Promise<void> {
-    const description = 'A root CA that Outrigger manages, with its private key.';
+  private async put(Name: string, Description: string, content: object): Promise<void> {
     await this.client.send(
-      new CreateSecretCommand({
-        Name: id,
-        Description: description,
-        KmsKeyId: this.keyArn,
-        SecretString: encode(files),
-      }),
-    );
-  }
-
-  /** Each version is named after the certificate that it replaces, so that no certificate is replaced twice. */
-  async update(id: string, files: CAFiles, replacedSerial: string): Promise<void> {
-    const ClientRequestToken = `after-${replacedSerial}`.padEnd(32, '-').slice(0, 64);
-    await this.client.send(
-      new PutSecretValueCommand({ SecretId: id, SecretString: encode(files), ClientRequestToken }),
+      new CreateSecretCommand({ Name, Description, KmsKeyId: this.keyArn, SecretString: encode(content) }),
     );
   }
 }
 
-const encode = ({ certificate, privateKey }: CAFiles): string =>
-  JSON.stringify({ format: 1, certificate, privateKey } satisfies z.infer<typeof storedCA>);
+const encode = (content: object): string => JSON.stringify({ format: 1, ...content });
 
-function decode(id: string, text: string): CAFiles {
+function decode<T>(id: string, text: string, schema: z.ZodType<T>): T {
   try {
-    return storedCA.parse(JSON.parse(text));
+    return schema.parse(JSON.parse(text));
   } catch {
     // The parser's own message would quote the key.
     throw new Error(

@@ -26,6 +26,12 @@ const PEM_BLOCK = /-----BEGIN CERTIFICATE-----([^-]*)-----END CERTIFICATE-----/g
 export const certificateBlocks = (pem: string): Buffer[] =>
   [...pem.matchAll(PEM_BLOCK)].map(([, body = '']) => Buffer.from(body, 'base64'));
 
+/** Those that can be read, of the first few. */
+export const certificatesIn = (pem: string): ParsedCertificate[] =>
+  certificateBlocks(pem)
+    .slice(0, 10)
+    .flatMap((der) => parseCertificate(der) ?? []);
+
 export const firstCertificate = (pem: string): ParsedCertificate | undefined =>
   parseCertificate(certificateBlocks(pem)[0] ?? Buffer.alloc(0));
 

@@ -31,7 +31,7 @@ const namesAsSets = (names: Names) => ({
 });
 
 /** By the spec's field names, and without the order where order means nothing. */
-function comparable({ subject, names, keyUsage, extendedUsages, isCA, nameConstraints: limits }: Profile) {
+export function comparable({ subject, names, keyUsage, extendedUsages, isCA, nameConstraints: limits }: Profile) {
   return {
     subject: subject.map((part) => asSet(part.map(({ oid, value }) => [oid, value]))),
     ...namesAsSets(names),

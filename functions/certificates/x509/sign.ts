@@ -9,7 +9,7 @@ import { defaultSignatureAlgorithm, SIGNATURE_ALGORITHMS, type SignatureAlgorith
 
 export interface SigningRequest {
   profile: Profile;
-  /** The private key of the certificate's holder. */
+  /** The key of the certificate's holder. */
   key: KeyObject;
   notBefore: Date;
   notAfter: Date;
@@ -19,22 +19,31 @@ export interface SigningRequest {
   signatureAlgorithm?: SignatureAlgorithm;
 }
 
+export function algorithmFor(key: KeyObject, wanted: SignatureAlgorithm | undefined) {
+  const keyType = keyTypeOf(key);
+  if (!keyType) throw new Error('The signing key is not an RSA, ECDSA or Ed25519 key.');
+  const { oid, hash } = SIGNATURE_ALGORITHMS[wanted ?? defaultSignatureAlgorithm(keyType)];
+  return {
+    hash,
+    algorithm: new asn.AlgorithmIdentifier({
+      algorithm: oid,
+      ...(keyType.algorithm === 'RSA' && { parameters: null }),
+    }),
+  };
+}
+
+export const publicKeyInfoOf = (key: KeyObject): asn.SubjectPublicKeyInfo =>
+  AsnConvert.parse(
+    (key.type === 'public' ? key : createPublicKey(key)).export({ format: 'der', type: 'spki' }),
+    asn.SubjectPublicKeyInfo,
+  );
+
 export function signCertificate(request: SigningRequest): ParsedCertificate {
   const { profile, key, notBefore, notAfter, ca, links = {} } = request;
   const signingKey = ca?.key ?? key;
-  const keyType = keyTypeOf(signingKey);
-  if (!keyType) throw new Error('The signing key is not an RSA, ECDSA or Ed25519 key.');
-  const { oid, hash } = SIGNATURE_ALGORITHMS[request.signatureAlgorithm ?? defaultSignatureAlgorithm(keyType)];
-  const algorithm = new asn.AlgorithmIdentifier({
-    algorithm: oid,
-    ...(keyType.algorithm === 'RSA' && { parameters: null }),
-  });
-
+  const { algorithm, hash } = algorithmFor(signingKey, request.signatureAlgorithm);
   const subject = encodeSubject(profile.subject);
-  const publicKey = AsnConvert.parse(
-    createPublicKey(key).export({ format: 'der', type: 'spki' }),
-    asn.SubjectPublicKeyInfo,
-  );
+  const publicKey = publicKeyInfoOf(key);
   const keyIdentifier = createHash('sha1').update(Buffer.from(publicKey.subjectPublicKey)).digest(); // RFC 5280's method
   const tbsCertificate = new asn.TBSCertificate({
     version: asn.Version.v3,

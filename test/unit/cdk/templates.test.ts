@@ -141,8 +141,9 @@ describe('with the defaults', () => {
     expect(holders('audit#', /dynamodb:(Update|Delete|BatchWrite)Item|s3:Delete/)).toEqual([]);
   });
 
-  test("the RPO alarm watches the sweep's metric for its cluster, and tells the topic", () => {
-    const [alarm] = cluster.properties('AWS::CloudWatch::Alarm');
+  test("the alarms watch the sweep's metrics for their cluster, and tell the topic", () => {
+    const [expiry, alarm] = cluster.properties('AWS::CloudWatch::Alarm');
+    expect(expiry).toMatchObject({ MetricName: 'CertificatesExpiring', Dimensions: alarm.Dimensions });
     expect(alarm).toMatchObject({ Namespace: 'Outrigger', MetricName: 'RpoBreaches', Threshold: 0 });
     expect(Object.fromEntries(alarm.Dimensions.map(({ Name, Value }) => [Name, Value]))).toEqual({
       service: 'sweep',
@@ -188,6 +189,7 @@ describe('with every setting', () => {
       'sns',
       'sqs',
       'secretsmanager',
+      'acm-pca',
       'ec2',
       'rds',
       'monitoring',
@@ -218,12 +220,18 @@ describe('with every setting', () => {
       expect(role.PermissionsBoundary).toMatch(/policy\/Boundary$/);
   });
 
-  test('a GitOps cluster with external access entries gets only an alarm, a role and a schedule, and the roles are output', () => {
+  test('a GitOps cluster with external access entries gets only alarms, a role and a schedule, and the roles are output', () => {
     expect(
       Object.values(edge.Resources)
         .map(({ Type }) => Type)
         .sort(),
-    ).toEqual(['AWS::CloudWatch::Alarm', 'AWS::IAM::Policy', 'AWS::IAM::Role', 'AWS::Scheduler::Schedule']);
+    ).toEqual([
+      'AWS::CloudWatch::Alarm',
+      'AWS::CloudWatch::Alarm',
+      'AWS::IAM::Policy',
+      'AWS::IAM::Role',
+      'AWS::Scheduler::Schedule',
+    ]);
     expect(core.Outputs.CertificatesRoleArn.Description).toContain('outrigger:certificates');
     const [{ Condition }] = edge.properties('AWS::IAM::Role')[0].AssumeRolePolicyDocument.Statement;
     expect(Object.values(Condition.StringEquals)).toEqual([

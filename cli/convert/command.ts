@@ -1,0 +1,45 @@
+import { Command } from 'commander';
+import { stringify } from 'yaml';
+import { UserError } from '../../shared/errors.js';
+import { readDocuments, STDIN } from '../../shared/yaml-file.js';
+import { EXIT } from '../exit.js';
+import { plain } from '../text.js';
+import { isTree, textOf, type Tree } from './conversion.js';
+import { convert, manifestsIn } from './convert.js';
+
+const MAX_MIB = 8;
+
+export const convertCommand = (): Command =>
+  new Command('convert')
+    .description("turn manifests of cert-manager, External Secrets and Velero into Outrigger's")
+    .argument('<files...>', `YAML or JSON, of at most ${MAX_MIB} MiB each; ${STDIN} is the standard input`)
+    .action((files: string[]) => {
+      const results = convert(files.flatMap(manifestsAt));
+      const manifests = results.flatMap(({ manifest }) => manifest ?? []);
+      // As 1.1, which kubectl reads: there a bare "yes" or "0755" is no text.
+      process.stdout.write(
+        manifests
+          .map((each) => stringify(each, { version: '1.1', aliasDuplicateObjects: false, lineWidth: 0 }))
+          .join('---\n'),
+      );
+      for (const { title, losses, notes } of results.filter((each) => each.losses.length + each.notes.length > 0))
+        console.error(
+          [title, ...losses.map((line) => `  lost: ${line}`), ...notes.map((line) => `  note: ${line}`)]
+            .map(plain)
+            .join('\n'),
+        );
+      const lossy = results.filter(({ losses }) => losses.length > 0).length;
+      console.error(`Wrote ${manifests.length} of ${results.length} manifests; ${lossy} lost something.`);
+      if (lossy > 0) process.exitCode = EXIT.unhealthy;
+    });
+
+function manifestsAt(file: string): Tree[] {
+  const found = readDocuments(file, 'the manifests', MAX_MIB).flatMap(manifestsIn);
+  if (found.length === 0) throw new UserError(`${file} holds no manifest. Name a file with Kubernetes objects.`);
+  return found.map((each, index) => {
+    if (isTree(each) && textOf(each.apiVersion) && textOf(each.kind)) return each;
+    throw new UserError(
+      `Document ${index + 1} of ${file} has no apiVersion or no kind. Render charts and overlays first.`,
+    );
+  });
+}

@@ -1,0 +1,57 @@
+import { certificate, issuer, privateCAIssuer, route } from './cert-manager.js';
+import { Conversion, type Converter, isTree, type Tree, treeOf, Unconvertible } from './conversion.js';
+import { externalSecret, secretStore } from './external-secrets.js';
+import { schedule } from './velero.js';
+
+const CONVERTERS = new Map<string, Converter>([
+  ['Certificate.cert-manager.io', certificate],
+  ['Issuer.cert-manager.io', issuer],
+  ['ClusterIssuer.cert-manager.io', issuer],
+  ['AWSPCAIssuer.awspca.cert-manager.io', privateCAIssuer],
+  ['AWSPCAClusterIssuer.awspca.cert-manager.io', privateCAIssuer],
+  ['Ingress.networking.k8s.io', route],
+  ['Gateway.gateway.networking.k8s.io', route],
+  ['ExternalSecret.external-secrets.io', externalSecret],
+  ['SecretStore.external-secrets.io', secretStore],
+  ['ClusterSecretStore.external-secrets.io', secretStore],
+  ['Schedule.velero.io', schedule],
+]);
+const REPLACED_GROUPS = /(^|\.)(cert-manager|external-secrets|velero)\.io$/;
+
+export interface Converted {
+  title: string;
+  /** Absent if it has no counterpart, or is of no tool that Outrigger replaces. */
+  manifest?: Tree;
+  losses: string[];
+  notes: string[];
+}
+
+/** The manifests in a document, which may be a List as kubectl prints it. */
+export const manifestsIn = (document: unknown): unknown[] =>
+  Array.isArray(document)
+    ? document.flatMap(manifestsIn)
+    : isTree(document) && Array.isArray(document.items)
+      ? manifestsIn(document.items)
+      : [document];
+
+export function convert(manifests: Tree[]): Converted[] {
+  return manifests.map((given) => {
+    const { namespace, name } = treeOf(given.metadata);
+    const [kind, group = ''] = [String(given.kind), String(given.apiVersion).split('/').at(-2)];
+    const title = `${kind} ${[namespace, name].filter(Boolean).map(String).join('/')}`;
+    const converter = CONVERTERS.get(`${kind}.${group}`);
+    const conversion = new Conversion(given, manifests);
+    const { losses, notes } = conversion;
+    try {
+      if (!converter && REPLACED_GROUPS.test(group))
+        throw new Unconvertible(
+          `Outrigger has no such kind${kind === 'Bundle' ? "; see an issuer's trustBundle" : ''}`,
+        );
+      const manifest = converter?.(conversion);
+      return { title, manifest: manifest === given ? undefined : manifest, losses, notes };
+    } catch (error) {
+      if (!(error instanceof Unconvertible)) throw error;
+      return { title, losses: [...losses, `It is not converted: ${error.message.replace(/\.$/, '')}.`], notes: [] };
+    }
+  });
+}

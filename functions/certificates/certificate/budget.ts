@@ -1,0 +1,66 @@
+import { keyOf } from '../../../shared/kube/objects.js';
+import { timestamp } from '../../../shared/time/clock.js';
+import { parseDuration } from '../../../shared/time/duration.js';
+import { DEFAULT_BUDGETS } from '../issuer/kinds.js';
+import { issuerKeyOf } from '../issuer/routes/wanted.js';
+import type { Ledger } from '../ledger.js';
+import { certificates } from './kind.js';
+import { occasionOf, type Setback } from './ordering/order.js';
+import { type CertificateSituation, signerIn } from './state.js';
+
+/** Counts a Certificate's issues, and its issuer's, by name. So making either anew resets nothing. */
+export class Budget {
+  private readonly accounts;
+  private readonly period: string;
+
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly situation: CertificateSituation,
+    cluster: string,
+  ) {
+    const { resource, seen, now } = situation;
+    const defaults = DEFAULT_BUDGETS[signerIn(situation).remote ? 'remote' : 'local'];
+    const { perCertificate, perIssuer, period } = { ...defaults, ...seen.issuer?.spec.budget };
+    const length = parseDuration((this.period = period));
+    const until = new Date((Math.floor(now.getTime() / length) + 1) * length);
+    const own = keyOf({ kind: certificates.kind, ...resource.metadata });
+    this.accounts = [
+      {
+        name: `${cluster}#${own}`,
+        until,
+        limit: perCertificate,
+        who: 'This Certificate has had',
+        field: 'perCertificate',
+      },
+      {
+        name: `${cluster}#${issuerKeyOf(resource)}`,
+        until,
+        limit: perIssuer,
+        who: 'Its issuer has made',
+        field: 'perIssuer',
+      },
+    ];
+  }
+
+  /** Why there may be no issue now, if so. */
+  async objection(): Promise<Setback | undefined> {
+    const counts = await Promise.all(this.accounts.map((account) => this.ledger.issued(account)));
+    const spent = this.accounts.find(({ limit }, index) => (counts[index] ?? 0) >= limit);
+    if (!spent) return undefined;
+    const { who, limit, until, field } = spent;
+    const message = `${who} ${limit} issues in this ${this.period}, which ends at ${timestamp(until)}. Find what causes them, or raise the issuer's budget.${field}.`;
+    const { failures = 0, wasRejected } = this.situation.memo?.setback ?? {};
+    return {
+      reason: 'BudgetSpent',
+      message,
+      retryAt: until.getTime(),
+      occasion: occasionOf(this.situation),
+      failures,
+      wasRejected,
+    };
+  }
+
+  async spend(): Promise<void> {
+    await Promise.all(this.accounts.map((account) => this.ledger.count(account)));
+  }
+}

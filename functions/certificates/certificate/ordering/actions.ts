@@ -1,0 +1,162 @@
+import { describeRefusal } from '../../../../shared/aws/errors.js';
+import { digestOf } from '../../../../shared/digest.js';
+import type { ChoreAction } from '../../../../shared/engine/chores.js';
+import { secrets } from '../../../../shared/kube/builtins.js';
+import { keyOf, refTo } from '../../../../shared/kube/objects.js';
+import { MANAGED_BY } from '../../../../shared/names.js';
+import { base64 } from '../../../../shared/secrets/content.js';
+import { validityFrom } from '../../lifetime.js';
+import type { Ports } from '../../ports.js';
+import type { TxtRecord } from '../../remote/acme/route53.js';
+import { IssuerError, type OrderProgress, type OrderState } from '../../remote/order.js';
+import { certificatesIn, summaryOf } from '../../x509/certificate.js';
+import { signingRequestFor } from '../../x509/csr.js';
+import { encodeKey } from '../../x509/keys.js';
+import { type CertificateAction, keyFor, storeIssued } from '../actions.js';
+import { Budget } from '../budget.js';
+import { certificates, DEFAULT_DURATION } from '../kind.js';
+import { pairIn } from '../secret.js';
+import { type CertificateSituation, signerIn } from '../state.js';
+import { faultInIssued } from './checks.js';
+import {
+  keyIdOf,
+  nextKeyNameOf,
+  occasionOf,
+  ORDER_TIMEOUT,
+  orderDigestOf,
+  orderedProfile,
+  retryDelay,
+  type Setback,
+} from './order.js';
+
+const choreIdOf = (order: string): string => `proofs/${order}`;
+
+/** For an order whose Certificate, or whose cluster, has gone meanwhile. */
+export const removeProofs =
+  ({ acme }: Ports): ChoreAction<{ records: TxtRecord[] }> =>
+  ({ records }) =>
+    acme.dns.remove(records).then(() => 'done');
+
+function setbackOf(situation: CertificateSituation, reason: string, cause: string, retryAfter?: number): Setback {
+  const { seen, memo, now } = situation;
+  const failures = (memo?.setback?.failures ?? 0) + 1;
+  return {
+    ...{ reason, failures, message: `${cause.replace(/\.$/, '').slice(0, 600)}.`, occasion: occasionOf(situation) },
+    retryAt: now.getTime() + retryDelay(failures, pairIn(seen.secret).certificate?.notAfter, now),
+    notBefore: retryAfter && now.getTime() + retryAfter,
+    wasRejected: reason === 'BadCertificate' || memo?.setback?.wasRejected,
+  };
+}
+
+export function orderActionsWith(
+  ports: Ports,
+): Record<'beginOrder' | 'advanceOrder' | 'closeOrder', CertificateAction> {
+  return {
+    /** The key waits in a Secret of its own, so that the one in use is untouched until its successor has been checked. */
+    async beginOrder({ isDue }, situation, write, work) {
+      const { resource, seen, memo, now } = situation;
+      const { remote } = signerIn(situation);
+      if (!remote) throw new Error('The issuer takes no orders');
+      const isCounted = !isDue || memo?.setback?.wasRejected === true;
+      const setback = isCounted && (await new Budget(ports.ledger, situation, write.cluster.alias).objection());
+      if (setback) return work.remember({ ...memo, setback }).then(() => ({ withheld: setback.reason }));
+
+      const key = await keyFor(situation);
+      const { namespace, name, uid } = resource.metadata;
+      const data = { 'tls.key': base64(encodeKey(key, 'PKCS8')) };
+      const ownerReferences = [{ apiVersion: certificates.apiVersion, kind: certificates.kind, name, uid }];
+      const metadata = { namespace, name: nextKeyNameOf(resource), labels: MANAGED_BY, ownerReferences };
+      await (seen.nextKey
+        ? write.patch(secrets, seen.nextKey.metadata, { metadata: { ownerReferences }, data })
+        : write.create(secrets, { apiVersion: 'v1', kind: 'Secret', metadata, data }));
+      const order = {
+        digest: orderDigestOf(resource, remote),
+        keyId: keyIdOf(key),
+        startedAt: now.getTime(),
+        isCounted,
+        state: {},
+      };
+      await work.remember({ ...memo, order: { ...order, id: digestOf([uid, order]) } });
+    },
+
+    async advanceOrder(_, situation, write, work) {
+      const {
+        resource,
+        seen: { issuer, nextKey },
+        memo = {},
+        now,
+      } = situation;
+      const signer = signerIn(situation);
+      const [{ remote }, { key }] = [signer, pairIn(nextKey)];
+      let { order } = memo;
+      if (!order || !issuer || !remote || !key) throw new Error('There is no order to go on with');
+      const { id, startedAt } = order;
+
+      async function intend(state: OrderState): Promise<void> {
+        const why = 'Its order was never closed.';
+        const chore = { id: choreIdOf(id), action: 'removeProofs', args: { records: state.records }, why };
+        await work.chores.put({
+          ...chore,
+          object: keyOf(refTo(certificates, resource.metadata)),
+          dueAt: startedAt + 2 * ORDER_TIMEOUT,
+        });
+        await work.remember({ ...memo, order: (order &&= { ...order, state }) });
+      }
+      let progress: OrderProgress;
+      try {
+        if (now.getTime() > startedAt + ORDER_TIMEOUT)
+          throw new IssuerError(
+            `The order took over an hour. ${memo.setback?.message ?? order.wait?.note ?? ''}`.trim(),
+            true,
+          );
+        const profile = orderedProfile(resource, remote.sort);
+        progress = await ports[remote.sort].advance({
+          ...{ issuer, id, now, intend, cluster: write.cluster.alias, state: order.state },
+          ...{ dnsNames: profile.names.dnsNames, isCA: profile.isCA },
+          request: signingRequestFor(profile, key, resource.spec.signatureAlgorithm),
+          notAfter: validityFrom(now, resource.spec.duration ?? DEFAULT_DURATION, remote.notAfter).notAfter,
+        });
+      } catch (error) {
+        const { message, isFinal, retryAfter } =
+          error instanceof IssuerError ? error : new IssuerError(describeRefusal(error), false);
+        write.count('IssuerErrors');
+        await work.remember({
+          ...memo,
+          order: { ...order, isOver: isFinal },
+          setback: setbackOf(situation, 'IssuerFailed', message, retryAfter),
+        });
+        return { failure: message };
+      }
+      if ('state' in progress) {
+        const wait = { until: work.clock().getTime() + progress.wait, note: progress.note };
+        return work.remember({ ...memo, order: { ...order, state: progress.state, wait } });
+      }
+
+      const issued = certificatesIn(progress.chain);
+      const [certificate, ...chain] = issued;
+      const fault = faultInIssued(issued, key, resource, signer, now);
+      if (certificate && !fault) await storeIssued({ certificate, key }, chain, situation, write);
+      else write.count('IssuerErrors');
+      if (order.isCounted || fault) await new Budget(ports.ledger, situation, write.cluster.alias).spend();
+      const setback = fault
+        ? setbackOf(situation, 'BadCertificate', `What the issuer returned was not stored: it ${fault}`)
+        : undefined;
+      await work.remember({ ...memo, order: { ...order, isOver: true }, setback });
+      return { ...summaryOf(certificate), fault };
+    },
+
+    async closeOrder(_, { seen, memo = {} }, write, work) {
+      const { id = '', state } = memo.order ?? {};
+      // Route 53 may be what has failed. Then the chore stays, and tries until it can.
+      const isClean =
+        state?.records &&
+        (await ports.acme.dns.remove(state.records).then(
+          () => true,
+          () => false,
+        ));
+      if (isClean) await work.chores.drop(choreIdOf(id));
+      if (seen.nextKey) await write.delete(secrets, seen.nextKey.metadata);
+      await work.remember({ ...memo, order: undefined });
+    },
+  };
+}

@@ -1,0 +1,72 @@
+import { createPublicKey, type KeyObject } from 'node:crypto';
+import { digestOf, sha256, shortened } from '../../../../shared/digest.js';
+import type { Why } from '../../../../shared/engine/reconciler.js';
+import { GROUP } from '../../../../shared/names.js';
+import { HOUR, MINUTE, parseDuration } from '../../../../shared/time/duration.js';
+import type { Remote } from '../../issuer/signer.js';
+import type { OrderState } from '../../remote/order.js';
+import { canonicalDnsName } from '../../x509/names.js';
+import { comparable, type Profile } from '../../x509/profile.js';
+import type { Certificate } from '../kind.js';
+import { requestedProfile } from '../request.js';
+import type { CertificateSituation } from '../state.js';
+
+/** What was ordered, and from whom. A CA chooses the subject, the usages and the life, so the certificate cannot tell. */
+export const ORDERED_ANNOTATION = `${GROUP}/ordered`;
+export const ORDER_TIMEOUT = HOUR;
+
+export interface Order {
+  id: string;
+  /** Of what is ordered. */
+  digest: string;
+  keyId: string;
+  startedAt: number;
+  isCounted: boolean;
+  state: OrderState;
+  wait?: { until: number; note: string };
+  /** Only its clean-up is left. */
+  isOver?: boolean;
+}
+
+/** Why no certificate is asked for until some time. */
+export interface Setback extends Why {
+  retryAt: number;
+  /** A change to the Certificate or its issuer, or a request to renew, ends the wait. */
+  occasion: string;
+  /** The issuer's own Retry-After, which nothing ends. */
+  notBefore?: number;
+  /** In a row. */
+  failures: number;
+  /** Whether a certificate was issued, and could not be used. */
+  wasRejected?: boolean;
+}
+
+export const occasionOf = ({ resource, seen, requests }: CertificateSituation): string =>
+  digestOf([resource.metadata.generation, seen.issuer?.metadata.generation, requests?.renew?.id]);
+
+export const orderDigestOf = ({ spec }: Certificate, { id }: Remote): string =>
+  digestOf([id, comparable(requestedProfile(spec)), spec.duration && parseDuration(spec.duration)]);
+
+export const keyIdOf = (key: KeyObject): string =>
+  sha256(createPublicKey(key).export({ format: 'der', type: 'spki' })).slice(0, 32);
+
+export const nextKeyNameOf = ({ metadata: { name } }: Certificate): string =>
+  `${shortened(name, 230)}-next-${digestOf(name).slice(0, 6)}`;
+
+/** ACME proves a commonName as it does any host name, and gives it back among those. */
+export function orderedProfile({ spec }: Certificate, sort: Remote['sort']): Profile {
+  const profile = requestedProfile(spec);
+  const host = sort === 'acme' && spec.commonName ? canonicalDnsName(spec.commonName) : undefined;
+  if (!host || profile.names.dnsNames.includes(host)) return profile;
+  return { ...profile, names: { ...profile.names, dnsNames: [host, ...profile.names.dnsNames] } };
+}
+
+const SHORTEST_WAIT = 2 * MINUTE;
+
+/** It doubles with each failure, and shrinks as the certificate in use nears its end. */
+export function retryDelay(failures: number, notAfter: Date | undefined, now: Date): number {
+  const left = (notAfter?.getTime() ?? 0) - now.getTime();
+  // Without a certificate, no oftener than Let's Encrypt lets a name fail.
+  const longest = left > 0 ? Math.min(8 * HOUR, Math.max(SHORTEST_WAIT, left / 50)) : 15 * MINUTE;
+  return Math.round(Math.min(longest, SHORTEST_WAIT * 2 ** (failures - 1)));
+}

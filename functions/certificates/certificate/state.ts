@@ -1,0 +1,46 @@
+import type { Situation, Step, Why } from '../../../shared/engine/reconciler.js';
+import type { Secret } from '../../../shared/kube/builtins.js';
+import type { Dependent, SecretChange } from '../../../shared/workloads/dependents.js';
+import type { Issuer } from '../issuer/kinds.js';
+import { type Material, type Signer, signerOf } from '../issuer/signer.js';
+import type { Certificate } from './kind.js';
+import type { Order, Setback } from './ordering/order.js';
+
+export interface CertificateSeen {
+  secret?: Secret;
+  /** Another Certificate that the Secret names, or last named, as its owner. */
+  rival?: Certificate;
+  issuer?: Issuer;
+  material?: Material;
+  dependents?: Dependent[];
+  /** The keystore's, if one is wanted. Empty if it cannot be had. */
+  password?: string;
+  /** Holds the key of an order that is under way. */
+  nextKey?: Secret;
+}
+
+export interface CertificateMemo {
+  /** Recognises the Secret even after its annotations were wiped. */
+  secretUid?: string;
+  /** The Certificate last seen to own the Secret, so that this one does not take it while it is being repaired. */
+  rival?: string;
+  change?: SecretChange;
+  order?: Order;
+  setback?: Setback;
+  /** Kept while the Secret is lost, since pods may still serve what it held. */
+  alarmAt?: number;
+}
+
+/** What to do to the Secret, and why. */
+export type Move = Why & {
+  action: 'issue' | 'restoreSecret' | 'deleteSecret';
+  /** Such an issue is bounded by the certificate's life, and no budget holds it back. */
+  isDue?: boolean;
+};
+
+export type CertificateStep = Step &
+  Pick<Move, 'isDue'> & { action: Move['action'] | 'beginOrder' | 'advanceOrder' | 'closeOrder' };
+export type CertificateSituation = Situation<Certificate, CertificateSeen, CertificateMemo>;
+
+export const signerIn = ({ seen, now }: CertificateSituation): Signer =>
+  seen.material ? signerOf(seen.material, now) : {};

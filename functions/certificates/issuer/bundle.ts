@@ -1,0 +1,117 @@
+import { mapConcurrently } from '../../../shared/collections.js';
+import { digestOf } from '../../../shared/digest.js';
+import type { Step, Writers } from '../../../shared/engine/reconciler.js';
+import type { Source } from '../../../shared/engine/sources.js';
+import { type ConfigMap, configMaps, namespaces } from '../../../shared/kube/builtins.js';
+import type { KubeObject } from '../../../shared/kube/objects.js';
+import { selects } from '../../../shared/kube/selectors.js';
+import { ADOPT_ANNOTATION, GROUP, MANAGED_BY } from '../../../shared/names.js';
+import type { Duty, IssuerSituation } from './duty.js';
+import { DEFAULT_BUNDLE_KEY, type Issuer } from './kinds.js';
+
+// An issuer's roots as a ConfigMap, for clients that have no certificate of their own.
+
+const BUNDLE_ANNOTATION = `${GROUP}/trust-bundle-of`;
+
+export interface Bundles {
+  namespaces: KubeObject[];
+  /** All of that name, whosever they are. */
+  configMaps: ConfigMap[];
+}
+
+export type BundleStep = Step & { action: 'writeBundles'; roots: string };
+
+/** By the ConfigMap's name. */
+export const bundleSource: Source<Bundles> = {
+  kind: 'TrustBundle',
+  async read(names, read) {
+    const all = await read.list(namespaces, {});
+    const each = async (name: string) =>
+      [
+        name,
+        { namespaces: all, configMaps: await read.list(configMaps, { fieldSelector: `metadata.name=${name}` }) },
+      ] as const;
+    return new Map(await mapConcurrently(names, 4, each));
+  },
+  versionOf: (found) =>
+    digestOf([...found.namespaces, ...found.configMaps].map(({ metadata }) => metadata.resourceVersion)),
+};
+
+const titleOf = ({ kind, metadata }: Issuer): string => `${kind}/${metadata.name}`;
+const keyOf = ({ spec }: Issuer): string => spec.trustBundle?.key ?? DEFAULT_BUNDLE_KEY;
+
+export const isBundleOf = (issuer: Issuer, { metadata }: ConfigMap): boolean =>
+  metadata.annotations?.[BUNDLE_ANNOTATION] === titleOf(issuer) &&
+  metadata.namespace === (issuer.metadata.namespace ?? metadata.namespace);
+
+function changesFor(issuer: Issuer, bundles: Bundles, roots: string) {
+  const { metadata: own, spec } = issuer;
+  const selected = bundles.namespaces
+    .filter(
+      ({ metadata: { name, labels = {}, deletionTimestamp } }) =>
+        !deletionTimestamp &&
+        (own.namespace ? name === own.namespace : selects(spec.trustBundle?.namespaceSelector ?? {}, labels)),
+    )
+    .map(({ metadata }) => metadata.name);
+  const present = new Map(bundles.configMaps.map((each) => [each.metadata.namespace, each]));
+  const mayWrite = (each: ConfigMap) =>
+    isBundleOf(issuer, each) ||
+    (own.annotations?.[ADOPT_ANNOTATION] === 'true' && !each.metadata.annotations?.[BUNDLE_ANNOTATION]);
+  const found = selected.flatMap((namespace) => present.get(namespace) ?? []);
+  return {
+    missing: selected.filter((namespace) => !present.has(namespace)),
+    outdated: found.filter(
+      (each) => mayWrite(each) && !(isBundleOf(issuer, each) && each.data?.[keyOf(issuer)] === roots),
+    ),
+    foreign: found.filter((each) => !mayWrite(each)),
+    // Left there, it would go stale unseen.
+    unwanted: bundles.configMaps.filter(
+      (each) => isBundleOf(issuer, each) && !found.includes(each) && !each.metadata.deletionTimestamp,
+    ),
+  };
+}
+
+export function decideBundles({ resource, seen }: IssuerSituation, roots: string | undefined): Duty {
+  const { trustBundle } = resource.spec;
+  if (!trustBundle || !seen.bundles || !roots) return {};
+  const { missing, outdated, foreign, unwanted } = changesFor(resource, seen.bundles, roots);
+  const count = missing.length + outdated.length + unwanted.length;
+  const message = `Brought ConfigMap ${trustBundle.configMapName} up to date in ${count} namespace${count === 1 ? '' : 's'}.`;
+  return {
+    status: { foreignBundles: foreign[0] && foreign.slice(0, 20).map(({ metadata }) => metadata.namespace ?? '') },
+    steps:
+      count > 0
+        ? [{ action: 'writeBundles', reason: 'BundlesWritten', message, target: trustBundle.configMapName, roots }]
+        : [],
+  };
+}
+
+/** One namespace that refuses does not keep the others from theirs. */
+export async function writeBundles(
+  { target: name, roots }: BundleStep,
+  { resource, seen }: IssuerSituation,
+  write: Writers,
+) {
+  if (!seen.bundles) return;
+  const { missing, outdated, unwanted } = changesFor(resource, seen.bundles, roots);
+  const marks = { labels: MANAGED_BY, annotations: { [BUNDLE_ANNOTATION]: titleOf(resource) } };
+  const data = { [keyOf(resource)]: roots };
+  const writes: (() => Promise<unknown>)[] = [
+    ...missing.map(
+      (namespace) => () =>
+        write.create(configMaps, {
+          apiVersion: 'v1',
+          kind: 'ConfigMap',
+          metadata: { namespace, name, ...marks },
+          data,
+        }),
+    ),
+    ...outdated.map(
+      (each) => () => write.patch(configMaps, each.metadata, { metadata: { ...marks, ownerReferences: null }, data }),
+    ),
+    ...unwanted.map((each) => () => write.delete(configMaps, each.metadata)),
+  ];
+  const failures: Error[] = [];
+  await mapConcurrently(writes, 8, (each) => each().catch((error: Error) => failures.push(error)));
+  if (failures[0]) throw failures[0];
+}

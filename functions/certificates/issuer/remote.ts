@@ -1,0 +1,116 @@
+import { digestOf } from '../../../shared/digest.js';
+import { met, pending, type Readers, stalled, type Step, type Why } from '../../../shared/engine/reconciler.js';
+import { secrets, secretText } from '../../../shared/kube/builtins.js';
+import { SYSTEM_NAMESPACE } from '../../../shared/names.js';
+import { after, timestamp } from '../../../shared/time/clock.js';
+import { HOUR, MINUTE } from '../../../shared/time/duration.js';
+import type { Ports } from '../ports.js';
+import type { DescribedCA } from '../remote/private-ca.js';
+import { certificatesIn } from '../x509/certificate.js';
+import { generateKey, isOfType, keyTypeFor, parseKey } from '../x509/keys.js';
+import { CAN_SIGN, type Duty, statusOfChain } from './duty.js';
+import type { Issuer } from './kinds.js';
+import type { AcmeSpec } from './remote-fields.js';
+
+// What makes an ACME or a Private CA issuer ready. Its Certificates take that from its status.
+
+export type RemoteSeen = { described?: DescribedCA } | { hasKey: boolean; givenKey: string; bindingKey: string };
+export type RegisterStep = Step & { action: 'registerAccount'; spec: AcmeSpec };
+
+const ACCOUNT_KEY = keyTypeFor({ algorithm: 'ECDSA' });
+
+export async function observeRemote(
+  { spec, metadata }: Issuer,
+  read: Readers,
+  ports: Ports,
+): Promise<RemoteSeen | undefined> {
+  if (spec.awsPrivateCA) return { described: await ports.awsPrivateCA.describe(spec.awsPrivateCA.arn) };
+  if (!spec.acme) return undefined;
+  const textOf = async (ref?: { name: string; key?: string }) =>
+    secretText(
+      ref && (await read.get(secrets, { namespace: SYSTEM_NAMESPACE, name: ref.name })),
+      ref?.key ?? 'tls.key',
+    );
+  return {
+    hasKey: (await ports.vault.accountKey(read.cluster.alias, metadata)) !== undefined,
+    givenKey: await textOf(spec.acme.privateKeySecretRef),
+    bindingKey: await textOf(spec.acme.externalAccountBinding?.keySecretRef),
+  };
+}
+
+export const registrationOf = ({ server, externalAccountBinding }: AcmeSpec): string =>
+  digestOf([server, externalAccountBinding?.keyID]);
+
+export function decideRemote({ spec }: Issuer, seen: RemoteSeen, registered: Duty['memo'] = {}, now: Date): Duty {
+  if (!('hasKey' in seen)) return decidePrivateCA(spec.awsPrivateCA?.arn ?? '', seen.described, now);
+  const { acme } = spec;
+  if (!acme) return {};
+  const { server, externalAccountBinding: binding } = acme;
+  const { of, url } = registered.account ?? {};
+  if (seen.hasKey && of === registrationOf(acme))
+    return {
+      findings: [met(CAN_SIGN, { reason: 'CanSign', message: `It has an account at ${server}.` })],
+      status: { readyFor: server, account: url },
+    };
+
+  if (binding && !seen.bindingKey) {
+    const { name, key } = binding.keySecretRef;
+    return {
+      findings: [
+        pending(CAN_SIGN, {
+          reason: 'BindingNotFound',
+          message: `Secret ${SYSTEM_NAMESPACE}/${name} has no ${key}. Put the HMAC key there.`,
+        }),
+      ],
+    };
+  }
+  const given = parseKey(seen.givenKey);
+  if (!seen.hasKey && seen.givenKey && !(given?.asymmetricKeyType === 'rsa' || (given && isOfType(given, ACCOUNT_KEY))))
+    return {
+      findings: [
+        stalled(CAN_SIGN, {
+          reason: 'InvalidAccountKey',
+          message: 'privateKeySecretRef holds no RSA or ECDSA 256 key. Mend it, or leave it out.',
+        }),
+      ],
+    };
+  return {
+    findings: [pending(CAN_SIGN, { reason: 'NoAccount', message: `It has no account at ${server} yet.` })],
+    steps: [
+      {
+        action: 'registerAccount',
+        reason: 'Registered',
+        message: `Registered with ${server}.`,
+        target: server,
+        spec: acme,
+      },
+    ],
+  };
+}
+
+function decidePrivateCA(arn: string, described: DescribedCA | undefined, now: Date): Duty {
+  const chain = certificatesIn(described?.chain ?? '');
+  const unready = (why: Why): Duty => ({ findings: [pending(CAN_SIGN, why)], wakeAt: after(now, 5 * MINUTE) });
+  if (!described) return unready({ reason: 'CANotFound', message: `Private CA has no ${arn}. Correct arn.` });
+  if (!chain[0]) return unready({ reason: 'CANotActive', message: `The CA is ${described.status}. Make it active.` });
+  const status = { ...statusOfChain(chain, chain.slice(-1)), readyFor: arn };
+  const message = `The CA is valid until ${timestamp(chain[0].notAfter)}.`;
+  return { findings: [met(CAN_SIGN, { reason: 'CanSign', message })], status, wakeAt: after(now, HOUR) };
+}
+
+/** Gives the account's URL. The key is stored first, so that a second try finds the same account. */
+export async function register(
+  { metadata }: Issuer,
+  spec: AcmeSpec,
+  seen: RemoteSeen | undefined,
+  cluster: string,
+  { vault, acme }: Ports,
+) {
+  const { givenKey = '', bindingKey = '' } = seen && 'hasKey' in seen ? seen : {};
+  let key = await vault.accountKey(cluster, metadata);
+  if (!key)
+    await vault.createAccountKey(cluster, metadata, (key = parseKey(givenKey) ?? (await generateKey(ACCOUNT_KEY))));
+  const keyId = spec.externalAccountBinding?.keyID;
+  const binding = keyId === undefined ? undefined : { keyId, key: Buffer.from(bindingKey.trim(), 'base64url') };
+  return acme.register(spec, key, { email: spec.email, binding });
+}

@@ -1,0 +1,127 @@
+import { digestOf } from '../../../../shared/digest.js';
+import { met, stalled, type Step } from '../../../../shared/engine/reconciler.js';
+import type { Request } from '../../../../shared/store/command-items.js';
+import { after } from '../../../../shared/time/clock.js';
+import { MINUTE, parseDuration, SECOND } from '../../../../shared/time/duration.js';
+import { firstCertificate, pemOf } from '../../x509/certificate.js';
+import type { CAFiles } from '../authority.js';
+import type { Duty, IssuerSeen, IssuerSituation } from '../duty.js';
+import { DEFAULT_SETTLE, type ManagedCASpec } from '../kinds.js';
+import { signerOf } from '../signer.js';
+import { RELOADS_ANNOTATION, stalePodsAmong, unwrittenAmong } from './holders.js';
+
+// A managed root is replaced in three writes to Secrets Manager. Each waits until all have what the one before gave.
+// Certificates and bundles only follow what is stored, so no crash and no lost record can put them out of step.
+
+const POLL = 20 * SECOND;
+/** No event tells a cluster that another has begun. */
+const SHARED_POLL = 5 * MINUTE;
+const ROLLED_OVER = 'RolledOver';
+
+export type RolloverStep = Step &
+  (
+    | { action: 'trustNewRoot'; spec: ManagedCASpec }
+    | { action: 'signWithNewRoot' | 'retireOldRoot' }
+    | { action: 'reportStage'; member: string; stage: string }
+    | { action: 'leaveCA'; member: string }
+  );
+
+export const isRollingOver = ({ next, retiring }: CAFiles): boolean => Boolean(next ?? retiring);
+
+/** Why a rollover is due, if so. A request that was made during one is met by that. */
+export function occasionOf(files: CAFiles, { generation = 1 }: ManagedCASpec, request?: Request): string | undefined {
+  if (generation > (files.generation ?? 1)) return `for generation ${generation}`;
+  return request && Date.parse(request.at) > (files.rolledAt ?? 0) ? `as ${request.by} asked` : undefined;
+}
+
+export function decideRollover(situation: IssuerSituation): Duty {
+  const { resource, seen, memo, requests, now } = situation;
+  const { material, holders, sharing } = seen;
+  const spec = resource.spec.managedCA;
+  if (!spec || material.source !== 'vault' || typeof material.files === 'string') return {};
+  const { id: target, files } = material;
+  const report = (stage: string, message: string): Duty => ({
+    steps: [{ action: 'reportStage', reason: 'StageReported', message, target, member: sharing?.self ?? '', stage }],
+  });
+  if (sharing && sharing.members[sharing.self] === undefined) return report('', `Joined those who share ${target}.`);
+
+  if (!isRollingOver(files)) {
+    const occasion = occasionOf(files, spec, requests?.renew);
+    if (!occasion || !holders) return { memo: { written: undefined }, wakeAt: sharing && after(now, SHARED_POLL) };
+    if (holders.intermediate) {
+      const message = `${holders.intermediate} holds a CA, and a rollover would not reach what that has signed. Move its Certificate to another issuer.`;
+      return {
+        findings: [stalled(ROLLED_OVER, { reason: 'HasIntermediate', message })],
+        wakeAt: after(now, SHARED_POLL),
+      };
+    }
+    return {
+      steps: [
+        {
+          action: 'trustNewRoot',
+          reason: 'RolloverBegun',
+          message: `Made a new root, ${occasion}. Both are now trusted.`,
+          target,
+          spec,
+        },
+      ],
+    };
+  }
+
+  const stage = {
+    roots: pemOf(signerOf(material, now).trusted ?? []),
+    retiring: firstCertificate(files.retiring ?? ''),
+  };
+  const id = digestOf([stage.roots, files.certificate]);
+  const phase = files.next ? 'Trusting' : 'Reissuing';
+  const unwritten = holders ? unwrittenAmong(holders, stage, now) : ['its dependents'];
+  const written =
+    unwritten.length > 0 ? undefined : memo?.written?.stage === id ? memo.written : { stage: id, at: now.getTime() };
+  const waiting = (waitingFor: string[], remedy = ''): Duty => ({
+    findings: [
+      met(ROLLED_OVER, {
+        reason: phase,
+        message: `A rollover is ${phase.toLowerCase()}, and waits for ${waitingFor[0]}.${remedy}`,
+      }),
+    ],
+    status: { rollover: { phase, waitingFor: waitingFor.slice(0, 20) } },
+    memo: { written },
+    wakeAt: after(now, POLL),
+  });
+  if (!written || !holders) return waiting(unwritten, ' If that lasts, see why its Certificate is not Ready.');
+  const stale = stalePodsAmong(holders, stage);
+  if (stale.length > 0)
+    return waiting(stale, ` Restart it, or annotate it ${RELOADS_ANNOTATION}=true if it reloads by itself.`);
+  if (now.getTime() < written.at + parseDuration(spec.settle ?? DEFAULT_SETTLE))
+    return waiting(['the change to settle']);
+
+  if (sharing && sharing.members[sharing.self] !== id)
+    return { ...waiting(['its own report']), ...report(id, `This cluster has finished ${phase.toLowerCase()}.`) };
+  const others = Object.entries(sharing?.members ?? {}).flatMap(([member, finished]) =>
+    finished === id ? [] : `the ClusterIssuer ${member}`,
+  );
+  if (others.length > 0) return waiting(others);
+  const step: RolloverStep = files.next
+    ? { action: 'signWithNewRoot', reason: 'NewRootSigns', message: 'All trust the new root, which now signs.', target }
+    : {
+        action: 'retireOldRoot',
+        reason: 'RolloverEnded',
+        message: 'All have certificates from the new root. Retired the old.',
+        target,
+      };
+  return { ...waiting(['its next step']), steps: [step] };
+}
+
+/** So that no later rollover waits for an issuer that is gone. */
+export function decideLeaving({ material, sharing }: IssuerSeen): RolloverStep[] {
+  if (!sharing || sharing.members[sharing.self] === undefined || material.source !== 'vault') return [];
+  return [
+    {
+      action: 'leaveCA',
+      reason: 'Left',
+      message: `Left those who share ${material.id}.`,
+      target: material.id,
+      member: sharing.self,
+    },
+  ];
+}

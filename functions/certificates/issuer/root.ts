@@ -1,0 +1,85 @@
+import { type Finding, met, pending, stalled, type Step, type Why } from '../../../shared/engine/reconciler.js';
+import { after, earliest, timestamp } from '../../../shared/time/clock.js';
+import { HOUR } from '../../../shared/time/duration.js';
+import { renewalTime, validityFrom } from '../lifetime.js';
+import { summaryOf } from '../x509/certificate.js';
+import { isOfType, type KeyType, keyTypeFor, keyTypeOf, nameOfKeyType } from '../x509/keys.js';
+import { commonNamesOf } from '../x509/subject.js';
+import type { Authority } from './authority.js';
+import { CAN_SIGN, type Duty, type IssuerSituation, statusOfChain } from './duty.js';
+import { DEFAULT_CA_ALGORITHM, DEFAULT_CA_DURATION, type ManagedCASpec } from './kinds.js';
+import { isRollingOver } from './rollover/decide.js';
+import { type Signer, signerOf } from './signer.js';
+
+export type RootStep = Step & { action: 'createRoot' | 'renewRoot'; spec: ManagedCASpec };
+
+export const rootKeyType = ({ privateKey }: ManagedCASpec): KeyType =>
+  keyTypeFor({ ...privateKey, algorithm: privateKey?.algorithm ?? DEFAULT_CA_ALGORITHM });
+
+/** Whether an issuer that signs by itself can. It makes and renews a managed root. */
+export function decideRoot(situation: IssuerSituation): Duty {
+  const { resource, seen, now } = situation;
+  const signer = signerOf(seen.material, now);
+  const decision = {
+    findings: [findingOf(signer)],
+    status: statusOfChain(signer.authority?.chain ?? [], signer.trusted ?? []),
+    wakeAt: signer.changesAt,
+  };
+  if (seen.material.source !== 'vault' || !resource.spec.managedCA || seen.isPredecessors) return decision;
+
+  const { id, files } = seen.material;
+  const spec = resource.spec.managedCA;
+  if (files === 'absent' && !resource.status?.secretId) {
+    const why = seen.inheritance
+      ? { reason: 'RootInherited', message: `Took over the predecessor's root CA, as ${id} in Secrets Manager.` }
+      : { reason: 'RootCreated', message: `Created the root CA, as ${id} in Secrets Manager.` };
+    return { ...decision, steps: [{ action: 'createRoot', target: id, spec, ...why }] };
+  }
+
+  const managed = { ...decision, status: { ...decision.status, secretId: id } };
+  // A new root in place of a lost one would break all that trusts the old, so that takes a person.
+  if (files === 'absent') return { ...managed, findings: [stalled(CAN_SIGN, lostRoot(id))] };
+  if (!signer.authority || (files !== 'deleted' && isRollingOver(files))) return managed;
+  const mismatch = mismatchOf(signer.authority, spec, id);
+  if (mismatch) return { ...managed, findings: [stalled(CAN_SIGN, mismatch)] };
+
+  const { certificate } = signer.authority;
+  const renewAt = renewalTime(certificate);
+  const wanted = validityFrom(certificate.notBefore, spec.duration ?? DEFAULT_CA_DURATION);
+  // Two clusters that disagree on a shared root's duration would renew it in turn, without end.
+  const isDue = now >= renewAt || (!spec.shared && wanted.notAfter.getTime() !== certificate.notAfter.getTime());
+  const renewal = {
+    reason: 'RootRenewed',
+    message: 'Renewed the root CA with the same key, so all trust in it holds.',
+  };
+  return {
+    ...managed,
+    steps: isDue ? [{ action: 'renewRoot', target: id, before: summaryOf(certificate), spec, ...renewal }] : [],
+    // Hourly, so that a deletion in Secrets Manager shows while it can still be undone.
+    wakeAt: earliest(after(now, HOUR), ...[renewAt, certificate.notAfter].filter((time) => time > now)),
+  };
+}
+
+function findingOf({ problem, authority }: Signer): Finding {
+  if (problem) return (['CANotFound', 'CANotYetValid'].includes(problem.reason) ? pending : stalled)(CAN_SIGN, problem);
+  const message = authority
+    ? `The CA is valid until ${timestamp(authority.notAfter)}.`
+    : 'Certificates sign themselves.';
+  return met(CAN_SIGN, { reason: 'CanSign', message });
+}
+
+const lostRoot = (id: string): Why => ({
+  reason: 'CALost',
+  message: `The root CA ${id} is gone from Secrets Manager. Put it back, or delete this issuer and apply it again to start a new root.`,
+});
+
+function mismatchOf({ certificate, key }: Authority, spec: ManagedCASpec, id: string): Why | undefined {
+  const [name] = commonNamesOf(certificate.profile.subject);
+  if (name === spec.commonName && isOfType(key, rootKeyType(spec))) return undefined;
+  return {
+    reason: 'CAMismatch',
+    message:
+      `An earlier issuer of this name left the root "${name}" (${nameOfKeyType(keyTypeOf(key))}) in ${id}. It goes on signing,` +
+      ' but is not renewed. Apply the issuer anew with that commonName and key, or under another name for a new root.',
+  };
+}

@@ -1,0 +1,66 @@
+import { sameJson } from '../../../../shared/collections.js';
+import { digestOf } from '../../../../shared/digest.js';
+import type { Step } from '../../../../shared/engine/reconciler.js';
+import { ADOPT_ANNOTATION } from '../../../../shared/names.js';
+import { soonestAfter } from '../../../../shared/time/clock.js';
+import { MINUTE } from '../../../../shared/time/duration.js';
+import type { Certificate } from '../../certificate/kind.js';
+import type { Duty, IssuerSituation } from '../duty.js';
+import type { Wanted } from './wanted.js';
+
+const TRY_AGAIN_AFTER = 5 * MINUTE;
+const MOST_AT_ONCE = 50;
+
+export type RouteStep = Step & { action: 'keepCertificate'; wanted?: Wanted; made?: Certificate };
+
+const isFor = (a: Wanted | Certificate) => (b: Wanted | Certificate) =>
+  a.metadata.name === b.metadata.name && a.metadata.namespace === b.metadata.namespace;
+
+const essenceOf = ({ metadata, spec }: Wanted | Certificate) => [
+  spec,
+  metadata.ownerReferences,
+  metadata.annotations?.[ADOPT_ANNOTATION],
+];
+
+/** A Certificate that the cluster refuses is named in the status. A tenant's mistake does not make the issuer unready. */
+export function decideRoutes({ seen, memo, now }: IssuerSituation): Duty {
+  const { wanted: all = [], made: present = [] } = seen.routed ?? {};
+  const refused = Object.entries(memo?.refused ?? {}).filter(
+    ([digest, { at }]) => at + TRY_AGAIN_AFTER > now.getTime() && all.some((each) => digestOf(each) === digest),
+  );
+  const changes = [
+    ...all.map((wanted) => ({ wanted, made: present.find(isFor(wanted)) })),
+    ...present
+      .filter((made) => !all.some(isFor(made)) && !made.metadata.deletionTimestamp)
+      .map((made) => ({ wanted: undefined, made })),
+  ].filter(
+    ({ wanted, made }) =>
+      !wanted ||
+      !(
+        (made && sameJson(essenceOf(wanted), essenceOf(made))) ||
+        refused.some(([digest]) => digest === digestOf(wanted))
+      ),
+  );
+
+  const steps = changes.slice(0, MOST_AT_ONCE).map(({ wanted, made }): RouteStep => {
+    const { namespace, name } = (wanted ?? made)?.metadata ?? {};
+    const message = `${wanted ? 'Wrote' : 'Deleted'} Certificate ${namespace}/${name}, as its Ingresses and Gateways ask.`;
+    return {
+      action: 'keepCertificate',
+      reason: 'CertificateKept',
+      message,
+      target: `Certificate/${namespace}/${name}`,
+      wanted,
+      made,
+    };
+  });
+  return {
+    steps,
+    memo: { refused: refused[0] && Object.fromEntries(refused) },
+    status: { routeProblems: refused[0] && refused.slice(0, 20).map(([, { why }]) => why) },
+    wakeAt: soonestAfter(
+      now,
+      refused.map(([, { at }]) => new Date(at + TRY_AGAIN_AFTER)),
+    ),
+  };
+}

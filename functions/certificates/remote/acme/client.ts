@@ -1,0 +1,164 @@
+import { createHash, createPublicKey, type KeyObject } from 'node:crypto';
+import { once } from 'node:events';
+import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
+import { request } from 'node:https';
+import { calculateJwkThumbprint, FlattenedSign, type JWSHeaderParameters } from 'jose';
+import { messageOf } from '../../../../shared/errors.js';
+import type { Clock } from '../../../../shared/time/clock.js';
+import { DAY, SECOND } from '../../../../shared/time/duration.js';
+import { IssuerError } from '../order.js';
+
+// RFC 8555's requests. The ACME libraries sleep between tries and hide Retry-After, and a function may do neither.
+
+const TIMEOUT = 8 * SECOND;
+const MAX_BYTES = 2 ** 20;
+const NONCE_TRIES = 5;
+
+export interface Exchange {
+  method: string;
+  url: string;
+  /** Roots to trust in place of the usual ones, in PEM. */
+  ca?: string;
+  body?: string;
+}
+
+export type Send = (exchange: Exchange) => Promise<{ status: number; headers: IncomingHttpHeaders; text: string }>;
+
+export const overHttps: Send = async ({ method, url, ca, body }) => {
+  const headers = { 'user-agent': 'outrigger', ...(body && { 'content-type': 'application/jose+json' }) };
+  const sent = request(url, { method, ca, headers, signal: AbortSignal.timeout(TIMEOUT) }).end(body);
+  const [response] = (await once(sent, 'response')) as [IncomingMessage];
+  let text = '';
+  for await (const piece of response.setEncoding('utf8') as AsyncIterable<string>)
+    if ((text += piece).length > MAX_BYTES) throw new Error('its answer has more than 1 MiB');
+  return { status: response.statusCode ?? 0, headers: response.headers, text };
+};
+
+export interface Problem {
+  type?: string;
+  detail?: string;
+}
+
+export const describeProblem = ({ type = '', detail = '' }: Problem): string =>
+  `${type.replace(/.*:/, '')}: ${detail}`.slice(0, 400);
+
+export interface Answer<Body> {
+  body: Body;
+  text: string;
+  location?: string;
+  retryAfter?: number;
+}
+
+export interface Account {
+  server: string;
+  ca?: string;
+  key: KeyObject;
+  /** Absent until it is registered. */
+  url?: string;
+}
+
+export interface Registration {
+  email?: string;
+  binding?: { keyId: string; key: Buffer };
+}
+
+const signed = (header: JWSHeaderParameters, payload: object | undefined, key: KeyObject | Uint8Array) =>
+  new FlattenedSign(Buffer.from(payload ? JSON.stringify(payload) : '')).setProtectedHeader(header).sign(key);
+
+function jsonIn(text: string): unknown {
+  try {
+    return JSON.parse(text) ?? {};
+  } catch {
+    return {};
+  }
+}
+
+/** One invocation's talk with one server. */
+export class AcmeClient {
+  private readonly nonces: string[] = [];
+  private directory?: Promise<Answer<Record<string, string>>>;
+
+  constructor(
+    private readonly account: Account,
+    private readonly send: Send,
+    private readonly clock: Clock,
+  ) {}
+
+  /** Gives the account's URL. For a key that has one, the server gives the same. */
+  async register({ email, binding }: Registration): Promise<string> {
+    const url = await this.urlOf('newAccount');
+    const externalAccountBinding =
+      binding && (await signed({ alg: 'HS256', kid: binding.keyId, url }, this.jwk, binding.key));
+    const { location } = await this.post(url, {
+      termsOfServiceAgreed: true,
+      contact: email && [`mailto:${email}`],
+      externalAccountBinding,
+    });
+    if (!location) throw new IssuerError(`${this.account.server} gave the account no URL`, true);
+    return location;
+  }
+
+  /** What a TXT record must hold to answer a challenge. */
+  async proofFor(token: string): Promise<string> {
+    return createHash('sha256')
+      .update(`${token}.${await calculateJwkThumbprint(this.jwk)}`)
+      .digest('base64url');
+  }
+
+  async urlOf(name: 'newNonce' | 'newAccount' | 'newOrder'): Promise<string> {
+    const url = (await (this.directory ??= this.exchange('GET', this.account.server))).body[name];
+    if (!url) throw new IssuerError(`${this.account.server} is no ACME directory. Correct server`, true);
+    return url;
+  }
+
+  /** Without a payload, it reads. */
+  async post<Body>(url: string, payload?: object, tries = NONCE_TRIES): Promise<Answer<Body>> {
+    const { key, url: kid } = this.account;
+    const nonce =
+      this.nonces.pop() ?? (await this.exchange('HEAD', await this.urlOf('newNonce'), undefined, true)).text;
+    const header = {
+      alg: key.asymmetricKeyType === 'rsa' ? 'RS256' : 'ES256',
+      nonce,
+      url,
+      ...(kid ? { kid } : { jwk: this.jwk }),
+    };
+    return this.exchange<Body>('POST', url, JSON.stringify(await signed(header, payload, key))).catch(
+      (error: unknown) => {
+        if (tries > 1 && messageOf(error).includes(' badNonce: ')) return this.post<Body>(url, payload, tries - 1);
+        throw error;
+      },
+    );
+  }
+
+  private get jwk() {
+    return createPublicKey(this.account.key).export({ format: 'jwk' });
+  }
+
+  private async exchange<Body>(method: string, url: string, body?: string, isForNonce = false): Promise<Answer<Body>> {
+    const { host } = new URL(url);
+    const { status, headers, text } = await this.send({ method, url, body, ca: this.account.ca }).catch(
+      (error: unknown) => {
+        throw new IssuerError(`${host} does not answer: ${messageOf(error)}`, false);
+      },
+    );
+    const nonce = String(headers['replay-nonce'] ?? '');
+    if (nonce && !isForNonce) this.nonces.push(nonce);
+    const retryAfter = this.waitIn(headers['retry-after']);
+    if (status < 300)
+      return { body: jsonIn(text) as Body, text: isForNonce ? nonce : text, location: headers.location, retryAfter };
+
+    const problem = jsonIn(text) as Problem;
+    const isPassing = status >= 500 || status === 429 || problem.type?.endsWith(':badNonce') === true;
+    throw new IssuerError(
+      `${host} answered ${status}${problem.type ? ` ${describeProblem(problem)}` : ''}`,
+      !isPassing,
+      retryAfter,
+    );
+  }
+
+  /** It is seconds, or a date. */
+  private waitIn(header = ''): number | undefined {
+    const wait = /^\d+$/.test(header) ? Number(header) * SECOND : Date.parse(header) - this.clock().getTime();
+    return wait > 0 ? Math.min(wait, 7 * DAY) : undefined;
+  }
+}

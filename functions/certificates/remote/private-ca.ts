@@ -1,0 +1,83 @@
+import {
+  type ACMPCAClient,
+  DescribeCertificateAuthorityCommand,
+  GetCertificateAuthorityCertificateCommand,
+  GetCertificateCommand,
+  IssueCertificateCommand,
+} from '@aws-sdk/client-acm-pca';
+import { describeRefusal, ignoreMissing, ignoring, isFinalRefusal } from '../../../shared/aws/errors.js';
+import { MINUTE, SECOND } from '../../../shared/time/duration.js';
+import { IssuerError, type OrderProgress, type OrderStep, type RemoteIssuer } from './order.js';
+
+export interface DescribedCA {
+  status: string;
+  /** Its certificate and those above it, in PEM. */
+  chain?: string;
+}
+
+/** The first takes names and usages from the request, and nothing that could make a CA. */
+const TEMPLATES = { leaf: 'BlankEndEntityCertificate_CSRPassthrough/V1', ca: 'SubordinateCACertificate_PathLen0/V1' };
+
+const absolute = (time: number) => ({ Type: 'ABSOLUTE' as const, Value: Math.floor(time / SECOND) });
+
+const pemOfRequest = (der: Buffer): string =>
+  `-----BEGIN CERTIFICATE REQUEST-----\n${der.toString('base64').replace(/.{1,64}/g, '$&\n')}-----END CERTIFICATE REQUEST-----\n`;
+
+/** AWS Private CA. */
+export class PrivateCA implements RemoteIssuer {
+  constructor(private readonly clientIn: (region: string) => ACMPCAClient) {}
+
+  async describe(CertificateAuthorityArn: string): Promise<DescribedCA | undefined> {
+    const client = this.clientFor(CertificateAuthorityArn);
+    const found = await client
+      .send(new DescribeCertificateAuthorityCommand({ CertificateAuthorityArn }))
+      .catch(ignoreMissing);
+    const status = found?.CertificateAuthority?.Status;
+    if (status !== 'ACTIVE') return status && { status };
+    const { Certificate = '', CertificateChain = '' } = await client.send(
+      new GetCertificateAuthorityCertificateCommand({ CertificateAuthorityArn }),
+    );
+    return { status, chain: `${Certificate}\n${CertificateChain}` };
+  }
+
+  advance(step: OrderStep): Promise<OrderProgress> {
+    return (step.state.handle ? this.fetch(step) : this.ask(step)).catch((error: unknown) => {
+      throw isFinalRefusal(error) ? new IssuerError(describeRefusal(error), true) : error;
+    });
+  }
+
+  private async ask({ issuer, id, request, isCA, notAfter, now }: OrderStep): Promise<OrderProgress> {
+    const CertificateAuthorityArn = issuer.spec.awsPrivateCA?.arn ?? '';
+    const client = this.clientFor(CertificateAuthorityArn);
+    const { CertificateAuthority } = await client.send(
+      new DescribeCertificateAuthorityCommand({ CertificateAuthorityArn }),
+    );
+    const { CertificateArn: handle } = await client.send(
+      new IssueCertificateCommand({
+        CertificateAuthorityArn,
+        Csr: Buffer.from(pemOfRequest(request)),
+        SigningAlgorithm: CertificateAuthority?.CertificateAuthorityConfiguration?.SigningAlgorithm,
+        TemplateArn: `arn:${CertificateAuthorityArn.split(':')[1]}:acm-pca:::template/${TEMPLATES[isCA ? 'ca' : 'leaf']}`,
+        Validity: absolute(notAfter.getTime()),
+        // It would backdate by an hour, which makes a short certificate due at once.
+        ValidityNotBefore: absolute(now.getTime() - MINUTE),
+        IdempotencyToken: id,
+      }),
+    );
+    return { state: { handle }, wait: 0, note: 'Private CA has the request.' };
+  }
+
+  private async fetch({ issuer, state }: OrderStep): Promise<OrderProgress> {
+    const CertificateAuthorityArn = issuer.spec.awsPrivateCA?.arn ?? '';
+    const get = new GetCertificateCommand({ CertificateAuthorityArn, CertificateArn: state.handle });
+    const issued = await this.clientFor(CertificateAuthorityArn)
+      .send(get)
+      .catch(ignoring('RequestInProgressException'));
+    if (!issued) return { state, wait: 2 * SECOND, note: 'Private CA is issuing it.' };
+    return { chain: `${issued.Certificate}\n${issued.CertificateChain ?? ''}` };
+  }
+
+  private clientFor(arn: string): ACMPCAClient {
+    return this.clientIn(arn.split(':')[3] ?? '');
+  }
+}

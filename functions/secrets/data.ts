@@ -1,0 +1,115 @@
+import type { Why } from '../../shared/engine/reconciler.js';
+import type { Secret } from '../../shared/kube/builtins.js';
+import { base64 } from '../../shared/secrets/content.js';
+import { KEY_PATTERN } from '../../shared/secrets/fields.js';
+import { JsonText } from './json-text.js';
+import { DEFAULT_KEY, type ManagedSecret, PREVIOUS_SUFFIX } from './kind.js';
+import { overlapEndOf, overlapOf } from './rotation.js';
+import { keyOfField } from './secret.js';
+import type { Held } from './sources.js';
+import type { Version } from './store.js';
+import { render } from './template.js';
+
+// From the sources' values to the Secret's data. No message here quotes a value, or a field that the spec has not named.
+
+type Values = Map<string, Buffer>;
+
+export interface Data {
+  /** In base64. */
+  entries: Record<string, string>;
+  /** Those for whose change a workload is rolled. The end of an overlap is no reason. */
+  mainKeys: string[];
+}
+
+function valuesOf({ spec, name }: Held, { value }: Version): Values | Why {
+  const json = spec.key ? undefined : JsonText.of(value);
+  if (!json) {
+    const isMeantAsJson =
+      spec.keys ?? spec.generate ?? (!spec.key && typeof value === 'string' && /^\s*\{/.test(value));
+    if (!isMeantAsJson) return new Map([[spec.key ?? DEFAULT_KEY, Buffer.from(value)]]);
+    return {
+      reason: 'InvalidJSON',
+      message: `The secret ${name} is not a JSON object. Mend it, or set key to take it whole.`,
+    };
+  }
+
+  const lost = spec.generate?.find(({ key }) => !json.fields.includes(key))?.key;
+  if (lost)
+    return {
+      reason: 'KeyMissing',
+      message: `The secret ${name} lacks its generated field ${lost}. Put it back, or delete the Secret to have a new one.`,
+    };
+  if (json.fields.length === 0) return { reason: 'SourceEmpty', message: `The secret ${name} has no field.` };
+
+  const values: Values = new Map();
+  const choices = spec.keys ?? json.fields.map((from) => ({ from, to: from }));
+  for (const { from, to = from } of choices) {
+    const text = json.at(from);
+    if (text === undefined)
+      return {
+        reason: 'KeyMissing',
+        message: `The secret ${name} has no field ${from}. Add it there, or remove it from keys.`,
+      };
+    if (!KEY_PATTERN.test(to) || to.length > 240) {
+      const which = spec.keys ? `The field ${from}` : 'A field';
+      return {
+        reason: 'InvalidKey',
+        message: `${which} of the secret ${name} has a name that no key of a Secret can. Rename it in keys.`,
+      };
+    }
+    if (values.has(to)) return givenTwice(to);
+    values.set(to, Buffer.from(text));
+  }
+  return values;
+}
+
+const givenTwice = (key: string): Why => ({
+  reason: 'KeyConflict',
+  message: `The key ${key} is given twice. Choose or rename with keys.`,
+});
+
+/** They are always there, so that no pod fails to start for want of one. Outside an overlap they repeat the present values. */
+function previousValuesOf(source: Held, values: Values, secret: Secret | undefined, now: Date): Values {
+  const { spec, previous } = source;
+  const before = previous && overlapEndOf(source, now) ? valuesOf(source, previous) : undefined;
+  function previousOf(key: string, value: Buffer): Buffer {
+    const earlier = before instanceof Map ? before.get(key) : undefined;
+    // A version that changed some other field must not end the overlap of this one.
+    const kept = earlier?.equals(value) && secret?.data?.[key] === base64(value) && secret.data[key + PREVIOUS_SUFFIX];
+    return kept ? Buffer.from(kept, 'base64') : (earlier ?? value);
+  }
+  const changing = spec.generate?.map(({ key }) => keyOfField(spec, key));
+  const entries = [...(overlapOf(spec) ? values : [])].filter(([key]) => changing?.includes(key) ?? true);
+  return new Map(entries.map(([key, value]) => [key + PREVIOUS_SUFFIX, previousOf(key, value)]));
+}
+
+export function dataOf(
+  { spec: { template } }: ManagedSecret,
+  sources: Held[],
+  secret: Secret | undefined,
+  now: Date,
+): Data | Why {
+  const all: Values = new Map();
+  const previousKeys: string[] = [];
+  for (const source of sources) {
+    const values = valuesOf(source, source.current);
+    if ('reason' in values) return values;
+    const previous = previousValuesOf(source, values, secret, now);
+    for (const [key, value] of [...values, ...previous]) {
+      if (all.has(key)) return givenTwice(key);
+      all.set(key, value);
+    }
+    previousKeys.push(...previous.keys());
+  }
+
+  const data: Values = new Map(!template || template.mergePolicy === 'Merge' ? all : []);
+  for (const [key, text] of Object.entries(template?.data ?? {})) {
+    const value = KEY_PATTERN.test(key) ? render(text, all) : { fault: 'that is no key of a Secret' };
+    if ('fault' in value) return { reason: 'InvalidTemplate', message: `In template.data.${key}, ${value.fault}.` };
+    data.set(key, value);
+  }
+  return {
+    entries: Object.fromEntries([...data].map(([key, value]) => [key, base64(value)])),
+    mainKeys: [...data.keys()].filter((key) => !previousKeys.includes(key)),
+  };
+}

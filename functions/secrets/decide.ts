@@ -1,0 +1,204 @@
+import {
+  type Decision,
+  met,
+  pending,
+  type Situation,
+  stalled,
+  type Step,
+  type Why,
+} from '../../shared/engine/reconciler.js';
+import type { Secret } from '../../shared/kube/builtins.js';
+import { OWNER_TAG } from '../../shared/ownership.js';
+import { outdatedIn, revisionIn } from '../../shared/secrets/content.js';
+import { after, soonestAfter, timestamp } from '../../shared/time/clock.js';
+import { HOUR } from '../../shared/time/duration.js';
+import { decideRestarts, type Dependent, type SecretChange } from '../../shared/workloads/dependents.js';
+import { dataOf } from './data.js';
+import type { ManagedSecret, ManagedSecretStatus } from './kind.js';
+import { changedAtOf, completionOf, nextRotationOf, overlapEndOf, type Rotation, rotationOf } from './rotation.js';
+import { cameFrom, changeOf, conflictOver, contentFor, isOwnSecret, keyOfField } from './secret.js';
+import { type Held, isHeld, type SourceSeen, type Unheld } from './sources.js';
+
+export interface SecretSeen {
+  secret?: Secret;
+  /** Another ManagedSecret that the Secret names as its owner. */
+  rival?: ManagedSecret;
+  sources: SourceSeen[];
+  dependents?: Dependent[];
+}
+
+export interface SecretMemo {
+  /** Recognises the Secret even after its annotations were wiped. */
+  secretUid?: string;
+  change?: SecretChange;
+}
+
+/** A step is audited, so it names its source by position and holds no value. */
+export type SecretStep = Step &
+  (
+    | { action: 'writeSecret' | 'deleteSecret' }
+    | { action: 'createSource'; index: number }
+    | { action: 'stageVersion' | 'promoteVersion'; index: number; rotation: Rotation; isCompletion: boolean }
+  );
+
+export type SecretSituation = Situation<ManagedSecret, SecretSeen, SecretMemo>;
+type SecretDecision = Decision<ManagedSecretStatus, SecretStep, SecretMemo>;
+
+const SYNCED = 'Synced';
+/** These mend themselves when Secrets Manager changes. */
+const AWAITED = ['SourceNotFound', 'SourceEmpty', 'KeyMissing'];
+
+export function decideSecret(situation: SecretSituation): SecretDecision {
+  const { resource, seen, memo = {}, now } = situation;
+  const { secret } = seen;
+  const { secretName } = resource.spec;
+  const target = `Secret/${resource.metadata.namespace}/${secretName}`;
+  const isOwn = isOwnSecret(resource, secret, memo.secretUid);
+  if (situation.deleting) {
+    const message = `Deleted Secret ${secretName}, as deletionPolicy asks.`;
+    return { findings: [], steps: isOwn ? [{ action: 'deleteSecret', reason: 'SecretDeleted', message, target }] : [] };
+  }
+  const conflict = conflictOver(resource, secret, seen.rival, memo.secretUid);
+  if (conflict) return { findings: [stalled(SYNCED, conflict)] };
+
+  const sources = seen.sources.filter(isHeld);
+  const status = {
+    sources: sources.map((source) => statusOf(source, now)),
+    revision: revisionIn(secret) || resource.status?.revision,
+  };
+  const unsynced = (why: Why, steps: SecretStep[] = []): SecretDecision => {
+    const message = `${why.message}${secret && steps.length === 0 ? ` Secret ${secretName} keeps what it had.` : ''}`;
+    const finding = steps.length > 0 || AWAITED.includes(why.reason) ? pending : stalled;
+    return { findings: [finding(SYNCED, { ...why, message })], status, steps };
+  };
+
+  const making = seen.sources.flatMap((source, index) => makingOf(source, index, secret));
+  const hidden = !isOwn && making.length > 0 && hiddenFieldOf(resource, secret);
+  if (hidden) {
+    const message = `A new ${hidden} would replace what the template's keys hold now. First put the value in use in its source.`;
+    return unsynced({ reason: 'ValueUnknown', message });
+  }
+  if (making.length > 0)
+    return unsynced({ reason: 'Generating', message: 'Its values are still to be generated.' }, making.slice(0, 1));
+  const missing = seen.sources.find((source): source is Unheld => !isHeld(source));
+  if (missing) return unsynced(problemOf(missing));
+  const data = dataOf(resource, sources, secret, now);
+  if ('reason' in data) return unsynced(data);
+
+  const outdated = secret && outdatedIn(secret, contentFor(resource, secret, sources, data));
+  if (secret?.immutable && outdated?.length)
+    return unsynced({ reason: 'SecretImmutable', message: 'The Secret is immutable. Delete it, and it is made anew.' });
+  if (!secret || outdated?.length) {
+    const message = `${secret ? 'Updated' : 'Created'} Secret ${secretName} from its sources.`;
+    const why = { reason: 'Outdated', message: `Secret ${secretName} is not yet as its sources are.` };
+    return unsynced(why, [{ action: 'writeSecret', reason: 'SecretWritten', message, target }]);
+  }
+  return decideOnceSynced(situation, secret, sources, status);
+}
+
+function decideOnceSynced(
+  situation: SecretSituation,
+  secret: Secret,
+  sources: Held[],
+  status: ManagedSecretStatus,
+): SecretDecision {
+  const { resource, seen, memo, requests, now } = situation;
+  const content = changeOf(secret, memo?.change);
+  const restarts = seen.dependents && decideRestarts(content, seen.dependents);
+  const outdated = restarts?.outdated.length ? restarts.outdated : undefined;
+  const due = sources.flatMap((source, index) => {
+    const rotation = rotationOf(source, requests?.renew, now);
+    return rotation ? [stepFor(source, index, rotation, false)] : [];
+  });
+  // Two rotations on, the value that these pods have would be gone.
+  const isHeldBack = due.length > 0 && outdated !== undefined && !due.some(({ action }) => action === 'promoteVersion');
+  const staging = due.filter(({ action }) => action === 'stageVersion');
+  const unowned = sources.find(({ spec, owner, entry }) => spec.rotation && !owner && !entry.isRotatedByAws);
+  return {
+    findings: [
+      ...(unowned
+        ? [
+            stalled('Rotated', {
+              reason: 'NoOwner',
+              message: `No one rotates the secret ${unowned.name}. Tag it ${OWNER_TAG}=CLUSTER/${resource.metadata.namespace}, with the cluster that should.`,
+            }),
+          ]
+        : []),
+      ...(isHeldBack
+        ? [
+            pending('Rotated', {
+              reason: 'DependentsOutdated',
+              message: `A rotation waits until ${outdated[0]} has the present value.`,
+            }),
+          ]
+        : []),
+      met(SYNCED, { reason: 'Synced', message: `Secret ${resource.spec.secretName} is as its sources are.` }),
+    ],
+    steps: isHeldBack ? [] : staging.length > 0 ? staging : due,
+    plan: restarts?.plan,
+    status: { ...status, outdatedDependents: outdated },
+    // Workloads are not watched, so one that is restarted by hand is noticed by the hour.
+    wakeAt: soonestAfter(now, [
+      ...sources.flatMap((each) => [nextRotationOf(each), overlapEndOf(each, now)]),
+      outdated && after(now, HOUR),
+    ]),
+    memo: { secretUid: secret.metadata.uid, change: restarts?.change ?? content },
+  };
+}
+
+function stepFor({ name, entry }: Held, index: number, rotation: Rotation, isCompletion: boolean): SecretStep {
+  const common = { index, rotation, isCompletion, target: name, before: { versionId: entry.current } };
+  return entry.pending === rotation.token
+    ? {
+        ...common,
+        action: 'promoteVersion',
+        reason: 'Rotated',
+        message: `Made the new version of ${name} current, ${rotation.occasion}.`,
+      }
+    : {
+        ...common,
+        action: 'stageVersion',
+        reason: 'VersionStaged',
+        message: `Put a pending version in ${name}, ${rotation.occasion}.`,
+      };
+}
+
+/** A secret or a field that has been lost is not made again unasked: its value may be all that something else accepts. */
+function makingOf(source: SourceSeen, index: number, secret: Secret | undefined): SecretStep[] {
+  const { spec, name } = source;
+  if (isHeld(source)) {
+    const completion = completionOf(source);
+    const isLost = completion?.fields.some((field) => cameFrom(secret, name, field));
+    return completion && !isLost ? [stepFor(source, index, completion, true)] : [];
+  }
+  const message = `Created ${name} in Secrets Manager.`;
+  return spec.generate && source.mayCreate && !cameFrom(secret, name)
+    ? [{ action: 'createSource', reason: 'SourceCreated', message, target: name, index }]
+    : [];
+}
+
+/** A generated field that a Secret to be adopted may have only inside another key. */
+function hiddenFieldOf({ spec: { sources, template } }: ManagedSecret, secret: Secret | undefined): string | undefined {
+  const has = (key: string) => Object.hasOwn(secret?.data ?? {}, key);
+  if (!Object.keys(template?.data ?? {}).some(has)) return undefined;
+  return sources.flatMap((spec) => spec.generate?.filter(({ key }) => !has(keyOfField(spec, key))) ?? [])[0]?.key;
+}
+
+const problemOf = ({ spec, name, mayCreate, problem }: Unheld): Why =>
+  spec.generate && mayCreate
+    ? {
+        reason: 'SourceLost',
+        message: `The secret ${name} is gone from Secrets Manager. Put it back, or delete the Secret to have new values generated.`,
+      }
+    : problem;
+
+function statusOf(source: Held, now: Date) {
+  const { name, spec, entry, current, owner } = source;
+  const [next, end] = [nextRotationOf(source), overlapEndOf(source, now)];
+  return {
+    ...{ name, versionId: current.id, changedAt: timestamp(changedAtOf(source)) },
+    rotatedBy: entry.isRotatedByAws ? 'Secrets Manager' : spec.generate && owner,
+    nextRotation: next && timestamp(next),
+    overlapEnds: end && timestamp(end),
+  };
+}

@@ -1,0 +1,42 @@
+import { defineCapability } from '../../shared/engine/definition.js';
+import { secrets } from '../../shared/kube/builtins.js';
+import { CA_PREFIX, OWNER_TAG } from '../../shared/ownership.js';
+import { RESTART_RIGHTS } from '../../shared/workloads/restart.js';
+import { managedSecrets } from './kind.js';
+
+export { managedSecrets, SECRET_TYPES } from './kind.js';
+export { faultInTemplate } from './template.js';
+
+const actions = (...names: string[]) => names.map((name) => `secretsmanager:${name}`);
+const USING = actions('GetSecretValue', 'PutSecretValue', 'UpdateSecretVersionStage');
+
+export const secretsCapability = defineCapability({
+  name: 'secrets',
+  description: 'Copies secrets from Secrets Manager into the cluster, and generates and rotates them.',
+  enabledByDefault: true,
+  timeoutSeconds: 60,
+  memoryMiB: 1024,
+  kinds: [managedSecrets],
+  reads: [secrets],
+  hears: ['secrets'],
+  endpoints: ['secretsmanager'],
+  kubeRights: [{ type: secrets, verbs: ['create', 'patch', 'delete'] }, ...RESTART_RIGHTS],
+  awsRights: [
+    { actions: actions('ListSecrets', 'DescribeSecret'), on: 'everything' },
+    { actions: [...USING, ...actions('CreateSecret', 'TagResource')], on: "namespaces' secrets" },
+    {
+      actions: USING,
+      on: { arns: ['secretsmanager:secret:*'], when: { Null: { [`aws:ResourceTag/${OWNER_TAG}`]: 'false' } } },
+    },
+    // No grant, however wide, reaches a CA's key.
+    {
+      isDenied: true,
+      actions: [...USING, ...actions('CreateSecret')],
+      on: { arns: [`secretsmanager:secret:${CA_PREFIX}*`] },
+    },
+    {
+      actions: ['kms:Decrypt', 'kms:GenerateDataKey'],
+      on: { arns: ['kms:key/*'], when: { StringLike: { 'kms:ViaService': 'secretsmanager.*.amazonaws.com' } } },
+    },
+  ],
+});

@@ -1,0 +1,136 @@
+import * as z from 'zod';
+import { commonSpec, duration, matching, objectName, validated } from '../../shared/engine/fields.js';
+import { defineKind, type ResourceOf } from '../../shared/engine/kind.js';
+import { cron, guardrailsSchema, timeZone } from '../../shared/engine/plans/guardrail-fields.js';
+import { planStatusSchema } from '../../shared/engine/plans/report.js';
+import { everOpens } from '../../shared/schedule/windows.js';
+import { deletionPolicy, restartDependents, secretKey, secretTemplate } from '../../shared/secrets/fields.js';
+import { dependentsStatusSchema } from '../../shared/workloads/dependents.js';
+
+export const DEFAULT_OVERLAP = '24h';
+export const DEFAULT_LENGTH = 32;
+export const DEFAULT_KEY = 'value';
+export const PREVIOUS_SUFFIX = '_previous';
+export const SECRET_TYPES = [
+  'Opaque',
+  'kubernetes.io/tls',
+  'kubernetes.io/dockerconfigjson',
+  'kubernetes.io/basic-auth',
+  'kubernetes.io/ssh-auth',
+] as const;
+
+const choice = z.object({
+  from: z.string().min(1).max(256).describe('A field. If none has that very name, dots lead into nested JSON.'),
+  to: secretKey().optional().describe('Its key in the Secret. Default the same.'),
+});
+
+const generated = z.object({
+  key: secretKey().describe('The field.'),
+  length: z.int().min(8).max(1024).optional().describe(`Default ${DEFAULT_LENGTH}.`),
+  alphabet: matching(/^[!-~]{10,}$/, 94, 'must be at least ten ASCII characters, with no space')
+    .optional()
+    .describe('The characters to draw from. Default letters and digits.'),
+});
+
+const rotation = z
+  .object({
+    schedule: cron.describe('Five fields, as in a CronJob.'),
+    timeZone: timeZone.optional().describe('Default UTC.'),
+  })
+  .refine(({ schedule, timeZone }) => everOpens({ cron: schedule, timeZone }), 'must have a schedule that comes round');
+
+const source = validated(
+  z.object({
+    secretId: matching(
+      /^(arn:[-a-z]+:secretsmanager:[-a-z0-9]+:\d{12}:secret:)?[-\w/+=.@!]+$/,
+      600,
+      'must be the name or the whole ARN of a secret in Secrets Manager',
+    ).describe('Its name or ARN.'),
+    key: secretKey()
+      .optional()
+      .describe(`Put the whole value under this key. What is no JSON object goes under "${DEFAULT_KEY}" by default.`),
+    keys: z.array(choice).min(1).max(64).optional().describe('Of a JSON object, only these. Default each field.'),
+    generate: z
+      .array(generated)
+      .min(1)
+      .max(16)
+      .optional()
+      .describe('Fields to make where they are absent, and anew at each rotation.'),
+    rotation: rotation.optional().describe('When to rotate the generated fields.'),
+    overlap: duration('1m')
+      .optional()
+      .describe(
+        `For how long after a change KEY${PREVIOUS_SUFFIX} has the value before. With rotation, default ${DEFAULT_OVERLAP}.`,
+      ),
+  }),
+  {
+    rule: '!has(self.key) || !(has(self.keys) || has(self.generate))',
+    fieldPath: '.key',
+    message: 'it takes the whole value, so it goes with neither keys nor generate',
+  },
+  {
+    rule: '!has(self.rotation) || has(self.generate)',
+    fieldPath: '.rotation',
+    message: 'it needs generate. A secret that Secrets Manager rotates is followed without it',
+  },
+);
+
+export const managedSecrets = defineKind({
+  kind: 'ManagedSecret',
+  plural: 'managedsecrets',
+  shortName: 'osecret',
+  namespaced: true,
+  cleansUp: true,
+  renewable: true,
+  description: 'Keeps a Secret the same as secrets in Secrets Manager, which it can generate and rotate.',
+  spec: z.object({
+    secretName: objectName().describe('The Secret, in this namespace.'),
+    type: z.enum(SECRET_TYPES).optional().describe("The Secret's. Default Opaque."),
+    sources: z.array(source).min(1).max(16).describe('Where its keys come from.'),
+    template: z
+      .object({
+        data: z
+          .record(z.string(), z.string().max(16_384))
+          .meta({ maxProperties: 32 })
+          .describe(
+            'By key, text with {{ .name }} or {{ index . "a.b" }}, perhaps piped to urlquery, b64enc, b64dec or toJson.',
+          ),
+        mergePolicy: z
+          .enum(['Replace', 'Merge'])
+          .optional()
+          .describe("Default Replace, which leaves the sources' own keys out."),
+      })
+      .optional()
+      .describe("Keys that are made of the sources' keys."),
+    ...{ secretTemplate, deletionPolicy, restartDependents },
+    guardrails: guardrailsSchema.optional().describe('Limits on those restarts.'),
+    ...commonSpec,
+  }),
+  status: z.object({
+    sources: z
+      .array(
+        z.object({
+          name: z.string().describe('In Secrets Manager.'),
+          versionId: z.string().describe('Its current version.'),
+          changedAt: z.string().describe('When its newest version was made.'),
+          rotatedBy: z.string().optional().describe('A cluster and namespace, or Secrets Manager.'),
+          nextRotation: z.string().optional().describe('If this resource rotates it.'),
+          overlapEnds: z.string().optional().describe('While the value before is in the Secret too.'),
+        }),
+      )
+      .optional()
+      .describe('Those that could be read.'),
+    revision: z.int().optional().describe('How many contents the Secret has had.'),
+    outdatedDependents: dependentsStatusSchema.optional(),
+    plan: planStatusSchema.optional().describe('The plan that is open, or else the last.'),
+  }),
+  columns: [{ name: 'Secret', jsonPath: '.spec.secretName' }],
+});
+
+export type ManagedSecret = ResourceOf<typeof managedSecrets>;
+export type ManagedSecretStatus = z.infer<typeof managedSecrets.status>;
+export type SourceSpec = z.infer<typeof source>;
+
+/** An ARN ends in six characters that are no part of the name. */
+export const nameOf = ({ secretId }: SourceSpec): string =>
+  /^arn:(?:[^:]+:){5}(.*)-\w{6}$/.exec(secretId)?.[1] ?? secretId.replace(/^.*:/, '');

@@ -1,0 +1,42 @@
+import type { Behaviour } from '../../shared/engine/engine.js';
+import { defineReconciler, type Readers } from '../../shared/engine/reconciler.js';
+import { secrets } from '../../shared/kube/builtins.js';
+import { ownerIn } from '../../shared/secrets/content.js';
+import { observeDependents } from '../../shared/workloads/dependents.js';
+import { restartRepertoire } from '../../shared/workloads/restart.js';
+import { actionsWith } from './actions.js';
+import { decideSecret, type SecretMemo, type SecretSeen } from './decide.js';
+import { type ManagedSecret, managedSecrets } from './kind.js';
+import { changeOf } from './secret.js';
+import { observeSources } from './sources.js';
+import type { SecretStore } from './store.js';
+
+export function secretsWith(store: SecretStore): Behaviour {
+  async function observe(resource: ManagedSecret, read: Readers, memo?: SecretMemo): Promise<SecretSeen> {
+    const { namespace = '', name, deletionTimestamp } = resource.metadata;
+    const where = { namespace, name: resource.spec.secretName };
+    const secret = await read.get(secrets, where);
+    // No later look follows a deletion, so there an absence is confirmed.
+    if (deletionTimestamp) return { secret: secret ?? (await read.peek(secrets, where)), sources: [] };
+
+    const owner = ownerIn(secret, 'ManagedSecret') ?? name;
+    const [rival, sources, dependents] = await Promise.all([
+      owner === name ? undefined : read.get(managedSecrets, { namespace, name: owner }),
+      observeSources(resource, read, store),
+      secret && resource.spec.restartDependents
+        ? observeDependents(namespace, changeOf(secret, memo?.change), read)
+        : undefined,
+    ]);
+    return { secret, rival, sources, dependents };
+  }
+
+  const reconciler = defineReconciler({
+    kind: managedSecrets,
+    observe,
+    decide: decideSecret,
+    actions: actionsWith(store),
+    repertoire: restartRepertoire,
+    needsCleanUp: ({ spec }) => spec.deletionPolicy === 'Delete',
+  });
+  return { reconcilers: [reconciler], sources: [store] };
+}

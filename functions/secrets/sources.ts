@@ -1,0 +1,68 @@
+import type { Readers, Why } from '../../shared/engine/reconciler.js';
+import { CA_PREFIX, howToOwn, isOwn, ownerOf, ownersOf, type Tenant } from '../../shared/ownership.js';
+import { type ManagedSecret, nameOf, type SourceSpec } from './kind.js';
+import type { Entry, SecretStore, Version } from './store.js';
+
+interface Named {
+  spec: SourceSpec;
+  name: string;
+}
+
+/** A source that has a value. `owner` is the one cluster and namespace that may write it. */
+export type Held = Named & { entry: Entry; current: Version; previous?: Version; owner?: string; mayWrite: boolean };
+export type Unheld = Named & { problem: Why; mayCreate?: boolean };
+export type SourceSeen = Held | Unheld;
+
+export const isHeld = (source: SourceSeen): source is Held => 'current' in source;
+
+const ownerByName = (name: string): string | undefined => /^outrigger\/([^/]+\/[^/]+)\//.exec(name)?.[1];
+
+export async function observeSources(
+  { metadata, spec }: ManagedSecret,
+  read: Readers,
+  store: SecretStore,
+): Promise<SourceSeen[]> {
+  const tenant = { cluster: read.cluster, namespace: metadata.namespace ?? '' };
+  const entries = await read.follow(store, spec.sources.map(nameOf));
+  return Promise.all(spec.sources.map((source) => observeSource(source, entries.get(nameOf(source)), tenant, store)));
+}
+
+async function observeSource(
+  spec: SourceSpec,
+  entry: Entry | undefined,
+  tenant: Tenant,
+  store: SecretStore,
+): Promise<SourceSeen> {
+  const name = nameOf(spec);
+  const unheld = (reason: string, message: string): Unheld => ({ spec, name, problem: { reason, message } });
+  if (name.startsWith(CA_PREFIX)) return unheld('NotAllowed', `${name} is a CA's key, which no resource may read.`);
+  // Before its absence, which is no stranger's business.
+  if (!(await isOwn(tenant, 'secrets', name, () => Promise.resolve(entry?.owner))))
+    return unheld(
+      'NotAllowed',
+      `The secret ${name} is not this namespace's. Name it under outrigger/${ownerOf(tenant)}/, ${howToOwn(tenant, 'secrets')}.`,
+    );
+
+  const owner = entry?.owner ?? ownerByName(name);
+  const mayWrite = owner !== undefined && ownersOf(tenant).includes(owner);
+  if (!entry || (spec.secretId !== name && spec.secretId !== entry.arn)) {
+    const absent = unheld(
+      'SourceNotFound',
+      `Secrets Manager has no secret ${spec.secretId}. Create it, or correct secretId.`,
+    );
+    return { ...absent, mayCreate: !entry && spec.secretId === name && (mayWrite || owner === undefined) };
+  }
+  if (entry.isDeleted)
+    return unheld(
+      'SourceDeleted',
+      `The secret ${name} is scheduled for deletion. Run: aws secretsmanager restore-secret --secret-id '${name}'`,
+    );
+  if (!entry.current) return unheld('SourceEmpty', `The secret ${name} has no value yet. Put one in it.`);
+
+  const needsPrevious = spec.generate ?? spec.overlap;
+  const [current, previous] = await Promise.all([
+    store.version(entry, entry.current),
+    needsPrevious && entry.previous ? store.version(entry, entry.previous) : undefined,
+  ]);
+  return { spec, name, entry, current, previous, owner, mayWrite };
+}

@@ -1,0 +1,114 @@
+import {
+  CreateSecretCommand,
+  DescribeSecretCommand,
+  GetSecretValueCommand,
+  paginateListSecrets,
+  PutSecretValueCommand,
+  type SecretListEntry,
+  type SecretsManagerClient,
+  UpdateSecretVersionStageCommand,
+} from '@aws-sdk/client-secrets-manager';
+import { STORED_SECRET } from '../../events/outside.js';
+import { ignoreMissing, ignoring } from '../../shared/aws/errors.js';
+import { mapConcurrently } from '../../shared/collections.js';
+import type { Source } from '../../shared/engine/sources.js';
+import { OWNER_TAG } from '../../shared/ownership.js';
+
+/** What is known of a secret without reading it. */
+export interface Entry {
+  arn: string;
+  owner?: string;
+  isDeleted: boolean;
+  /** Whether Secrets Manager, or a function of the user's, rotates it. */
+  isRotatedByAws: boolean;
+  /** Version ids. */
+  current?: string;
+  previous?: string;
+  pending?: string;
+}
+
+export interface Version {
+  id: string;
+  createdAt: Date;
+  value: string | Uint8Array;
+}
+
+/** An earlier try with this token got there first, and its value stands. */
+const ignoreExisting = ignoring('ResourceExistsException');
+
+function entryOf(secret: SecretListEntry, stages: Record<string, string[]> = {}): Entry {
+  const versionAt = (stage: string) => Object.keys(stages).find((id) => stages[id]?.includes(stage));
+  return {
+    arn: secret.ARN ?? '',
+    owner: secret.Tags?.find(({ Key }) => Key === OWNER_TAG)?.Value,
+    isDeleted: secret.DeletedDate !== undefined,
+    isRotatedByAws: secret.RotationEnabled === true,
+    current: versionAt('AWSCURRENT'),
+    previous: versionAt('AWSPREVIOUS'),
+    pending: versionAt('AWSPENDING'),
+  };
+}
+
+/** Secrets Manager. Nothing here deletes a secret. */
+export class SecretStore implements Source<Entry> {
+  readonly kind = STORED_SECRET;
+
+  constructor(
+    private readonly client: SecretsManagerClient,
+    private readonly keyArn: string,
+  ) {}
+
+  async read(names: string[]): Promise<Map<string, Entry>> {
+    const found = await mapConcurrently(names, 8, async (SecretId) => {
+      const secret = await this.client.send(new DescribeSecretCommand({ SecretId })).catch(ignoreMissing);
+      return secret?.Name === SecretId ? [[SecretId, entryOf(secret, secret.VersionIdsToStages)] as const] : [];
+    });
+    return new Map(found.flat());
+  }
+
+  async survey(): Promise<Map<string, Entry>> {
+    const found = new Map<string, Entry>();
+    for await (const page of paginateListSecrets(
+      { client: this.client, pageSize: 100 },
+      { IncludePlannedDeletion: true },
+    ))
+      for (const secret of page.SecretList ?? [])
+        found.set(secret.Name ?? '', entryOf(secret, secret.SecretVersionsToStages));
+    return found;
+  }
+
+  versionOf({ isDeleted, current, owner, isRotatedByAws }: Entry): string {
+    return isDeleted ? 'deleted' : [current, owner, isRotatedByAws].join();
+  }
+
+  async version({ arn }: Entry, id: string): Promise<Version> {
+    const found = await this.client.send(new GetSecretValueCommand({ SecretId: arn, VersionId: id }));
+    return { id, createdAt: found.CreatedDate ?? new Date(0), value: found.SecretBinary ?? found.SecretString ?? '' };
+  }
+
+  async create(Name: string, owner: string, SecretString: string): Promise<void> {
+    const Tags = [{ Key: OWNER_TAG, Value: owner }];
+    await this.client
+      .send(new CreateSecretCommand({ Name, Tags, SecretString, KmsKeyId: this.keyArn }))
+      .catch(ignoreExisting);
+  }
+
+  async stage({ arn }: Entry, ClientRequestToken: string, SecretString: string): Promise<void> {
+    const put = new PutSecretValueCommand({
+      SecretId: arn,
+      ClientRequestToken,
+      SecretString,
+      VersionStages: ['AWSPENDING'],
+    });
+    await this.client.send(put).catch(ignoreExisting);
+  }
+
+  /** It fails if someone has made another version current meanwhile. */
+  async promote({ arn, current }: Entry, MoveToVersionId: string): Promise<void> {
+    const move = { SecretId: arn, VersionStage: 'AWSCURRENT', MoveToVersionId, RemoveFromVersionId: current };
+    await this.client.send(new UpdateSecretVersionStageCommand(move));
+    // Left there, the label would later block a rotation by Secrets Manager. It harms nothing here, so a failure is let pass.
+    const unlabel = { SecretId: arn, VersionStage: 'AWSPENDING', RemoveFromVersionId: MoveToVersionId };
+    await this.client.send(new UpdateSecretVersionStageCommand(unlabel)).catch(() => {});
+  }
+}

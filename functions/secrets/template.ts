@@ -1,0 +1,55 @@
+// The part of Go's templates that is about secrets, so that those of External Secrets carry over.
+
+const ACTION = /(?:\s*\{\{-|\{\{)(.*?)(?:-\}\}\s*|\}\})/gs;
+const PIPELINE = /^\s*(?:\.(\w+)|index\s+\.\s+"([^"\\]+)")\s*((?:\|\s*\w+\s*){0,4})$/;
+
+const UNRESERVED = /[-\w.~]/;
+const escaped = (byte: number): string =>
+  UNRESERVED.test(String.fromCharCode(byte))
+    ? String.fromCharCode(byte)
+    : `%${byte.toString(16).toUpperCase().padStart(2, '0')}`;
+
+const FILTERS = new Map<string, (value: Buffer) => Buffer | string>([
+  ['toString', (value) => value],
+  ['b64enc', (value) => value.toString('base64')],
+  ['b64dec', (value) => Buffer.from(value.toString(), 'base64')],
+  ['toJson', (value) => JSON.stringify(value.toString())],
+  ['urlquery', (value) => [...value].map(escaped).join('')],
+]);
+
+type Piece = string | { key: string; filters: string[] };
+
+function parse(template: string): Piece[] | { fault: string } {
+  const pieces: Piece[] = [];
+  for (const [index, text] of template.split(ACTION).entries()) {
+    const [, name, quoted, rest = ''] = (index % 2 === 1 && PIPELINE.exec(text)) || [];
+    const [key, filters] = [name ?? quoted, rest.match(/\w+/g) ?? []];
+    if (index % 2 === 0 && text.includes('{{')) return { fault: 'a {{ is not closed' };
+    if (index % 2 === 0) pieces.push(text);
+    else if (key !== undefined && filters.every((each) => FILTERS.has(each))) pieces.push({ key, filters });
+    else return { fault: `{{${text.slice(0, 60)}}} is more than a key piped to ${[...FILTERS.keys()].join(', ')}` };
+  }
+  return pieces;
+}
+
+export function faultInTemplate(template: string): string | undefined {
+  const pieces = parse(template);
+  return 'fault' in pieces ? pieces.fault : undefined;
+}
+
+/** A value is never read as a template. */
+export function render(template: string, values: Map<string, Buffer>): Buffer | { fault: string } {
+  const pieces = parse(template);
+  if ('fault' in pieces) return pieces;
+  const parts: Buffer[] = [];
+  for (const piece of pieces) {
+    if (typeof piece === 'string') {
+      parts.push(Buffer.from(piece));
+      continue;
+    }
+    const value = values.get(piece.key);
+    if (!value) return { fault: `no source gives the key ${piece.key}` };
+    parts.push(piece.filters.reduce((bytes, name) => Buffer.from(FILTERS.get(name)?.(bytes) ?? ''), value));
+  }
+  return Buffer.concat(parts);
+}

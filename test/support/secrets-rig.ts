@@ -1,0 +1,84 @@
+import {
+  CreateSecretCommand,
+  GetSecretValueCommand,
+  PutSecretValueCommand,
+  SecretsManagerClient,
+} from '@aws-sdk/client-secrets-manager';
+import { secretsCapability } from '../../functions/secrets/definition.js';
+import { secretsWith } from '../../functions/secrets/reconciler.js';
+import { SecretStore } from '../../functions/secrets/store.js';
+import { keyArn, observed, Rig } from './rig.js';
+import { awsConfig } from './shared-sandbox.js';
+
+const valueOf = (value) => (Buffer.isBuffer(value) ? { SecretBinary: value } : { SecretString: value });
+
+export class SecretsRig extends Rig {
+  /** The names of the commands that were sent to Secrets Manager. */
+  awsCalls = [];
+
+  /** Rigs that share secrets share `dates`, by which versions keep a rig's time. */
+  equip({ dates = new Map() }) {
+    const dated =
+      (next, { commandName }) =>
+      async (args) => {
+        this.awsCalls.push(commandName);
+        const result = await next(args);
+        const version = `${result.output.ARN} ${result.output.VersionId}`;
+        if (!dates.has(version)) dates.set(version, this.now);
+        result.output.CreatedDate = dates.get(version);
+        return result;
+      };
+    Object.assign(this, { dates, client: observed('secrets', new SecretsManagerClient(awsConfig())) });
+    this.client.middlewareStack.add(dated, { step: 'initialize', priority: 'low' });
+    return { capability: secretsCapability, ...(this.work = secretsWith(new SecretStore(this.client, keyArn))) };
+  }
+
+  /** A name that is this namespace's. */
+  id(name) {
+    return `outrigger/${this.cluster.alias}/${this.place.namespace}/${name}`;
+  }
+
+  store(Name, value, owner) {
+    const Tags = owner && [{ Key: 'outrigger.dev/owner', Value: owner }];
+    return this.client.send(new CreateSecretCommand({ Name, Tags, ...valueOf(value) }));
+  }
+
+  put(SecretId, value) {
+    return this.client.send(new PutSecretValueCommand({ SecretId, ...valueOf(value) }));
+  }
+
+  /** Its JSON at a stage, if it has that. */
+  async stored(SecretId, VersionStage = 'AWSCURRENT') {
+    const found = await this.client.send(new GetSecretValueCommand({ SecretId, VersionStage })).catch(() => undefined);
+    return found && JSON.parse(found.SecretString);
+  }
+
+  /** The ManagedSecret app, for the Secret app. */
+  async manage(sources, spec, metadata) {
+    await this.place.create('ManagedSecret', 'app', { metadata, spec: { secretName: 'app', sources, ...spec } });
+    await this.reconcile('app');
+    return this.ready();
+  }
+
+  ready() {
+    return this.place.ready('app', 'ManagedSecret');
+  }
+
+  async data(encoding = 'utf8') {
+    const { data } = (await this.place.secret('app')) ?? {};
+    return (
+      data &&
+      Object.fromEntries(
+        Object.entries(data).map(([key, value]) => [key, Buffer.from(value, 'base64').toString(encoding)]),
+      )
+    );
+  }
+
+  /** The Deployment web, which takes its variables from the Secret app. */
+  async dependent() {
+    await this.place.workload('web', {
+      pod: { volumes: [], containers: [{ name: 'app', image: 'app:1', envFrom: [{ secretRef: { name: 'app' } }] }] },
+    });
+    await this.place.rolledOut();
+  }
+}

@@ -1,0 +1,135 @@
+import { spawnSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { parse, parseAllDocuments } from 'yaml';
+import { convert } from '../../../cli/convert/convert.js';
+
+const EXAMPLE = readFileSync('examples/convert/before.yaml', 'utf8');
+const run = (input) => spawnSync(process.execPath, ['dist/cli/main.js', 'convert', '-'], { input, encoding: 'utf8' });
+const documentsIn = (text) => parseAllDocuments(text).map((each) => each.toJS());
+const adopt = { 'outrigger.dev/adopt': 'true' };
+
+test('the example becomes these, and what is lost is named', () => {
+  const { status, stdout, stderr } = run(EXAMPLE);
+  expect([status, stderr.match(/lost: .*/g)]).toEqual([
+    2,
+    [expect.stringContaining('spec.acme.solvers[0].http01: there is no HTTP-01')],
+  ]);
+  expect(documentsIn(stdout)).toMatchObject([
+    { kind: 'ClusterIssuer', spec: { acme: { solvers: [{ selector: { dnsZones: ['example.com'] } }] } } },
+    { kind: 'Certificate', metadata: { annotations: adopt }, spec: documentsIn(EXAMPLE)[1].spec },
+    {
+      ...{ kind: 'ManagedSecret', metadata: { name: 'db', namespace: 'shop', annotations: adopt } },
+      spec: {
+        secretName: 'db',
+        sources: [{ secretId: 'prod/shop/db', keys: [{ from: 'username', to: 'user' }, { from: 'password' }] }],
+      },
+    },
+    {
+      ...{ kind: 'BackupSchedule', metadata: { namespace: 'outrigger-system' } },
+      spec: {
+        schedule: '0 2 * * *',
+        timeZone: 'Europe/Berlin',
+        template: { includedNamespaces: ['shop'], ttl: '720h' },
+      },
+    },
+  ]);
+});
+
+test.each([
+  ['UTF-16 with CRLF', Buffer.from(`\uFEFF${EXAMPLE.replaceAll('\n', '\r\n')}`, 'utf16le')],
+  [
+    'a List from the cluster',
+    JSON.stringify({
+      kind: 'List',
+      items: documentsIn(EXAMPLE).map((each) => ({ ...each, status: {}, metadata: { ...each.metadata, uid: '1' } })),
+    }),
+  ],
+])('%s gives the same', (_, input) => expect(run(input).stdout).toBe(run(EXAMPLE).stdout));
+
+test.each([
+  ['', 'holds no manifest'],
+  ['a: [', 'is not valid YAML'],
+  ['replicas: 3', 'Document 1 of - has no apiVersion'],
+  ['#'.repeat(9 * 2 ** 20), 'larger than 8 MiB'],
+])('bad input %# is refused, and nothing is written', (input, cause) =>
+  expect(run(input)).toMatchObject({ status: 1, stdout: '', stderr: expect.stringContaining(cause) }),
+);
+
+const manifestOf = (type, spec, annotations) => {
+  const [kind, group] = type.split(/\.(.*)/);
+  return {
+    apiVersion: `${group}/v1`,
+    kind,
+    metadata: { name: 'it', namespace: 'shop', annotations },
+    spec: parse(spec),
+  };
+};
+const CERTIFICATE = 'secretName: s, dnsNames: [a.test], issuerRef: {name: i';
+const FROM = 'data: [{secretKey: k, remoteRef: {key: s';
+
+test.each([
+  ['Certificate.cert-manager.io', `{${CERTIFICATE}}, keystores: {jks: {create: true}}}`, 'spec.keystores.jks', true],
+  ['Certificate.cert-manager.io', `{${CERTIFICATE}}, privateKey: {novel: 1}}`, 'spec.privateKey.novel', true],
+  ['Certificate.cert-manager.io', `{${CERTIFICATE}, group: cas-issuer.jetstack.io}}`, 'cas-issuer.jetstack.io', false],
+  ['Issuer.cert-manager.io', '{vault: {}}', 'of the type vault', false],
+  [
+    'Issuer.cert-manager.io',
+    '{acme: {server: "https://a.test", solvers: [{dns01: {cloudflare: {}}}]}}',
+    'cloudflare',
+    false,
+  ],
+  [
+    'Issuer.cert-manager.io',
+    '{acme: {server: "https://a.test", solvers: [{dns01: {route53: {role: r}}}]}}',
+    'route53.role',
+    true,
+  ],
+  ['ExternalSecret.external-secrets.io', '{dataFrom: [{find: {name: {regexp: a}}}]}', 'spec.dataFrom[0].find', false],
+  ['ExternalSecret.external-secrets.io', `{${FROM}, decodingStrategy: Base64}}]}`, 'decodingStrategy', false],
+  [
+    'ExternalSecret.external-secrets.io',
+    `{${FROM}}}], target: {template: {data: {a: "{{ .k | upper }}"}}}}`,
+    'upper',
+    false,
+  ],
+  ['ExternalSecret.external-secrets.io', `{${FROM}}}], refreshInterval: "0"}`, 'refreshInterval', true],
+  ['ExternalSecret.external-secrets.io', `{${FROM}, property: "users.#.name"}}]}`, 'is a query', false],
+  ['ExternalSecret.external-secrets.io', `{${FROM}}}], dataFrom: [{extract: {key: t}}]}`, 'overrides', true],
+  ['PushSecret.external-secrets.io', '{}', 'no such kind', false],
+  [
+    'Schedule.velero.io',
+    '{schedule: "@every 6h", template: {defaultVolumesToFsBackup: true}}',
+    'no files are copied',
+    true,
+  ],
+  ['Schedule.velero.io', '{schedule: "@every 7h"}', 'no five-field form', false],
+])('%s %s names %s', (type, spec, loss, isConverted) => {
+  const [{ manifest, losses }] = convert([manifestOf(type, spec)]);
+  expect([losses.join('\n'), manifest !== undefined]).toEqual([expect.stringContaining(loss), isConverted]);
+});
+
+test("an Ingress's annotations follow an Issuer that has to become a ClusterIssuer", () => {
+  const annotations = { 'cert-manager.io/issuer': 'it', 'cert-manager.io/duration': '24h', team: 'shop' };
+  const acme = '{acme: {server: "https://a.test", solvers: [{dns01: {route53: {}}}]}}';
+  const [ingress, issuer] = convert([
+    manifestOf('Ingress.networking.k8s.io', '{}', annotations),
+    manifestOf('Issuer.cert-manager.io', acme),
+  ]);
+  expect([issuer.manifest.kind, ingress.manifest.metadata.annotations]).toEqual([
+    'ClusterIssuer',
+    { team: 'shop', 'outrigger.dev/cluster-issuer': 'it', 'outrigger.dev/duration': '24h', ...adopt },
+  ]);
+});
+
+test('two Issuers that would become one ClusterIssuer are refused', () => {
+  const issuer = manifestOf('AWSPCAIssuer.awspca.cert-manager.io', '{arn: a}');
+  const results = convert([issuer, { ...issuer, metadata: { name: 'it', namespace: 'other' } }]);
+  expect(results.map(({ losses }) => losses)).toEqual(Array(2).fill([expect.stringContaining('of the same name')]));
+});
+
+test("an ExternalSecret's labels go on its Secret, as they did", () => {
+  const given = manifestOf('ExternalSecret.external-secrets.io', `{${FROM}}}]}`);
+  const labels = { 'argocd.argoproj.io/secret-type': 'repository' };
+  const [{ manifest }] = convert([{ ...given, metadata: { ...given.metadata, labels } }]);
+  expect(manifest.spec.secretTemplate).toEqual({ labels });
+});
