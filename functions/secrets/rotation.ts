@@ -59,7 +59,8 @@ export function completionOf(source: Held): Rotation | undefined {
 export function rotationOf(source: Held, request: Request | undefined, now: Date): Rotation | undefined {
   const { timing, from } = timingOf(source) ?? {};
   const slot = timing && from && from < now ? lastSlot(timing, from, now) : undefined;
-  const isAsked = request && rotatesIt(source) && changedAtOf(source) <= new Date(request.at);
+  // A request's time is to the second.
+  const isAsked = request && rotatesIt(source) && timestamp(changedAtOf(source)) <= request.at;
   const fields = source.spec.generate?.map(({ key }) => key) ?? [];
   return [
     isAsked ? { token: tokenOf(source, request.id), fields, occasion: `as ${request.by} asked` } : undefined,

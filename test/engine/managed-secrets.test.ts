@@ -215,6 +215,13 @@ test('a generated value that is only inside a template is never replaced unasked
   expect([(await rig.ready()).reason, await rig.data()]).toEqual(['KeyMissing', { header: 'Bearer in-use' }]);
 });
 
+test('renew is heeded within the second in which the secret was made', async () => {
+  rig.now = new Date(rig.now.getTime() + 500);
+  await rig.manage([{ secretId, ...MONTHLY }]);
+  await rig.command('renew', 'app');
+  expect(rig.telemetry.counts.SecretsRotated).toBe(1);
+});
+
 test('renew rotates once, and going back by hand is followed and not fought', async () => {
   await rig.manage([{ secretId, ...MONTHLY }]);
   const { token: first } = await rig.data();
