@@ -1,6 +1,12 @@
 import { createPrivateKey } from 'node:crypto';
 import { GetObjectCommand, ListObjectsV2Command, S3Client } from '@aws-sdk/client-s3';
-import { GetSecretValueCommand, ListSecretsCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
+import {
+  CreateSecretCommand,
+  GetSecretValueCommand,
+  ListSecretsCommand,
+  PutSecretValueCommand,
+  SecretsManagerClient,
+} from '@aws-sdk/client-secrets-manager';
 import { paginateScan } from '@aws-sdk/lib-dynamodb';
 import { logLines, logNames } from '../../sandbox/logs.js';
 import { openTable } from '../../shared/aws/table.js';
@@ -71,6 +77,19 @@ test('no secret value or private key of a full run is in any log, trace, event, 
   await noteKeys();
 
   const vault = new SecretsManagerClient(awsConfig());
+  const secretId = `outrigger/sandbox/${namespace}/db`;
+  await vault.send(
+    new CreateSecretCommand({ Name: secretId, SecretString: `{"password": "${value('a-stored-password')}"}` }),
+  );
+  const sources = [{ secretId, generate: [{ key: 'token' }], overlap: '1h' }];
+  await place.create('ManagedSecret', 'db', { spec: { secretName: 'db', sources } });
+  await place.becomes('db', { status: 'True' }, 'ManagedSecret');
+  await cliJson(`renew osecret/db -n ${namespace}`);
+  await sandbox.settle();
+  for (const key of ['token', 'token_previous']) value(secretText(await place.secret('db'), key));
+  await vault.send(new PutSecretValueCommand({ SecretId: secretId, SecretString: `{"${value('in-broken-json')}` }));
+  await place.becomes('db', { reason: 'InvalidJSON' }, 'ManagedSecret');
+
   const { SecretList } = await vault.send(
     new ListSecretsCommand({
       Filters: [{ Key: 'name', Values: [`outrigger-ca/outrigger/sandbox/issuers/${namespace}`] }],
