@@ -106,9 +106,14 @@ export const reconcile: Operation<'reconcile'> = async (input, call) => {
 
 export const renew: Operation<'renew'> = async (input, call) => {
   const place = locate(input, call);
-  if (!place.kind.renewable)
-    throw new ApiError(400, 'NotRenewable', `The kind ${place.kind.kind} has nothing to renew on request.`);
-  const conditions = (await recordAt(place)).state?.seen?.status?.conditions ?? [];
+  const status = (await recordAt(place)).state?.seen?.status;
+  if (!place.kind.isRenewable?.(status ?? {}))
+    throw new ApiError(
+      400,
+      'NotRenewable',
+      `This ${place.kind.kind} has nothing to renew. That takes a certificate, a managed CA or a generated value.`,
+    );
+  const conditions = status?.conditions ?? [];
   const scope = { cluster: place.cluster, object: place.key };
   await command(scope, { action: 'renew', why: input.reason }, { renew: requestOf(call) }, call);
 

@@ -14,7 +14,7 @@ import { after, soonestAfter, timestamp } from '../../shared/time/clock.js';
 import { HOUR } from '../../shared/time/duration.js';
 import { decideRestarts, type Dependent, type SecretChange } from '../../shared/workloads/dependents.js';
 import { dataOf } from './data.js';
-import type { ManagedSecret, ManagedSecretStatus } from './kind.js';
+import { BY_AWS, type ManagedSecret, type ManagedSecretStatus } from './kind.js';
 import { changedAtOf, completionOf, nextRotationOf, overlapEndOf, type Rotation, rotationOf } from './rotation.js';
 import { cameFrom, changeOf, conflictOver, contentFor, isOwnSecret, keyOfField } from './secret.js';
 import { type Held, isHeld, type SourceSeen, type Unheld } from './sources.js';
@@ -197,7 +197,7 @@ function statusOf(source: Held, now: Date) {
   const [next, end] = [nextRotationOf(source), overlapEndOf(source, now)];
   return {
     ...{ name, versionId: current.id, changedAt: timestamp(changedAtOf(source)) },
-    rotatedBy: entry.isRotatedByAws ? 'Secrets Manager' : spec.generate && owner,
+    rotatedBy: entry.isRotatedByAws ? BY_AWS : spec.generate && owner,
     nextRotation: next && timestamp(next),
     overlapEnds: end && timestamp(end),
   };

@@ -10,6 +10,7 @@ import { dependentsStatusSchema } from '../../shared/workloads/dependents.js';
 export const DEFAULT_OVERLAP = '24h';
 export const DEFAULT_LENGTH = 32;
 export const DEFAULT_KEY = 'value';
+export const BY_AWS = 'Secrets Manager';
 export const PREVIOUS_SUFFIX = '_previous';
 export const SECRET_TYPES = [
   'Opaque',
@@ -81,7 +82,7 @@ export const managedSecrets = defineKind({
   shortName: 'osecret',
   namespaced: true,
   cleansUp: true,
-  renewable: true,
+  isRenewable: ({ sources = [] }) => sources.some(({ rotatedBy = BY_AWS }) => rotatedBy !== BY_AWS),
   description: 'Keeps a Secret the same as secrets in Secrets Manager, which it can generate and rotate.',
   spec: z.object({
     secretName: objectName().describe('The Secret, in this namespace.'),

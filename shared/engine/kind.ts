@@ -46,8 +46,8 @@ export interface Kind<Spec extends CommonSpec = CommonSpec, Status extends objec
   columns: Column[];
   /** Whether deleting an object can need a clean-up, and so a finalizer and the right to set it. */
   cleansUp?: boolean;
-  /** Whether its reconciler heeds `outrigger renew`. */
-  renewable?: boolean;
+  /** Whether a resource that stands so heeds `outrigger renew`. */
+  isRenewable?(status: Partial<Status>): boolean;
   /** For a kind whose names become part of longer ones. */
   maxNameLength?: number;
   /** For a kind that only Outrigger creates: the resource, in the same namespace, that made one. Its pauses apply. */

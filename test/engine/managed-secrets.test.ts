@@ -269,6 +269,7 @@ test('a secret that Secrets Manager rotates is followed, and not rotated here', 
     ((result) => (Object.assign(result.output, { RotationEnabled: true }), result))(await next(args));
   rig.client.middlewareStack.add(rotating, { step: 'initialize' });
   await rig.manage([{ secretId, ...MONTHLY }]);
+  await expect(rig.api('renew', rig.address('app'))).rejects.toMatchObject({ code: 'NotRenewable' });
   await rig.sweep('40d');
   await rig.put(secretId, '{"token": "next"}');
   await rig.reconcile('app');

@@ -207,7 +207,7 @@ export const certificates = defineKind({
   shortName: 'ocert',
   namespaced: true,
   cleansUp: true,
-  renewable: true,
+  isRenewable: () => true,
   description: 'Keeps a valid X.509 certificate and its key in a Secret.',
   spec,
   status: z.object({

@@ -107,7 +107,7 @@ const bundle = z.object({
 const BUNDLE = 'A ConfigMap with the roots to trust.';
 
 const common = {
-  renewable: true,
+  isRenewable: ({ secretId }: { secretId?: string }) => secretId !== undefined,
   status: z.object({
     subject: z.string().optional().describe('The subject of the CA.'),
     notAfter: z.string().optional().describe('When the first certificate of its chain expires.'),
