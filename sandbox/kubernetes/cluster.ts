@@ -47,6 +47,7 @@ export async function startCluster(
     folder: join(folder, 'pods'),
     logName: `watcher-${alias}`,
   });
-  if (!host.realNode) await Promise.all([node.start(), new EbsProvisioner(name, plane, cloud.ready).start()]);
+  await new EbsProvisioner(name, plane, cloud.ready).start();
+  if (!host.realNode) await node.start();
   return { alias, name, plane, identity, node };
 }
