@@ -9,7 +9,7 @@ import { vaultPrefix } from './issuer/vault-names.js';
 
 export { certificates } from './certificate/kind.js';
 export { clusterIssuers, issuers } from './issuer/kinds.js';
-export { ROUTE_ANNOTATIONS, ROUTE_TYPES } from './issuer/routes/types.js';
+export { ROUTE_ANNOTATIONS } from './issuer/routes/types.js';
 
 export const certificatesCapability = defineCapability({
   name: 'certificates',

@@ -4,7 +4,7 @@ import { CA_PREFIX, OWNER_TAG } from '../../shared/ownership.js';
 import { RESTART_RIGHTS } from '../../shared/workloads/restart.js';
 import { managedSecrets } from './kind.js';
 
-export { managedSecrets, SECRET_TYPES } from './kind.js';
+export { managedSecrets } from './kind.js';
 export { faultInTemplate } from './template.js';
 
 const actions = (...names: string[]) => names.map((name) => `secretsmanager:${name}`);

@@ -12,7 +12,7 @@ export const DEFAULT_LENGTH = 32;
 export const DEFAULT_KEY = 'value';
 export const BY_AWS = 'Secrets Manager';
 export const PREVIOUS_SUFFIX = '_previous';
-export const SECRET_TYPES = [
+const SECRET_TYPES = [
   'Opaque',
   'kubernetes.io/tls',
   'kubernetes.io/dockerconfigjson',
