@@ -3,6 +3,7 @@ import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync
 import { gzipSync } from 'node:zlib';
 import { build } from 'esbuild';
 import { noticesFor } from './notices.mjs';
+import { keysFromEnvironment, plainImports, shakeableSchemas } from './slim-sdk.mjs';
 
 const SOURCE_FOLDERS = ['cdk', 'cli', 'events', 'functions', 'sandbox', 'shared'];
 
@@ -18,7 +19,21 @@ const handlers = readdirSync('functions')
   .map((name) => ({ in: `functions/${name}/handler.ts`, out: name }))
   .filter((entry) => existsSync(entry.in));
 
-const [, functions, web] = await Promise.all([
+const deployable = {
+  outdir: 'dist/bundles',
+  outExtension: { '.js': '.cjs' },
+  bundle: true,
+  metafile: true,
+  minify: true,
+  platform: 'node',
+  format: 'cjs',
+  target: 'node20',
+  mainFields: ['module', 'main'], // the SDK's ES modules can be shaken
+  supported: { 'dynamic-import': false }, // the watcher's loader gives it only require
+  logLevel: 'error',
+};
+
+const [, functions, watching, web] = await Promise.all([
   build({
     entryPoints: sources,
     outdir: 'dist',
@@ -27,20 +42,8 @@ const [, functions, web] = await Promise.all([
     target: 'node20',
     logLevel: 'error',
   }),
-  build({
-    entryPoints: [...handlers, { in: 'functions/watcher/main.ts', out: 'watcher' }],
-    outdir: 'dist/bundles',
-    outExtension: { '.js': '.cjs' },
-    bundle: true,
-    metafile: true,
-    minify: true,
-    platform: 'node',
-    format: 'cjs',
-    target: 'node20',
-    mainFields: ['module', 'main'], // the SDK's ES modules can be shaken
-    supported: { 'dynamic-import': false }, // the watcher's loader gives it only require
-    logLevel: 'error',
-  }),
+  build({ ...deployable, entryPoints: handlers, plugins: [shakeableSchemas, keysFromEnvironment, plainImports] }),
+  build({ ...deployable, entryPoints: { watcher: 'functions/watcher/main.ts' }, plugins: [shakeableSchemas] }),
   build({
     entryPoints: [
       { in: `${CONSOLE}/main.tsx`, out: 'app' },
@@ -73,7 +76,7 @@ const signer = await build({
   logLevel: 'error',
 });
 
-writeFileSync('dist/NOTICES.txt', noticesFor([functions, web, signer]));
+writeFileSync('dist/NOTICES.txt', noticesFor([functions, watching, web, signer]));
 
 const watcher = gzipSync(readFileSync('dist/bundles/watcher.cjs'), { level: 9 });
 watcher[9] = 255; // gzip names the system here, and the pod's revision must not depend on who built it

@@ -1,3 +1,4 @@
+import { AssumeRoleCommand, STSClient } from '@aws-sdk/client-sts';
 import { MINUTE } from '../time/duration.js';
 import { clientConfig } from './client-config.js';
 
@@ -25,7 +26,6 @@ const USED_FOR = 40 * MINUTE;
 const RENEWED_AFTER = 30 * MINUTE;
 
 async function assume(RoleArn: string): Promise<Keys> {
-  const { AssumeRoleCommand, STSClient } = await import('@aws-sdk/client-sts'); // most deployments never need it
   const assuming = new AssumeRoleCommand({ RoleArn, RoleSessionName: 'outrigger' });
   const {
     AccessKeyId = '',

@@ -1,13 +1,12 @@
 import { Logger } from '@aws-lambda-powertools/logger';
 import { injectLambdaContext } from '@aws-lambda-powertools/logger/middleware';
 import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
-import { Tracer } from '@aws-lambda-powertools/tracer';
-import { captureLambdaHandler } from '@aws-lambda-powertools/tracer/middleware';
 import middy from '@middy/core';
 import type { Context } from 'aws-lambda';
 import { INDICATOR_METRICS } from '../health/indicators.js';
 import { METRIC_NAMESPACE } from '../names.js';
 import type { Fields, Telemetry } from './telemetry.js';
+import { Tracer } from './tracer.js';
 
 export interface Powertools {
   telemetry: Telemetry;
@@ -25,8 +24,7 @@ export function powertools(serviceName: string, deployment: string): Powertools 
   indicators.setDefaultDimensions({ deployment });
   const add = (metric: string, unit: (typeof MetricUnit)['Count' | 'Milliseconds'], value: number) =>
     void (INDICATOR_METRICS.has(metric) ? indicators : metrics).addMetric(metric, unit, value);
-  // Captured requests would put presigned URLs into traces.
-  const tracer = new Tracer({ serviceName, captureHTTPsRequests: false });
+  const tracer = new Tracer(process.env.AWS_XRAY_DAEMON_ADDRESS);
 
   const telemetryWith = (bound: Fields): Telemetry => ({
     debug: (message, fields) => logger.debug(message, { ...bound, ...fields }),
@@ -38,18 +36,7 @@ export function powertools(serviceName: string, deployment: string): Powertools 
     countForCluster: (metric, cluster, value) => {
       metrics.singleMetric().addDimension('cluster', cluster).addMetric(metric, MetricUnit.Count, value);
     },
-    async span(name, work) {
-      const span = tracer.getSegment()?.addNewSubsegment(name);
-      for (const [key, value] of Object.entries(bound)) if (value !== undefined) span?.addAnnotation(key, value);
-      try {
-        return await work();
-      } catch (error) {
-        span?.addFaultFlag();
-        throw error;
-      } finally {
-        span?.close();
-      }
-    },
+    span: (name, work) => tracer.span(name, { service: serviceName, ...bound }, work),
     async timed(metric, work) {
       const start = performance.now();
       try {
@@ -61,16 +48,14 @@ export function powertools(serviceName: string, deployment: string): Powertools 
     with: (fields) => telemetryWith({ ...bound, ...fields }),
   });
 
-  const flushMetrics = () => {
+  const flush = async () => {
     for (const each of [metrics, indicators]) if (each.hasStoredMetrics()) each.publishStoredMetrics();
+    await tracer.flush();
   };
 
   return {
     telemetry: telemetryWith({}),
     instrument: <Event, Result>(handler: (event: Event, context: Context) => Promise<Result>) =>
-      middy<Event, Result>(handler)
-        .use(injectLambdaContext(logger))
-        .use(captureLambdaHandler(tracer, { captureResponse: false }))
-        .use({ after: flushMetrics, onError: flushMetrics }),
+      middy<Event, Result>(handler).use(injectLambdaContext(logger)).use({ after: flush, onError: flush }),
   };
 }
