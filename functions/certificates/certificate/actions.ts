@@ -11,7 +11,7 @@ import { signCertificate } from '../x509/sign.js';
 import { Budget } from './budget.js';
 import { type Certificate, DEFAULT_DURATION } from './kind.js';
 import { requestedProfile, withSignerSubject } from './request.js';
-import { contentFor, type Pair, pairIn } from './secret.js';
+import { contentFor, keyIn, type Pair, pairIn } from './secret.js';
 import {
   type CertificateMemo,
   type CertificateSeen,
@@ -23,7 +23,7 @@ import {
 export type CertificateAction = Action<CertificateStep, Certificate, CertificateSeen, CertificateMemo>;
 
 export async function keyFor({ resource: { spec }, seen }: CertificateSituation): Promise<KeyObject> {
-  const kept = spec.privateKey?.rotationPolicy === 'Never' ? pairIn(seen.secret).key : undefined;
+  const kept = spec.privateKey?.rotationPolicy === 'Never' ? keyIn(seen.secret) : undefined;
   return kept ?? generateKey(keyTypeFor(spec.privateKey));
 }
 

@@ -13,7 +13,7 @@ import { CLOSE_ORDER, pursue, type Pursuit } from './ordering/decide.js';
 import { retryDelay } from './ordering/order.js';
 import { claimOn, SECRET_OWNED } from './ownership.js';
 import { requestedProfile } from './request.js';
-import { chainIn, changeOf, pairIn, revisionOf } from './secret.js';
+import { certificateIn, chainIn, changeOf, pairIn, revisionOf } from './secret.js';
 import { type CertificateMemo, type CertificateSituation, type CertificateStep, signerIn } from './state.js';
 
 type CertificateDecision = Decision<CertificateStatus, CertificateStep, CertificateMemo>;
@@ -105,7 +105,7 @@ function isAtOdds({ trusted = [] }: Signer, { seen: { issuer, material } }: Cert
 
 function stepsFor(step: Pursuit['step'], { resource, seen }: CertificateSituation): CertificateStep[] {
   const target = `Secret/${resource.metadata.namespace}/${resource.spec.secretName}`;
-  return step ? [{ ...step, target, before: summaryOf(pairIn(seen.secret).certificate) }] : [];
+  return step ? [{ ...step, target, before: summaryOf(certificateIn(seen.secret)) }] : [];
 }
 
 function decideDeletion(situation: CertificateSituation, ownsSecret: boolean): CertificateDecision {

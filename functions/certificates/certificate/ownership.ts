@@ -3,7 +3,7 @@ import type { Secret } from '../../../shared/kube/builtins.js';
 import { ADOPT_ANNOTATION } from '../../../shared/names.js';
 import { ownerIn } from '../../../shared/secrets/content.js';
 import type { Certificate } from './kind.js';
-import { OWNER_ANNOTATION, pairIn } from './secret.js';
+import { certificateIn, OWNER_ANNOTATION } from './secret.js';
 import type { CertificateMemo } from './state.js';
 
 export const SECRET_OWNED = 'SecretOwned';
@@ -42,7 +42,7 @@ export function claimOn(
   }
   if (resource.metadata.annotations?.[ADOPT_ANNOTATION] === 'true') return { holder: 'adoptable' };
   // Left by a Certificate that was deleted or has moved on. A leaf can be issued again; a CA's key cannot.
-  if (owner !== undefined && !pairIn(secret).certificate?.profile.isCA) return { holder: 'nobody' };
+  if (owner !== undefined && !certificateIn(secret)?.profile.isCA) return { holder: 'nobody' };
 
   const message =
     `Secret ${secretName} ${owner === undefined ? "exists and is not Outrigger's" : 'holds a CA that another Certificate left'}. Choose another secretName, delete the Secret,` +

@@ -29,9 +29,14 @@ export interface Pair {
   key: KeyObject;
 }
 
+export const certificateIn = (secret: Secret | undefined): ParsedCertificate | undefined =>
+  firstCertificate(secretText(secret, 'tls.crt'));
+
+export const keyIn = (secret: Secret | undefined): KeyObject | undefined => parseKey(secretText(secret, 'tls.key'));
+
 export const pairIn = (secret: Secret | undefined): Partial<Pair> => ({
-  certificate: firstCertificate(secretText(secret, 'tls.crt')),
-  key: parseKey(secretText(secret, 'tls.key')),
+  certificate: certificateIn(secret),
+  key: keyIn(secret),
 });
 
 /** Those that follow the certificate in tls.crt. */

@@ -32,8 +32,10 @@ export const certificatesIn = (pem: string): ParsedCertificate[] =>
     .slice(0, 10)
     .flatMap((der) => parseCertificate(der) ?? []);
 
-export const firstCertificate = (pem: string): ParsedCertificate | undefined =>
-  parseCertificate(certificateBlocks(pem)[0] ?? Buffer.alloc(0));
+export function firstCertificate(pem: string): ParsedCertificate | undefined {
+  const [der] = certificateBlocks(pem);
+  return der && parseCertificate(der);
+}
 
 export const pemOf = (certificates: ParsedCertificate[]): string =>
   certificates.map(({ x509 }) => x509.toString()).join('');

@@ -39,6 +39,7 @@ export async function generateKey({ algorithm, size }: KeyType): Promise<KeyObje
 }
 
 export function parseKey(pem: string): KeyObject | undefined {
+  if (!pem) return undefined; // OpenSSL takes longer to refuse nothing than to read a key
   try {
     return createPrivateKey(pem.replace(/^\uFEFF/, ''));
   } catch {

@@ -17,7 +17,7 @@ import { encodeKey } from '../../x509/keys.js';
 import { type CertificateAction, keyFor, storeIssued } from '../actions.js';
 import { Budget } from '../budget.js';
 import { certificates, DEFAULT_DURATION } from '../kind.js';
-import { pairIn } from '../secret.js';
+import { certificateIn, keyIn } from '../secret.js';
 import { type CertificateSituation, signerIn } from '../state.js';
 import { faultInIssued } from './checks.js';
 import {
@@ -49,7 +49,7 @@ function setbackOf(situation: CertificateSituation, reason: string, cause: strin
   const failures = (memo?.setback?.failures ?? 0) + 1;
   return {
     ...{ reason, failures, message: `${cause.replace(/\.$/, '').slice(0, 600)}.`, occasion: occasionOf(situation) },
-    retryAt: now.getTime() + retryDelay(failures, pairIn(seen.secret).certificate?.notAfter, now),
+    retryAt: now.getTime() + retryDelay(failures, certificateIn(seen.secret)?.notAfter, now),
     notBefore: retryAfter && now.getTime() + retryAfter,
     wasRejected: reason === 'BadCertificate' || memo?.setback?.wasRejected,
   };
@@ -94,7 +94,7 @@ export function orderActionsWith(
         now,
       } = situation;
       const signer = signerIn(situation);
-      const [{ remote }, { key }] = [signer, pairIn(nextKey)];
+      const [{ remote }, key] = [signer, keyIn(nextKey)];
       let { order } = memo;
       if (!order || !issuer || !remote || !key) throw new Error('There is no order to go on with');
       const { id, startedAt } = order;

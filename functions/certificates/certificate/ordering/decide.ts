@@ -1,7 +1,7 @@
 import { type Finding, pending } from '../../../../shared/engine/reconciler.js';
 import { timestamp } from '../../../../shared/time/clock.js';
 import type { Remote } from '../../issuer/signer.js';
-import { pairIn } from '../secret.js';
+import { keyIn } from '../secret.js';
 import type { CertificateSituation, CertificateStep, Move } from '../state.js';
 import { keyIdOf, occasionOf, orderDigestOf } from './order.js';
 
@@ -34,7 +34,7 @@ export function pursue(
   const trouble =
     needsIssue && setback ? pending(ISSUED, { reason: setback.reason, message: setback.message }) : undefined;
   if (order) {
-    const { key } = pairIn(seen.nextKey);
+    const key = keyIn(seen.nextKey);
     const isWanted = needsIssue && remote && order.digest === orderDigestOf(resource, remote);
     if (order.isOver || !isWanted || !key || keyIdOf(key) !== order.keyId)
       return { step: CLOSE_ORDER, finding: trouble };
