@@ -2,12 +2,16 @@ import { X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { jsonReply, listen, serving } from '../../sandbox/host/network.js';
+import { encodeKey, generateKey } from '../../functions/certificates/x509/keys.js';
+import { secretText } from '../../shared/kube/builtins.js';
 import { AcmeServer } from '../support/acme-server.js';
+import { BackupsRig } from '../support/backups-rig.js';
 import { CanaryRig, GOOD } from '../support/canary-rig.js';
 import { checkPair } from '../support/invariants.js';
 import { Rig } from '../support/rig.js';
 import { RightsizingRig } from '../support/rightsizing-rig.js';
-import { awsConfig } from '../support/shared-sandbox.js';
+import { SecretsRig } from '../support/secrets-rig.js';
+import { awsConfig, cli } from '../support/shared-sandbox.js';
 import { createPrivateCA } from '../support/stand-ins.js';
 import { setImage } from '../support/web.js';
 import { createZone } from '../support/zone.js';
@@ -17,14 +21,14 @@ import { createZone } from '../support/zone.js';
 let rig, place;
 
 /** With what a reader would put in place of the example's names and addresses. */
-function apply(path, replacements) {
-  let text = readFileSync(`examples/${path}`, 'utf8');
+function applyText(text, replacements) {
   for (const [theirs, ours] of replacements) {
     expect(text).toMatch(theirs);
     text = text.replaceAll(theirs, ours);
   }
   return place.kubectl('apply -f -', text);
 }
+const apply = (path, replacements) => applyText(readFileSync(`examples/${path}`, 'utf8'), replacements);
 
 describe('issuers', () => {
   let name;
@@ -69,6 +73,66 @@ describe('issuers', () => {
     const leaf = await expectToIssueOnly(`web.${name}.svc`);
     const { data } = await place.get('ConfigMap', 'corporate-roots');
     expect(leaf.verify(new X509Certificate(data['ca.crt']).publicKey)).toBe(true);
+  });
+});
+
+describe('what convert makes of convert/before.yaml', () => {
+  let manifests;
+  beforeAll(async () => (manifests = (await cli('convert examples/convert/before.yaml')).stdout.split('---\n')));
+  const applyKind = (kind, ...replacements) =>
+    applyText(
+      manifests.find((text) => text.includes(`\nkind: ${kind}\n`)),
+      replacements,
+    );
+
+  test("orders the certificate with cert-manager's account", async () => {
+    ({ place } = rig = await Rig.create());
+    const name = place.namespace;
+    const zone = await createZone(awsConfig(), `${name}.example.com`);
+    const acme = await AcmeServer.start(zone, rig.clock);
+    const key = await generateKey({ algorithm: 'ECDSA', size: 256 });
+    const account = { metadata: { namespace: 'outrigger-system' }, stringData: { 'tls.key': encodeKey(key) } };
+    await place.create('Secret', `${name}-account`, account);
+    try {
+      await applyKind(
+        'ClusterIssuer',
+        [/server: .*/g, `server: ${acme.spec.server}\n    caBundle: ${acme.spec.caBundle}`],
+        ['letsencrypt', name],
+      );
+      await rig.reconcile(name, 'ClusterIssuer');
+      await applyKind('Certificate', ['letsencrypt', name], ['shop', name]);
+      for (let steps = 0; steps < 5; steps++) await rig.sweep('5s');
+      expect(checkPair(await place.secret('web-tls')).subjectAltName).toBe(`DNS:*.${zone.name}`);
+      expect([...acme.accounts.values()]).toMatchObject([{ x: key.export({ format: 'jwk' }).x }]);
+    } finally {
+      acme.stop();
+      await place.kubectl(`delete secret ${name}-account -n outrigger-system`);
+    }
+  });
+
+  test('fills the template from the secret', async () => {
+    ({ place } = rig = await SecretsRig.create());
+    await rig.store(rig.id('db'), JSON.stringify({ username: 'app', password: 'p@ss/word' }));
+    await applyKind(
+      'ManagedSecret',
+      ['prod/shop/db', rig.id('db')],
+      ['namespace: shop', `namespace: ${place.namespace}`],
+    );
+    await rig.reconcile('db');
+    expect(secretText(await place.secret('db'), 'url')).toBe('postgres://app:p%40ss%2Fword@db');
+  });
+
+  test('backs the namespace up at two in Berlin', async () => {
+    ({ place } = rig = await BackupsRig.ofThePlatform());
+    try {
+      await applyKind('BackupSchedule', ['shop', rig.tenant.namespace]);
+      await rig.reconcile('nightly', 'BackupSchedule');
+      await rig.sweep('1h');
+      await rig.sweep('0s');
+      expect(await rig.end('Backup', 'nightly-20300101010000')).toMatchObject({ phase: 'Completed' });
+    } finally {
+      await rig.dismiss();
+    }
   });
 });
 
