@@ -1,4 +1,4 @@
-// Compiles the package into dist/, and bundles each deployable into dist/bundles/.
+// Compiles the package into dist/, and bundles the CLI, the console and each deployable.
 import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { build } from 'esbuild';
@@ -10,10 +10,10 @@ const SOURCE_FOLDERS = ['cdk', 'cli', 'events', 'functions', 'sandbox', 'shared'
 // Over the old files, not in place of them: a sandbox may be running from dist/.
 if (process.argv.includes('--clean')) rmSync('dist', { recursive: true, force: true });
 
-const CONSOLE = 'cli/console/web';
+const [CLI, CONSOLE] = ['cli/main.ts', 'cli/console/web'];
 const sources = SOURCE_FOLDERS.flatMap((folder) =>
   readdirSync(folder, { recursive: true }).map((file) => `${folder}/${file.replaceAll('\\', '/')}`),
-).filter((path) => path.endsWith('.ts') && !path.startsWith(CONSOLE));
+).filter((path) => path.endsWith('.ts') && path !== CLI && !path.startsWith(CONSOLE));
 
 const handlers = readdirSync('functions')
   .map((name) => ({ in: `functions/${name}/handler.ts`, out: name }))
@@ -33,7 +33,7 @@ const deployable = {
   logLevel: 'error',
 };
 
-const [, functions, watching, web] = await Promise.all([
+const [, ...bundled] = await Promise.all([
   build({
     entryPoints: sources,
     outdir: 'dist',
@@ -59,24 +59,29 @@ const [, functions, watching, web] = await Promise.all([
     loader: { '.html': 'copy', '.svg': 'copy', '.md': 'text' },
     logLevel: 'error',
   }),
+  // Hundreds of modules take twice as long to load as one, and the SDK's newer releases would not install on Node 20.
+  build({
+    entryPoints: [CLI],
+    outdir: 'dist/cli',
+    chunkNames: 'chunks/[name]-[hash]',
+    bundle: true,
+    splitting: true,
+    metafile: true,
+    minifySyntax: true,
+    minifyWhitespace: true, // names stay, for the stack of an unexpected error
+    lineLimit: 200,
+    platform: 'node',
+    format: 'esm',
+    target: 'node20',
+    mainFields: ['module', 'main'],
+    banner: {
+      js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+    },
+    logLevel: 'error',
+  }),
 ]);
 
-// The CLI's one use of the AWS SDK, in place of its plain compilation.
-const signer = await build({
-  entryPoints: ['cli/api/signer.ts'],
-  metafile: true,
-  outfile: 'dist/cli/api/signer.js',
-  bundle: true,
-  minify: true,
-  platform: 'node',
-  format: 'esm',
-  target: 'node20',
-  mainFields: ['module', 'main'],
-  banner: { js: "import { createRequire } from 'node:module'; const require = createRequire(import.meta.url);" },
-  logLevel: 'error',
-});
-
-writeFileSync('dist/NOTICES.txt', noticesFor([functions, watching, web, signer]));
+writeFileSync('dist/NOTICES.txt', noticesFor(bundled));
 
 const watcher = gzipSync(readFileSync('dist/bundles/watcher.cjs'), { level: 9 });
 watcher[9] = 255; // gzip names the system here, and the pod's revision must not depend on who built it

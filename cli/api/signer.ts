@@ -1,4 +1,3 @@
-// The build bundles this file with its imports: the SDK's newer releases drop Node 20, which the CLI supports.
 import { Sha256 } from '@aws-crypto/sha256-js';
 import { defaultProvider } from '@aws-sdk/credential-provider-node';
 import { SignatureV4 } from '@smithy/signature-v4';
