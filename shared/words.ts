@@ -2,3 +2,8 @@ export const counted = (count: number, noun: string): string => `${count} ${noun
 
 export const listed = (names: string[], most = 5): string =>
   names.slice(0, most).join(', ') + (names.length > most ? ` and ${names.length - most} more` : '');
+
+/** Without its full stop, to go inside another sentence. */
+export const asClause = (sentence: string): string => sentence.replace(/\.$/, '');
+
+export const capitalized = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);

@@ -1,10 +1,10 @@
 import type { Check, PauseView, PlanView, ResourceView, ResponseOf } from '../../functions/api/definition.js';
+import { type ObjectRef, qualifiedName } from '../../shared/kube/objects.js';
 import type { AuditEntry } from '../../shared/store/audit-entry.js';
 import { describePause } from '../../shared/store/command-items.js';
 import { indented, section, table } from '../text.js';
 
-const titleOf = ({ kind, namespace, name }: Pick<ResourceView, 'kind' | 'namespace' | 'name'>): string =>
-  `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
+const titleOf = (ref: ObjectRef): string => `${ref.kind} ${qualifiedName(ref)}`;
 
 const pauseLine = (pause: PauseView): string =>
   `${[pause.object, pause.cluster].filter(Boolean).join(' in ') || 'Everything'} is ${describePause(pause)}${pause.all ? ', routine work too' : ''}`;

@@ -4,6 +4,7 @@ import { describeLine, type Report, type Restore, restores } from '../../functio
 import { shortened } from '../../shared/digest.js';
 import { readyOf } from '../../shared/engine/conditions.js';
 import { messageOf, UserError } from '../../shared/errors.js';
+import { sum } from '../../shared/statistics.js';
 import { Api } from '../api/client.js';
 import { type CommonOptions, show } from '../api/output.js';
 import { plain } from '../text.js';
@@ -102,7 +103,7 @@ async function restore(given: string | undefined, options: Options): Promise<voi
 /** The status has the gravest hundred. Where they are not all that is to be shown, the report has the rest. */
 async function detailsOf({ status }: Restore, { url, dryRun, details: wantsAll }: Options): Promise<string[]> {
   const { details = [], counts = {}, report: key } = status ?? {};
-  const total = Object.values(counts).reduce((sum, count) => sum + count, 0);
+  const total = sum(Object.values(counts));
   const notable = total - (counts.create ?? 0) - (counts.skip ?? 0);
   if (!key || details.length >= total) return details;
   if (!dryRun && !wantsAll && notable < details.length) return details.slice(0, -1);

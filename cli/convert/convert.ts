@@ -1,3 +1,4 @@
+import { asClause } from '../../shared/words.js';
 import { certificate, issuer, privateCAIssuer, route } from './cert-manager.js';
 import { Conversion, type Converter, type Tree, treeOf, Unconvertible } from './conversion.js';
 import { externalSecret, secretStore } from './external-secrets.js';
@@ -43,7 +44,7 @@ export function convert(manifests: Tree[]): Converted[] {
       return { title, manifest: manifest === given ? undefined : manifest, losses, notes };
     } catch (error) {
       if (!(error instanceof Unconvertible)) throw error;
-      return { title, losses: [...losses, `It is not converted: ${error.message.replace(/\.$/, '')}.`], notes: [] };
+      return { title, losses: [...losses, `It is not converted: ${asClause(error.message)}.`], notes: [] };
     }
   });
 }

@@ -11,6 +11,7 @@ import {
 import { CommandStore } from '../../shared/store/commands.js';
 import { after, timestamp } from '../../shared/time/clock.js';
 import { DAY, parseDuration } from '../../shared/time/duration.js';
+import { asClause } from '../../shared/words.js';
 import { command, requestOf } from './command.js';
 import {
   type Address,
@@ -122,7 +123,7 @@ export const renew: Operation<'renew'> = async (input, call) => {
   const when = held
     ? ` when it is no longer ${describePause(held)}`
     : obstacle && obstacle.reason !== 'BreakerOpen'
-      ? ` when this has changed: ${obstacle.message.replace(/\.$/, '')}`
+      ? ` when this has changed: ${asClause(obstacle.message)}`
       : '';
   return done(`${nameOf(scope)} will be renewed${when}.`, call);
 };

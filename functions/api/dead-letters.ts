@@ -5,6 +5,7 @@ import {
   SendMessageBatchCommand,
   type SQSClient,
 } from '@aws-sdk/client-sqs';
+import { sum } from '../../shared/statistics.js';
 import type { QueuePair } from './definition.js';
 
 /** Keeps one call within API Gateway's time. */
@@ -32,7 +33,7 @@ export class DeadLetters {
   /** By hand, since SQS's own redrive does not take what EventBridge or Scheduler put there. */
   async redrive(): Promise<{ moved: number; more: boolean }> {
     const results = await Promise.all(Object.values(this.queues).map((pair) => this.move(pair)));
-    return { moved: results.reduce((sum, { moved }) => sum + moved, 0), more: results.some(({ more }) => more) };
+    return { moved: sum(results.map(({ moved }) => moved)), more: results.some(({ more }) => more) };
   }
 
   private async move({ queue, deadLetters }: QueuePair): Promise<{ moved: number; more: boolean }> {

@@ -4,6 +4,7 @@ import type { PlanMemory } from '../../shared/engine/plans/run.js';
 import type { Readers, Why } from '../../shared/engine/reconciler.js';
 import { conflictWithOlder } from '../../shared/engine/rivals.js';
 import { messageOf } from '../../shared/errors.js';
+import { asClause } from '../../shared/words.js';
 import { takeSample } from './analysis/sample.js';
 import { observeDeployment } from './deployment/observe.js';
 import { canaries, type Canary } from './kind.js';
@@ -29,7 +30,7 @@ export async function observe(canary: Canary, { read, ports, memo = {}, plans }:
   let unverified: string | undefined;
   const objection = await objectionToChecks(canary, read, ports).catch((error: unknown) => {
     if (!isAtWork) throw error; // a rollback must not wait for CloudWatch
-    unverified = `Its checks could not be read: ${messageOf(error).replace(/\.$/, '')}.`;
+    unverified = `Its checks could not be read: ${asClause(messageOf(error))}.`;
     return undefined;
   });
   const rival = await rivalOf(canary, read);

@@ -2,7 +2,7 @@ import type { V1LabelSelector } from '@kubernetes/client-node';
 import { isRecord } from '../../shared/collections.js';
 import { digestOf } from '../../shared/digest.js';
 import { UserError } from '../../shared/errors.js';
-import { apiGroupOf, type Manifest } from '../../shared/kube/objects.js';
+import { apiGroupOf, type Manifest, qualifiedName } from '../../shared/kube/objects.js';
 import { selects } from '../../shared/kube/selectors.js';
 import type { ClusterEntry } from '../../shared/lambda/deployment.js';
 import { GROUP } from '../../shared/names.js';
@@ -30,8 +30,8 @@ export const literal = (text: string): string => text.replace(PLACEHOLDER, (whol
 export const isSelected = ({ alias, labels }: ClusterEntry, selector: V1LabelSelector = {}): boolean =>
   selects(selector, { ...labels, [CLUSTER_LABEL]: alias });
 
-export const describeObject = ({ kind, metadata: { namespace, name } }: Pick<Manifest, 'kind' | 'metadata'>): string =>
-  `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
+export const describeObject = ({ kind, metadata }: Pick<Manifest, 'kind' | 'metadata'>): string =>
+  `${kind} ${qualifiedName(metadata)}`;
 
 /** Without the version, so that an object whose apiVersion changes is not taken for one that was removed. */
 export const identityOf = (manifest: Pick<Manifest, 'apiVersion' | 'kind' | 'metadata'>): string =>

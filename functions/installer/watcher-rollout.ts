@@ -1,4 +1,5 @@
 import { deployments, type Pod, pods } from '../../shared/kube/builtins.js';
+import { unscheduledOf } from '../../shared/kube/scheduling.js';
 import { SYSTEM_NAMESPACE } from '../../shared/names.js';
 import { WATCHER_NAME } from '../watcher/definition.js';
 import { WATCHER_LABELS } from './manifests/watcher.js';
@@ -39,8 +40,9 @@ export async function checkWatcher({ kube, telemetry }: Site): Promise<void> {
 const hasCredentials = ({ spec }: Pod): boolean =>
   spec.containers.some(({ env = [] }) => env.some(({ name }) => CREDENTIAL_VARIABLES.includes(name)));
 
-function troubleOf({ spec, status }: Pod): string | undefined {
-  const unscheduled = status?.conditions?.find(({ type, status }) => type === 'PodScheduled' && status === 'False');
+function troubleOf(pod: Pod): string | undefined {
+  const { spec, status } = pod;
+  const unscheduled = unscheduledOf(pod);
   if (unscheduled)
     return `no node takes it (${unscheduled.message}); set watcherTolerations, or give Fargate a profile for ${SYSTEM_NAMESPACE}`;
   const reason = status?.containerStatuses?.[0]?.state?.waiting?.reason;

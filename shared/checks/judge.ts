@@ -3,6 +3,7 @@ import type { Reader } from '../engine/reconciler.js';
 import { messageOf } from '../errors.js';
 import type { CloudWatch } from '../monitoring/cloudwatch.js';
 import { instantQuery } from '../monitoring/prometheus.js';
+import { asClause } from '../words.js';
 import { alarmNameOf, type Check, describeCheck } from './fields.js';
 
 export interface Judgement {
@@ -39,7 +40,7 @@ export async function judge(check: Check, cloudWatch: CloudWatch, read: Reader):
     }
     return judgeValues(subject, await measure(check, cloudWatch, read), check);
   } catch (error) {
-    return { outcome: 'noData', message: `${subject} has no data: ${messageOf(error).replace(/\.$/, '')}.` };
+    return { outcome: 'noData', message: `${subject} has no data: ${asClause(messageOf(error))}.` };
   }
 }
 

@@ -76,6 +76,9 @@ export function pathOf(type: ResourceType, { namespace, name }: Partial<ObjectNa
 export const refTo = (type: ResourceType, { namespace, name }: ObjectName): ObjectRef =>
   type.namespaced ? { kind: type.kind, namespace, name } : { kind: type.kind, name };
 
+/** `shop/web`, or the name alone of what is in no namespace. */
+export const qualifiedName = ({ namespace, name }: ObjectName): string => (namespace ? `${namespace}/${name}` : name);
+
 /** `Certificate/shop/web`, or `ClusterIssuer//internal`. */
 export const keyOf = ({ kind, namespace = '', name }: ObjectRef): string => `${kind}/${namespace}/${name}`;
 

@@ -1,5 +1,11 @@
-import type { V1Container, V1NodeSelectorRequirement, V1PodSpec, V1Taint } from '@kubernetes/client-node';
-import type { Node } from './builtins.js';
+import type {
+  V1Container,
+  V1NodeSelectorRequirement,
+  V1PodCondition,
+  V1PodSpec,
+  V1Taint,
+} from '@kubernetes/client-node';
+import type { Node, Pod } from './builtins.js';
 import { type Amounts, amountsOf, combine } from './quantity.js';
 import { selects } from './selectors.js';
 
@@ -24,8 +30,9 @@ export function totalOf(spec: V1PodSpec, part: 'requests' | 'limits'): Amounts {
 
 export const allocatableOf = ({ status }: Node): Amounts => amountsOf(status?.allocatable);
 
-export const isNodeReady = ({ status }: Node): boolean =>
-  status?.conditions?.some(({ type, status: value }) => type === 'Ready' && value === 'True') ?? false;
+/** The scheduler's own word that it has found no node. */
+export const unscheduledOf = ({ status }: Pod): V1PodCondition | undefined =>
+  status?.conditions?.find(({ type, status: value }) => type === 'PodScheduled' && value === 'False');
 
 function meets(requirement: V1NodeSelectorRequirement, labels: Record<string, string>): boolean {
   const { key, operator, values = [] } = requirement;

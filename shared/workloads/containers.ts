@@ -1,11 +1,15 @@
 import type { V1ContainerStatus } from '@kubernetes/client-node';
 import type { Pod } from '../kube/builtins.js';
+import { sum } from '../statistics.js';
 
 /** Of all its containers. A native sidecar is listed among the init containers, and can crash like any other. */
 export const containerStatusesOf = ({ status }: Pod): V1ContainerStatus[] => [
   ...(status?.initContainerStatuses ?? []),
   ...(status?.containerStatuses ?? []),
 ];
+
+export const restartsOf = (pods: Pod[]): number =>
+  sum(pods.flatMap(containerStatusesOf).map(({ restartCount }) => restartCount));
 
 export const isCrashLooping = (pod: Pod): boolean =>
   containerStatusesOf(pod).some(({ state }) => state?.waiting?.reason === 'CrashLoopBackOff');

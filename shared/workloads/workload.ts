@@ -1,6 +1,6 @@
 import type { V1LabelSelector, V1PodSpec } from '@kubernetes/client-node';
 import type { Reader } from '../engine/reconciler.js';
-import { type Pod, pods } from '../kube/builtins.js';
+import { type Node, type Pod, pods } from '../kube/builtins.js';
 import type { KubeObject, ResourceType } from '../kube/objects.js';
 import { labelSelectorOf } from '../kube/selectors.js';
 import { isRestartedByCanary, isUnderCanary } from './canary-hold.js';
@@ -116,5 +116,5 @@ export async function podsOf({ metadata: { namespace }, spec }: Workload, read: 
 
 export const hasEnded = ({ status }: Pod): boolean => status?.phase === 'Succeeded' || status?.phase === 'Failed';
 
-export const isReady = ({ status }: Pod): boolean =>
+export const isReady = ({ status }: Pod | Node): boolean =>
   status?.conditions?.some(({ type, status: value }) => type === 'Ready' && value === 'True') ?? false;

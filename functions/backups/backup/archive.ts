@@ -8,6 +8,7 @@ import { isSameType, resourceNameOf, type ServedType } from '../../../shared/kub
 import { isForbidden, isNotFound, isThrottled, KubeError } from '../../../shared/kube/errors.js';
 import { apiGroupOf, type KubeObject } from '../../../shared/kube/objects.js';
 import { isPlatform } from '../../../shared/ownership.js';
+import { sum } from '../../../shared/statistics.js';
 import { excludesType, includesClusterResources, includesObject, includesType } from '../filters.js';
 import { DRILL_LABEL, PLATFORM_USER, userOf } from '../names.js';
 import { closingMember, memberOf, openingMember } from '../tar.js';
@@ -67,7 +68,7 @@ export class Archiver {
     const isWhole = rest().length === 0;
     if (isWhole) upload.append(await closingMember());
     const file = await folder.setAside({ ...draft, listings: rest(), upload: upload.state });
-    const objects = upload.chunks.reduce((sum, chunk) => sum + chunk.objects, 0);
+    const objects = sum(upload.chunks.map((chunk) => chunk.objects));
     await work.remember({ ...memo, draft: { file, objects, isWhole } });
     if (failure) throw failure;
   }

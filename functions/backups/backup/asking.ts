@@ -2,6 +2,7 @@ import { describeRefusal, isFinalRefusal, wasTurnedAway } from '../../../shared/
 import { mapConcurrently } from '../../../shared/collections.js';
 import type { Work } from '../../../shared/engine/work.js';
 import { SECOND } from '../../../shared/time/duration.js';
+import { asClause } from '../../../shared/words.js';
 import type { Ports } from '../ports.js';
 import type { Drivers, Shot } from '../snapshots/driver.js';
 import { dueAmong, standingsOf } from './standing.js';
@@ -11,7 +12,7 @@ import type { BackupMemo, BackupSituation } from './state.js';
 const RETRY_AFTER = 30 * SECOND;
 
 export function putOff(memo: BackupMemo, why: string, { clock }: Work): void {
-  memo.retry = { at: clock().getTime() + RETRY_AFTER, why: `${why.replace(/\.$/, '')}. It will try again.` };
+  memo.retry = { at: clock().getTime() + RETRY_AFTER, why: `${asClause(why)}. It will try again.` };
 }
 
 interface Asking {

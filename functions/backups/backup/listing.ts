@@ -1,11 +1,12 @@
 import type { KubeClient, Page } from '../../../shared/kube/client.js';
 import type { ServedType } from '../../../shared/kube/discovery.js';
 import { isExpired, TooLargeError } from '../../../shared/kube/errors.js';
-import { type KubeObject, pathOf } from '../../../shared/kube/objects.js';
+import { type KubeObject, pathOf, qualifiedName } from '../../../shared/kube/objects.js';
+import { MIB } from '../../../shared/kube/quantity.js';
 
 const MAX_PAGE_OBJECTS = 500;
 /** Five hundred Secrets can be 700 MB. */
-const MAX_PAGE_BYTES = 3 * 2 ** 20;
+const MAX_PAGE_BYTES = 3 * MIB;
 
 /** One list, and how far it has got. */
 export interface Listing {
@@ -27,7 +28,7 @@ interface Cursor {
 }
 
 /** Lists come in the order of these. */
-const keyOf = ({ metadata: { namespace, name } }: KubeObject): string => (namespace ? `${namespace}/${name}` : name);
+const keyOf = ({ metadata }: KubeObject): string => qualifiedName(metadata);
 
 /** The next page, which may be empty, and the cursor after it unless the list has ended. */
 export async function nextPage(

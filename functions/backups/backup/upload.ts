@@ -2,8 +2,10 @@ import { named } from '../../../shared/aws/errors.js';
 import type { Chunk } from '../../../shared/backups/manifest.js';
 import type { BackupFolder } from '../../../shared/backups/repository.js';
 import { sha256 } from '../../../shared/digest.js';
+import { MIB } from '../../../shared/kube/quantity.js';
+import { sum } from '../../../shared/statistics.js';
 
-const PART_BYTES = 6 * 2 ** 20;
+const PART_BYTES = 6 * MIB;
 
 export interface UploadState {
   chunks: Chunk[];
@@ -52,7 +54,7 @@ export class Upload {
 
   /** Sends a part if there is enough for one. Callers wait for it, which bounds what is held in memory. */
   async flush(): Promise<void> {
-    while (this.unsent.reduce((sum, { length }) => sum + length, 0) >= PART_BYTES)
+    while (sum(this.unsent.map(({ length }) => length)) >= PART_BYTES)
       await (this.sending ??= this.sendPart().finally(() => (this.sending = undefined)));
   }
 

@@ -8,11 +8,12 @@ import {
 import type { BackupFolder } from '../../../shared/backups/repository.js';
 import { isSameType } from '../../../shared/kube/discovery.js';
 import type { KubeObject, ResourceType } from '../../../shared/kube/objects.js';
+import { MIB } from '../../../shared/kube/quantity.js';
 import { objectsOf } from '../tar.js';
 import type { AnyObject } from './shapes.js';
 
 /** Neighbouring chunks are fetched together, up to this. */
-const SPAN_BYTES = 4 * 2 ** 20;
+const SPAN_BYTES = 4 * MIB;
 
 /** A finished backup's archive. Nothing is taken from it that has not matched its checksum. */
 export class Archive {

@@ -1,4 +1,5 @@
 import type { Why } from '../../../shared/engine/reconciler.js';
+import { qualifiedName } from '../../../shared/kube/objects.js';
 import type { Ending } from '../outcome.js';
 import type { RestoreStatus } from './kind.js';
 
@@ -28,7 +29,7 @@ export interface Report {
 }
 
 export const describeLine = ({ result, resource, namespace, name, remark }: Line): string =>
-  `${result} ${resource} ${namespace ? `${namespace}/` : ''}${name}${remark ? `: ${remark}` : ''}`;
+  `${result} ${resource} ${qualifiedName({ namespace, name })}${remark ? `: ${remark}` : ''}`;
 
 export function countsOf(lines: Line[]): Counts {
   const counts: Counts = {};

@@ -6,6 +6,7 @@ import { messageOf } from '../../../shared/errors.js';
 import type { CloudWatch } from '../../../shared/monitoring/cloudwatch.js';
 import { filled, referencesIn } from '../../../shared/references.js';
 import { MINUTE } from '../../../shared/time/duration.js';
+import { asClause } from '../../../shared/words.js';
 import type { Target } from '../target.js';
 import type { Terms } from '../terms.js';
 import type { Meter, Sample, Totals } from './figures.js';
@@ -55,7 +56,7 @@ async function figuresFrom(meter: Meter, trial: Trial | undefined, now: number) 
     const [fresh, totals] = await Promise.all([bothSince(from), meter.lag > 0 ? bothSince(trial.origin) : undefined]);
     return { to, ...fresh, totals, gap: `${meter.title} shows no request to it.` };
   } catch (error) {
-    return { to, gap: `${meter.title} gave no figures: ${messageOf(error).replace(/\.$/, '')}.` };
+    return { to, gap: `${meter.title} gave no figures: ${asClause(messageOf(error))}.` };
   }
 }
 

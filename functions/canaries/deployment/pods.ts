@@ -1,5 +1,5 @@
 import { configMaps } from '../../../shared/kube/builtins.js';
-import { containerStatusesOf } from '../../../shared/workloads/containers.js';
+import { containerStatusesOf, restartsOf } from '../../../shared/workloads/containers.js';
 import { contentOf } from '../../../shared/workloads/revision.js';
 import { replicaSets, type Workload } from '../../../shared/workloads/workload.js';
 import type { ObjectStep } from '../steps.js';
@@ -93,6 +93,6 @@ export function healthOf(scene: Scene): PodHealth {
       fault,
       carriesWeight: ready >= (scene.router ? podsFor(weightIn(scene), scene) : 1),
     },
-    restarts: pods.flatMap(containerStatusesOf).reduce((total, { restartCount }) => total + restartCount, 0),
+    restarts: restartsOf(pods),
   };
 }

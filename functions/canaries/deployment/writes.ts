@@ -1,4 +1,5 @@
 import { keyOf, type KubeObject, type Manifest, refTo, type ResourceType } from '../../../shared/kube/objects.js';
+import { capitalized } from '../../../shared/words.js';
 import type { ObjectStep, Write } from '../steps.js';
 import type { Move } from '../target.js';
 
@@ -6,7 +7,7 @@ type Words = Pick<ObjectStep, 'action' | 'message' | 'before' | 'to'>;
 
 const step = ({ action, ...words }: Words, { metadata }: Manifest | KubeObject, write: Write): ObjectStep => ({
   ...{ action, ...words, write, target: keyOf(refTo(write.type, metadata)) },
-  reason: action.replace(/^./, (letter) => letter.toUpperCase()),
+  reason: capitalized(action),
 });
 
 export const creating = (type: ResourceType, fields: Omit<Manifest, 'apiVersion' | 'kind'>, words: Words) => {

@@ -6,7 +6,7 @@ import { events, type KubeEvent, type Pod, pods } from '../../../shared/kube/bui
 import { lastOtherWrite } from '../../../shared/kube/managers.js';
 import { type KubeObject, pathOf } from '../../../shared/kube/objects.js';
 import { SECOND } from '../../../shared/time/duration.js';
-import { containerStatusesOf } from '../../../shared/workloads/containers.js';
+import { containerStatusesOf, restartsOf } from '../../../shared/workloads/containers.js';
 import { configOf, imagesOf } from '../../../shared/workloads/revision.js';
 import { isReady, podsOf, type Workload, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
 import type { Evidence } from '../archive.js';
@@ -19,7 +19,7 @@ const isWorkload = (object: KubeObject): object is Workload => WORKLOAD_TYPES.so
 
 function stateOf(pod: Pod): string {
   const containers = containerStatusesOf(pod);
-  const restarts = containers.reduce((sum, { restartCount }) => sum + restartCount, 0);
+  const restarts = restartsOf([pod]);
   const reasons = containers.flatMap(({ state, lastState }) => [state?.waiting?.reason, lastState?.terminated?.reason]);
   return [
     isReady(pod) ? 'Ready' : `not Ready (${pod.status?.phase})`,

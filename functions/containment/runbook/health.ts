@@ -5,7 +5,7 @@ import { lastWriteOf } from '../../../shared/kube/managers.js';
 import { timestamp } from '../../../shared/time/clock.js';
 import { DAY, SECOND } from '../../../shared/time/duration.js';
 import { isUnderCanary } from '../../../shared/workloads/canary-hold.js';
-import { containerStartsOf, containerStatusesOf } from '../../../shared/workloads/containers.js';
+import { containerStartsOf, restartsOf } from '../../../shared/workloads/containers.js';
 import { type Revision, revisionOf } from '../../../shared/workloads/revision.js';
 import { rolloutOf, type Workload } from '../../../shared/workloads/workload.js';
 import type { HealthyRevision } from '../archive.js';
@@ -107,7 +107,7 @@ export function judgeHealth(watched: Watched, previous: Trial | undefined, clima
   const id = digestOf(before.revision);
   const suspects =
     isFiring && healthy && !before.suspects.includes(id) ? [...before.suspects, id].slice(-20) : before.suspects;
-  const restarts = pods.flatMap(containerStatusesOf).reduce((sum, { restartCount }) => sum + restartCount, 0);
+  const restarts = restartsOf(pods);
   const obstacle = unrest ?? obstacleTo(watched, before);
   // A workload that was there before its Runbook has already run for a while.
   const startsAt = previous

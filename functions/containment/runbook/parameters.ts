@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { matching, scalar, validated } from '../../../shared/engine/fields.js';
 import { NAME } from '../../../shared/references.js';
+import { asClause } from '../../../shared/words.js';
 
 const MAX_VALUE_LENGTH = 256;
 
@@ -54,7 +55,7 @@ export function checkParameters(declared: Parameter[], given: Values): { values:
     const text = Object.hasOwn(given, name) ? given[name] : parameter.default?.toString();
     if (text === undefined)
       return {
-        problem: `The parameter ${name} is required${description ? `: ${description.replace(/\.$/, '')}` : ''}.`,
+        problem: `The parameter ${name} is required${description ? `: ${asClause(description)}` : ''}.`,
       };
     const expected = problemWith(text, parameter);
     if (expected)

@@ -7,6 +7,7 @@ import { isPlatform } from '../../../shared/ownership.js';
 import { nextSlot } from '../../../shared/schedule/windows.js';
 import type { RunRequest } from '../../../shared/store/command-items.js';
 import { timestamp } from '../../../shared/time/clock.js';
+import { asClause } from '../../../shared/words.js';
 import { type RunCause, START_WITHIN } from '../run/kind.js';
 import type { Runbook, Trigger } from './kind.js';
 import { valuesFromLabels, type Values } from './parameters.js';
@@ -52,7 +53,7 @@ function alarmState(nameOrArn: string, { alarms }: Signals): TriggerState {
   const { state, since, reason, muted } = alarm;
   const cause: Cause = {
     ...{ type: 'Alarm', trigger: title, since, id: `${title} ${since}`, given: {}, muted },
-    message: `${title} began to ring: ${reason.slice(0, 300).replace(/\.$/, '')}.`,
+    message: `${title} began to ring: ${asClause(reason.slice(0, 300))}.`,
   };
   return {
     title,
@@ -78,7 +79,7 @@ function alertState(
     return unusable(stalled(TRIGGERS_VALID, { reason: 'NoAlertmanager', message }));
   }
   if ('error' in alerts) {
-    const message = `Alertmanager cannot be asked, so no alert starts a run. ${alerts.error.replace(/\.$/, '')}.`;
+    const message = `Alertmanager cannot be asked, so no alert starts a run. ${asClause(alerts.error)}.`;
     return unusable(pending(TRIGGERS_VALID, { reason: 'AlertmanagerUnreachable', message }));
   }
   const { namespace = '' } = metadata;

@@ -2,6 +2,7 @@ import { type PlanAction, type PlanStep, StepRefused } from '../../../shared/eng
 import { messageOf } from '../../../shared/errors.js';
 import { keyOf } from '../../../shared/kube/objects.js';
 import { filled } from '../../../shared/references.js';
+import { asClause } from '../../../shared/words.js';
 import type { StepOf } from './fields.js';
 import type { Pinned, Pinning } from './pinning.js';
 
@@ -13,7 +14,7 @@ export function pinNotify({ message }: StepOf<'notify'>, { run, values }: Pinnin
         action: 'notify',
         target: run,
         args: { text, occasion },
-        description: `Notify: ${text.replace(/\.$/, '')}`,
+        description: `Notify: ${asClause(text)}`,
         optional: true,
         shared: true,
       },

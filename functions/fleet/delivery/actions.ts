@@ -2,6 +2,7 @@ import { unique } from '../../../shared/collections.js';
 import type { Action, Writers } from '../../../shared/engine/reconciler.js';
 import type { Work } from '../../../shared/engine/work.js';
 import { KubeError } from '../../../shared/kube/errors.js';
+import { asClause } from '../../../shared/words.js';
 import { fieldManagerOf, USERS } from '../names.js';
 import { describeObject } from '../revision.js';
 import type { FleetDelivery } from './kind.js';
@@ -20,7 +21,7 @@ function troubleOf(error: unknown, { type, ...metadata }: Entry, now: Date) {
   if (!(error instanceof KubeError) || PASSING.includes(error.status)) throw error;
   // The server may quote what it refuses.
   const cause = type.kind === 'Secret' ? (error.reason ?? `status ${error.status}`) : error.message.slice(0, 400);
-  const message = `${describeObject({ kind: type.kind, metadata })} was refused: ${cause.replace(/\.$/, '')}.`;
+  const message = `${describeObject({ kind: type.kind, metadata })} was refused: ${asClause(cause)}.`;
   return { message, at: now.getTime(), isFinal: isFinal(error) };
 }
 

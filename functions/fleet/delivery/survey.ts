@@ -1,4 +1,5 @@
 import { healthOf } from '../../../shared/manifests/health.js';
+import { asClause } from '../../../shared/words.js';
 import { describeObject } from '../revision.js';
 import { objectionTo, ownFieldsOf } from './ownership.js';
 import type { Item, Scene } from './state.js';
@@ -20,9 +21,7 @@ function ailmentOf({ manifest, live, type }: Item): Survey['ailment'] {
   if (!type)
     return { message: `${title}: the cluster does not serve that kind as ${manifest.apiVersion}.`, isGrave: true };
   const { state, message } = live ? healthOf(live) : { state: 'InProgress', message: 'it does not exist' };
-  return state === 'Current'
-    ? undefined
-    : { message: `${title}: ${message.replace(/\.$/, '')}.`, isGrave: state === 'Failed' };
+  return state === 'Current' ? undefined : { message: `${title}: ${asClause(message)}.`, isGrave: state === 'Failed' };
 }
 
 export function surveyOf({ resource, seen, memo: { inventory = {} } }: Scene): Survey {

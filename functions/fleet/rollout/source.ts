@@ -5,6 +5,7 @@ import type { Manifest } from '../../../shared/kube/objects.js';
 import { MIB } from '../../../shared/kube/quantity.js';
 import { parseInline, parseManifests } from '../../../shared/manifests/parse.js';
 import { decodeText } from '../../../shared/text-file.js';
+import { asClause } from '../../../shared/words.js';
 import { LIMITS } from '../names.js';
 import type { Ports } from '../ports.js';
 import { isSelected, literal, render, type Revision } from '../revision.js';
@@ -61,6 +62,6 @@ export async function wantedBy(rollout: FleetRollout, read: Readers, ports: Port
   } catch (error) {
     return error instanceof UserError
       ? refusal('InvalidSource', `The source is not valid: ${error.message}`)
-      : refusal('SourceUnreadable', `The source cannot be read: ${messageOf(error).replace(/\.$/, '')}.`);
+      : refusal('SourceUnreadable', `The source cannot be read: ${asClause(messageOf(error))}.`);
   }
 }

@@ -1,6 +1,7 @@
 import type { V1ContainerStatus } from '@kubernetes/client-node';
 import { unique } from '../../../shared/collections.js';
 import type { Pod } from '../../../shared/kube/builtins.js';
+import { unscheduledOf } from '../../../shared/kube/scheduling.js';
 import { containerStatusesOf } from '../../../shared/workloads/containers.js';
 import { rolloutOf, type Workload } from '../../../shared/workloads/workload.js';
 import { accountOf, allows, type Need, type Right } from './access.js';
@@ -32,7 +33,7 @@ function ofContainer({ name, image, state, lastState }: V1ContainerStatus, pod: 
 }
 
 function ofPod(pod: Pod): string[] {
-  const unplaced = pod.status?.conditions?.find(({ type, status }) => type === 'PodScheduled' && status === 'False');
+  const unplaced = unscheduledOf(pod);
   const ofContainers = containerStatusesOf(pod).flatMap((each) => ofContainer(each, pod) ?? []);
   return unplaced ? [`No node can take its pod: ${unplaced.message?.slice(0, 200)}`] : ofContainers;
 }

@@ -2,6 +2,7 @@ import { tagList } from '../../../shared/aws/tags.js';
 import { digestOf } from '../../../shared/digest.js';
 import { MANAGED_BY } from '../../../shared/names.js';
 import { OWNER_TAG } from '../../../shared/ownership.js';
+import { capitalized } from '../../../shared/words.js';
 import { ADMIN_USER, SOURCE_TAG } from '../names.js';
 import type { Call } from './aurora.js';
 import { type Cluster, ENGINE, type Instance } from './facts.js';
@@ -20,7 +21,7 @@ const step = (
   more?: Partial<RdsStep>,
 ): RdsStep => ({
   ...{ action, target, message, call, ...more },
-  reason: action.replace(/^./, (letter) => letter.toUpperCase()),
+  reason: capitalized(action),
 });
 
 const tagsOf = ({ owner }: Seen) => tagList({ ...MANAGED_BY, [OWNER_TAG]: owner });

@@ -14,7 +14,7 @@ import { adminSecretOf } from './kind.js';
 import { capacityFor, classFor, objectionToSpec } from './limits.js';
 import { type ClusterDecision, type ClusterSituation, type ClusterStep, keyOfStep, type Memo } from './state.js';
 import { statusOf } from './status.js';
-import { counted } from '../../../shared/words.js';
+import { asClause, counted } from '../../../shared/words.js';
 
 const [SERVING, AS_WANTED] = ['Serving', 'AsSpecified'];
 /** RDS's events are best effort. */
@@ -136,7 +136,7 @@ function servingOf(cluster: Cluster, { resource, seen: { login } }: ClusterSitua
       reason: 'Starting',
       message: busy ? `${busy.id} is ${busy.state}.` : 'It has no writer yet.',
     });
-  const message = `The function cannot connect to ${cluster.host}: ${login.error.replace(/\.$/, '')}. The cluster's security groups must admit the functions'.`;
+  const message = `The function cannot connect to ${cluster.host}: ${asClause(login.error)}. The cluster's security groups must admit the functions'.`;
   return pending(SERVING, { reason: 'Unreachable', message });
 }
 

@@ -3,6 +3,7 @@ import { messageOf } from '../../../shared/errors.js';
 import { secrets } from '../../../shared/kube/builtins.js';
 import { SYSTEM_NAMESPACE } from '../../../shared/names.js';
 import { matches } from '../../../shared/patterns.js';
+import { asClause } from '../../../shared/words.js';
 import { observeDependents } from '../../../shared/workloads/dependents.js';
 import { adminLogin } from '../cluster/admin.js';
 import { adminSecretOf, postgresClusters } from '../cluster/kind.js';
@@ -45,7 +46,7 @@ async function serverOf(resource: PostgresDatabase, read: Readers, { sql, roots 
     if (cluster.spec.adopt) catalog.common = [];
     return { admin, catalog, readerHost: status.readerHost, grantedExtensions: settings.extensions ?? [] };
   } catch (error) {
-    return waiting(`cannot be reached: ${messageOf(error).replace(/\.$/, '')}`);
+    return waiting(`cannot be reached: ${asClause(messageOf(error))}`);
   }
 }
 

@@ -2,10 +2,10 @@ import { NOTHING_TO_DO } from '../../../shared/engine/plans/plan.js';
 import { type Decision, met, pending, stalled, type Step, type Why } from '../../../shared/engine/reconciler.js';
 import type { Node } from '../../../shared/kube/builtins.js';
 import { keyOf } from '../../../shared/kube/objects.js';
-import { isNodeReady } from '../../../shared/kube/scheduling.js';
 import { SYSTEM_NAMESPACE } from '../../../shared/names.js';
 import { after, timestamp } from '../../../shared/time/clock.js';
 import { MINUTE } from '../../../shared/time/duration.js';
+import { isReady } from '../../../shared/workloads/workload.js';
 import { endingOf, harmLines, opened, quietAfterHarm, underWay, withHarm } from '../attempts.js';
 import { peakOf, stillWatchingUntil, withReading } from '../demand.js';
 import { NODE_GROUP, type RightsizerStatus } from '../kind.js';
@@ -80,7 +80,7 @@ function unsettled({ group, scaling, nodes }: GroupFacts): Why | undefined {
   const isCalm =
     group.status === 'ACTIVE' &&
     nodes.length === scaling.desired &&
-    nodes.every((node) => isNodeReady(node) && !node.spec?.unschedulable);
+    nodes.every((node) => isReady(node) && !node.spec?.unschedulable);
   return isCalm
     ? undefined
     : {

@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { mapConcurrently } from '../../../shared/collections.js';
 import { messageOf } from '../../../shared/errors.js';
 import { MIB } from '../../../shared/kube/quantity.js';
+import { asClause } from '../../../shared/words.js';
 
 /** An instance type. CPU is in thousandths of a core. */
 export interface Offer {
@@ -64,7 +65,7 @@ export class Offers {
         })),
       };
     } catch (error) {
-      return { offers, error: messageOf(error).replace(/\.$/, '').slice(0, 200) };
+      return { offers, error: asClause(messageOf(error)).slice(0, 200) };
     }
   }
 

@@ -1,6 +1,7 @@
 import { messageOf } from '../../../shared/errors.js';
 import type { Clock } from '../../../shared/time/clock.js';
 import { DAY, HOUR, MINUTE, SECOND } from '../../../shared/time/duration.js';
+import { asClause } from '../../../shared/words.js';
 import { DAYS_KEPT, endOf, type History, SLOT, withSamples } from '../recommender/history.js';
 import { highest } from '../../../shared/statistics.js';
 import type { UsageSource } from './source.js';
@@ -74,7 +75,7 @@ export async function collectUsage(
       from = to;
     }
   } catch (error) {
-    return result(now + SLOT, messageOf(error).replace(/\.$/, '').slice(0, 300));
+    return result(now + SLOT, asClause(messageOf(error)).slice(0, 300));
   }
   return result(now + (newest() > 0 ? every : Math.min(every, HOUR / 4)));
 }

@@ -7,6 +7,7 @@ import { secrets } from '../../../../shared/kube/builtins.js';
 import { keyOf, refTo } from '../../../../shared/kube/objects.js';
 import { MANAGED_BY } from '../../../../shared/names.js';
 import { base64 } from '../../../../shared/secrets/content.js';
+import { asClause } from '../../../../shared/words.js';
 import { validityFrom } from '../../lifetime.js';
 import type { Ports } from '../../ports.js';
 import type { TxtRecord } from '../../remote/acme/route53.js';
@@ -48,7 +49,7 @@ function setbackOf(situation: CertificateSituation, reason: string, cause: strin
   const { seen, memo, now } = situation;
   const failures = (memo?.setback?.failures ?? 0) + 1;
   return {
-    ...{ reason, failures, message: `${cause.replace(/\.$/, '').slice(0, 600)}.`, occasion: occasionOf(situation) },
+    ...{ reason, failures, message: `${asClause(cause).slice(0, 600)}.`, occasion: occasionOf(situation) },
     retryAt: now.getTime() + retryDelay(failures, pairIn(seen.secret).certificate?.notAfter, now),
     notBefore: retryAfter && now.getTime() + retryAfter,
     wasRejected: reason === 'BadCertificate' || memo?.setback?.wasRejected,

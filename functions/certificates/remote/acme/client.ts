@@ -4,6 +4,7 @@ import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { request } from 'node:https';
 import { calculateJwkThumbprint, FlattenedSign, type JWSHeaderParameters } from 'jose';
 import { messageOf } from '../../../../shared/errors.js';
+import { MIB } from '../../../../shared/kube/quantity.js';
 import type { Clock } from '../../../../shared/time/clock.js';
 import { DAY, SECOND } from '../../../../shared/time/duration.js';
 import { IssuerError } from '../order.js';
@@ -11,7 +12,7 @@ import { IssuerError } from '../order.js';
 // RFC 8555's requests. The ACME libraries sleep between tries and hide Retry-After, and a function may do neither.
 
 const TIMEOUT = 8 * SECOND;
-const MAX_BYTES = 2 ** 20;
+const MAX_BYTES = MIB;
 const NONCE_TRIES = 5;
 
 export interface Exchange {
