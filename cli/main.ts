@@ -20,7 +20,7 @@ import { operatorsCommand } from './fleet/operators.js';
 import { manifestsCommand } from './manifests.js';
 import { recommendCommand } from './rightsizing/recommend.js';
 import { savingsCommand } from './rightsizing/savings.js';
-import { sandboxCommand } from './sandbox.js';
+import { sandboxCommand } from './sandbox/command.js';
 import { plain } from './text.js';
 import { uninstallCommand } from './uninstall/command.js';
 

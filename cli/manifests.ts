@@ -1,5 +1,4 @@
 import { Command } from 'commander';
-import { stringify } from 'yaml';
 import { readBundle } from '../cdk/bundles.js';
 import { installationOf } from '../cdk/installation.js';
 import { homeOf } from '../cdk/remotes.js';
@@ -8,6 +7,7 @@ import { readSettingsFile } from '../cdk/settings-file.js';
 import { WATCHER_FILE } from '../functions/installer/definition.js';
 import { manifestsFor } from '../functions/installer/manifests/index.js';
 import { UserError } from '../shared/errors.js';
+import { asDocuments } from './yaml.js';
 
 interface Options {
   config?: string;
@@ -55,7 +55,5 @@ function render({ config, cluster: wanted, region: givenRegion, watcherRoleArn }
     installationOf(settings, cluster, { region, watcherRoleArn }),
     readBundle(WATCHER_FILE),
   );
-  // kubectl reads YAML 1.1, in which a bare "on" or "no" is a boolean.
-  const style = { version: '1.1', aliasDuplicateObjects: false, lineWidth: 0 } as const;
-  return manifests.map((manifest) => stringify(manifest, style)).join('---\n');
+  return asDocuments(manifests);
 }

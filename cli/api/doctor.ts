@@ -2,9 +2,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import type { Check } from '../../functions/api/definition.js';
 import { mapConcurrently } from '../../shared/collections.js';
+import { milliseconds } from '../arguments.js';
 import { Api } from './client.js';
+import { apiCommand, type CommonOptions } from './command.js';
 import { doctorLines } from './format.js';
-import { apiCommand, type CommonOptions, milliseconds, show } from './output.js';
+import { show } from './output.js';
 
 /** A message that fails again takes many minutes to come back, so this is reached only by a flood. */
 const MAX_REDRIVE_CALLS = 200;

@@ -1,11 +1,13 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { UserError } from '../../shared/errors.js';
 import { DURATION_PATTERN, parseDuration } from '../../shared/time/duration.js';
+import { numberBetween } from '../arguments.js';
 import { EXIT, ExitError } from '../exit.js';
 import { addressOf, kindAndName } from './address.js';
 import { Api } from './client.js';
+import { apiCommand, type CommonOptions, withPlace, withWatch } from './command.js';
 import { auditLines, describeLines, plansLines, resourceLines, statusLines } from './format.js';
-import { apiCommand, type CommonOptions, show, withPlace, withWatch } from './output.js';
+import { show } from './output.js';
 
 const MAX_AUDIT_ENTRIES = 10_000;
 
@@ -27,7 +29,7 @@ export const lookCommands = (): Command[] => [
   withPlace(lookCommand('audit', 'show who changed what, and why'))
     .argument('[resource...]', 'such as ocert/web')
     .option('--since <when>', 'such as 24h, or 2027-01-31T12:00:00Z', since)
-    .option('--limit <count>', 'how many of the newest', limit, 50)
+    .option('--limit <count>', 'how many of the newest', numberBetween(1, MAX_AUDIT_ENTRIES), 50)
     .action(audit),
 ];
 
@@ -90,9 +92,4 @@ function since(text: string): string {
       'Give a duration such as 24h, or a time with its zone such as 2027-01-31T12:00:00Z.',
     );
   return new Date(time).toISOString();
-}
-
-function limit(text: string): number {
-  if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= MAX_AUDIT_ENTRIES) return Number(text);
-  throw new InvalidArgumentError(`Give a number from 1 to ${MAX_AUDIT_ENTRIES}.`);
 }

@@ -1,40 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Command, InvalidArgumentError, Option } from 'commander';
 import { stringify } from 'yaml';
 import type { Knowledge } from '../../functions/api/definition.js';
 import { messageOf } from '../../shared/errors.js';
-import { parseDuration } from '../../shared/time/duration.js';
 import { EXIT } from '../exit.js';
 import { plain } from '../text.js';
-
-export interface CommonOptions {
-  url?: string;
-  output?: 'json' | 'yaml';
-  watch?: boolean;
-  cluster?: string;
-  namespace?: string;
-}
-
-/** A command that calls the API. */
-export const apiCommand = (name: string, description: string, moreFormats: string[] = []): Command =>
-  new Command(name)
-    .description(description)
-    .option('--url <url>', 'the API (default: $OUTRIGGER_URL)')
-    .addOption(new Option('-o, --output <format>', 'for programs').choices(['json', 'yaml', ...moreFormats]));
-
-export const withPlace = (command: Command): Command =>
-  command.option('--cluster <alias>', 'which cluster').option('-n, --namespace <name>', 'which namespace');
-
-export const withWatch = (command: Command): Command =>
-  command.option('-w, --watch', 'print again whenever it changes');
-
-export function milliseconds(text: string): number {
-  try {
-    return parseDuration(text);
-  } catch (error) {
-    throw new InvalidArgumentError(messageOf(error));
-  }
-}
+import { type CommonOptions } from './command.js';
 
 export interface View<Data> {
   fetch: () => Promise<Data>;
@@ -77,3 +47,6 @@ export async function show<Data extends object>(
     if (watch) await sleep(2000);
   } while (watch);
 }
+
+export const showMessage = (answer: { message: string }, options: CommonOptions): Promise<void> =>
+  show({ fetch: () => Promise.resolve(answer), lines: ({ message }) => [message] }, options);

@@ -4,12 +4,14 @@ import type { ResponseOf } from '../../functions/api/definition.js';
 import { hasEnded, runbookRuns, runbooks, type RunStatus } from '../../functions/containment/definition.js';
 import { UserError } from '../../shared/errors.js';
 import { parseDuration } from '../../shared/time/duration.js';
+import { milliseconds } from '../arguments.js';
 import { EXIT, ExitError } from '../exit.js';
 import { plain } from '../text.js';
 import { type Address, addressIn } from './address.js';
 import { Api } from './client.js';
+import { apiCommand, type CommonOptions, withPlace } from './command.js';
 import { describeLines } from './format.js';
-import { apiCommand, type CommonOptions, milliseconds, show, withPlace } from './output.js';
+import { show, showMessage } from './output.js';
 
 type Options = CommonOptions & { reason?: string; wait?: boolean; timeout?: number };
 
@@ -43,8 +45,7 @@ async function run(
   const api = await Api.at(options.url);
   const address = await addressIn(api, runbooks, word, options);
   const answer = await api.call('run', { ...address, parameters, dryRun, reason });
-  if (!options.wait && !dryRun)
-    return show({ fetch: () => Promise.resolve(answer), lines: ({ message }) => [message] }, options);
+  if (!options.wait && !dryRun) return showMessage(answer, options);
   console.error(plain(answer.message));
   await follow(api, { ...address, kind: runbookRuns.kind, name: answer.run }, ['Succeeded', 'DryRun'], options);
 }
@@ -55,7 +56,7 @@ async function undo(word: string, options: Options): Promise<void> {
   const full = { ...address, kind: runbookRuns.kind };
   const before = options.wait ? endingsOf(await api.call('resource', full)) : 0;
   const answer = await api.call('undo', { ...address, reason: options.reason });
-  if (!options.wait) return show({ fetch: () => Promise.resolve(answer), lines: ({ message }) => [message] }, options);
+  if (!options.wait) return showMessage(answer, options);
   await follow(api, full, ['Undone', 'Cancelled'], options, before);
 }
 

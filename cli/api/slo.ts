@@ -1,9 +1,11 @@
 import type { Command } from 'commander';
 import type { ResponseOf } from '../../functions/api/definition.js';
 import { objectiveOf, percent, resultOf, workOf } from '../../shared/health/spelling.js';
+import { milliseconds } from '../arguments.js';
 import { table } from '../text.js';
 import { Api } from './client.js';
-import { apiCommand, type CommonOptions, milliseconds, show, withWatch } from './output.js';
+import { apiCommand, type CommonOptions, withWatch } from './command.js';
+import { show } from './output.js';
 
 export const sloCommand = (): Command =>
   withWatch(apiCommand('slo', "show Outrigger's own indicators against their objectives"))

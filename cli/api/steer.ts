@@ -5,7 +5,8 @@ import { postgresClusters } from '../../functions/postgres/definition.js';
 import { UserError } from '../../shared/errors.js';
 import { addressIn, addressOf } from './address.js';
 import { Api } from './client.js';
-import { apiCommand, type CommonOptions, show, withPlace } from './output.js';
+import { apiCommand, type CommonOptions, withPlace } from './command.js';
+import { showMessage } from './output.js';
 
 type Options = CommonOptions & { reason?: string; for?: string; all?: boolean };
 
@@ -16,7 +17,7 @@ const running =
   <Argument>(call: (api: Api, argument: Argument, options: Options) => Promise<ResponseOf<'pause'>>) =>
   async (argument: Argument, options: Options): Promise<void> => {
     const api = await Api.at(options.url);
-    await show({ fetch: () => call(api, argument, options), lines: ({ message }) => [message] }, options);
+    await showMessage(await call(api, argument, options), options);
   };
 
 /** A resource, a cluster, or with neither, everything. */

@@ -13,7 +13,9 @@ import { readyOf } from '../../shared/engine/conditions.js';
 import { UserError } from '../../shared/errors.js';
 import { MINUTE } from '../../shared/time/duration.js';
 import { Api } from '../api/client.js';
-import { apiCommand, type CommonOptions, milliseconds, show, withPlace, withWatch } from '../api/output.js';
+import { apiCommand, type CommonOptions, withPlace, withWatch } from '../api/command.js';
+import { show, showMessage } from '../api/output.js';
+import { milliseconds } from '../arguments.js';
 import { EXIT, ExitError } from '../exit.js';
 import { table } from '../text.js';
 import { describeSize, downloadArchive } from './download.js';
@@ -166,5 +168,5 @@ async function discard(name: string, options: StoredOptions & { wait: boolean; t
     }
     answer.message = `Deleted the backup ${pathOfOrigin(origin)}.`;
   }
-  await show({ fetch: () => Promise.resolve(answer), lines: ({ message }) => [message] }, options);
+  await showMessage(answer, options);
 }

@@ -1,7 +1,7 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, InvalidArgumentError } from 'commander';
 import { readyOf } from '../../shared/engine/conditions.js';
 import type { Resource } from '../../shared/engine/kind.js';
-import { milliseconds } from '../api/output.js';
+import { milliseconds, outputOption } from '../arguments.js';
 import { section } from '../text.js';
 import { withContext } from './kubectl.js';
 
@@ -45,7 +45,7 @@ export const withFilters = (command: Command): Command =>
     .option('--wait', 'show progress until it has ended (the default)', true)
     .option('--no-wait', 'return once it is created')
     .option('--timeout <duration>', 'how long to wait (default: 4h)', milliseconds)
-    .addOption(new Option('-o, --output <format>', 'for programs').choices(['json', 'yaml']));
+    .addOption(outputOption());
 
 export const filtersOf = (options: FilterOptions) => ({
   includedNamespaces: options.includeNamespaces,

@@ -1,10 +1,10 @@
 import { Command } from 'commander';
-import { stringify } from 'yaml';
 import { UserError } from '../../shared/errors.js';
 import { ManifestError, parseManifests } from '../../shared/manifests/parse.js';
 import { readText, STDIN, titleOfFile } from '../../shared/text-file.js';
 import { EXIT } from '../exit.js';
 import { plain } from '../text.js';
+import { asDocuments } from '../yaml.js';
 import type { Tree } from './conversion.js';
 import { convert } from './convert.js';
 
@@ -17,12 +17,7 @@ export const convertCommand = (): Command =>
     .action((files: string[]) => {
       const results = convert(files.flatMap(manifestsAt));
       const manifests = results.flatMap(({ manifest }) => manifest ?? []);
-      // As 1.1, which kubectl reads: there a bare "yes" or "0755" is no text.
-      process.stdout.write(
-        manifests
-          .map((each) => stringify(each, { version: '1.1', aliasDuplicateObjects: false, lineWidth: 0 }))
-          .join('---\n'),
-      );
+      process.stdout.write(asDocuments(manifests));
       for (const { title, losses, notes } of results.filter((each) => each.losses.length + each.notes.length > 0))
         console.error(
           [title, ...losses.map((line) => `  lost: ${line}`), ...notes.map((line) => `  note: ${line}`)]

@@ -1,4 +1,4 @@
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { Command, InvalidArgumentError } from 'commander';
 import { core } from 'zod';
 import {
   exemptPattern,
@@ -14,6 +14,7 @@ import { GROUP } from '../../shared/names.js';
 import { readText, STDIN } from '../../shared/text-file.js';
 import { counted } from '../../shared/words.js';
 import { render } from '../api/output.js';
+import { outputOption } from '../arguments.js';
 import { EXIT } from '../exit.js';
 import { carriedBy, isUnfilled } from './carried.js';
 
@@ -52,7 +53,7 @@ export const checkCommand = (): Command =>
     ])
     .option('-n, --namespace <name>', 'of objects that name none', 'default')
     .option('--kubernetes <version>', "the cluster's, to check what the operators support", kubernetesVersion)
-    .addOption(new Option('-o, --output <format>', 'for programs').choices(['json', 'yaml']))
+    .addOption(outputOption())
     .action(check);
 
 const lineFor = ({ file, line, object, message }: Finding): string =>

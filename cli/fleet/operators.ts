@@ -5,7 +5,8 @@ import { unique } from '../../shared/collections.js';
 import type { Operator } from '../../shared/store/operator-item.js';
 import { listed } from '../../shared/words.js';
 import { Api } from '../api/client.js';
-import { apiCommand, type CommonOptions, show, withPlace } from '../api/output.js';
+import { apiCommand, type CommonOptions, withPlace } from '../api/command.js';
+import { show } from '../api/output.js';
 import { section, table } from '../text.js';
 import { skewOf } from './skew.js';
 

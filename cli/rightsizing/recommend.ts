@@ -9,6 +9,7 @@ import {
 } from '../../functions/rightsizing/definition.js';
 import { STDIN } from '../../shared/text-file.js';
 import { render } from '../api/output.js';
+import { outputOption } from '../arguments.js';
 import { EXIT } from '../exit.js';
 import { plain, table } from '../text.js';
 import { DATE_ORDERS, type DateOrder } from './timestamps.js';
@@ -21,7 +22,7 @@ export const recommendCommand = (): Command =>
       '<file>',
       `a CSV with workload, timestamp, cpu and memory, of at most ${MAX_MIB} MiB; ${STDIN} is the standard input`,
     )
-    .addOption(new Option('-o, --output <format>', 'for programs').choices(['json', 'yaml']))
+    .addOption(outputOption())
     .addOption(new Option('--dates <order>', 'for dates such as 01/02/2027').choices(DATE_ORDERS))
     .action(advise);
 

@@ -3,7 +3,8 @@ import { stringify } from 'csv-stringify/sync';
 import type { SavingView } from '../../functions/api/definition.js';
 import { effectOf } from '../../functions/rightsizing/definition.js';
 import { Api } from '../api/client.js';
-import { apiCommand, type CommonOptions, show, withPlace } from '../api/output.js';
+import { apiCommand, type CommonOptions, withPlace } from '../api/command.js';
+import { show } from '../api/output.js';
 import { table } from '../text.js';
 import { totalsOf } from './totals.js';
 

@@ -1,19 +1,16 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { INSTANCE_TYPES } from '../sandbox/aws/instance-types.js';
-import { ALIAS, type VersionOrder } from '../sandbox/aws/user-functions.js';
-import { clientOf } from '../sandbox/client.js';
-import { runningSandbox } from '../sandbox/lifecycle.js';
-import { findStateFolder } from '../sandbox/state.js';
-import { amountOf } from '../shared/kube/quantity.js';
-import { DAY } from '../shared/time/duration.js';
-import { milliseconds } from './api/output.js';
+import { INSTANCE_TYPES } from '../../sandbox/aws/instance-types.js';
+import { ALIAS, type VersionOrder } from '../../sandbox/aws/user-functions.js';
+import { clientOf } from '../../sandbox/client.js';
+import { runningSandbox } from '../../sandbox/lifecycle.js';
+import { findStateFolder } from '../../sandbox/state.js';
+import { amountOf } from '../../shared/kube/quantity.js';
+import { DAY } from '../../shared/time/duration.js';
+import { milliseconds, numberBetween } from '../arguments.js';
 
 const MAX_COUNT = 20;
 
-function count(text: string): number {
-  if (/^\d+$/.test(text) && Number(text) <= MAX_COUNT) return Number(text);
-  throw new InvalidArgumentError(`Give a number from 0 to ${MAX_COUNT}.`);
-}
+const count = numberBetween(0, MAX_COUNT);
 
 const quantity = (resource: string, example: string) => (text: string) => {
   if (Number.isNaN(amountOf(resource, text))) throw new InvalidArgumentError(`Give a quantity such as ${example}.`);

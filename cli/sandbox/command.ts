@@ -1,20 +1,19 @@
 import { resolve } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Argument, Command, InvalidArgumentError, Option } from 'commander';
-import { readSettingsFile } from '../cdk/settings-file.js';
-import { type Access, ACCESS_LEVELS } from '../functions/api/definition.js';
-import { ALARM_STATES, type AlarmState } from '../sandbox/aws/alarms.js';
-import { clientOf } from '../sandbox/client.js';
-import { shellLinesFor } from '../sandbox/environment.js';
-import { launch, runningSandbox, stop } from '../sandbox/lifecycle.js';
-import { entryIn, isProductLog, logLines, logNames } from '../sandbox/logs.js';
-import { MAX_CLUSTERS, sandboxSettings } from '../sandbox/settings.js';
-import { findStateFolder, STATE_FOLDER } from '../sandbox/state.js';
-import { messageOf, UserError } from '../shared/errors.js';
-import { timestamp } from '../shared/time/clock.js';
-import { DAY, parseDuration } from '../shared/time/duration.js';
-import { formatEntry } from './log-format.js';
-import { sceneryCommands } from './sandbox-scenery.js';
+import { readSettingsFile } from '../../cdk/settings-file.js';
+import { type Access, ACCESS_LEVELS } from '../../functions/api/definition.js';
+import { ALARM_STATES, type AlarmState } from '../../sandbox/aws/alarms.js';
+import { clientOf } from '../../sandbox/client.js';
+import { shellLinesFor } from '../../sandbox/environment.js';
+import { launch, runningSandbox, stop } from '../../sandbox/lifecycle.js';
+import { MAX_CLUSTERS, sandboxSettings } from '../../sandbox/settings.js';
+import { findStateFolder, STATE_FOLDER } from '../../sandbox/state.js';
+import { messageOf } from '../../shared/errors.js';
+import { timestamp } from '../../shared/time/clock.js';
+import { DAY, parseDuration } from '../../shared/time/duration.js';
+import { numberBetween } from '../arguments.js';
+import { printLogs } from './logs.js';
+import { sceneryCommands } from './scenery.js';
 
 const LONGEST_ADVANCE_DAYS = 36_500;
 
@@ -25,7 +24,11 @@ export function sandboxCommand(): Command {
   sandbox
     .command('up')
     .description(`start it, with its state in ./${STATE_FOLDER}, and return when it is ready`)
-    .option('--clusters <count>', `how many clusters, from 1 to ${MAX_CLUSTERS} (default: 1)`, clusterCount)
+    .option(
+      '--clusters <count>',
+      `how many clusters, from 1 to ${MAX_CLUSTERS} (default: 1)`,
+      numberBetween(1, MAX_CLUSTERS),
+    )
     .option('--config <file>', 'settings, in YAML or JSON')
     .action(up);
   sandbox
@@ -65,7 +68,7 @@ export function sandboxCommand(): Command {
     .description('print what the watchers and functions have logged')
     .argument('[name]', 'one log as it was written, such as certificates, sandbox, traces or kube-apiserver')
     .option('-f, --follow', 'go on printing')
-    .action(logs);
+    .action(printLogs);
   sandbox
     .command('down')
     .description('stop it and discard all but its logs')
@@ -73,11 +76,6 @@ export function sandboxCommand(): Command {
       console.log((await stop(findStateFolder())) ? 'The sandbox has stopped.' : 'No sandbox was running.'),
     );
   return sandbox;
-}
-
-function clusterCount(text: string): number {
-  if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= MAX_CLUSTERS) return Number(text);
-  throw new InvalidArgumentError(`Give a number from 1 to ${MAX_CLUSTERS}.`);
 }
 
 function advanceDuration(text: string): number {
@@ -101,33 +99,3 @@ async function up({ clusters, config }: { clusters?: number; config?: string }):
     console.log(`Nothing is installed in ${alias} yet. Apply what "outrigger manifests" prints for it.`);
   }
 }
-
-async function logs(name: string | undefined, { follow }: { follow?: boolean }): Promise<void> {
-  const folder = findStateFolder();
-  const isWanted = name ? (log: string) => log === name || log.startsWith(`${name}-`) : isProductLog;
-  if (name && !follow && !logNames(folder).some(isWanted)) {
-    throw new UserError(`There is no log "${name}". There are: ${logNames(folder).join(', ')}`);
-  }
-
-  const printed = new Map<string, number>();
-  do {
-    const fresh = logNames(folder)
-      .filter(isWanted)
-      .flatMap((log) => {
-        const lines = logLines(folder, log);
-        const from = printed.get(log) ?? 0;
-        printed.set(log, lines.length);
-        return lines.slice(from);
-      });
-    for (const line of name ? fresh : readable(fresh)) console.log(line);
-    if (follow) await sleep(500);
-  } while (follow);
-}
-
-/** Entries in order of time. Metrics are left out; other lines, such as a crash's, are kept. */
-const readable = (lines: string[]): string[] =>
-  lines
-    .filter((line) => !line.startsWith('{"_aws"'))
-    .map((line) => ({ line, entry: entryIn(line) }))
-    .sort((a, b) => (a.entry?.timestamp ?? '9').localeCompare(b.entry?.timestamp ?? '9'))
-    .map(({ line, entry }) => (entry ? formatEntry(entry) : line));
