@@ -1,14 +1,12 @@
 import * as z from 'zod';
-import { RESTORED_TABLE } from '../functions/backups/definition.js';
 import { catalog } from '../functions/catalog.js';
 import { DEFAULT_WATCHER_IMAGE } from '../functions/watcher/definition.js';
-import { unique } from '../shared/collections.js';
 import { UserError } from '../shared/errors.js';
 import { SERVICE_ADDRESS, URL_ADDRESS } from '../shared/monitoring/address.js';
+import { ALIAS_PATTERN } from '../shared/names.js';
 import { everOpens } from '../shared/schedule/windows.js';
 import { DURATION_PATTERN } from '../shared/time/duration.js';
-import { listed } from '../shared/words.js';
-import { homeOf, partitionOf, placeName, remoteOf, remotesOf } from './remotes.js';
+import { contradictionsIn } from './settings-contradictions.js';
 
 const isToken = (value: string): boolean => /\$\{Token\[|#\{Token\[/.test(value);
 
@@ -32,7 +30,7 @@ const list = <Item extends z.ZodType>(item: Item, least: string) =>
 const choice = <const Values extends string[]>(...values: Values) =>
   z.enum(values, { error: `must be ${values.join(' or ')}` });
 
-const alias = literal(/^[a-z0-9]([a-z0-9-]{0,38}[a-z0-9])?$/, 'at most 40 lower-case letters, digits and hyphens');
+const alias = literal(ALIAS_PATTERN, 'at most 40 lower-case letters, digits and hyphens');
 const account = literal(/^\d{12}$/, 'an account id of 12 digits, in quotes');
 
 const region = literal(/^[a-z]{2,4}(-[a-z]+)+-\d+$/, 'a Region such as eu-west-1');
@@ -186,7 +184,7 @@ export const SETTING_NAMES = Object.keys(settingsSchema.shape);
 
 export function parseSettings(input: unknown): Settings {
   const { data, error } = settingsSchema.safeParse(input, { reportInput: true });
-  const problems = data ? [...contradictionsIn(data), ...contradictionsOfPlace(data)] : error.issues.map(describeIssue);
+  const problems = data ? contradictionsIn(data) : error.issues.map(describeIssue);
   if (!data || problems.length > 0) throw new UserError(['The settings are not valid:', ...problems].join('\n  - '));
   return data;
 }
@@ -214,67 +212,4 @@ function describeIssue(issue: z.core.$ZodIssue): string {
   }
   const given = issue.input === undefined ? 'is not set' : `is ${JSON.stringify(issue.input).slice(0, 200)}`;
   return `${path || 'The whole'} ${given}; it ${issue.code === 'invalid_type' && !issue.message.startsWith('must') ? 'must be a mapping of names to values' : issue.message}.`;
-}
-
-function* contradictionsOfPlace(settings: Settings): Generator<string> {
-  const { clusters, hub, backupCopies, remoteNetworks = [] } = settings;
-  const home = homeOf(settings);
-  for (const field of ['account', 'region'] as const) {
-    const values = unique([settings[field], ...clusters.map((each) => each[field])].flatMap((value) => value ?? []));
-    if (values.length > 1 && !(settings.account && settings.region))
-      yield `There is more than one ${field} (${listed(values)}). Set account and region beside clusters, to say where the core stack is.`;
-  }
-  if (unique([home, ...remotesOf(settings)].flatMap(({ region }) => (region ? partitionOf(region) : []))).length > 1)
-    yield 'The Regions are in different partitions, between which no role can be assumed. Make one deployment for each.';
-  for (const field of ['alias', 'name'] as const) {
-    const keyOf = (each: ClusterSettings) =>
-      JSON.stringify([each[field], field === 'name' && remoteOf(each, settings)]);
-    const repeated = clusters.find(
-      (each, index) => clusters.findIndex((other) => keyOf(other) === keyOf(each)) !== index,
-    );
-    if (repeated)
-      yield `Two clusters have the ${field} "${repeated[field]}". List each once, with an alias of its own.`;
-  }
-  if (hub && !clusters.some((each) => each.alias === hub))
-    yield `hub is "${hub}"; it must be a cluster's alias: ${listed(clusters.map((each) => each.alias))}.`;
-  if (backupCopies && [home, ...clusters].some(({ region }) => region === backupCopies.region))
-    yield `backupCopies.region is the clusters' own. Name another.`;
-  for (const place of remoteNetworks
-    .map(placeName)
-    .filter((each) => !remotesOf(settings).map(placeName).includes(each)))
-    yield `remoteNetworks has ${place}, which is the core stack's own place or no cluster's. Correct it, or take it out.`;
-}
-
-function* contradictionsIn({
-  capabilities,
-  clusters,
-  subnetIds,
-  securityGroupIds,
-  vpcEndpoints,
-  backupCopies,
-  tableName = '',
-}: Settings): Generator<string> {
-  if (RESTORED_TABLE.test(tableName))
-    yield 'tableName is named like a table that a Restore makes, which the backups role may write. Use another name.';
-  if (backupCopies && backupCopies.keyArn.split(':')[3] !== backupCopies.region)
-    yield `backupCopies.keyArn must be a key in ${backupCopies.region}, where the copies are.`;
-  if (Boolean(subnetIds) !== Boolean(securityGroupIds))
-    yield 'Set subnetIds and securityGroupIds together, or neither.';
-  if (capabilities.includes('etcd') && !capabilities.includes('certificates'))
-    yield 'The capability etcd gets its TLS from the capability certificates. Enable that too.';
-  if (capabilities.includes('postgres') && !subnetIds)
-    yield 'The capability postgres connects to private databases, so it needs subnetIds and securityGroupIds.';
-  if (capabilities.includes('postgres') && !clusters.some((each) => each.postgres))
-    yield 'The capability postgres needs a cluster with the setting postgres, which says where its databases go.';
-  if (vpcEndpoints && !subnetIds) yield 'vpcEndpoints needs subnetIds and securityGroupIds, to put the endpoints in.';
-
-  for (const each of clusters) {
-    if (!alias.safeParse(each.alias).success)
-      yield `The cluster ${each.name} needs a shorter, plainer alias, as in: prod=${each.name}`;
-    if (each.predecessor === each.alias)
-      yield `The cluster ${each.alias} keeps its own things; remove its predecessor.`;
-    if (each.watcherIdentity === 'irsa' && !each.oidcIssuer) {
-      yield `The cluster ${each.alias} uses irsa, so it needs oidcIssuer: aws eks describe-cluster --name ${each.name} --query cluster.identity.oidc.issuer`;
-    }
-  }
 }

@@ -7,6 +7,9 @@ export const FIELD_MANAGER = 'outrigger';
 export const METRIC_NAMESPACE = 'Outrigger';
 export const FINALIZER = `${GROUP}/cleanup`;
 
+/** Of a cluster's name in Outrigger. */
+export const ALIAS_PATTERN = /^[a-z0-9]([a-z0-9-]{0,38}[a-z0-9])?$/;
+
 export const MANAGED_BY_LABEL = 'app.kubernetes.io/managed-by';
 export const MANAGED_BY = { [MANAGED_BY_LABEL]: 'outrigger' };
 /** On all that the installer applies, and on nothing that a function makes. */

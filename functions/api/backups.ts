@@ -7,7 +7,7 @@ import { audited } from './audited.js';
 import { ApiError, type Call, type Operation } from './context.js';
 import { DEFAULT_PAGE_SIZE } from './limits.js';
 import { badCursor } from './paging.js';
-import { responses } from './schemas.js';
+import { responses } from './responses.js';
 
 export const backups: Operation<'backups'> = async (
   { cluster, namespace, name, limit = DEFAULT_PAGE_SIZE, cursor },

@@ -2,7 +2,7 @@ import type { Cluster } from '@aws-sdk/client-eks';
 import type { ClusterEntry } from '../../shared/lambda/deployment.js';
 import { groupOf, SYSTEM_NAMESPACE } from '../../shared/names.js';
 import type { ClusterHealth, ProbeResult } from '../../shared/store/health.js';
-import type { Check } from './schemas.js';
+import type { Check } from './responses.js';
 import { sweepProblem, watcherProblem } from './views.js';
 
 export interface Evidence {

@@ -7,7 +7,7 @@ import type { Call, Operation } from './context.js';
 import { knowledgeOf } from './knowledge.js';
 import { MAX_PAGE_SIZE } from './limits.js';
 import { recordsIn } from './paging.js';
-import type { Trouble } from './schemas.js';
+import type { Trouble } from './responses.js';
 import { troubleOfCluster, troubleOfPauses, troubleOfQueues, troubleOfResource, worstOf } from './trouble.js';
 import { pauseViews, resourceView } from './views.js';
 

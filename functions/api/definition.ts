@@ -2,7 +2,8 @@ import type * as z from 'zod';
 import { BACKUPS_PREFIX, RESTORES_PREFIX } from '../../shared/backups/layout.js';
 import type { AwsRight } from '../../shared/engine/definition.js';
 import { partitions } from '../../shared/store/partitions.js';
-import { requests, responses } from './schemas.js';
+import { requests } from './requests.js';
+import { responses } from './responses.js';
 
 export { MAX_BODY_BYTES } from './limits.js';
 export {
@@ -15,7 +16,7 @@ export {
   responses,
   type SavingView,
   type Trouble,
-} from './schemas.js';
+} from './responses.js';
 
 /** Each is a managed policy. The others include the first, and not each other. */
 export const ACCESS_LEVELS = ['read', 'operate', 'approve', 'download', 'delete'] as const;

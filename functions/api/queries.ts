@@ -9,7 +9,7 @@ import { knowledgeFor } from './knowledge.js';
 import { DEFAULT_PAGE_SIZE } from './limits.js';
 import { badCursor, pageOf, recordsIn } from './paging.js';
 import { relationsOf } from './relations.js';
-import type { ResourceView } from './schemas.js';
+import type { ResourceView } from './responses.js';
 import { pauseViews, planView, resourceView, savingView } from './views.js';
 
 const HISTORY_LENGTH = 20;

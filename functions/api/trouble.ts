@@ -5,7 +5,7 @@ import type { ObjectState } from '../../shared/store/records.js';
 import { timestamp } from '../../shared/time/clock.js';
 import { DAY } from '../../shared/time/duration.js';
 import { counted } from '../../shared/words.js';
-import type { PauseView, ResourceView, Trouble } from './schemas.js';
+import type { PauseView, ResourceView, Trouble } from './responses.js';
 import { sweepProblem, watcherProblem } from './views.js';
 
 const MOST_TROUBLE = 100;

@@ -8,7 +8,7 @@ import type { ObjectRecord } from '../../shared/store/records.js';
 import { timestamp } from '../../shared/time/clock.js';
 import type { RightsizerStatus } from '../rightsizing/definition.js';
 import { changeOf } from './changes.js';
-import type { PauseView, PlanView, ResourceView, SavingView } from './schemas.js';
+import type { PauseView, PlanView, ResourceView, SavingView } from './responses.js';
 
 /** Undefined for the record of an event that named nothing real. */
 export function resourceView(cluster: string, { sk, state = {} }: ObjectRecord): ResourceView | undefined {
