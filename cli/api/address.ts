@@ -1,4 +1,6 @@
+import type { Kind } from '../../shared/engine/kind.js';
 import { UserError } from '../../shared/errors.js';
+import { goesBy } from '../../shared/kind-names.js';
 import { EXIT, ExitError } from '../exit.js';
 import type { Api } from './client.js';
 
@@ -43,8 +45,19 @@ export async function addressOf(api: Api, words: string[], { cluster, namespace 
   );
 }
 
+/** Which of a command's kinds `orun/NAME` names. A bare name is of the first. */
+export function kindIn(kinds: [Kind, ...Kind[]], word: string): Kind {
+  const [, given] = /^([^/]*)\//.exec(word) ?? [];
+  const kind = given === undefined ? kinds[0] : kinds.find((each) => goesBy(each, given));
+  if (kind) return kind;
+  throw new UserError(
+    `This command is for a ${kinds.map((each) => each.kind).join(' or a ')}, and ${word} is not one.`,
+  );
+}
+
 /** For a command about one kind, whose resource is named with or without that, as in orun/NAME. */
-export async function addressIn(api: Api, { kind }: { kind: string }, word: string, options: Place) {
+export async function addressIn(api: Api, only: Kind, word: string, options: Place) {
+  const { kind } = kindIn([only], word);
   const { cluster, namespace = '', name } = await addressOf(api, [kind, word.replace(/^[^/]*\//, '')], options);
   return { cluster, namespace, name };
 }

@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
 import type { ResponseOf } from '../../functions/api/definition.js';
 import { canaries } from '../../functions/canaries/definition.js';
+import { fleetRollouts } from '../../functions/fleet/definition.js';
 import { postgresClusters } from '../../functions/postgres/definition.js';
 import { UserError } from '../../shared/errors.js';
-import { addressIn, addressOf } from './address.js';
+import { addressIn, addressOf, kindIn } from './address.js';
 import { Api } from './client.js';
 import { apiCommand, type CommonOptions, withPlace } from './command.js';
 import { showMessage } from './output.js';
@@ -99,8 +100,9 @@ export const steerCommands = (): Command[] => [
       .argument('<name>', "the Canary's, or ofleet/NAME")
       .action(
         running(async (api, word: string, options) => {
-          const kind = /^(ofleet|fleetrollouts?)\//i.test(word) ? 'FleetRollout' : 'Canary';
-          return api.call(name, { ...(await addressIn(api, { kind }, word, options)), kind, reason: options.reason });
+          const type = kindIn([canaries, fleetRollouts], word);
+          const kind = type === fleetRollouts ? 'FleetRollout' : 'Canary';
+          return api.call(name, { ...(await addressIn(api, type, word, options)), kind, reason: options.reason });
         }),
       ),
   ),

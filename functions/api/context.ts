@@ -4,6 +4,7 @@ import type { Table } from '../../shared/aws/table.js';
 import type { Repository } from '../../shared/backups/repository.js';
 import type { Capability } from '../../shared/engine/definition.js';
 import type { Kind } from '../../shared/engine/kind.js';
+import { goesBy } from '../../shared/kind-names.js';
 import { keyOf, refTo } from '../../shared/kube/objects.js';
 import type { ClusterEntry } from '../../shared/lambda/deployment.js';
 import type { Telemetry } from '../../shared/lambda/telemetry.js';
@@ -65,9 +66,7 @@ export function clusterNamed(alias: string, clusters: ClusterEntry[]): ClusterEn
 
 export function kindNamed(name: string, { capabilities }: Backend): { kind: Kind; capability: string } {
   const all = capabilities.flatMap(({ kinds, name: capability }) => kinds.map((kind) => ({ kind, capability })));
-  const found = all.find(({ kind }) =>
-    [kind.kind.toLowerCase(), kind.plural, kind.shortName].includes(name.toLowerCase()),
-  );
+  const found = all.find(({ kind }) => goesBy(kind, name));
   if (found) return found;
   throw new ApiError(
     400,
