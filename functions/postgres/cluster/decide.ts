@@ -9,7 +9,7 @@ import { instanceIdentifier, snapshotIdentifier } from '../names.js';
 import { secretStep } from './admin.js';
 import * as calls from './calls.js';
 import { progressOf } from './changes.js';
-import { brokenPartOf, busyPartOf, type Cluster, isBehind, readersOf, writerOf } from './facts.js';
+import { brokenPartOf, busyPartOf, type Cluster, isBehind, isChanging, readersOf, writerOf } from './facts.js';
 import { adminSecretOf } from './kind.js';
 import { capacityFor, classFor, objectionToSpec } from './limits.js';
 import { type ClusterDecision, type ClusterSituation, type ClusterStep, keyOfStep, type Memo } from './state.js';
@@ -104,9 +104,8 @@ function verdictOn(situation: ClusterSituation): Verdict {
 function takingDown(cluster: Cluster, { seen: { tenants } }: ClusterSituation): Verdict {
   const message = `It is not deleted while it has the PostgresDatabase ${tenants[0]}. Delete that, or set deletionPolicy to Retain.`;
   if (tenants.length > 0) return refusing({ reason: 'InUse', message });
-  const busy = busyPartOf(cluster);
-  if (busy && !(busy !== cluster && busy === brokenPartOf(cluster)))
-    return working('Deleting', `${busy.id} is ${busy.state}.`);
+  const busy = cluster.state === 'available' ? cluster.instances.find(isChanging) : cluster;
+  if (busy) return working('Deleting', `${busy.id} is ${busy.state}.`);
   const instance = readersOf(cluster).at(-1) ?? writerOf(cluster);
   const step = cluster.isProtected
     ? calls.configuration(cluster, 'the deletion protection', { DeletionProtection: false })

@@ -65,6 +65,9 @@ export const busyPartOf = (cluster: Cluster) =>
     (part) => part.state !== 'available' && !brokenReadersOf(cluster).some((each) => each === part),
   );
 
+/** Whether waiting will help. */
+export const isChanging = ({ state }: Instance): boolean => state !== 'available' && !BROKEN.test(state);
+
 export const brokenPartOf = (cluster: Cluster) => partsOf(cluster).find(({ state }) => BROKEN.test(state));
 
 /** "17" is met by 17.5, and so is "17.4": RDS upgrades minor versions by itself. */
