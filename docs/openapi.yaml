@@ -2100,7 +2100,8 @@ paths:
   /v1/renew:
     post:
       operationId: renew
-      summary: Have a certificate issued anew
+      summary: Issue a certificate anew, rotate generated values or a login, or roll a
+        managed root over
       description: Needs the operate policy.
       requestBody:
         content:

@@ -112,7 +112,7 @@ export const renew: Operation<'renew'> = async (input, call) => {
     throw new ApiError(
       400,
       'NotRenewable',
-      `This ${place.kind.kind} has nothing to renew. That takes a certificate, a managed CA or a generated value.`,
+      `This ${place.kind.kind} has nothing to renew. That takes a certificate, a managed CA, a generated value or a database's login.`,
     );
   const conditions = status?.conditions ?? [];
   const scope = { cluster: place.cluster, object: place.key };

@@ -70,7 +70,12 @@ export const ROUTES = {
   pause: route('operate', 'Pause a resource, a cluster or everything', requests.pause, responses.done),
   resume: route('operate', "End a pause, and close a resource's breaker", requests.resume, responses.done),
   reconcile: route('operate', 'Have a resource looked at now', requests.command, responses.done),
-  renew: route('operate', 'Have a certificate issued anew', requests.command, responses.done),
+  renew: route(
+    'operate',
+    'Issue a certificate anew, rotate generated values or a login, or roll a managed root over',
+    requests.command,
+    responses.done,
+  ),
   run: route('operate', 'Run a Runbook', requests.run, responses.run),
   undo: route('operate', 'Take back what a run did', requests.undo, responses.done),
   probe: route('operate', 'Send an event through every function to a cluster', requests.cluster, responses.done),
