@@ -1,11 +1,13 @@
 import type { Command } from 'commander';
 import type { ResponseOf } from '../../functions/api/definition.js';
 import { canaries } from '../../functions/canaries/definition.js';
+import { fleetRollouts } from '../../functions/fleet/definition.js';
 import { postgresClusters } from '../../functions/postgres/definition.js';
 import { UserError } from '../../shared/errors.js';
-import { addressIn, addressOf } from './address.js';
+import { addressIn, addressOf, kindIn } from './address.js';
 import { Api } from './client.js';
-import { apiCommand, type CommonOptions, show, withPlace } from './output.js';
+import { apiCommand, type CommonOptions, withPlace } from './command.js';
+import { showMessage } from './output.js';
 
 type Options = CommonOptions & { reason?: string; for?: string; all?: boolean };
 
@@ -16,7 +18,7 @@ const running =
   <Argument>(call: (api: Api, argument: Argument, options: Options) => Promise<ResponseOf<'pause'>>) =>
   async (argument: Argument, options: Options): Promise<void> => {
     const api = await Api.at(options.url);
-    await show({ fetch: () => call(api, argument, options), lines: ({ message }) => [message] }, options);
+    await showMessage(await call(api, argument, options), options);
   };
 
 /** A resource, a cluster, or with neither, everything. */
@@ -63,7 +65,7 @@ export const steerCommands = (): Command[] => [
   ...(
     [
       ['reconcile', 'have a resource looked at now'],
-      ['renew', 'have a certificate issued anew'],
+      ['renew', 'issue a certificate anew, rotate generated values or a login, or roll a managed root over'],
     ] as const
   ).map(([name, description]) =>
     withPlace(steerCommand(name, description))
@@ -98,8 +100,9 @@ export const steerCommands = (): Command[] => [
       .argument('<name>', "the Canary's, or ofleet/NAME")
       .action(
         running(async (api, word: string, options) => {
-          const kind = /^(ofleet|fleetrollouts?)\//i.test(word) ? 'FleetRollout' : 'Canary';
-          return api.call(name, { ...(await addressIn(api, { kind }, word, options)), kind, reason: options.reason });
+          const type = kindIn([canaries, fleetRollouts], word);
+          const kind = type === fleetRollouts ? 'FleetRollout' : 'Canary';
+          return api.call(name, { ...(await addressIn(api, type, word, options)), kind, reason: options.reason });
         }),
       ),
   ),

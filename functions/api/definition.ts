@@ -2,7 +2,8 @@ import type * as z from 'zod';
 import { BACKUPS_PREFIX, RESTORES_PREFIX } from '../../shared/backups/layout.js';
 import type { AwsRight } from '../../shared/engine/definition.js';
 import { partitions } from '../../shared/store/partitions.js';
-import { requests, responses } from './schemas.js';
+import { requests } from './requests.js';
+import { responses } from './responses.js';
 
 export { MAX_BODY_BYTES } from './limits.js';
 export {
@@ -15,7 +16,7 @@ export {
   responses,
   type SavingView,
   type Trouble,
-} from './schemas.js';
+} from './responses.js';
 
 /** Each is a managed policy. The others include the first, and not each other. */
 export const ACCESS_LEVELS = ['read', 'operate', 'approve', 'download', 'delete'] as const;
@@ -69,7 +70,12 @@ export const ROUTES = {
   pause: route('operate', 'Pause a resource, a cluster or everything', requests.pause, responses.done),
   resume: route('operate', "End a pause, and close a resource's breaker", requests.resume, responses.done),
   reconcile: route('operate', 'Have a resource looked at now', requests.command, responses.done),
-  renew: route('operate', 'Have a certificate issued anew', requests.command, responses.done),
+  renew: route(
+    'operate',
+    'Issue a certificate anew, rotate generated values or a login, or roll a managed root over',
+    requests.command,
+    responses.done,
+  ),
   run: route('operate', 'Run a Runbook', requests.run, responses.run),
   undo: route('operate', 'Take back what a run did', requests.undo, responses.done),
   probe: route('operate', 'Send an event through every function to a cluster', requests.cluster, responses.done),
