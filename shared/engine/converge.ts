@@ -4,6 +4,7 @@ import { messageOf } from '../errors.js';
 import { isRefused, isUnreachable } from '../kube/errors.js';
 import { FINALIZER } from '../names.js';
 import { describePause, type Pause, pauseOn, requestsFor } from '../store/command-items.js';
+import { asClause } from '../words.js';
 import { conditionsFor, readyOf } from './conditions.js';
 import { checkDependencies } from './dependencies.js';
 import type { Resource } from './kind.js';
@@ -208,7 +209,7 @@ export class Convergence {
 }
 
 function failureOf(error: unknown): Finding {
-  const cause = messageOf(error).replace(/\.$/, '');
+  const cause = asClause(messageOf(error));
   return isRefused(error) || isAccessDenied(error)
     ? pending('Ready', { reason: 'Forbidden', message: `${cause}. Outrigger retries until that is allowed.` })
     : pending('Ready', { reason: 'ReconcileFailed', message: `${cause}. Outrigger will retry.` });

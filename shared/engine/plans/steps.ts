@@ -4,6 +4,7 @@ import { KubeError } from '../../kube/errors.js';
 import { keyOf } from '../../kube/objects.js';
 import { after } from '../../time/clock.js';
 import { MINUTE, parseDuration, SECOND } from '../../time/duration.js';
+import { asClause } from '../../words.js';
 import { LeaseLostError } from '../journal.js';
 import { noteAction } from '../measures.js';
 import type { Surroundings } from '../surroundings.js';
@@ -49,7 +50,7 @@ export async function performStep(step: OwnStep, context: StepContext): Promise<
     run.errors = undefined;
     return result;
   } catch (error) {
-    const [title, cause] = [`"${describeStep(step)}"`, messageOf(error).replace(/\.$/, '')];
+    const [title, cause] = [`"${describeStep(step)}"`, asClause(messageOf(error))];
     if ('action' in step && isRefusal(error)) return { failure: `${title} was refused: ${cause}.` };
     run.errors = (run.errors ?? 0) + 1;
     const isHopeless = run.errors >= GIVE_UP.errors && clock().getTime() - since >= GIVE_UP.after;
