@@ -3,6 +3,7 @@ import { type IncomingMessage, request } from 'node:http';
 import { type Duplex, pipeline, type Readable } from 'node:stream';
 import { connect, createSecureContext, type SecureContext } from 'node:tls';
 import * as z from 'zod';
+import { sameJson } from '../../shared/collections.js';
 import type { Reader } from '../../shared/engine/reconciler.js';
 import { portForward } from '../../shared/kube/port-forward.js';
 import { MIB } from '../../shared/kube/quantity.js';
@@ -10,6 +11,8 @@ import { SECOND } from '../../shared/time/duration.js';
 import { type Names, PORTS } from './names.js';
 
 // etcd's JSON gateway. It gives 64-bit numbers as text, and leaves out whatever is zero or false.
+
+const CALL_TIMEOUT = 5 * SECOND;
 
 export interface Credentials {
   ca: string;
@@ -92,20 +95,33 @@ async function exchange(socket: Duplex, path: string, body: string | Iterable<Bu
   return response;
 }
 
+/** It reads to the end, or the connection would be closed. */
 async function answerIn(response: IncomingMessage): Promise<unknown> {
+  let answer: unknown;
   for await (const message of messagesIn(response)) {
-    if (response.statusCode === 200) return message;
-    throw new EtcdRefusal(
-      failureSchema.safeParse(message).data?.message.slice(0, 200) ?? `status ${response.statusCode}`,
-    );
+    if (response.statusCode !== 200)
+      throw new EtcdRefusal(
+        failureSchema.safeParse(message).data?.message.slice(0, 200) ?? `status ${response.statusCode}`,
+      );
+    answer ??= message;
   }
-  throw new Error('Its answer is empty');
+  if (answer === undefined) throw new Error('Its answer is empty');
+  return answer;
+}
+
+type Post = (path: string, input: object) => Promise<IncomingMessage>;
+
+let latest: { credentials: Credentials; context: SecureContext } | undefined;
+
+/** Parsing them costs as much as a handshake, and a reconcile makes a new client after each step. */
+function contextOf(credentials: Credentials): SecureContext {
+  if (!latest || !sameJson(latest.credentials, credentials))
+    latest = { credentials, context: createSecureContext(credentials) };
+  return latest.context;
 }
 
 /** The API server's proxy would show no client certificate, so each call is a port-forward with TLS inside. */
 export class EtcdClient {
-  private secureContext?: SecureContext;
-
   constructor(
     private readonly send: Reader['fetch'],
     private readonly names: Names,
@@ -118,8 +134,12 @@ export class EtcdClient {
 
   /** The read goes through the quorum. So it proves that there is one, and that this member's list is not behind. */
   async membership(ordinal: number): Promise<Membership> {
-    await this.call(ordinal, 'kv/range', { key: btoa('health'), count_only: true });
-    return membersSchema.parse(await this.call(ordinal, 'cluster/member/list', {}));
+    const path = 'cluster/member/list';
+    const list = await this.tunnel(ordinal, path, CALL_TIMEOUT, async (post) => {
+      await answerIn(await post('kv/range', { key: btoa('health'), count_only: true }));
+      return answerIn(await post(path, {}));
+    });
+    return membersSchema.parse(list);
   }
 
   async change(leader: number, { path, input }: Change): Promise<void> {
@@ -153,14 +173,24 @@ export class EtcdClient {
     );
   }
 
-  private call(ordinal: number, path: string, input: object, read = answerIn, timeout = 5 * SECOND): Promise<unknown> {
+  private call(
+    ordinal: number,
+    path: string,
+    input: object,
+    read = answerIn,
+    timeout = CALL_TIMEOUT,
+  ): Promise<unknown> {
+    return this.tunnel(ordinal, path, timeout, async (post) => read(await post(path, input)));
+  }
+
+  private tunnel(ordinal: number, purpose: string, timeout: number, use: (post: Post) => Promise<unknown>) {
     const { namespace, pod, serviceHost } = this.names;
     const forward = portForward({ namespace, name: pod(ordinal) }, { port: PORTS.client, timeout }, async (socket) => {
-      this.secureContext ??= createSecureContext(this.credentials);
-      const secured = connect({ socket, servername: serviceHost, secureContext: this.secureContext });
-      return read(await exchange(secured, `/v3/${path}`, JSON.stringify(input)));
+      const secured = connect({ socket, servername: serviceHost, secureContext: contextOf(this.credentials) });
+      secured.on('error', () => {}); // between two requests, neither listens
+      return use((path, input) => exchange(secured, `/v3/${path}`, JSON.stringify(input)));
     });
     // The API server's audit log then shows what the tunnel was for.
-    return this.send({ ...forward, headers: { 'user-agent': `outrigger-etcd/${path}` } });
+    return this.send<unknown>({ ...forward, headers: { 'user-agent': `outrigger-etcd/${purpose}` } });
   }
 }
