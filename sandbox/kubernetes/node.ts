@@ -7,6 +7,7 @@ import type { WatchEvent } from '../../shared/kube/watch.js';
 import { SYSTEM_NAMESPACE } from '../../shared/names.js';
 import { INSTANCE_TYPES } from '../aws/instance-types.js';
 import type { GroupOrder, Instance, Joining } from '../aws/node-groups.js';
+import { loopbackPair } from '../host/loopback-pair.js';
 import { LOOPBACK } from '../host/network.js';
 import { ZONE, ZONE_LABEL } from './ebs-provisioner.js';
 import { EtcdPods, isEtcdPod } from './etcd/pods.js';
@@ -38,7 +39,8 @@ export class SimulatedNode {
 
   async start(): Promise<void> {
     const { plane, processes } = this.options;
-    this.streamsPort = await serveStreams(plane.servingPair, processes.logOf('exec'), (...args) =>
+    // The API server does not check a kubelet's certificate, and its own RSA key would slow each handshake.
+    this.streamsPort = await serveStreams(loopbackPair(), processes.logOf('exec'), (...args) =>
       this.etcd.accept(...args),
     );
     await this.register(NODE_NAME, { [ZONE_LABEL]: ZONE }, { cpu: '64', memory: '256Gi', pods: '1000' });

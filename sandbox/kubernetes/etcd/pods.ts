@@ -1,13 +1,13 @@
 import { createServer as createPlainServer, type RequestListener } from 'node:http';
-import { createServer } from 'node:https';
+import type { Server } from 'node:https';
 import type { Duplex } from 'node:stream';
-import { buffer, json } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
 import { CLUSTER_LABEL } from '../../../functions/etcd/definition.js';
-import { messageOf } from '../../../shared/errors.js';
-import { claims, configMaps, type Pod, secrets, secretText } from '../../../shared/kube/builtins.js';
+import { claims, configMaps, type Pod, secrets } from '../../../shared/kube/builtins.js';
 import type { KubeClient } from '../../../shared/kube/client.js';
-import { isTrusted } from '../../clock.js';
+import type { ObjectName } from '../../../shared/kube/objects.js';
 import { isDoomed, statusOf } from '../pod-status.js';
+import { gatewayOf } from './gateway.js';
 import { EtcdModel, type Input, newId } from './model.js';
 
 interface Disk {
@@ -19,12 +19,17 @@ interface Process {
   pod: Pod;
   disk?: Disk;
   wasReady?: boolean;
+  /** With the version of the Secret that it was made from. */
+  gateway?: { server: Server; version?: string };
 }
 
 const flagOf = ({ spec }: Pod, name: string): string =>
   spec.containers[0]?.command?.find((each) => each.startsWith(`--${name}=`))?.slice(name.length + 3) ?? '';
 
-const keyOf = ({ metadata }: Pod): string => `${metadata.namespace}/${metadata.name}`;
+const keyOf = ({ namespace, name }: ObjectName): string => `${namespace}/${name}`;
+
+const runningDiskOf = ({ disk }: Partial<Process> = {}): Disk | undefined =>
+  disk?.model.running.has(disk.id) ? disk : undefined;
 
 export const isEtcdPod = ({ metadata }: Pod): boolean => metadata.labels?.[CLUSTER_LABEL] !== undefined;
 
@@ -42,7 +47,7 @@ export class EtcdPods {
   async start(pod: Pod): Promise<void> {
     const [init] = pod.spec.initContainers ?? [];
     const disk = init || isDoomed(pod) ? undefined : await this.boot(pod);
-    this.processes.set(keyOf(pod), { pod, disk });
+    this.processes.set(keyOf(pod.metadata), { pod, disk });
     disk?.model.running.set(disk.id, /:v?(\d+\.\d+\.\d+)/.exec(pod.spec.containers[0]?.image ?? '')?.[1] ?? '');
     if (!init) return this.probe();
     const running = {
@@ -57,37 +62,38 @@ export class EtcdPods {
   }
 
   async stop(pod: Pod): Promise<void> {
-    const process = this.processes.get(keyOf(pod));
+    const process = this.processes.get(keyOf(pod.metadata));
     if (process?.pod.metadata.uid !== pod.metadata.uid) return;
     process.disk?.model.running.delete(process.disk.id);
-    this.processes.delete(keyOf(pod));
+    this.processes.delete(keyOf(pod.metadata));
     await this.probe();
   }
 
   /** As a member answers anyone who reaches it. Throws if it is not running, or refuses. */
   ask(namespace: string, name: string, path: string, input: Input): unknown {
-    const { disk } = this.processes.get(`${namespace}/${name}`) ?? {};
-    if (!disk?.model.running.has(disk.id)) throw new Error(`No etcd is running in ${name}.`);
+    const disk = runningDiskOf(this.processes.get(keyOf({ namespace, name })));
+    if (!disk) throw new Error(`No etcd is running in ${name}.`);
     return disk.model.answer(disk.id, path, input);
   }
 
   async accept(namespace: string, name: string, stream: Duplex): Promise<void> {
-    const { pod, disk } = this.processes.get(`${namespace}/${name}`) ?? {};
-    if (pod?.spec.initContainers) return void createPlainServer(this.receiver(pod)).emit('connection', stream);
-    if (!pod || !disk?.model.running.has(disk.id)) return void stream.destroy();
+    const process = this.processes.get(keyOf({ namespace, name }));
+    if (process?.pod.spec.initContainers)
+      return void createPlainServer(this.receiver(process.pod)).emit('connection', stream);
+    const disk = runningDiskOf(process);
+    if (!process || !disk) return void stream.destroy();
+    // Each time, since etcd takes up a renewed certificate without a restart.
     const secret = await this.kube.get(secrets, {
       namespace,
-      name: pod.spec.volumes?.find((each) => each.secret)?.secret?.secretName ?? '',
+      name: process.pod.spec.volumes?.find((each) => each.secret)?.secret?.secretName ?? '',
     });
-    const [ca, cert, key] = ['ca.crt', 'tls.crt', 'tls.key'].map((each) => secretText(secret, each));
-    const gateway: RequestListener = (request, response) =>
-      void json(request)
-        .then((input) => disk.model.answer(disk.id, request.url?.slice('/v3/'.length) ?? '', input as Input))
-        .catch((error: unknown) => ((response.statusCode = 503), { message: `etcdserver: ${messageOf(error)}` }))
-        .then((answer) => response.end(JSON.stringify(answer)));
-    createServer({ ca, cert, key, requestCert: true, rejectUnauthorized: false }, gateway)
-      .on('secureConnection', (socket) => isTrusted(socket) || socket.destroy())
-      .emit('connection', stream);
+    const version = secret?.metadata.resourceVersion;
+    if (!process.gateway || process.gateway.version !== version)
+      process.gateway = {
+        version,
+        server: gatewayOf(secret, (path, input) => disk.model.answer(disk.id, path, input)),
+      };
+    process.gateway.server.emit('connection', stream);
   }
 
   private receiver(pod: Pod): RequestListener {
