@@ -1,6 +1,7 @@
 // The process that holds a sandbox. It leads a process group, and every other process of the sandbox is its child.
 import { rmSync, writeFileSync } from 'node:fs';
 import { messageOf } from '../shared/errors.js';
+import { preferQuickCurves } from './host/curves.js';
 import { Processes } from './host/processes.js';
 import { type SandboxOptions, startSandbox } from './sandbox.js';
 import { layoutOf } from './state.js';
@@ -15,6 +16,7 @@ export type Report = { progress: string } | { ready: true } | { failure: string 
 const report = (message: Report) =>
   new Promise((sent) => (process.connected ? process.send?.(message, sent) : sent(null)));
 
+preferQuickCurves();
 process.umask(0o077); // the folder holds an administrator's keys
 process.once('message', (order: Order) => {
   const layout = layoutOf(order.folder);

@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import tls from 'node:tls';
 import { messageOf } from '../../shared/errors.js';
 import { isTrusted } from '../clock.js';
+import { preferQuickCurves } from '../host/curves.js';
 
 export interface Invocation {
   event: unknown;
@@ -29,6 +30,8 @@ type Handler = (event: unknown, context: object) => Promise<unknown>;
 
 let current: Pick<Invocation, 'clockOffset' | 'writesToLive'> = { clockOffset: 0 };
 let writes = 0;
+
+preferQuickCurves();
 
 // Moving the clock from out here leaves the bundles with no knowledge of the sandbox.
 const realNow = Date.now;

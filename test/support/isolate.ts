@@ -1,4 +1,5 @@
 import fc from 'fast-check';
+import { preferQuickCurves } from '../../sandbox/host/curves.js';
 
 // No test may find the developer's own account.
 for (const name of Object.keys(process.env)) if (name.startsWith('AWS_')) Reflect.deleteProperty(process.env, name);
@@ -9,4 +10,5 @@ Object.assign(process.env, {
   KUBECONFIG: '/dev/null',
 });
 
+preferQuickCurves();
 fc.configureGlobal({ seed: 20261225, numRuns: 100 });
