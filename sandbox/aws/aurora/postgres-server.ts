@@ -1,6 +1,6 @@
 import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import { appendFileSync, cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, constants, cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { connect, createServer, type Socket } from 'node:net';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream';
@@ -59,7 +59,9 @@ export class PostgresHost {
   /** A copy of that data, or else of an empty cluster's. */
   async copyOf(data?: string): Promise<string> {
     const copy = this.newFolder();
-    cpSync(data ?? (await (this.template ??= this.initialize())), copy, { recursive: true });
+    const source = data ?? (await (this.template ??= this.initialize()));
+    // Otherwise each file is first truncated, and ext4 then writes it to the disk at once.
+    cpSync(source, copy, { recursive: true, mode: constants.COPYFILE_EXCL });
     return copy;
   }
 
