@@ -28,8 +28,7 @@ interface Input {
 
 export function dynamoDb(stacks: Stacks): { service: Service; table: Provider<TableProperties> } {
   const emulator = new Dynalite();
-  const call = <Output>(operation: string, input: object) =>
-    emulator.call<Output>('dynamodb', `DynamoDB_20120810.${operation}`, input);
+  const { call } = emulator;
 
   const table: Provider<TableProperties> = {
     async put({ name: TableName, properties: { KeySchema, AttributeDefinitions, GlobalSecondaryIndexes } }, previous) {

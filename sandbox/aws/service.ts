@@ -54,6 +54,23 @@ export const keyNeeds = (keyArn: string | undefined, service: string, ...actions
 export const ownAuthorization = (service: string, region = REGION): string =>
   `AWS4-HMAC-SHA256 Credential=sandbox/20000101/${region}/${service}/aws4_request, SignedHeaders=host, Signature=0`;
 
+/** The sandbox's own call to an emulator, in AWS's JSON protocol. */
+export async function callJson<Output>(
+  forward: (sent: Omit<Incoming, 'url'>) => Promise<Reply>,
+  service: string,
+  target: string,
+  input: object,
+): Promise<Output> {
+  const headers = {
+    authorization: ownAuthorization(service),
+    'content-type': `application/x-amz-json-1.${service === 'secretsmanager' ? 1 : 0}`,
+    'x-amz-target': target,
+  };
+  const { status, body = '' } = await forward({ method: 'POST', headers, body: Buffer.from(JSON.stringify(input)) });
+  if (status !== 200) throw new Error(`${target} failed: ${body.toString()}`);
+  return JSON.parse(body.toString()) as Output;
+}
+
 /** An emulator on loopback. Only the gateway knows where. */
 export class Emulator {
   /** It gives up an idle connection before the emulator would. */
@@ -92,17 +109,7 @@ export class Emulator {
     return String((await this.forward({ method: 'POST', url: new URL(this.origin), headers, body })).body);
   }
 
-  /** The sandbox's own call, in AWS's JSON protocol. */
-  async call<Output>(service: string, target: string, input: object): Promise<Output> {
-    const headers = {
-      authorization: ownAuthorization(service),
-      'content-type': `application/x-amz-json-1.${service === 'secretsmanager' ? 1 : 0}`,
-      'x-amz-date': '20000101T000000Z',
-      'x-amz-target': target,
-    };
-    const sent = { method: 'POST', url: new URL(this.origin), headers, body: Buffer.from(JSON.stringify(input)) };
-    const { status, body = '' } = await this.forward(sent);
-    if (status !== 200) throw new Error(`${target} failed: ${body.toString()}`);
-    return JSON.parse(body.toString()) as Output;
+  call<Output>(service: string, target: string, input: object): Promise<Output> {
+    return callJson((sent) => this.forward({ ...sent, url: new URL(this.origin) }), service, target, input);
   }
 }

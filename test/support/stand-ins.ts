@@ -1,6 +1,5 @@
 import { CreateCertificateAuthorityCommand } from '@aws-sdk/client-acm-pca';
 import { dynamoDb } from '../../sandbox/aws/dynamodb.js';
-import { ownAuthorization } from '../../sandbox/aws/service.js';
 import { Stacks } from '../../sandbox/cloudformation/stacks.js';
 import { openTable } from '../../shared/aws/table.js';
 
@@ -23,9 +22,7 @@ export const requestHandlerFor = (service) => ({
 export async function tableLike(deployed, config) {
   const { service, table } = dynamoDb(new Stacks());
   await table.put(deployed);
-  const headers = { authorization: ownAuthorization('dynamodb'), 'x-amz-date': '20000101T000000Z' };
-  const handle = (call) => service.handle({ ...call, headers: { ...call.headers, ...headers } });
-  const opened = openTable(deployed.name, { ...config, requestHandler: requestHandlerFor({ handle }) });
+  const opened = openTable(deployed.name, { ...config, requestHandler: requestHandlerFor(service) });
   for (const name of ['httpSigning', 'retry', 'getUserAgent', 'logger', 'recursionDetection'])
     opened.client.middlewareStack.remove(`${name}Middleware`);
   return opened;
