@@ -7,11 +7,11 @@ import { collect } from '../../shared/collections.js';
 import { SYNC_TYPES } from '../../shared/gitops/tools.js';
 import * as builtins from '../../shared/kube/builtins.js';
 import { KubeClient } from '../../shared/kube/client.js';
-import { Connection } from '../../shared/kube/connection.js';
 import { pathOf } from '../../shared/kube/objects.js';
 import { replicaSets, rolloutOf, WORKLOAD_TYPES } from '../../shared/workloads/workload.js';
 import { eventually } from './eventually.js';
 import { checkStatus, conditionOf } from './invariants.js';
+import { mayBeWritten, noteKubectl, NotingConnection } from './written-kinds.js';
 
 const KINDS = catalog.flatMap(({ kinds }) => kinds);
 const TYPES = [
@@ -36,10 +36,13 @@ export const uniqueName = (prefix) => `${prefix}-${randomBytes(4).toString('hex'
 export const base64 = (text) => Buffer.from(text).toString('base64');
 
 export const connect = ({ server, ca }, token) =>
-  new Connection({ locate: async () => ({ server, ca }), token: async () => token });
+  new NotingConnection({ locate: async () => ({ server, ca }), token: async () => token });
 
 /** An administrator's view of one namespace of a sandbox cluster. */
 export class Place {
+  /** Whether the bundled functions may make things here. */
+  isWatched = true;
+
   constructor(state, alias, namespace) {
     const access = state.clusters.find(({ name }) => name === alias);
     const connection = connect(access, access.token);
@@ -185,6 +188,7 @@ export class Place {
   }
 
   kubectl(command, input) {
+    noteKubectl(command);
     return kubectl(this.state, [`--context=${this.alias}`, ...command.split(' ')], input);
   }
 
@@ -200,7 +204,7 @@ export class Place {
   }
 
   /** Removes Outrigger's resources, so that later sweeps have nothing to do with them. */
-  async clear(types = CLEARED) {
+  async clear(types = CLEARED.filter((type) => this.isWatched || mayBeWritten(type))) {
     for (const type of types) {
       await this.kube.request({ method: 'DELETE', path: pathOf(type, { namespace: this.namespace }) });
     }

@@ -117,6 +117,7 @@ export class Rig {
       await sandbox.settle();
       Rig.isAlone = true;
     }
+    place.isWatched = false;
     return new this(place, options);
   }
 
