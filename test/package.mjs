@@ -19,10 +19,12 @@ import { promisify } from 'node:util';
 import { listProcesses } from '../dist/sandbox/host/process-table.js';
 
 const root = mkdtempSync(join(tmpdir(), 'outrigger-package-'));
+const maxBuffer = 2 ** 26;
 const run = (cwd, [command, ...args], env = process.env) =>
-  execFileSync(command, args, { cwd, env, encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'], maxBuffer: 2 ** 26 });
+  execFileSync(command, args, { cwd, env, encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'], maxBuffer });
 
-const npm = (cwd, ...args) => promisify(execFile)('npm', [...args, '--loglevel=error'], { cwd });
+const npm = async (cwd, ...args) =>
+  (await promisify(execFile)('npm', ['--loglevel=error', ...args], { cwd, maxBuffer })).stdout;
 
 async function tarball() {
   await npm('.', 'pack', '--pack-destination', root);
@@ -90,7 +92,7 @@ try {
   [packed, cloned].forEach(synthesize);
   tour(packed); // which stands for both, since their files are the same
 
-  const { components } = JSON.parse(run('.', ['npm', 'run', '--silent', 'sbom']));
+  const { components } = JSON.parse(await npm('.', 'run', '--silent', 'sbom'));
   const listed = new Set(components.map((each) => each['bom-ref']));
   const bundled = [...readFileSync('dist/NOTICES.txt', 'utf8').matchAll(/^=== (\S+) (\S+) \(/gm)].map(
     ([, name, version]) => `${name}@${version}`,
