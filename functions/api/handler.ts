@@ -5,9 +5,9 @@ import { SQSClient } from '@aws-sdk/client-sqs';
 import { busNamed } from '../../shared/aws/bus.js';
 import { clientConfig } from '../../shared/aws/client-config.js';
 import { describeCluster } from '../../shared/aws/eks.js';
-import { bulkClient, ObjectStore } from '../../shared/aws/objects.js';
 import { Repository } from '../../shared/backups/repository.js';
 import { requiredVariable } from '../../shared/environment.js';
+import { ownBucket } from '../../shared/lambda/own-bucket.js';
 import { oneForEachPlace } from '../../shared/lambda/places.js';
 import { startRuntime } from '../../shared/lambda/runtime.js';
 import { VARIABLES } from '../../shared/lambda/variables.js';
@@ -34,9 +34,7 @@ const backend: Backend = {
   describeCluster: (cluster) => describeCluster(eksOf(cluster), cluster.name),
   deadLetters: new DeadLetters(new SQSClient(clientConfig), queues),
   cloudWatch: new CloudWatch(new CloudWatchClient(clientConfig), clock),
-  repository: new Repository(
-    new ObjectStore(bulkClient(), requiredVariable(VARIABLES.bucket), requiredVariable(VARIABLES.key)),
-  ),
+  repository: new Repository(ownBucket()),
   table,
   clock,
   telemetry,

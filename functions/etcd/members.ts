@@ -1,5 +1,6 @@
 import { digestOf } from '../../shared/digest.js';
 import type { Pod } from '../../shared/kube/builtins.js';
+import { unscheduledOf } from '../../shared/kube/scheduling.js';
 import { compareVersions } from '../../shared/versions.js';
 import { containerStatusesOf } from '../../shared/workloads/containers.js';
 import { isReady } from '../../shared/workloads/workload.js';
@@ -48,10 +49,9 @@ export const lowestVersion = ({ members }: Observed): string | undefined =>
     .sort(compareVersions)[0];
 
 export function troubleOfPod(pod: Pod): string | undefined {
-  const { metadata, status } = pod;
-  const unscheduled = status?.conditions?.find(({ type, status }) => type === 'PodScheduled' && status === 'False');
+  const unscheduled = unscheduledOf(pod);
   const waiting = containerStatusesOf(pod).find(({ state }) => state?.waiting)?.state?.waiting?.reason;
-  const trouble = metadata.deletionTimestamp
+  const trouble = pod.metadata.deletionTimestamp
     ? 'stopping'
     : unscheduled
       ? `unscheduled (${unscheduled.message})`

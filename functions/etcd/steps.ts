@@ -1,5 +1,6 @@
 import { configMaps } from '../../shared/kube/builtins.js';
 import type { KubeObject, ResourceType } from '../../shared/kube/objects.js';
+import { capitalized } from '../../shared/words.js';
 import type { Change } from './client.js';
 import { contentOfRecord, type MemberRecord } from './record.js';
 import type { EtcdSituation, EtcdStep, Member, Scene } from './state.js';
@@ -75,7 +76,7 @@ const asking = (
   change: Change,
 ): EtcdStep => ({
   ...{ action, target, change, message: `Asked etcd to ${what}.` },
-  reason: action.replace(/^./, (letter) => letter.toUpperCase()),
+  reason: capitalized(action),
 });
 
 export const addition = (name: string, peerUrl: string): EtcdStep =>

@@ -3,9 +3,9 @@ import { EventBridgeClient } from '@aws-sdk/client-eventbridge';
 import { SSMClient } from '@aws-sdk/client-ssm';
 import { busNamed } from '../../shared/aws/bus.js';
 import { clientConfig } from '../../shared/aws/client-config.js';
-import { bulkClient, ObjectStore } from '../../shared/aws/objects.js';
 import { capabilityHandler } from '../../shared/engine/capability-handler.js';
 import { requiredVariable } from '../../shared/environment.js';
+import { ownBucket } from '../../shared/lambda/own-bucket.js';
 import { startRuntime } from '../../shared/lambda/runtime.js';
 import { VARIABLES } from '../../shared/lambda/variables.js';
 import { CloudWatch } from '../../shared/monitoring/cloudwatch.js';
@@ -18,7 +18,7 @@ import { Flags } from './rollout/flags.js';
 
 const runtime = startRuntime(fleetCapability.name);
 const { deployment, table, clock } = runtime;
-const objects = new ObjectStore(bulkClient(), requiredVariable(VARIABLES.bucket), requiredVariable(VARIABLES.key));
+const objects = ownBucket();
 const putEvents = busNamed(new EventBridgeClient(clientConfig), requiredVariable(VARIABLES.bus));
 
 export const handler = capabilityHandler(runtime, fleetCapability, ({ config }) =>
