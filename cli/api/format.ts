@@ -2,6 +2,7 @@ import type { Check, PauseView, PlanView, ResourceView, ResponseOf } from '../..
 import { type ObjectRef, qualifiedName } from '../../shared/kube/objects.js';
 import type { AuditEntry } from '../../shared/store/audit-entry.js';
 import { describePause } from '../../shared/store/command-items.js';
+import { capitalized } from '../../shared/words.js';
 import { indented, section, table } from '../text.js';
 
 const titleOf = (ref: ObjectRef): string => `${ref.kind} ${qualifiedName(ref)}`;
@@ -76,9 +77,7 @@ export const auditLines = ({ items }: { items: AuditEntry[] }): string[] =>
       ]);
 
 const headingOf = (field: string): string =>
-  field
-    .replace(/[A-Z]+/g, (run) => ` ${run.length > 1 ? run : run.toLowerCase()}`)
-    .replace(/^./, (letter) => letter.toUpperCase());
+  capitalized(field.replace(/[A-Z]+/g, (run) => ` ${run.length > 1 ? run : run.toLowerCase()}`));
 
 /** A list in a status: of lines, of a timeline's entries, or of other records. */
 const listLines = (items: (string | Record<string, unknown>)[]): string[] =>

@@ -1,6 +1,7 @@
 import type { ComponentChildren } from 'preact';
 import { spelledTime } from '../../../../shared/health/spelling.js';
 import { MINUTE } from '../../../../shared/time/duration.js';
+import { capitalized } from '../../../../shared/words.js';
 import { type Identity, linkToResource } from '../address.js';
 import { now } from '../api.js';
 
@@ -18,11 +19,11 @@ export const toneOf = (word: string): Tone =>
 
 /** "AwaitingApproval" as "Awaiting approval". */
 export const inWords = (name: string): string =>
-  name
-    .replace(/(?<=[a-z])[A-Z](?=[a-z]|$)/g, (letter) => ` ${letter.toLowerCase()}`)
-    .replace(/(?<=[a-z])(?=[A-Z]{2})/g, ' ')
-    .replace(/^./, (letter) => letter.toUpperCase())
-    .replace(/\brpo\b/i, 'RPO');
+  capitalized(
+    name
+      .replace(/(?<=[a-z])[A-Z](?=[a-z]|$)/g, (letter) => ` ${letter.toLowerCase()}`)
+      .replace(/(?<=[a-z])(?=[A-Z]{2})/g, ' '),
+  ).replace(/\brpo\b/i, 'RPO');
 
 export const Badge = ({ tone, children }: { tone: Tone; children: ComponentChildren }) => (
   <span class={`badge ${tone}`}>{children}</span>

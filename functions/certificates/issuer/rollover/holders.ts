@@ -9,8 +9,8 @@ import { wasRolledFor } from '../../../../shared/workloads/dependents.js';
 import { configMapNames } from '../../../../shared/workloads/revision.js';
 import { usesSecret } from '../../../../shared/workloads/secret-use.js';
 import { certificates } from '../../certificate/kind.js';
-import { keysInUse } from '../../certificate/secret.js';
-import { firstCertificate, isSignedBy, type ParsedCertificate } from '../../x509/certificate.js';
+import { certificateIn, keysInUse } from '../../certificate/secret.js';
+import { isSignedBy, type ParsedCertificate } from '../../x509/certificate.js';
 import type { Issuer } from '../kinds.js';
 import { issuerKeyOf } from '../routes/wanted.js';
 
@@ -38,7 +38,7 @@ export async function observeHolders(issuer: Issuer, bundles: ConfigMap[], read:
   });
   const namespaces = unique([...found.flat(), ...bundles].map(({ metadata }) => metadata.namespace));
   const running = await mapConcurrently(namespaces, 8, (each) => read.list(pods, { namespace: each }));
-  const intermediate = found.flat().find((secret) => firstCertificate(secretText(secret, 'tls.crt'))?.profile.isCA);
+  const intermediate = found.flat().find((secret) => certificateIn(secret)?.profile.isCA);
   return {
     secrets: found.flat(),
     bundles,
@@ -57,7 +57,7 @@ export interface Stage {
 /** The Secrets and bundles that are not yet as the stage needs. */
 export function unwrittenAmong({ secrets, bundles }: Holders, { roots, retiring }: Stage, now: Date): string[] {
   function lags(secret: Secret): boolean {
-    const leaf = firstCertificate(secretText(secret, 'tls.crt'));
+    const leaf = certificateIn(secret);
     if (!leaf || leaf.notAfter <= now) return false;
     return secretText(secret, 'ca.crt') !== roots || (retiring !== undefined && isSignedBy(leaf, retiring));
   }
