@@ -1,7 +1,9 @@
+import { after, timestamp } from '../../shared/time/clock.js';
+import { MINUTE } from '../../shared/time/duration.js';
 import { eventually } from '../support/eventually.js';
 import { RightsizingRig } from '../support/rightsizing-rig.js';
 import { sandbox } from '../support/shared-sandbox.js';
-import { onGroup, sized } from '../support/sizes.js';
+import { onGroup, patchPodStatus, sized } from '../support/sizes.js';
 
 let rig, tenant;
 async function start(options) {
@@ -28,7 +30,7 @@ async function drained() {
   await underused();
   await rig.rightsizer(SOON);
   await rig.sweep('61m');
-  await rig.reach(/Watch for/);
+  await rig.watching();
   expect(await cordoned()).toHaveLength(1);
 }
 
@@ -165,19 +167,44 @@ test("a node group is not a tenant's to size", async () => {
   expect((await own.status()).present).toBeUndefined();
 });
 
-test('a check that fails in the middle of a drain ends it', async () => {
-  await underused();
-  const hold = async (finalizers) => {
+describe('in the middle of a drain', () => {
+  async function hold(finalizers) {
     for (const { metadata } of await tenant.list('Pod'))
       await tenant.patch('Pod', metadata.name, { metadata: { finalizers } });
-  };
-  await hold(['example.com/slow']);
-  await rig.rightsizer(SOON);
-  await rig.sweep('61m');
-  await rig.reach(/they have gone/);
-  await rig.alarm('slo', 'ALARM');
-  expect([await cordoned(), (await rig.status()).plan.state]).toEqual([[], 'Undone']);
-  await hold(null);
+  }
+  let staying;
+  beforeEach(async () => {
+    await underused();
+    const first = await tenant.list('Pod');
+    await hold(['example.com/slow']);
+    await rig.rightsizer(SOON);
+    await rig.sweep('61m');
+    await rig.reach(/they have gone/);
+    const [node] = await cordoned();
+    staying = first.find(({ spec }) => spec.nodeName !== node);
+  });
+
+  test('a check that fails ends it', async () => {
+    await rig.alarm('slo', 'ALARM');
+    expect([await cordoned(), (await rig.status()).plan.state]).toEqual([[], 'Undone']);
+    await hold(null);
+  });
+
+  test('a pod that is not Ready puts off the watch, whose end the status then gives', async () => {
+    const setReady = (status) => patchPodStatus(tenant, staying, { conditions: [{ type: 'Ready', status }] });
+    await setReady('False');
+    await hold(null);
+    await rig.reach(/Watch for/);
+    await rig.sweep('3m');
+    expect((await rig.status()).plan.message).toMatch(/Watch for 30m that its pods run elsewhere[^.]*\.$/);
+
+    await setReady('True');
+    await rig.watching();
+    const end = timestamp(after(rig.now, 30 * MINUTE));
+    rig.writes = [];
+    await rig.sweep('29m');
+    expect([(await rig.status()).plan.message, rig.writes]).toEqual([expect.stringContaining(`ends at ${end}.`), []]);
+  });
 });
 
 test.each([

@@ -159,7 +159,7 @@ describe('applying', () => {
         ]);
       }
       await rig.rightsizer({ checks });
-      await rig.reach(/Watch for/);
+      await rig.watching();
       await expectSettledAt({ requests: SMALL.requests });
 
       await rig.alarm('slo', 'ALARM');
@@ -174,7 +174,7 @@ describe('applying', () => {
     await rig.invoke(rig.hint('web'));
     expect((await rig.target()).metadata.labels).toBeDefined();
     await place.kubectl(`set image statefulset/web app=app:2 -n ${place.namespace}`);
-    await rig.reach(/Watch for/, '20s');
+    await rig.watching('20s');
     expect((await rig.pods()).map(({ spec }) => spec.containers[0].image)).toEqual(['app:2', 'app:2']);
   });
 
@@ -216,7 +216,7 @@ describe('applying', () => {
 
     await place.patch('Rightsizer', 'web', { spec: { mode: 'Apply' } });
     await rig.reconcile('web');
-    await rig.reach(/Watch for/);
+    await rig.watching();
     expect([await targets(), await rig.size()]).toEqual([
       [absolute],
       { requests: SMALL.requests, limits: { cpu: '875m' } },
@@ -236,7 +236,7 @@ describe('applying', () => {
     await rig.sweep('5h');
     expect(await rig.status()).toMatchObject({ plan: { id }, containers: [{ requests: { cpu: '172m' } }] });
     await rig.api('approve', { plan: id });
-    await rig.reach(/Watch for/);
+    await rig.watching();
     expect(await rig.size()).toEqual(SMALL);
   });
 
@@ -259,7 +259,7 @@ describe('harm', () => {
   async function watched() {
     await oversized();
     await rig.rightsizer({ checks });
-    await rig.reach(/Watch for/);
+    await rig.watching();
   }
 
   test('a ringing alarm puts it back, and that size is never tried again', async () => {
@@ -363,7 +363,7 @@ describe('an OOM kill', () => {
     await place.workload('zeta', sized(LARGE));
     await rig.web(TIGHT);
     await rig.rightsizer({ targetRef: { kind: 'Deployment', name: 'zeta' } }, (rig.name = 'zeta'));
-    await rig.reach(/Watch for/);
+    await rig.watching();
     await rig.rightsizer({}, (rig.name = 'web'));
     await rig.kill();
     await rig.sweep('1m');
@@ -541,7 +541,7 @@ describe('replicas', () => {
     await rig.sweep('50m');
     expect(counts).toEqual([3, 4]);
     await rig.sweep('15m');
-    await rig.reach(/Watch for/);
+    await rig.watching();
     expect(counts).toEqual([3, 4, 3]);
   });
 
@@ -552,7 +552,7 @@ describe('replicas', () => {
       spec: { minAvailable: 2, selector: { matchLabels: { app: 'web' } } },
     });
     await rig.rightsizer({ checks, replicas: { min: 1, max: 10 } });
-    await rig.reach(/Watch for/);
+    await rig.watching();
     expect(await count()).toBe(3);
     await rig.alarm('slo', 'ALARM');
     await rig.reach(/^Undone/);

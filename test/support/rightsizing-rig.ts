@@ -122,9 +122,14 @@ export class RightsizingRig extends AlarmRig {
     }, 20);
   }
 
+  /** The time of a watch runs only from when its checks first pass. */
+  watching(step) {
+    return this.reach(/The watch ends at/, step);
+  }
+
   /** Through the change and its watch. */
   async seeThrough() {
-    await this.reach(/Watch for/);
+    await this.watching();
     await this.sweep('31m');
     await this.reach(/^Succeeded/);
   }

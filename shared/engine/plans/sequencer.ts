@@ -136,6 +136,7 @@ export class Sequencer {
     const result = await performStep(step, { ...surroundings, run, memory, repertoire, onApplied });
     if ('waitUntil' in result) {
       this.wakeAt = result.waitUntil;
+      if (result.remark) run.state.message += ` ${result.remark}`;
       return false;
     }
     if ('failure' in result && !('optional' in step && step.optional)) return this.fail(run, result);

@@ -2,7 +2,7 @@ import { sameJson, unique } from '../../collections.js';
 import { messageOf } from '../../errors.js';
 import { KubeError } from '../../kube/errors.js';
 import { keyOf } from '../../kube/objects.js';
-import { after } from '../../time/clock.js';
+import { after, timestamp } from '../../time/clock.js';
 import { MINUTE, parseDuration, SECOND } from '../../time/duration.js';
 import { asClause } from '../../words.js';
 import { LeaseLostError } from '../journal.js';
@@ -29,8 +29,9 @@ const BETWEEN_LOOKS = 20 * SECOND;
 /** A step that keeps ending in errors holds a place under the cluster's cap, so it cannot go on for ever. */
 const GIVE_UP = { errors: 5, after: 10 * MINUTE };
 
-/** `done` says how, for the plan's log. */
-export type StepResult = { done: string } | { waitUntil: Date } | { failure: string; opensBreaker?: boolean };
+/** `done` says how, for the plan's log. A `remark` is for the status, so it must not change from look to look. */
+export type StepResult =
+  { done: string } | { waitUntil: Date; remark?: string } | { failure: string; opensBreaker?: boolean };
 
 type OwnStep = Exclude<PlanStep, StageStep>;
 
@@ -184,10 +185,10 @@ async function verify(
   const unfinished = results.find(({ outcome }) => outcome === 'pending');
   const now = clock();
   if (!unfinished) {
-    if (!step.for || now.getTime() - (run.watchedFrom ??= now.getTime()) >= parseDuration(step.for))
-      return { done: `Verified. ${results.map(({ message }) => message).join(' ')}` };
+    const end = step.for ? new Date((run.watchedFrom ??= now.getTime()) + parseDuration(step.for)) : now;
+    if (end <= now) return { done: `Verified. ${results.map(({ message }) => message).join(' ')}` };
     Object.assign(run, { progress: undefined, since: undefined }); // a later lapse has all of `within` to mend
-    return { waitUntil: after(now, BETWEEN_LOOKS) };
+    return { waitUntil: after(now, BETWEEN_LOOKS), remark: `The watch ends at ${timestamp(end)}.` };
   }
 
   const progress = results.map((result) => ('progress' in result ? result.progress : '')).join();
