@@ -29,6 +29,8 @@ export interface SandboxOptions {
   endpoints?: Record<string, Endpoint>;
   /** How many instances of a function may run at once. Default 2. */
   concurrency?: number;
+  /** Milliseconds for which controllers, scheduler and nodes pause again and again, to bring races out. */
+  lag?: number;
 }
 
 /** Starts an account and its clusters, and deploys the synthesized stacks into them. */
@@ -37,7 +39,7 @@ export async function startSandbox(
   processes: Processes,
   say: (line: string) => void,
 ): Promise<SandboxState> {
-  const { folder, settings, programs, realNode, endpoints = {}, concurrency } = options;
+  const { folder, settings, programs, realNode, endpoints = {}, concurrency, lag } = options;
   const layout = layoutOf(folder);
   const clock = new SandboxClock();
 
@@ -58,7 +60,9 @@ export async function startSandbox(
     Promise.all(
       settings.clusters
         .filter(({ name }) => !endpoints[name])
-        .map((cluster) => startCluster(cluster, cloud, { folder: layout.clusters, programs, processes, realNode })),
+        .map((cluster) =>
+          startCluster(cluster, cloud, { folder: layout.clusters, programs, processes, realNode, lag }),
+        ),
     ),
     cloud.ready,
   ]);

@@ -26,7 +26,7 @@ export interface RealNode {
 export async function startCluster(
   { alias, name, oidcIssuer }: ClusterSettings,
   cloud: Cloud,
-  host: Pick<ControlPlaneOptions, 'folder' | 'programs' | 'processes'> & { realNode?: RealNode },
+  host: Pick<ControlPlaneOptions, 'folder' | 'programs' | 'processes' | 'lag'> & { realNode?: RealNode },
 ): Promise<Cluster> {
   const folder = join(host.folder, alias);
   const plane = new ControlPlane({

@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { KubeClient } from '../../shared/kube/client.js';
 import { Connection } from '../../shared/kube/connection.js';
 import { namespaces } from '../../shared/kube/builtins.js';
+import { stutter } from '../host/lag.js';
 import { freePort, LOOPBACK } from '../host/network.js';
 import { end, type Processes } from '../host/processes.js';
 import { waitFor } from '../host/wait.js';
@@ -20,6 +21,7 @@ export interface ControlPlaneOptions {
   /** Where the API server has EKS tokens reviewed. */
   authenticatorUrl: string;
   serviceRange?: string;
+  lag?: number;
 }
 
 /** What Outrigger's own identities do, and nothing of any object's content. */
@@ -40,6 +42,7 @@ const flags = (values: Record<string, string | number | boolean>): string[] =>
 export class ControlPlane {
   readonly connection: Connection;
   readonly kube: KubeClient;
+  readonly lag: number;
   private readonly token = randomBytes(24).toString('hex');
   /** Admission policies tell the controllers from people by their name. */
   private readonly controllersToken = randomBytes(24).toString('hex');
@@ -49,6 +52,7 @@ export class ControlPlane {
   constructor(private readonly options: ControlPlaneOptions) {
     this.connection = this.connect();
     this.kube = new KubeClient(this.connection);
+    this.lag = options.lag ?? 0;
   }
 
   /** An administrator's. */
@@ -82,8 +86,8 @@ export class ControlPlane {
 
     writeFileSync(this.path('kubeconfig'), kubeconfigFor([{ ...this.access, token: this.controllersToken }]));
     const common = { kubeconfig: this.path('kubeconfig'), 'leader-elect': false, 'secure-port': 0 };
-    this.run('kube-scheduler', common);
-    this.run('kube-controller-manager', {
+    const scheduler = this.run('kube-scheduler', common);
+    const controllers = this.run('kube-controller-manager', {
       ...common,
       controllers: '*,-node-lifecycle-controller', // the simulated node sends no heartbeats
       'kube-api-qps': 200,
@@ -93,6 +97,7 @@ export class ControlPlane {
       'service-account-private-key-file': this.path('accounts.key'),
       'flex-volume-plugin-dir': this.path('volume-plugins'),
     });
+    for (const child of [scheduler, controllers]) void stutter(child, this.lag);
   }
 
   async startApiServer(): Promise<void> {

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../shared/errors.js';
 import type { KubeObject, ResourceType } from '../../shared/kube/objects.js';
 import { watch, type WatchEvent } from '../../shared/kube/watch.js';
+import { turnsOf } from '../host/lag.js';
 import type { ControlPlane } from './control-plane.js';
 
 /** Handles each change of a type for ever. Each watch begins with every object, which makes good what the last left undone. */
@@ -11,10 +12,13 @@ export async function follow<T extends KubeObject>(
   handle: (event: WatchEvent<T>) => Promise<void>,
 ): Promise<never> {
   const { signal } = new AbortController();
+  const turn = turnsOf(plane.lag);
   for (;;) {
     try {
-      for await (const event of watch(plane.connection, type, { content: 'whole', signal }))
+      for await (const event of watch(plane.connection, type, { content: 'whole', signal })) {
+        await turn();
         if (event.type !== 'BOOKMARK') await handle(event);
+      }
     } catch (error) {
       console.log(`The stand-in that follows ${type.plural}: ${messageOf(error)}`);
       await sleep(1000);

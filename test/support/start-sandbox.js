@@ -8,13 +8,11 @@ import { SETTINGS } from './settings.js';
 /** One for each worker, since a test may move its sandbox's clock or take a right away. */
 export default async function startSandboxes({ maxWorkers }) {
   process.env.TEST_SANDBOXES = mkdtempSync(join(tmpdir(), 'outrigger-test-'));
+  const [{ settings }, lag] = [sandboxSettings(SETTINGS), Number(process.env.LAG ?? 0)];
   const start = async (_, index) => {
     const folder = join(process.env.TEST_SANDBOXES, String(index + 1));
     mkdirSync(folder);
-    await launch(
-      { folder, settings: sandboxSettings(SETTINGS).settings, tethered: true, manualSweeps: true },
-      console.error,
-    );
+    await launch({ folder, settings, tethered: true, manualSweeps: true, lag }, console.error);
   };
   await Promise.all(Array.from({ length: maxWorkers }, start));
 }
