@@ -19,3 +19,8 @@ test('a function takes its keys from the environment, and has no code to look el
   ];
   expect(sources.filter((source) => holds('secrets', source))).toEqual(['AWS_SECRET_ACCESS_KEY']);
 });
+
+test("the SDK's core is loaded at once, and not from within closures", () => {
+  const [, body] = /async loadEventStreamCapability\(\)\{([^}]*)/.exec(readBundle('secrets.cjs'));
+  expect(body).not.toContain('await');
+});
