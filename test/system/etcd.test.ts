@@ -90,12 +90,12 @@ async function call(name, path, input, secret) {
 }
 
 function startWriter() {
-  const state = { acknowledged: [], failed: 0, isRunning: true };
+  const state = { acknowledged: [], failures: [], isRunning: true };
   const loop = (async () => {
     for (let count = 0; state.isRunning; count++) {
       await call('locks', 'kv/put', { key: btoa(`k${count}`), value: btoa('v') }).then(
         () => state.acknowledged.push(`k${count}`),
-        () => state.failed++,
+        (error) => state.failures.push(error.code ?? error.message),
       );
       await sleep(40);
     }
@@ -112,10 +112,11 @@ async function lacking(name, keys) {
 }
 
 async function losesNothing(what, change) {
-  const [before, failed] = [writer.acknowledged.length, writer.failed];
+  const [before, failed] = [writer.acknowledged.length, writer.failures.length];
   await change();
   const keys = [...writer.acknowledged];
-  process.stderr.write(`${what}: ${keys.length - before} writes acknowledged, ${writer.failed - failed} failed\n`);
+  const failures = JSON.stringify(writer.failures.slice(failed));
+  process.stderr.write(`${what}: ${keys.length - before} writes acknowledged, and these failures: ${failures}\n`);
   expect(keys.length).toBeGreaterThan(before + 20);
   expect(await lacking('locks', keys)).toEqual([]);
 }
