@@ -91,6 +91,27 @@ test('an alarm uncordons the node, and that count is not tried again', async () 
   expect([await cordoned(), (await names()).length, (await rig.ready()).reason]).toEqual([[], 3, 'TriedBefore']);
 });
 
+test('a node is kept if the pod that it lost cannot be made again', async () => {
+  await underused();
+  await tenant.create('ResourceQuota', 'frozen', { spec: { hard: { pods: '0' } } });
+  await eventually(async () => expect((await tenant.get('ResourceQuota', 'frozen')).status.used).toBeDefined());
+  await rig.rightsizer(SOON);
+  await rig.sweep('61m');
+  await rig.reach(/Watch for/);
+  await rig.sweep('31m');
+  await rig.reach(/^Undone: .*ReplicaSet \S+ has 2 of its 3 pods/);
+  expect([await cordoned(), (await names()).length]).toEqual([[], 3]);
+});
+
+test('a workload that is scaled down during the watch does not keep the node', async () => {
+  await drained();
+  await tenant.patch('Deployment', 'app', { spec: { replicas: 2 } });
+  await eventually(async () => expect(await hosts()).toHaveLength(2));
+  await rig.sweep('31m');
+  await rig.reach(/^Succeeded/);
+  expect(await names()).toHaveLength(2);
+});
+
 test.each([
   ['the mode changes', () => rig.place.patch('Rightsizer', rig.name, { spec: { mode: 'Recommend' } })],
   ['the Rightsizer is deleted', () => rig.place.delete('Rightsizer', rig.name)],

@@ -64,12 +64,14 @@ function obstacleTo(node: Node, movable: Pod[], facts: GroupFacts): string | und
 }
 
 function removalOf(node: Node, movable: Pod[], { pods }: GroupFacts): Removal {
-  const ill = new Set(pods.filter((pod) => !isReady(pod)).map((pod) => controllerOf(pod)?.uid));
   const owners = new Map(movable.map((pod) => [controllerOf(pod)?.uid ?? '', pod.metadata.namespace ?? '']));
   return {
     node: targetOf(node),
     instance: instanceOf(node),
-    owners: [...owners].flatMap(([uid, namespace]) => (ill.has(uid) ? [] : [{ namespace, uid }])),
+    owners: [...owners].flatMap(([uid, namespace]) => {
+      const own = pods.filter((pod) => controllerOf(pod)?.uid === uid);
+      return own.every(isReady) ? [{ namespace, uid, pods: own.length }] : [];
+    }),
   };
 }
 

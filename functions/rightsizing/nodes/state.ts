@@ -25,7 +25,14 @@ export interface Removal {
   node: Target;
   instance: string;
   /** The controllers of its pods that were well, and must be so again. */
-  owners: { namespace: string; uid: string }[];
+  owners: Owner[];
+}
+
+export interface Owner {
+  namespace: string;
+  uid: string;
+  /** How many it had, on all nodes. */
+  pods: number;
 }
 
 export interface CountChange extends Described {

@@ -1,21 +1,17 @@
 import { describeRefusal, isFinalRefusal } from '../../../shared/aws/errors.js';
-import { unique } from '../../../shared/collections.js';
 import { objectAction, pinned } from '../../../shared/engine/plans/object-action.js';
 import {
   type PlanAction,
-  type PlanCheck,
   type Reading,
   type Repertoire,
   repertoireOf,
   StepRefused,
 } from '../../../shared/engine/plans/plan.js';
-import { type Node, nodes, pods } from '../../../shared/kube/builtins.js';
-import { controllerOf } from '../../../shared/kube/objects.js';
+import { type Node, nodes } from '../../../shared/kube/builtins.js';
 import { drainRepertoire, pathOfPod, podsOn } from '../../../shared/workloads/drain.js';
-import { hasEnded, isReady } from '../../../shared/workloads/workload.js';
 import type { NodeGroups } from './groups.js';
+import { podsHaveMoved } from './moved.js';
 import { cordonPatch, type GrowArgs, markedBy, type RemoveArgs } from './plan.js';
-import type { Removal } from './state.js';
 
 function refusing(error: unknown): never {
   throw isFinalRefusal(error, 'ScalingActivityInProgressFault') ? new StepRefused(describeRefusal(error)) : error;
@@ -28,21 +24,6 @@ const cordon = objectAction<{ by: string | null }, Node>({
   changes: (_, { by }) => cordonPatch(by),
   undo: (step) => [{ ...step, args: { by: null }, description: `Uncordon Node ${step.target.name}` }],
 });
-
-const podsHaveMoved: PlanCheck<Removal['owners']> = {
-  async run({ args: owners }, read) {
-    const lists = await Promise.all(
-      unique(owners.map(({ namespace }) => namespace)).map((namespace) => read.list(pods, { namespace })),
-    );
-    const unready = lists
-      .flat()
-      .filter((pod) => owners.some(({ uid }) => uid === controllerOf(pod)?.uid))
-      .filter((pod) => !pod.metadata.deletionTimestamp && !hasEnded(pod) && !isReady(pod));
-    return unready.length === 0
-      ? { outcome: 'pass', message: 'Its pods run elsewhere.' }
-      : { outcome: 'pending', message: `Not Ready: ${unready.slice(0, 5).map(pathOfPod).join(', ')}.` };
-  },
-};
 
 export function nodeRepertoire(groups: NodeGroups): Repertoire {
   const addNodes: PlanAction<GrowArgs> = {
