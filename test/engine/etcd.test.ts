@@ -170,10 +170,15 @@ test('one member is restarted only in the company of two more', async () => {
   const deeds = await deedsOf(() =>
     eventually(async () => (await rig.reach(), expect((await rig.status()).healthy).toBe('1/1'))),
   );
-  expect([
-    deeds.indexOf('promoteLearner 3') < deeds.findIndex((each) => each.startsWith('evict')),
-    await rig.value(),
-  ]).toEqual([true, 'kept']);
+  // A learner may be restarted at any time, since it has no vote.
+  const whileFewer = deeds.slice(deeds.indexOf('promoteLearner 2'), deeds.indexOf('promoteLearner 3'));
+  expect(whileFewer).not.toContain('evictPod 2');
+  expect(deeds.filter((each) => /^(promote|evictPod 1)/.test(each))).toEqual([
+    'promoteLearner 2',
+    'promoteLearner 3',
+    'evictPod 1',
+  ]);
+  expect(await rig.value()).toBe('kept');
 }, 120_000);
 
 test('snapshots follow the schedule, and a namesake that began anew prunes none of them', async () => {
