@@ -1,4 +1,7 @@
-import { type Claim, claims, type Volume, volumes } from '../../shared/kube/builtins.js';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { collect } from '../../shared/collections.js';
+import { messageOf } from '../../shared/errors.js';
+import { type Claim, claims, pods, type Volume, volumes } from '../../shared/kube/builtins.js';
 import { ignoreExisting } from '../../shared/kube/errors.js';
 import type { KubeObject, ResourceType } from '../../shared/kube/objects.js';
 import { REGION } from '../aws/account.js';
@@ -9,6 +12,7 @@ import { follow } from './follow.js';
 export const ZONE = `${REGION}a`;
 export const ZONE_LABEL = 'topology.kubernetes.io/zone';
 const DRIVER = 'ebs.csi.aws.com';
+const REMINDED = 'sandbox.outrigger.dev/reminded';
 
 const storageClasses: ResourceType<
   KubeObject & { provisioner: string; reclaimPolicy: string; parameters?: Record<string, string> }
@@ -40,9 +44,32 @@ export class EbsProvisioner {
     void follow(this.plane, claims, async ({ type, object }) =>
       type === 'DELETED' ? undefined : this.provision(object),
     );
-    void follow(this.plane, volumes, async ({ type, object }) =>
-      type === 'DELETED' ? undefined : this.reclaim(object),
+    void follow(this.plane, volumes, async ({ type, object }) => {
+      if (type === 'DELETED') return;
+      this.remindScheduler(object).catch((error: unknown) =>
+        console.log(`Reminding the scheduler: ${messageOf(error)}`),
+      );
+      await this.reclaim(object);
+    });
+  }
+
+  /**
+   * The scheduler may retry a pod before its own cache has the bound volume, and then not again for five minutes
+   * (kubernetes/kubernetes#93552). A change of any volume makes it retry.
+   */
+  private async remindScheduler({ metadata: { name, uid, annotations }, spec, status }: Volume): Promise<void> {
+    if (status?.phase !== 'Bound' || annotations?.[REMINDED]) return;
+    await sleep(3000);
+    const { kube } = this.plane;
+    const waiting = await collect(
+      kube.list(pods, { namespace: spec.claimRef?.namespace, fieldSelector: 'spec.nodeName=' }),
     );
+    const claimed = waiting
+      .flatMap((pod) => pod.spec.volumes ?? [])
+      .map((each) => each.persistentVolumeClaim?.claimName);
+    if (!claimed.includes(spec.claimRef?.name)) return;
+    console.log(`A pod still waits for the volume ${name}.`);
+    await kube.patch(volumes, { name, uid }, { metadata: { annotations: { [REMINDED]: 'true' } } });
   }
 
   private async provision({ metadata: { namespace, name, uid, annotations }, spec }: Claim): Promise<void> {
