@@ -149,14 +149,13 @@ describe('applying', () => {
       await oversized(UNLIMITED, { kind });
       const before = await uids();
       async function expectSettledAt(size) {
+        await eventually(
+          async () => (await rig.sweep('2s'), expect((await rig.target()).metadata.labels).toBeUndefined()),
+        );
         await place.rolledOut();
-        const { metadata, spec } = await rig.target();
+        const { spec } = await rig.target();
         expect([await rig.size(), await podSizes(), await uids()]).toEqual([size, [size, size], before]);
-        expect([metadata.labels, spec.paused, spec.updateStrategy?.rollingUpdate.partition ?? 0]).toEqual([
-          undefined,
-          undefined,
-          0,
-        ]);
+        expect([spec.paused, spec.updateStrategy?.rollingUpdate.partition ?? 0]).toEqual([undefined, 0]);
       }
       await rig.rightsizer({ checks });
       await rig.watching();
@@ -164,24 +163,29 @@ describe('applying', () => {
 
       await rig.alarm('slo', 'ALARM');
       await rig.reach(/^Undone: The alarm slo is ALARM/);
-      await eventually(async () => (await rig.sweep('2s'), expectSettledAt(UNLIMITED)));
+      await expectSettledAt(UNLIMITED);
     },
   );
 
-  test("an image that is deployed while a StatefulSet's rollout is held still reaches its pods", async () => {
-    await oversized(UNLIMITED, { kind: 'StatefulSet' });
+  /** One invocation at a time, since the next would let go. */
+  async function held(options) {
+    await oversized(UNLIMITED, options);
     await rig.createRightsizer();
-    await rig.invoke(rig.hint('web'));
-    expect((await rig.target()).metadata.labels).toBeDefined();
+    await eventually(async () => {
+      await rig.invoke(rig.hint('web'));
+      expect((await rig.target()).metadata.labels).toBeDefined();
+    });
+  }
+
+  test("an image that is deployed while a StatefulSet's rollout is held still reaches its pods", async () => {
+    await held({ kind: 'StatefulSet' });
     await place.kubectl(`set image statefulset/web app=app:2 -n ${place.namespace}`);
     await rig.watching('20s');
     expect((await rig.pods()).map(({ spec }) => spec.containers[0].image)).toEqual(['app:2', 'app:2']);
   });
 
   test('a Rightsizer that is deleted while a rollout is held lets go of it', async () => {
-    await oversized(UNLIMITED);
-    await rig.createRightsizer();
-    await rig.invoke(rig.hint('web'));
+    await held();
     expect((await rig.target()).spec.paused).toBe(true);
     await place.delete('Rightsizer', 'web');
     await rig.reconcile('web');
@@ -367,7 +371,8 @@ describe('an OOM kill', () => {
     await rig.rightsizer({}, (rig.name = 'web'));
     await rig.kill();
     await rig.sweep('1m');
-    expect((await rig.size()).limits.memory).toBe('1229Mi');
+    await rig.reach(/^Succeeded/);
+    expect([(await rig.size()).limits.memory, (await rig.status('zeta')).plan.state]).toEqual(['1229Mi', 'Running']);
   });
 
   test('again and again is taken for a leak', async () => {
@@ -407,6 +412,7 @@ describe('is held, and says why,', () => {
       expect((await place.get('ResourceQuota', 'team')).status.hard).toEqual({ 'requests.cpu': '5' }),
     );
     await rig.sweep('1m');
+    await rig.reach(/^Succeeded/);
     expect((await rig.size()).requests.cpu).toBe('2240m');
   });
 
