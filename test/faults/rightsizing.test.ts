@@ -1,3 +1,5 @@
+import { resizedStatusOf } from '../../sandbox/kubernetes/pod-status.js';
+import { sameJson } from '../../shared/collections.js';
 import { rolloutOf } from '../../shared/workloads/workload.js';
 import { eventually } from '../support/eventually.js';
 import { RightsizingRig } from '../support/rightsizing-rig.js';
@@ -12,14 +14,16 @@ const autoscale = (place) =>
   });
 const tearDown = ({ rig }) => rig.forgetAll();
 
-/** The cluster's controllers keep the real time. A rollout that is held does not end, but its status comes to rest. */
-const controllersRest = ({ rig }) =>
+/** The cluster's controllers and its node keep the real time. A held rollout waits for Outrigger until the pods are marked. */
+const controllersRest = ({ rig, place }) =>
   eventually(async () => {
     const workload = await rig.target();
     const isHeld = workload.metadata.labels !== undefined;
-    const { isComplete, isUpdated } = rolloutOf(workload);
+    const isMarked = ({ spec }) => sameJson(spec.template.spec, workload.spec.template.spec);
+    const awaitsMark = isHeld && !(await place.list('ReplicaSet')).some((set) => set.spec.replicas && isMarked(set));
     expect(workload.status.observedGeneration).toBe(workload.metadata.generation);
-    expect(isComplete || (isHeld && !isUpdated)).toBe(true);
+    expect(rolloutOf(workload).isComplete || awaitsMark).toBe(true);
+    expect((await rig.pods()).filter(resizedStatusOf)).toEqual([]);
   });
 
 async function sizesOf({ rig }) {
