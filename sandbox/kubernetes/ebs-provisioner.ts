@@ -57,8 +57,8 @@ export class EbsProvisioner {
    * The scheduler may retry a pod before its own cache has the bound volume, and then not again for five minutes
    * (kubernetes/kubernetes#93552). A change of any volume makes it retry.
    */
-  private async remindScheduler({ metadata: { name, uid, annotations }, spec, status }: Volume): Promise<void> {
-    if (status?.phase !== 'Bound' || annotations?.[REMINDED]) return;
+  private async remindScheduler({ metadata, spec, status }: Volume): Promise<void> {
+    if (status?.phase !== 'Bound' || metadata.annotations?.[REMINDED]) return;
     await sleep(3000);
     const { kube } = this.plane;
     const waiting = await collect(
@@ -68,8 +68,8 @@ export class EbsProvisioner {
       .flatMap((pod) => pod.spec.volumes ?? [])
       .map((each) => each.persistentVolumeClaim?.claimName);
     if (!claimed.includes(spec.claimRef?.name)) return;
-    console.log(`A pod still waits for the volume ${name}.`);
-    await kube.patch(volumes, { name, uid }, { metadata: { annotations: { [REMINDED]: 'true' } } });
+    console.log(`A pod still waits for the volume ${metadata.name}.`);
+    await kube.patch(volumes, metadata, { metadata: { annotations: { [REMINDED]: 'true' } } });
   }
 
   private async provision({ metadata: { namespace, name, uid, annotations }, spec }: Claim): Promise<void> {
