@@ -42,7 +42,6 @@ const flags = (values: Record<string, string | number | boolean>): string[] =>
 export class ControlPlane {
   readonly connection: Connection;
   readonly kube: KubeClient;
-  readonly lag: number;
   private readonly token = randomBytes(24).toString('hex');
   /** Admission policies tell the controllers from people by their name. */
   private readonly controllersToken = randomBytes(24).toString('hex');
@@ -52,7 +51,10 @@ export class ControlPlane {
   constructor(private readonly options: ControlPlaneOptions) {
     this.connection = this.connect();
     this.kube = new KubeClient(this.connection);
-    this.lag = options.lag ?? 0;
+  }
+
+  get lag(): number {
+    return this.options.lag ?? 0;
   }
 
   /** An administrator's. */

@@ -17,21 +17,22 @@ export const podsHaveMoved: PlanCheck<Owner[]> = {
   },
 };
 
-async function troublesIn(namespace: string, owners: Owner[], read: Reader): Promise<string[]> {
+async function troublesIn(namespace: string, everyOwner: Owner[], read: Reader): Promise<string[]> {
+  const owners = everyOwner.filter((owner) => owner.namespace === namespace);
   const living = (await read.list(pods, { namespace })).filter(
     (pod) => !pod.metadata.deletionTimestamp && !hasEnded(pod),
   );
-  const podsOf = ({ uid }: Owner) => living.filter((pod) => controllerOf(pod)?.uid === uid);
-  const unready = owners.flatMap(podsOf).filter((pod) => !isReady(pod));
+  const livingUnder = ({ uid }: Owner) => living.filter((pod) => controllerOf(pod)?.uid === uid);
+  const unready = owners.flatMap(livingUnder).filter((pod) => !isReady(pod));
   const troubles = unready.map((pod) => `${pathOfPod(pod)} is not Ready.`);
 
   // A pod that a quota or a webhook refuses is never there to be unready. But fewer may also be wanted by now.
-  const shrunk = owners.filter((owner) => owner.namespace === namespace && podsOf(owner).length < owner.pods);
+  const shrunk = owners.filter((owner) => livingUnder(owner).length < owner.pods);
   if (shrunk.length === 0) return troubles;
   const sets = (await Promise.all([replicaSets, statefulSets].map((type) => read.list(type, { namespace })))).flat();
   for (const owner of shrunk) {
     const set = sets.find(({ metadata }) => metadata.uid === owner.uid && !metadata.deletionTimestamp);
-    const { length } = podsOf(owner);
+    const { length } = livingUnder(owner);
     if (set && length < replicasOf(set))
       troubles.push(`${set.kind} ${namespace}/${set.metadata.name} has ${length} of its ${replicasOf(set)} pods.`);
   }
