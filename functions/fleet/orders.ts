@@ -1,4 +1,3 @@
-import { DeleteCommand, PutCommand } from '@aws-sdk/lib-dynamodb';
 import type { Table } from '../../shared/aws/table.js';
 import type { Check } from '../../shared/checks/fields.js';
 import { readItem, readItems } from '../../shared/store/items.js';
@@ -16,6 +15,8 @@ export interface Order {
   sentAt: number;
 }
 
+const keyOf = (rollout: string, cluster: string) => ({ pk: partitions.orders(rollout), sk: cluster });
+
 export class Orders {
   constructor(private readonly table: Table) {}
 
@@ -26,19 +27,14 @@ export class Orders {
   }
 
   async one(rollout: string, cluster: string): Promise<Order | undefined> {
-    return (await readItem<{ order: Order }>(this.table, this.at(rollout, cluster).Key))?.order;
+    return (await readItem<{ order: Order }>(this.table, keyOf(rollout, cluster)))?.order;
   }
 
   async put(rollout: string, cluster: string, order: Order): Promise<void> {
-    const { TableName, Key } = this.at(rollout, cluster);
-    await this.table.client.send(new PutCommand({ TableName, Item: { ...Key, order, format: ITEM_FORMAT } }));
+    await this.table.put({ ...keyOf(rollout, cluster), order, format: ITEM_FORMAT });
   }
 
   async delete(rollout: string, cluster: string): Promise<void> {
-    await this.table.client.send(new DeleteCommand(this.at(rollout, cluster)));
-  }
-
-  private at(rollout: string, cluster: string) {
-    return { TableName: this.table.name, Key: { pk: partitions.orders(rollout), sk: cluster } };
+    await this.table.delete(keyOf(rollout, cluster));
   }
 }

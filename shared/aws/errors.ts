@@ -33,6 +33,4 @@ export const ignoring =
     if (!named(...names)(error)) throw error;
   };
 
-/** For a conditional write whose condition may well fail. */
-export const ignoreConditionFailure = ignoring('ConditionalCheckFailedException');
 export const ignoreMissing = ignoring('ResourceNotFoundException');

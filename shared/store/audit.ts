@@ -1,7 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { PutCommand } from '@aws-sdk/lib-dynamodb';
-import { ignoreConditionFailure } from '../aws/errors.js';
-import { query, type Table } from '../aws/table.js';
+import type { Attributes, Table } from '../aws/table.js';
 import type { Clock } from '../time/clock.js';
 import { DAY, SECOND } from '../time/duration.js';
 import { type AuditEntry, TABLE_RETENTION_DAYS } from './audit-entry.js';
@@ -39,7 +37,7 @@ export class AuditLog {
   /** Appending an entry again does nothing, so the first word on a change stands. */
   async append(entry: AuditEntry): Promise<void> {
     const now = this.clock();
-    const Item = {
+    const item = {
       pk: partitions.audit(entry.cluster, entry.object ?? ''),
       sk: `${entry.time}#${entry.id}`,
       format: ITEM_FORMAT,
@@ -49,8 +47,7 @@ export class AuditLog {
       [TTL_ATTRIBUTE]: Math.ceil((now.getTime() + TABLE_RETENTION_DAYS * DAY) / SECOND),
       entry,
     };
-    const put = new PutCommand({ TableName: this.table.name, Item, ConditionExpression: 'attribute_not_exists(pk)' });
-    await this.table.client.send(put).catch(ignoreConditionFailure);
+    await this.table.put(item, { condition: 'attribute_not_exists(pk)' });
   }
 
   async read({
@@ -65,9 +62,8 @@ export class AuditLog {
     const [partitionKey, sortKey] = object ? ['pk', 'sk'] : [AUDIT_INDEX.partitionKey, AUDIT_INDEX.sortKey];
     const input = {
       ...(object ? { ConsistentRead: true } : { IndexName: AUDIT_INDEX.name }),
-      KeyConditionExpression: `${partitionKey} = :partition AND #order BETWEEN :after AND :before`,
-      ExpressionAttributeNames: { '#order': sortKey },
-      ExpressionAttributeValues: {
+      condition: `${partitionKey} = :partition AND #${sortKey} BETWEEN :after AND :before`,
+      values: {
         ':partition': object ? partitions.audit(cluster, object) : cluster,
         ':after': after,
         ':before': before,
@@ -76,7 +72,7 @@ export class AuditLog {
       Limit: limit + 1, // BETWEEN includes the bound
     };
     const found: Positioned[] = [];
-    for await (const item of query<Record<string, unknown>>(this.table, input)) {
+    for await (const item of this.table.query<Attributes>(input)) {
       const position = item[sortKey] as string;
       if (position !== after && position !== before) found.push({ position, entry: item.entry as AuditEntry });
       if (found.length >= limit) break;

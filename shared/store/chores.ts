@@ -1,5 +1,3 @@
-import { DeleteCommand, PutCommand } from '@aws-sdk/lib-dynamodb';
-import { ignoreConditionFailure } from '../aws/errors.js';
 import type { Table } from '../aws/table.js';
 import { readItems } from './items.js';
 import { ITEM_FORMAT, partitions } from './partitions.js';
@@ -51,24 +49,22 @@ export class Chores {
   }
 
   async put(chore: Chore): Promise<void> {
-    await this.table.client.send(new PutCommand(this.itemOf(chore)));
+    await this.table.put(this.itemOf(chore));
   }
 
   /** Says whether it was still as it was read. So only one of those who read it can take it up. */
-  async postpone(chore: Chore, until: Date): Promise<boolean> {
-    const put = new PutCommand({
-      ...this.itemOf({ ...chore, dueAt: until.getTime() }),
-      ConditionExpression: `dueAt = :dueAt${chore.dueAt === 0 ? ' OR attribute_not_exists(dueAt)' : ''}`,
-      ExpressionAttributeValues: { ':dueAt': chore.dueAt },
+  postpone(chore: Chore, until: Date): Promise<boolean> {
+    return this.table.put(this.itemOf({ ...chore, dueAt: until.getTime() }), {
+      condition: `dueAt = :dueAt${chore.dueAt === 0 ? ' OR attribute_not_exists(dueAt)' : ''}`,
+      values: { ':dueAt': chore.dueAt },
     });
-    return Boolean(await this.table.client.send(put).catch(ignoreConditionFailure));
   }
 
   async drop(id: string): Promise<void> {
-    await this.table.client.send(new DeleteCommand({ TableName: this.table.name, Key: { pk: this.pk, sk: id } }));
+    await this.table.delete({ pk: this.pk, sk: id });
   }
 
   private itemOf(chore: Chore) {
-    return { TableName: this.table.name, Item: { ...chore, pk: this.pk, sk: chore.id, format: ITEM_FORMAT } };
+    return { ...chore, pk: this.pk, sk: chore.id, format: ITEM_FORMAT };
   }
 }

@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { BatchGetCommand } from '@aws-sdk/lib-dynamodb';
 import type { Table } from '../aws/table.js';
 import type { CommandItem, Commands, Scope } from './command-items.js';
 import { readItems, understood } from './items.js';
@@ -34,14 +33,10 @@ export class CommandStore {
   constructor(private readonly table: Table) {}
 
   async over(scope: Scope): Promise<Commands> {
-    const { name, client } = this.table;
-    const Keys = scopesOver(scope).map(([, each]) => keyOf(each));
-    const { Responses, UnprocessedKeys } = await client.send(
-      new BatchGetCommand({ RequestItems: { [name]: { Keys, ConsistentRead: true } } }),
-    );
+    const items = await this.table.getAll(scopesOver(scope).map(([, each]) => keyOf(each)));
     // What could not be read might be a pause.
-    if (UnprocessedKeys?.[name]) throw new Error('DynamoDB is throttling, and the pauses could not be read.');
-    return commandsIn((Responses?.[name] ?? []).map(understood<Stored>))(scope);
+    if (!items) throw new Error('DynamoDB is throttling, and the pauses could not be read.');
+    return commandsIn(items.map(understood<Stored>))(scope);
   }
 
   /** The commands of any object in a cluster, and all the items that they come from, for the price of two queries. */

@@ -1,5 +1,4 @@
-import { GetCommand } from '@aws-sdk/lib-dynamodb';
-import { readPartition, type Table } from '../aws/table.js';
+import type { Table } from '../aws/table.js';
 import { MINUTE } from '../time/duration.js';
 import { partitions } from './partitions.js';
 import { setAttributes } from './update.js';
@@ -41,11 +40,7 @@ export class HealthStore {
   constructor(private readonly table: Table) {}
 
   async of(cluster: string): Promise<ClusterHealth> {
-    const Key = { pk: partitions.health(), sk: cluster };
-    return (
-      (await this.table.client.send(new GetCommand({ TableName: this.table.name, Key, ConsistentRead: true }))).Item ??
-      {}
-    );
+    return (await this.table.get({ pk: partitions.health(), sk: cluster })) ?? {};
   }
 
   all(): Promise<Map<string, ClusterHealth>> {
@@ -65,6 +60,6 @@ export class HealthStore {
   }
 
   private async byCluster<Item>(pk: string): Promise<Map<string, Item>> {
-    return new Map((await readPartition<Item & { sk: string }>(this.table, pk, true)).map((item) => [item.sk, item]));
+    return new Map((await this.table.partition<Item & { sk: string }>(pk)).map((item) => [item.sk, item]));
   }
 }

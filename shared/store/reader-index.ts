@@ -1,5 +1,4 @@
-import { DeleteCommand } from '@aws-sdk/lib-dynamodb';
-import { readPartition, type Table } from '../aws/table.js';
+import type { Table } from '../aws/table.js';
 import { partitions } from './partitions.js';
 import { setAttributes } from './update.js';
 
@@ -16,12 +15,11 @@ export class ReaderIndex {
   }
 
   async remove(objectKey: string, readerKey: string): Promise<void> {
-    const Key = { pk: this.partition(objectKey), sk: readerKey };
-    await this.table.client.send(new DeleteCommand({ TableName: this.table.name, Key }));
+    await this.table.delete({ pk: this.partition(objectKey), sk: readerKey });
   }
 
   async readersOf(objectKey: string): Promise<string[]> {
-    const items = await readPartition<{ sk: string }>(this.table, this.partition(objectKey), true);
+    const items = await this.table.partition<{ sk: string }>(this.partition(objectKey));
     return items.map(({ sk }) => sk);
   }
 

@@ -1,7 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { DeleteCommand, GetCommand, UpdateCommand } from '@aws-sdk/lib-dynamodb';
-import { ignoreConditionFailure } from '../aws/errors.js';
-import { query, readPartition, type Table } from '../aws/table.js';
+import type { Attributes, Table } from '../aws/table.js';
 import type { Resource } from '../engine/kind.js';
 import type { PlanMemory } from '../engine/plans/run.js';
 import type { AuditEntry } from './audit-entry.js';
@@ -72,20 +70,19 @@ export class Records {
   }
 
   all(): Promise<ObjectRecord[]> {
-    return readPartition(this.table, this.pk, false);
+    return this.table.partition(this.pk, { isConsistent: false });
   }
 
   async one(key: string): Promise<ObjectRecord | undefined> {
-    const get = new GetCommand({ TableName: this.table.name, Key: { pk: this.pk, sk: key }, ConsistentRead: true });
-    return (await this.table.client.send(get)).Item as ObjectRecord | undefined;
+    return (await this.table.get({ pk: this.pk, sk: key })) as ObjectRecord | undefined;
   }
 
   /** In the order of their keys, beginning after the key `after`. */
   scan(prefix: string, after?: string): AsyncGenerator<ObjectRecord> {
-    return query(this.table, {
-      KeyConditionExpression: `pk = :pk${prefix && ' AND begins_with(sk, :prefix)'}`,
-      ExpressionAttributeValues: { ':pk': this.pk, ...(prefix && { ':prefix': prefix }) },
-      ExclusiveStartKey: after ? { pk: this.pk, sk: after } : undefined,
+    return this.table.query({
+      condition: `pk = :pk${prefix && ' AND begins_with(sk, :prefix)'}`,
+      values: { ':pk': this.pk, ...(prefix && { ':prefix': prefix }) },
+      after: after ? { pk: this.pk, sk: after } : undefined,
       ConsistentRead: true,
     });
   }
@@ -108,7 +105,8 @@ export class Records {
 
   /** Saves the state and keeps the lease. Says whether it was still held. */
   async checkpoint({ key, id }: Lease, state: ObjectState): Promise<boolean> {
-    return Boolean(await this.update(key, 'SET #state = :state', 'leaseId = :id', { ':state': state, ':id': id }));
+    const terms = { condition: 'leaseId = :id', values: { ':state': state, ':id': id } };
+    return Boolean(await this.table.update({ pk: this.pk, sk: key }, 'SET #state = :state', terms));
   }
 
   async release({ key, id }: Lease, state: ObjectState, dueAt: Date): Promise<Release> {
@@ -125,13 +123,8 @@ export class Records {
 
   /** Forgets an object that is gone, unless a hint has come that it may be back. */
   async forget(lease: Lease, now: Date): Promise<Release> {
-    const removal = new DeleteCommand({
-      TableName: this.table.name,
-      Key: { pk: this.pk, sk: lease.key },
-      ConditionExpression: 'leaseId = :id AND attribute_not_exists(rerun)',
-      ExpressionAttributeValues: { ':id': lease.id },
-    });
-    const removed = await this.table.client.send(removal).catch(ignoreConditionFailure);
+    const terms = { condition: 'leaseId = :id AND attribute_not_exists(rerun)', values: { ':id': lease.id } };
+    const removed = await this.table.delete({ pk: this.pk, sk: lease.key }, terms);
     return removed ? 'released' : this.release(lease, {}, now);
   }
 
@@ -152,21 +145,10 @@ export class Records {
         ...(dueAt !== undefined && { ':dueAt': dueAt }),
       },
     );
-    return record && { key, id, state: understood<ObjectRecord>({ ...record }).state ?? {} };
+    return record && { key, id, state: understood<ObjectRecord>(record).state ?? {} };
   }
 
-  private async update(key: string, change: string, condition: string, values: Record<string, unknown>) {
-    const reserved = change.match(/#\w+/g)?.map((name) => [name, name.slice(1)] as const);
-    const command = new UpdateCommand({
-      TableName: this.table.name,
-      Key: { pk: this.pk, sk: key },
-      UpdateExpression: change,
-      ConditionExpression: condition,
-      ExpressionAttributeNames: reserved && Object.fromEntries(reserved),
-      ExpressionAttributeValues: values,
-      ReturnValues: 'ALL_NEW',
-    });
-    const result = await this.table.client.send(command).catch(ignoreConditionFailure);
-    return result?.Attributes as ObjectRecord | undefined;
+  private update(key: string, change: string, condition: string, values: Attributes) {
+    return this.table.update({ pk: this.pk, sk: key }, change, { condition, values }, 'ALL_NEW');
   }
 }

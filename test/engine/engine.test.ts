@@ -1,8 +1,6 @@
-import { PutCommand } from '@aws-sdk/lib-dynamodb';
 import { certificates } from '../../functions/certificates/certificate/kind.js';
 import { Ledger } from '../../functions/certificates/ledger.js';
 import { Orders } from '../../functions/fleet/orders.js';
-import { readPartition } from '../../shared/aws/table.js';
 import { MAX_HOPS } from '../../shared/engine/engine.js';
 import { ClaimStore } from '../../shared/engine/plans/claims.js';
 import { Chores } from '../../shared/store/chores.js';
@@ -253,11 +251,7 @@ describe('deletion', () => {
   test('needs no finalizer by default, keeps the Secret, and leaves nothing in the table', async () => {
     await rig.reconcile('web');
     const readers = () =>
-      readPartition(
-        table,
-        partitions.readers('certificates', rig.cluster.alias, keyOf(rig.hint('self', 'Issuer'))),
-        true,
-      );
+      table.partition(partitions.readers('certificates', rig.cluster.alias, keyOf(rig.hint('self', 'Issuer'))));
     expect(await readers()).toHaveLength(1);
     await place.delete('Certificate', 'web');
     expect(await place.get('Certificate', 'web')).toBeUndefined();
@@ -347,7 +341,7 @@ test('a record from a later release is refused, not misread', async () => {
     format: 2,
     state: { future: true },
   };
-  await table.client.send(new PutCommand({ TableName: table.name, Item }));
+  await table.put(Item);
   await expect(rig.invoke(rig.hint('web'))).rejects.toThrow('has format 2, from a later release');
   expect(await rig.record('web')).toMatchObject(Item);
 });
@@ -366,7 +360,7 @@ test('so are its commands, chores, claims, counts and orders', async () => {
     [partitions.orders(alias), 'x', () => orders.all(alias)],
   ];
   for (const [pk, sk, read] of reads) {
-    await table.client.send(new PutCommand({ TableName: table.name, Item: { pk, sk, format: 2 } }));
+    await table.put({ pk, sk, format: 2 });
     await expect(read()).rejects.toThrow('has format 2, from a later release');
   }
 });

@@ -1,7 +1,7 @@
 import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { EventBridgeClient } from '@aws-sdk/client-eventbridge';
 import { busNamed } from '../../shared/aws/bus.js';
-import { openTable, readPartition } from '../../shared/aws/table.js';
+import { Table } from '../../shared/aws/table.js';
 import { certificates } from '../../functions/certificates/certificate/kind.js';
 import { collect } from '../../shared/collections.js';
 import { configMaps, secrets } from '../../shared/kube/builtins.js';
@@ -146,9 +146,9 @@ describe("the watcher's account", () => {
 
 test('the certificates function is confined to its own secrets and its own part of the table', async () => {
   const config = awsConfig(await keysOf('CertificatesHandlerRole'));
-  const table = openTable((await resourceNamed('AWS::DynamoDB::Table', 'Table')).name, config);
-  expect(await readPartition(table, 'objects#certificates#nowhere', false)).toEqual([]);
-  await expect(readPartition(table, 'objects#backups#sandbox', false)).rejects.toMatchObject({
+  const table = new Table((await resourceNamed('AWS::DynamoDB::Table', 'Table')).name, config);
+  expect(await table.partition('objects#certificates#nowhere')).toEqual([]);
+  await expect(table.partition('objects#backups#sandbox')).rejects.toMatchObject({
     name: 'AccessDeniedException',
   });
   const read = new GetSecretValueCommand({ SecretId: 'outrigger/sandbox/shop/payments' });

@@ -7,15 +7,14 @@ import {
   PutSecretValueCommand,
   SecretsManagerClient,
 } from '@aws-sdk/client-secrets-manager';
-import { paginateScan } from '@aws-sdk/lib-dynamodb';
 import { logLines, logNames } from '../../sandbox/logs.js';
-import { openTable } from '../../shared/aws/table.js';
-import { collect } from '../../shared/collections.js';
+import { Table } from '../../shared/aws/table.js';
 import { secretText } from '../../shared/kube/builtins.js';
 import { DAY, MINUTE } from '../../shared/time/duration.js';
 import { base64 } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { awsConfig, cli, cliJson, newPlace, resourceNamed, sandbox, state } from '../support/shared-sandbox.js';
+import { itemsIn } from '../support/stand-ins.js';
 
 /** The ways in which a key could show: as PEM, as a Secret holds it, and as the number itself. */
 function tracesOf(pem) {
@@ -99,7 +98,7 @@ test('no secret value or private key of a full run is in any log, trace, event, 
   for (const trace of tracesOf(JSON.parse(SecretString).privateKey)) needles.add(trace);
   expect(needles.size).toBeGreaterThanOrEqual(30);
 
-  const table = openTable((await resourceNamed('AWS::DynamoDB::Table', 'Table')).name, awsConfig());
+  const table = new Table((await resourceNamed('AWS::DynamoDB::Table', 'Table')).name, awsConfig());
   const [s3, Bucket] = [new S3Client(awsConfig()), (await resourceNamed('AWS::S3::Bucket', 'Bucket')).attributes.Ref];
   const { Contents } = await s3.send(new ListObjectsV2Command({ Bucket }));
   const haystacks = {
@@ -108,7 +107,7 @@ test('no secret value or private key of a full run is in any log, trace, event, 
       .join('\n'),
     messages: logLines(state.folder, 'messages').join('\n'),
     cluster: await place.kubectl(`get outrigger,events -n ${namespace} -o json`),
-    table: JSON.stringify(await collect(paginateScan({ client: table.client }, { TableName: table.name }))),
+    table: JSON.stringify(await itemsIn(table)),
     bucket: (
       await Promise.all(
         Contents.map(async ({ Key }) =>

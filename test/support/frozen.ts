@@ -1,7 +1,6 @@
 import { CreateSecretCommand, GetSecretValueCommand, paginateListSecrets } from '@aws-sdk/client-secrets-manager';
-import { paginateScan, PutCommand } from '@aws-sdk/lib-dynamodb';
-import { collect } from '../../shared/collections.js';
 import { keyArn, secretsManager, table } from './rig.js';
+import { itemsIn } from './stand-ins.js';
 import { controllersRest } from './web.js';
 
 const storeOf = (rig) => rig.objects ?? rig.home.repository.store;
@@ -23,9 +22,7 @@ export async function freeze(rig, { kinds: moreKinds = [], folder } = {}) {
     }
   }
 
-  const items = (await collect(paginateScan({ client: table.client }, { TableName: table.name })))
-    .flatMap(({ Items }) => Items)
-    .filter(({ pk }) => pk.includes(cluster.alias));
+  const items = (await itemsIn(table)).filter(({ pk }) => pk.includes(cluster.alias));
 
   const secrets = [];
   for await (const { SecretList } of paginateListSecrets({ client: secretsManager }, {}))
@@ -52,7 +49,7 @@ export async function thaw(rig, text) {
     if (type) await place.kube.replaceStatus(type, made, JSON.parse(text).objects[index].status);
   }
   const frozen = JSON.parse(text);
-  for (const Item of frozen.items) await table.client.send(new PutCommand({ TableName: table.name, Item }));
+  for (const item of frozen.items) await table.put(item);
   for (const secret of frozen.secrets)
     await secretsManager.send(new CreateSecretCommand({ ...secret, KmsKeyId: keyArn }));
   for (const [key, bytes] of Object.entries(frozen.backups)) await storeOf(rig).put(key, Buffer.from(bytes, 'base64'));

@@ -1,7 +1,10 @@
 import { CreateCertificateAuthorityCommand } from '@aws-sdk/client-acm-pca';
+import { paginateScan } from '@aws-sdk/client-dynamodb';
+import { unmarshall } from '@aws-sdk/util-dynamodb';
 import { dynamoDb } from '../../sandbox/aws/dynamodb.js';
 import { Stacks } from '../../sandbox/cloudformation/stacks.js';
-import { openTable } from '../../shared/aws/table.js';
+import { Table } from '../../shared/aws/table.js';
+import { collect } from '../../shared/collections.js';
 
 /** For an SDK client: one of the sandbox's services in this process, where it can keep a rig's time. */
 export const requestHandlerFor = (service) => ({
@@ -22,11 +25,16 @@ export const requestHandlerFor = (service) => ({
 export async function tableLike(deployed, config) {
   const { service, table } = dynamoDb(new Stacks());
   await table.put(deployed);
-  const opened = openTable(deployed.name, { ...config, requestHandler: requestHandlerFor(service) });
+  const opened = new Table(deployed.name, { ...config, requestHandler: requestHandlerFor(service) });
   for (const name of ['httpSigning', 'retry', 'getUserAgent', 'logger', 'recursionDetection'])
     opened.client.middlewareStack.remove(`${name}Middleware`);
   return opened;
 }
+
+export const itemsIn = async ({ client, name }) =>
+  (await collect(paginateScan({ client }, { TableName: name }))).flatMap(({ Items }) =>
+    Items.map((item) => unmarshall(item)),
+  );
 
 export async function createPrivateCA(client) {
   const configuration = {

@@ -1,6 +1,5 @@
 import { CloudWatchClient, PutMetricDataCommand } from '@aws-sdk/client-cloudwatch';
-import { BatchWriteCommand, GetCommand } from '@aws-sdk/lib-dynamodb';
-import { openTable } from '../../shared/aws/table.js';
+import { Table } from '../../shared/aws/table.js';
 import { chunks, mapConcurrently } from '../../shared/collections.js';
 import { MIB } from '../../shared/kube/quantity.js';
 import { partitions } from '../../shared/store/partitions.js';
@@ -83,15 +82,9 @@ export async function furnish(shop, sandbox) {
 
 /** Copies a real record in the table, which is all that the API reads. A sweep would find that they name nothing. */
 export async function multiply({ state, alias }, sandbox, key, count) {
-  const [{ name: TableName }] = await sandbox.resources('AWS::DynamoDB::Table');
-  const { client } = openTable(TableName, configOf(state));
-  const { Item } = await client.send(
-    new GetCommand({ TableName, Key: { pk: partitions.objects('certificates', alias), sk: key } }),
-  );
-  const puts = Array.from({ length: count }, (_, index) => ({
-    PutRequest: { Item: { ...Item, sk: `Certificate/team-${index % 50}/service-${index}` } },
-  }));
-  await mapConcurrently(chunks(puts, 25), 4, (batch) =>
-    client.send(new BatchWriteCommand({ RequestItems: { [TableName]: batch } })),
-  );
+  const [{ name }] = await sandbox.resources('AWS::DynamoDB::Table');
+  const table = new Table(name, configOf(state));
+  const record = await table.get({ pk: partitions.objects('certificates', alias), sk: key });
+  const keys = Array.from({ length: count }, (_, index) => `Certificate/team-${index % 50}/service-${index}`);
+  await mapConcurrently(keys, 8, (sk) => table.put({ ...record, sk }));
 }

@@ -1,8 +1,6 @@
-import { PutCommand } from '@aws-sdk/lib-dynamodb';
-import { ignoreConditionFailure } from '../../aws/errors.js';
-import type { Table } from '../../aws/table.js';
+import type { ItemKey, Table } from '../../aws/table.js';
 import { sameJson } from '../../collections.js';
-import { type ItemKey, readItem } from '../../store/items.js';
+import { readItem } from '../../store/items.js';
 import { ITEM_FORMAT, partitions } from '../../store/partitions.js';
 import type { Why } from '../reconciler.js';
 import { type ClaimRequest, type Claims, decideClaim } from './claim-rules.js';
@@ -33,20 +31,15 @@ export class ClaimStore {
   }
 
   private async change(decide: (claims: Claims) => { claims: Claims; obstacle?: Why }): Promise<Why | undefined> {
-    const { client, name: TableName } = this.table;
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
       const item = await readItem<{ claims: Claims; version: number }>(this.table, this.key);
       const { claims: present = {}, version = 0 } = item ?? {};
       const { claims, obstacle } = decide(present);
       if (sameJson(claims, present)) return obstacle;
 
-      const put = new PutCommand({
-        TableName,
-        Item: { ...this.key, format: ITEM_FORMAT, version: version + 1, claims },
-        ConditionExpression: 'attribute_not_exists(pk) OR version = :version',
-        ExpressionAttributeValues: { ':version': version },
-      });
-      if (await client.send(put).catch(ignoreConditionFailure)) return obstacle;
+      const next = { ...this.key, format: ITEM_FORMAT, version: version + 1, claims };
+      const terms = { condition: 'attribute_not_exists(pk) OR version = :version', values: { ':version': version } };
+      if (await this.table.put(next, terms)) return obstacle;
     }
     throw new Error("The cluster's claims changed too fast to be written");
   }
