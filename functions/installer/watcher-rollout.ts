@@ -44,7 +44,10 @@ function troubleOf(pod: Pod): string | undefined {
   const { spec, status } = pod;
   const unscheduled = unscheduledOf(pod);
   if (unscheduled)
-    return `no node takes it (${unscheduled.message}); set watcherTolerations, or give Fargate a profile for ${SYSTEM_NAMESPACE}`;
+    return (
+      `no node takes it (${unscheduled.message}); fit watcherNodeSelector and watcherTolerations to a node` +
+      ` with room, or give Fargate a profile for ${SYSTEM_NAMESPACE}`
+    );
   const reason = status?.containerStatuses?.[0]?.state?.waiting?.reason;
   if (reason !== 'ErrImagePull' && reason !== 'ImagePullBackOff') return reason;
   return `the nodes cannot pull ${spec.containers[0]?.image}; set watcherImage to a Node image that they can`;

@@ -149,6 +149,14 @@ test('an image that cannot be pulled fails the Update with the fix, and the old 
   await sandbox.deployStack(STACK, template);
 });
 
+test('a selector that fits no node fails the Update, and names the setting', async () => {
+  const onWait = () =>
+    eventually(async () => expect(JSON.stringify(await system.list('Pod'))).toContain('Unschedulable'));
+  const request = { PhysicalResourceId: 'outrigger/sandbox', properties: { watcherNodeSelector: { role: 'none' } } };
+  expect(await ask('Update', INSTALLATION, { ...request, onWait })).toMatchObject(failure('fit watcherNodeSelector'));
+  await sandbox.deployStack(STACK, template);
+});
+
 test('a capability can be taken out only once its resources have gone', async () => {
   const { capabilities } = template.Resources.Installation.Properties;
   const without = (name) => templateWith({ capabilities: capabilities.filter((each) => each !== name) });
