@@ -6,6 +6,7 @@ import { SERVICE_ADDRESS, URL_ADDRESS } from '../shared/monitoring/address.js';
 import { ALIAS_PATTERN } from '../shared/names.js';
 import { everOpens } from '../shared/schedule/windows.js';
 import { DURATION_PATTERN } from '../shared/time/duration.js';
+import { series } from '../shared/words.js';
 import { contradictionsIn } from './settings-contradictions.js';
 
 const isToken = (value: string): boolean => /\$\{Token\[|#\{Token\[/.test(value);
@@ -28,7 +29,7 @@ const list = <Item extends z.ZodType>(item: Item, least: string) =>
   );
 
 const choice = <const Values extends string[]>(...values: Values) =>
-  z.enum(values, { error: `must be ${values.join(' or ')}` });
+  z.enum(values, { error: `must be ${series(values, 'or')}` });
 
 const alias = literal(ALIAS_PATTERN, 'at most 40 lower-case letters, digits and hyphens');
 const account = literal(/^\d{12}$/, 'an account id of 12 digits, in quotes');

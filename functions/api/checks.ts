@@ -2,6 +2,7 @@ import type { Cluster } from '@aws-sdk/client-eks';
 import type { ClusterEntry } from '../../shared/lambda/deployment.js';
 import { groupOf, SYSTEM_NAMESPACE } from '../../shared/names.js';
 import type { ClusterHealth, ProbeResult } from '../../shared/store/health.js';
+import { series } from '../../shared/words.js';
 import type { Check } from './responses.js';
 import { sweepProblem, watcherProblem } from './views.js';
 
@@ -47,10 +48,10 @@ function authenticationMode({ entry: { name, accessEntries }, described }: Evide
 function roundTrip({ probes }: Evidence): Check {
   const link = "An event's round trip";
   const silent = probes.filter(([, result]) => !result).map(([name]) => name);
-  if (silent.length === 0)
-    return pass(link, `Through bus, rule and queue to ${probes.map(([name]) => name).join(' and ')}.`);
+  const all = probes.map(([name]) => name);
+  if (silent.length === 0) return pass(link, `Through bus, rule and queue to ${series(all, 'and')}.`);
   const fix = "Look at that function's rules, queue, event source and log. Deploy again to put back what is missing.";
-  return { link, outcome: 'pending', message: `No answer from ${silent.join(' or ')}.`, fix };
+  return { link, outcome: 'pending', message: `No answer from ${series(silent, 'or')}.`, fix };
 }
 
 function probedLinks({ probes }: Evidence): Check[] {
@@ -104,7 +105,7 @@ function deadLetters({ deadLetters: counts }: Evidence): Check {
   if (found.length === 0) return pass('Dead letters', 'None.');
   return fail(
     'Dead letters',
-    `There are ${found.join(' and ')}.`,
+    `There are ${series(found, 'and')}.`,
     'Find the cause in the function\'s log, then run "outrigger redrive".',
   );
 }

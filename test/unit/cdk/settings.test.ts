@@ -31,6 +31,10 @@ test.each([
   [{ clusters: 'x'.repeat(50) }, 'needs a shorter'],
   [{ clusters: [{ name: 'a', instal: 'gitops' }] }, 'instal is not a setting of clusters[0]. There are: name, alias'],
   [{ clusters: [{ name: 'a', install: 'helm' }] }, 'clusters[0].install is "helm"; it must be installer or gitops'],
+  [
+    { clusters: [{ name: 'a', watcherTolerations: [{ effect: 'Never' }] }] },
+    'it must be NoSchedule, PreferNoSchedule or NoExecute',
+  ],
   [{ clusters: [{ name: 'a', account: 111122223333 }] }, 'in quotes'],
   [{ clusters: [{ name: 'a', watcherIdentity: 'irsa' }] }, 'needs oidcIssuer'],
   [
