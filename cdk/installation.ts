@@ -2,6 +2,8 @@ import type { Installation } from '../functions/installer/definition.js';
 import { serviceAt } from '../shared/monitoring/address.js';
 import type { ClusterSettings, Settings } from './settings.js';
 
+export const clusterStackName = ({ name }: Settings, { alias }: ClusterSettings): string => `${name}-cluster-${alias}`;
+
 /** What the installer, or `outrigger manifests`, needs to know about one cluster. */
 export function installationOf(
   { name, capabilities, watcherImage }: Settings,

@@ -4,6 +4,7 @@ import { Construct } from 'constructs';
 import { ClusterStack } from './cluster-stack.js';
 import { addUpkeep } from './cluster-upkeep.js';
 import { CoreStack } from './core-stack.js';
+import { clusterStackName } from './installation.js';
 import { RemoteStack } from './remote-stack.js';
 import { homeOf, placeName, remoteOf, remotesOf } from './remotes.js';
 import { type ClusterSettings, type OutriggerProps, parseSettings } from './settings.js';
@@ -39,7 +40,7 @@ export class Outrigger extends Construct {
     const { settings } = this.core;
     const [home, place] = [homeOf(settings), remoteOf(cluster, settings)];
     const remote = place && this.remotes.find((each) => placeName(each) === placeName(place));
-    const stack = new ClusterStack(scope, `${settings.name}-cluster-${cluster.alias}`, this.core, cluster, {
+    const stack = new ClusterStack(scope, clusterStackName(settings, cluster), this.core, cluster, {
       env: place ?? home,
       remote,
     });

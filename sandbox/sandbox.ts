@@ -56,7 +56,7 @@ export async function startSandbox(
   });
   for (const [name, endpoint] of Object.entries(endpoints)) cloud.eks.add(name, endpoint);
   const [templates, clusters, moto] = await Promise.all([
-    synthesize(settings, layout.assembly, processes),
+    synthesize(settings, layout, processes),
     Promise.all(
       settings.clusters
         .filter(({ name }) => !endpoints[name])

@@ -2,6 +2,7 @@ import { homeOf, remotesOf } from '../cdk/remotes.js';
 import { parseSettings, type Settings } from '../cdk/settings.js';
 import { catalog } from '../functions/catalog.js';
 import { UserError } from '../shared/errors.js';
+import { workspaceAt } from '../shared/monitoring/address.js';
 import { HOME } from './aws/account.js';
 import { SUBNET_GROUP } from './aws/aurora/aurora.js';
 
@@ -41,6 +42,10 @@ export function sandboxSettings(given: object, count?: number): { settings: Sett
   for (const cluster of settings.clusters) {
     if (cluster.accessEntries === 'external') leftOut.add('accessEntries');
     cluster.accessEntries = 'managed';
+    if (workspaceAt(cluster.prometheus)) {
+      leftOut.add('prometheus');
+      cluster.prometheus = undefined;
+    }
   }
   if (settings.capabilities.includes('postgres')) giveNetwork(settings);
   return { settings, leftOut: [...leftOut] };

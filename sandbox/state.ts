@@ -15,6 +15,8 @@ export const layoutOf = (folder: string) => ({
   state: join(folder, 'run', 'state.json'),
   kubeconfig: join(folder, 'run', 'kubeconfig'),
   bin: join(folder, 'run', 'bin'),
+  /** As deployed: without what was left out, and with what was added. */
+  settings: join(folder, 'run', 'settings.json'),
   assembly: join(folder, 'run', 'cdk.out'),
   clusters: join(folder, 'run', 'clusters'),
 });

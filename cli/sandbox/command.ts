@@ -1,12 +1,10 @@
-import { resolve } from 'node:path';
 import { Argument, Command, InvalidArgumentError, Option } from 'commander';
-import { readSettingsFile } from '../../cdk/settings-file.js';
 import { type Access, ACCESS_LEVELS } from '../../functions/api/definition.js';
 import { ALARM_STATES, type AlarmState } from '../../sandbox/aws/alarms.js';
 import { clientOf } from '../../sandbox/client.js';
 import { shellLinesFor } from '../../sandbox/environment.js';
-import { launch, runningSandbox, stop } from '../../sandbox/lifecycle.js';
-import { MAX_CLUSTERS, sandboxSettings } from '../../sandbox/settings.js';
+import { runningSandbox, stop } from '../../sandbox/lifecycle.js';
+import { MAX_CLUSTERS } from '../../sandbox/settings.js';
 import { findStateFolder, STATE_FOLDER } from '../../sandbox/state.js';
 import { messageOf } from '../../shared/errors.js';
 import { timestamp } from '../../shared/time/clock.js';
@@ -14,6 +12,7 @@ import { DAY, parseDuration } from '../../shared/time/duration.js';
 import { numberBetween } from '../arguments.js';
 import { printLogs } from './logs.js';
 import { sceneryCommands } from './scenery.js';
+import { up } from './up.js';
 
 const LONGEST_ADVANCE_DAYS = 36_500;
 
@@ -85,17 +84,5 @@ function advanceDuration(text: string): number {
     return milliseconds;
   } catch (error) {
     throw new InvalidArgumentError(messageOf(error));
-  }
-}
-
-async function up({ clusters, config }: { clusters?: number; config?: string }): Promise<void> {
-  const { settings, leftOut } = sandboxSettings(config ? readSettingsFile(config) : {}, clusters);
-  if (leftOut.length > 0) console.error(`Leaving out ${leftOut.join(', ')}: the sandbox has no real account.`);
-  await launch({ folder: resolve(STATE_FOLDER), settings, tethered: false }, console.error);
-
-  console.log(`The sandbox is ready. kubectl contexts: ${settings.clusters.map(({ alias }) => alias).join(', ')}`);
-  console.log('To use it from this shell: eval "$(outrigger sandbox env)"');
-  for (const { alias } of settings.clusters.filter(({ install }) => install === 'gitops')) {
-    console.log(`Nothing is installed in ${alias} yet. Apply what "outrigger manifests" prints for it.`);
   }
 }

@@ -14,10 +14,9 @@ interface Manifest {
 /** Runs the app that `cdk deploy` runs, and gives its stacks, each after those that it needs. */
 export async function synthesize(
   settings: Settings,
-  folder: string,
+  { settings: config, assembly: folder }: { settings: string; assembly: string },
   processes: Processes,
 ): Promise<[string, Template, Environment][]> {
-  const config = `${folder}.json`;
   await writeFile(config, JSON.stringify(settings));
   // Checking the templates against CloudFormation's rules is most of a synth, and is left to a real deploy.
   const env = { CDK_VALIDATION: 'false', CDK_OUTDIR: folder, CDK_CONTEXT_JSON: JSON.stringify({ config }) };

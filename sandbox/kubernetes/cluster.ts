@@ -24,7 +24,7 @@ export interface RealNode {
 
 /** An EKS cluster as a user would have it before deploying: a control plane, a node and Pod Identity. */
 export async function startCluster(
-  { alias, name, oidcIssuer }: ClusterSettings,
+  { alias, name, oidcIssuer, watcherNodeSelector }: ClusterSettings,
   cloud: Cloud,
   host: Pick<ControlPlaneOptions, 'folder' | 'programs' | 'processes' | 'lag'> & { realNode?: RealNode },
 ): Promise<Cluster> {
@@ -48,6 +48,6 @@ export async function startCluster(
     logName: `watcher-${alias}`,
   });
   await new EbsProvisioner(name, plane, cloud.ready).start();
-  if (!host.realNode) await node.start();
+  if (!host.realNode) await node.start(watcherNodeSelector);
   return { alias, name, plane, identity, node };
 }

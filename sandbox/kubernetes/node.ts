@@ -37,13 +37,13 @@ export class SimulatedNode {
     return [...this.started.values()].some((process) => process?.isReady);
   }
 
-  async start(): Promise<void> {
+  async start(labels?: Record<string, string>): Promise<void> {
     const { plane, processes } = this.options;
     // The API server does not check a kubelet's certificate, and its own RSA key would slow each handshake.
     this.streamsPort = await serveStreams(loopbackPair(), processes.logOf('exec'), (...args) =>
       this.etcd.accept(...args),
     );
-    await this.register(NODE_NAME, { [ZONE_LABEL]: ZONE }, { cpu: '64', memory: '256Gi', pods: '1000' });
+    await this.register(NODE_NAME, { [ZONE_LABEL]: ZONE, ...labels }, { cpu: '64', memory: '256Gi', pods: '1000' });
     void follow(plane, pods, (event) => this.handle(event));
   }
 

@@ -125,6 +125,30 @@ test('down leaves no process', async () => {
   expect(await shell('outrigger sandbox down')).toMatchObject({ code: 0, stdout: 'No sandbox was running.\n' });
 });
 
+test('settings/private.yaml comes up, and the command that up prints installs its GitOps cluster', async () => {
+  const { stdout, stderr } = await shell('outrigger sandbox up --config "$EXAMPLES/settings/private.yaml"');
+  try {
+    expect(stderr).toMatch(/Leaving out .*prometheus/);
+    const [install] = /outrigger manifests .*/.exec(stdout);
+    const watcher = JSON.parse(
+      await inSandbox(`
+        ${install} >&2
+        for cluster in prod edge; do
+          kubectl --context $cluster apply -f "$EXAMPLES/managed-ca.yaml" -f "$EXAMPLES/certificate.yaml" >&2
+          kubectl --context $cluster wait --for=condition=Ready ocert/web -n shop --timeout=60s >&2
+        done
+        kubectl --context prod get deployment outrigger-watcher -n outrigger-system -o json`),
+    );
+    expect(watcher.spec.template.spec).toMatchObject({
+      nodeSelector: { role: 'system' },
+      tolerations: [{ key: 'CriticalAddonsOnly', operator: 'Exists' }],
+      containers: [{ image: 'registry.example.com/mirror/node:24-alpine' }],
+    });
+  } finally {
+    await shell('outrigger sandbox down');
+  }
+});
+
 test('down also ends what a killed sandbox left', async () => {
   const up = shell('outrigger sandbox up');
   const leader = await eventually(() => {
