@@ -139,6 +139,21 @@ describe("a tenant's", () => {
     expect(await rig.backup('second', {})).toMatchObject({ phase: 'Completed', warnings: [expect.any(String)] });
   });
 
+  test('a claim that is bound while the backup runs is kept unbound, with a warning, and restores as a new one', async () => {
+    await place.claim('early');
+    let late;
+    rig.interceptAws = async (name) => name === 'CreateSnapshotCommand' && (await (late ??= place.claim('late')));
+    expect(await rig.backup('all', {})).toMatchObject({
+      phase: 'Completed',
+      snapshots: [expect.stringContaining('early: snap-')],
+      warnings: [`The claim ${place.namespace}/late had no volume when the backup began, and is kept without one.`],
+    });
+    await place.kubectl(`delete pvc --all -n ${place.namespace}`);
+    expect(await rig.restore('back', { backupName: 'all' })).toMatchObject({ phase: 'Completed' });
+    expect((await place.bound('early')).metadata.name).toMatch(/^restored-/);
+    expect((await place.bound('late')).metadata.name).not.toBe((await late).metadata.name);
+  });
+
   test("another's volume and another's databases are not snapshotted", async () => {
     const { place: other } = await BackupsRig.create();
     const volumeName = (await other.claim('data')).metadata.name;

@@ -12,6 +12,7 @@ import { sum } from '../../../shared/statistics.js';
 import { excludesType, includesClusterResources, includesObject, includesType } from '../filters.js';
 import { DRILL_LABEL, PLATFORM_USER, userOf } from '../names.js';
 import { closingMember, memberOf, openingMember } from '../tar.js';
+import { asWhenBegun } from './binding.js';
 import { isExcluded, scopesOf } from './inventory.js';
 import type { Template } from './kind.js';
 import { type Listing, nextPage } from './listing.js';
@@ -27,6 +28,7 @@ export interface Draft {
   listings: Listing[];
   upload?: UploadState;
   problems: string[];
+  warnings?: string[];
   leftOut: string[];
 }
 
@@ -98,13 +100,16 @@ export class Archiver {
     const { type, only } = listing;
     const kube = this.write.actingAs(only ? PLATFORM_USER : userOf(this.inventory.namespace));
     const page = await nextPage(kube, listing).catch((error: unknown) => this.giveUp(listing, error, draft));
-    const objects = page?.objects.filter((object) => this.belongs(object, listing)) ?? [];
+    const listed = page?.objects.filter((object) => this.belongs(object, listing)) ?? [];
+    const begun = isSameType(type, claims) ? listed.map((claim) => asWhenBegun(claim as Claim, this.inventory)) : [];
+    const objects = begun.length > 0 ? begun.map(({ claim }) => claim) : listed;
     if (objects.length > 0) {
       const member = await memberOf(type, objects, this.time);
       if (!upload.chunks.some((chunk) => chunk.type && isSameType(chunk.type, type)))
         draft.listings.push(...this.definitionOf(type));
       const within = unique(objects.flatMap(({ metadata }) => metadata.namespace ?? []));
       upload.append(member, { type, objects: objects.length, namespaces: within });
+      (draft.warnings ??= []).push(...begun.flatMap(({ warning }) => warning ?? []));
     }
     Object.assign(listing, { cursor: page?.cursor, failures: undefined });
     return !page?.cursor;

@@ -71,7 +71,7 @@ function manifestOf(situation: BackupSituation, inventory: Inventory, draft: Dra
     chunks: upload.chunks,
     snapshots: readyAmong(snapshots),
     problems: problems.flatMap(([, lines]) => lines),
-    warnings: [...inventory.warnings, ...(memo.hooks?.warnings ?? [])],
+    warnings: [...inventory.warnings, ...(draft.warnings ?? []), ...(memo.hooks?.warnings ?? [])],
     leftOut: draft.leftOut.toSorted(),
   };
 }
