@@ -2,12 +2,15 @@ import type { Construct } from 'constructs';
 import { parseSettings, SETTING_NAMES, type Settings } from './settings.js';
 import { readSettingsFile } from './settings-file.js';
 
+/** The CDK's own keys all have a colon or a hyphen. A misspelt setting must be refused, and not deployed without. */
+const isMeantAsSetting = (key: string): boolean =>
+  /^[\w.[\]]+$/.test(key) || SETTING_NAMES.some((name) => name.toLowerCase() === key.replaceAll('-', '').toLowerCase());
+
 /** The settings in the file that `-c config=FILE` names, overridden by those given one by one. */
 export function settingsFromContext({ node }: Construct): Settings {
-  const file = node.tryGetContext('config') as string | undefined;
-  const given = SETTING_NAMES.map((name) => [name, node.tryGetContext(name) as unknown] as const);
+  const { config, ...context } = node.getAllContext() as { config?: string };
   return parseSettings({
-    ...(file && readSettingsFile(file)),
-    ...Object.fromEntries(given.filter(([, value]) => value !== undefined)),
+    ...(config && readSettingsFile(config)),
+    ...Object.fromEntries(Object.entries(context).filter(([key]) => isMeantAsSetting(key))),
   });
 }

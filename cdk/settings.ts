@@ -209,6 +209,8 @@ function describeIssue(issue: z.core.$ZodIssue): string {
   if (issue.code === 'unrecognized_keys') {
     const owner = issue.path.findLast((part) => typeof part === 'string') ?? '';
     const known = Object.keys(SHAPES[owner] ?? {});
+    if (!path && issue.keys.every((key) => Object.hasOwn(clusterFields.shape, key)))
+      return `Only a cluster has ${series(issue.keys, 'and')}. Put that in its entry under clusters, in a settings file.`;
     return `${issue.keys.join(', ')} is not a setting${path && ` of ${path}`}. There are: ${known.join(', ')}.`;
   }
   const given = issue.input === undefined ? 'is not set' : `is ${JSON.stringify(issue.input).slice(0, 200)}`;

@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { App } from 'aws-cdk-lib';
 import { settingsFromContext } from '../../../cdk/context.js';
 import { parseSettings } from '../../../cdk/settings.js';
 import { readSettingsFile } from '../../../cdk/settings-file.js';
@@ -93,10 +94,23 @@ test.each([
   expect(() => readSettingsFile(fileWith(content))).toThrow(remedy),
 );
 
-test('context overrides the file that it names', () => {
-  const context = { config: fileWith(TEXT), name: 'other' };
-  expect(settingsFromContext({ node: { tryGetContext: (key) => context[key] } })).toMatchObject({
+const fromContext = (context) => settingsFromContext(new App({ context, autoSynth: false }));
+
+test("context overrides the file that it names, and the CDK's own is passed over", () => {
+  const ofTheCdk = {
+    'cli-telemetry': false,
+    'acknowledged-issue-numbers': [1],
+    '@aws-cdk/core:checkSecretUsage': true,
+  };
+  expect(fromContext({ config: fileWith(TEXT), name: 'other', ...ofTheCdk })).toMatchObject({
     name: 'other',
     clusters: [{ name: 'prod' }],
   });
 });
+
+test.each([
+  ['install', 'Only a cluster has install. Put that in its entry under clusters, in a settings file.'],
+  ['capabilites', 'capabilites is not a setting. There are: name, clusters'],
+  ['permissions-boundary', 'permissions-boundary is not a setting'],
+  ['clusters[0].install', 'clusters[0].install is not a setting'],
+])('"-c %s=" is refused', (key, remedy) => expect(() => fromContext({ clusters: 'prod', [key]: 'x' })).toThrow(remedy));
