@@ -111,7 +111,7 @@ export async function startCloud({ processes, clock, moto, postgres, assemblyFol
       pricing,
       secretsmanager: secretsManager(emulator, events.put, clock),
       s3: s3(emulator, stacks),
-      sns: sns(stacks, sqs, clock, processes.logOf('notices')),
+      sns: sns(stacks, sqs, clock, processes.emptyLog('notices')),
     };
     stacks.provide({ 'AWS::S3::Bucket': bucketProvider(emulator) });
     gateway.serve(services, (name) => otherService(emulator, name));

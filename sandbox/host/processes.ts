@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, openSync, readFileSync } from 'node:fs';
+import { closeSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { UserError } from '../../shared/errors.js';
 
@@ -51,6 +51,12 @@ export class Processes {
 
   logOf(name: string): string {
     return join(this.logFolder, `${name}.log`);
+  }
+
+  /** For a log that users may ask for before it has a line. */
+  emptyLog(name: string): string {
+    writeFileSync(this.logOf(name), '', { flag: 'a' });
+    return this.logOf(name);
   }
 
   /** Nothing in the sandbox outlives it, so nothing needs time to save. */

@@ -1,9 +1,10 @@
 import { join } from 'node:path';
 import type { ClusterSettings } from '../../cdk/settings.js';
+import { REGION } from '../aws/account.js';
 import type { Cloud } from '../aws/cloud.js';
 import { AUTHENTICATOR_PATH } from '../aws/eks.js';
 import { ControlPlane, type ControlPlaneOptions } from './control-plane.js';
-import { EbsProvisioner } from './ebs-provisioner.js';
+import { EbsProvisioner, ZONE_LABEL } from './ebs-provisioner.js';
 import { SimulatedNode } from './node.js';
 import { PodIdentity } from './pod-identity.js';
 
@@ -24,7 +25,7 @@ export interface RealNode {
 
 /** An EKS cluster as a user would have it before deploying: a control plane, a node and Pod Identity. */
 export async function startCluster(
-  { alias, name, oidcIssuer, watcherNodeSelector }: ClusterSettings,
+  { alias, name, region = REGION, oidcIssuer, watcherNodeSelector }: ClusterSettings,
   cloud: Cloud,
   host: Pick<ControlPlaneOptions, 'folder' | 'programs' | 'processes' | 'lag'> & { realNode?: RealNode },
 ): Promise<Cluster> {
@@ -47,7 +48,8 @@ export async function startCluster(
     folder: join(folder, 'pods'),
     logName: `watcher-${alias}`,
   });
-  await new EbsProvisioner(name, plane, cloud.ready).start();
-  if (!host.realNode) await node.start(watcherNodeSelector);
+  const zone = `${region}a`;
+  await new EbsProvisioner({ name, region, zone }, plane, cloud.ready).start();
+  if (!host.realNode) await node.start({ [ZONE_LABEL]: zone, ...watcherNodeSelector });
   return { alias, name, plane, identity, node };
 }

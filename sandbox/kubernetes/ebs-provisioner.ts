@@ -4,12 +4,10 @@ import { messageOf } from '../../shared/errors.js';
 import { type Claim, claims, pods, type Volume, volumes } from '../../shared/kube/builtins.js';
 import { ignoreExisting } from '../../shared/kube/errors.js';
 import type { KubeObject, ResourceType } from '../../shared/kube/objects.js';
-import { REGION } from '../aws/account.js';
 import { type Emulator, textIn } from '../aws/service.js';
 import type { ControlPlane } from './control-plane.js';
 import { follow } from './follow.js';
 
-export const ZONE = `${REGION}a`;
 export const ZONE_LABEL = 'topology.kubernetes.io/zone';
 const DRIVER = 'ebs.csi.aws.com';
 const REMINDED = 'sandbox.outrigger.dev/reminded';
@@ -26,7 +24,7 @@ const storageClasses: ResourceType<
 /** The EBS CSI driver, with a default class: a claim gets a volume in EC2. Nothing is ever attached or written. */
 export class EbsProvisioner {
   constructor(
-    private readonly cluster: string,
+    private readonly cluster: { name: string; region: string; zone: string },
     private readonly plane: ControlPlane,
     private readonly moto: Promise<Emulator>,
   ) {}
@@ -81,12 +79,10 @@ export class EbsProvisioner {
 
     const { type = 'gp3', iops, throughput, encrypted } = storageClass.parameters ?? {};
     const storage = spec.resources?.requests?.storage ?? '1Gi';
-    const answer = await (
-      await this.moto
-    ).query('ec2', {
+    const answer = await this.ec2({
       ...{
         Action: 'CreateVolume',
-        AvailabilityZone: ZONE,
+        AvailabilityZone: this.cluster.zone,
         VolumeType: type,
         Size: /^(\d+)Gi?$/.exec(storage)?.[1] ?? '1',
       },
@@ -95,7 +91,7 @@ export class EbsProvisioner {
       ...(encrypted && { Encrypted: encrypted }),
       'TagSpecification.1.ResourceType': 'volume',
       'TagSpecification.1.Tag.1.Key': 'KubernetesCluster',
-      'TagSpecification.1.Tag.1.Value': this.cluster,
+      'TagSpecification.1.Tag.1.Value': this.cluster.name,
     });
     const volume = {
       ...{ apiVersion: volumes.apiVersion, kind: volumes.kind },
@@ -112,7 +108,9 @@ export class EbsProvisioner {
         csi: { driver: DRIVER, volumeHandle: textIn(answer, 'volumeId') },
         nodeAffinity: {
           required: {
-            nodeSelectorTerms: [{ matchExpressions: [{ key: ZONE_LABEL, operator: 'In', values: [ZONE] }] }],
+            nodeSelectorTerms: [
+              { matchExpressions: [{ key: ZONE_LABEL, operator: 'In', values: [this.cluster.zone] }] },
+            ],
           },
         },
       },
@@ -124,7 +122,11 @@ export class EbsProvisioner {
     const isSpent =
       status?.phase === 'Released' && spec.persistentVolumeReclaimPolicy === 'Delete' && !deletionTimestamp;
     if (!isSpent || spec.csi?.driver !== DRIVER) return;
-    await (await this.moto).query('ec2', { Action: 'DeleteVolume', VolumeId: spec.csi.volumeHandle });
+    await this.ec2({ Action: 'DeleteVolume', VolumeId: spec.csi.volumeHandle });
     await this.plane.kube.delete(volumes, { name, uid });
+  }
+
+  private async ec2(input: Record<string, string>): Promise<string> {
+    return (await this.moto).query('ec2', input, this.cluster.region);
   }
 }

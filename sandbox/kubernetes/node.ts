@@ -9,7 +9,7 @@ import { INSTANCE_TYPES } from '../aws/instance-types.js';
 import type { GroupOrder, Instance, Joining } from '../aws/node-groups.js';
 import { loopbackPair } from '../host/loopback-pair.js';
 import { LOOPBACK } from '../host/network.js';
-import { ZONE, ZONE_LABEL } from './ebs-provisioner.js';
+import { ZONE_LABEL } from './ebs-provisioner.js';
 import { EtcdPods, isEtcdPod } from './etcd/pods.js';
 import { follow } from './follow.js';
 import { PodProcess, type PodProcessOptions } from './pod-process.js';
@@ -37,13 +37,13 @@ export class SimulatedNode {
     return [...this.started.values()].some((process) => process?.isReady);
   }
 
-  async start(labels?: Record<string, string>): Promise<void> {
+  async start(labels: Record<string, string>): Promise<void> {
     const { plane, processes } = this.options;
     // The API server does not check a kubelet's certificate, and its own RSA key would slow each handshake.
-    this.streamsPort = await serveStreams(loopbackPair(), processes.logOf('exec'), (...args) =>
+    this.streamsPort = await serveStreams(loopbackPair(), processes.emptyLog('exec'), (...args) =>
       this.etcd.accept(...args),
     );
-    await this.register(NODE_NAME, { [ZONE_LABEL]: ZONE, ...labels }, { cpu: '64', memory: '256Gi', pods: '1000' });
+    await this.register(NODE_NAME, labels, { cpu: '64', memory: '256Gi', pods: '1000' });
     void follow(plane, pods, (event) => this.handle(event));
   }
 

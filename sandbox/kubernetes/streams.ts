@@ -12,7 +12,6 @@ export type Forward = (namespace: string, pod: string, stream: Duplex) => Promis
 
 /** A kubelet's exec and port-forward, over WebSockets. An exec is only logged, and only `false` fails. Gives its port. */
 export function serveStreams(pair: { cert: string; key: string }, log: string, forward: Forward): Promise<number> {
-  appendFileSync(log, '');
   const server = createServer(pair, (_, response) =>
     response.writeHead(404).end('The simulated node has no containers.'),
   );

@@ -114,6 +114,7 @@ test('advance renews, and logs tell of it, from a subfolder too', async () => {
   expect(await inSandbox('outrigger sandbox logs')).toMatch(
     /INFO {2}certificates Renewed the certificate.* object=Certificate\/shop\/web/,
   );
+  expect(await inSandbox('outrigger sandbox logs notices')).toBe('');
   expect(await inSandbox('outrigger sandbox logs kube-apiserver')).toContain('Serving securely on 127.0.0.1');
 });
 

@@ -21,7 +21,7 @@ let state, sandbox, hub, shops;
 beforeAll(async () => {
   const { settings } = sandboxSettings({
     ...readSettingsFile('examples/settings/fleet.yaml'),
-    capabilities: ['certificates', 'secrets', 'fleet'],
+    capabilities: ['certificates', 'secrets', 'backups', 'fleet'],
   });
   state = await launch({ folder, settings, tethered: true, manualSweeps: true }, () => {});
   sandbox = clientOf(state);
@@ -123,6 +123,19 @@ test("another account's cluster is woken by its own watcher, and has its secrets
   });
   const { KmsKeyId } = await client.send(new DescribeSecretCommand({ SecretId: 'outrigger/prod-eu/shop/db' }));
   expect(KmsKeyId).toBe('arn:aws:kms:us-east-1:444455556666:alias/outrigger/outrigger');
+});
+
+test('a cluster in another Region has its volumes and their snapshots there', async () => {
+  const far = shops[2];
+  expect(JSON.stringify((await far.claim('data')).spec.nodeAffinity)).toContain('us-east-2a');
+  await far.create('Backup', 'all', { spec: {} });
+  await eventually(async () => {
+    await sandbox.advance(0);
+    expect((await far.get('Backup', 'all')).status).toMatchObject({
+      phase: 'Completed',
+      snapshots: [expect.stringContaining('data: snap-')],
+    });
+  });
 });
 
 test("no function can take another's role there, and no account can speak for a cluster of another", async () => {
