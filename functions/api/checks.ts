@@ -94,7 +94,7 @@ function silences({ health, now }: Evidence): Check[] {
       ? fail(
           'Sweep',
           sweep,
-          "Mend the links above. If they hold, check the cluster stack's schedule and the sweep's log.",
+          "Mend the links above. If they hold and the next sweep, within a minute, does not end this, check the cluster stack's schedule and the sweep's log.",
         )
       : pass('Sweep', `Ran at ${health.sweptAt}.`),
   ];

@@ -11,6 +11,7 @@ import type { Telemetry } from '../../shared/lambda/telemetry.js';
 import type { CloudWatch } from '../../shared/monitoring/cloudwatch.js';
 import { type ObjectRecord, Records } from '../../shared/store/records.js';
 import type { Clock } from '../../shared/time/clock.js';
+import { catalog } from '../catalog.js';
 import type { DeadLetters } from './dead-letters.js';
 import type { RequestOf, ResponseOf, RouteName } from './definition.js';
 
@@ -68,11 +69,11 @@ export function kindNamed(name: string, { capabilities }: Backend): { kind: Kind
   const all = capabilities.flatMap(({ kinds, name: capability }) => kinds.map((kind) => ({ kind, capability })));
   const found = all.find(({ kind }) => goesBy(kind, name));
   if (found) return found;
-  throw new ApiError(
-    400,
-    'UnknownKind',
-    `There is no kind ${JSON.stringify(name)}. There are: ${all.map(({ kind }) => kind.kind).join(', ')}.`,
-  );
+  const disabled = catalog.find(({ kinds }) => kinds.some((kind) => goesBy(kind, name)));
+  const remedy = disabled
+    ? `Add ${disabled.name} to the setting capabilities.`
+    : `There are: ${all.map(({ kind }) => kind.kind).join(', ')}.`;
+  throw new ApiError(400, 'UnknownKind', `There is no kind ${JSON.stringify(name)}. ${remedy}`);
 }
 
 export interface Address {

@@ -16,7 +16,7 @@ export const failover: Operation<'failover'> = async ({ reason, ...address }, ca
     call,
   );
   return {
-    message: `A reader will take over from ${from}, which breaks every connection.`,
+    message: `Asked for a reader to take over from ${from}. That breaks every connection, and a guardrail may hold it.`,
     correlationId: call.correlationId,
   };
 };

@@ -3,7 +3,7 @@ import { type Sync, SYNC_TYPES } from '../gitops/tools.js';
 import * as builtins from '../kube/builtins.js';
 import type { KubeClient } from '../kube/client.js';
 import { ignoreNotFound } from '../kube/errors.js';
-import { keyOf, type KubeObject, type Manifest, refTo, type ResourceType } from '../kube/objects.js';
+import { type KubeObject, type Manifest, type ObjectName, qualifiedName, type ResourceType } from '../kube/objects.js';
 import { collect } from '../collections.js';
 import {
   API_VERSION,
@@ -33,7 +33,8 @@ export interface Change {
   make(): Promise<unknown>;
 }
 
-const nameOf = (type: ResourceType, { metadata }: KubeObject): string => keyOf(refTo(type, metadata));
+const nameOf = ({ kind }: { kind: string }, { metadata }: { metadata: ObjectName }): string =>
+  `${kind}/${qualifiedName(metadata)}`;
 
 const deletion = (kube: KubeClient, type: ResourceType, object: KubeObject): Change => ({
   description: `Delete ${nameOf(type, object)}`,
@@ -41,7 +42,7 @@ const deletion = (kube: KubeClient, type: ResourceType, object: KubeObject): Cha
 });
 
 export async function* removalOfAllBut(kube: KubeClient, kept: Manifest[]): AsyncGenerator<Change> {
-  const keys = new Set(kept.map(({ kind, metadata }) => keyOf({ ...metadata, kind })));
+  const keys = new Set(kept.map((manifest) => nameOf(manifest, manifest)));
   for (const type of REMOVABLE)
     for await (const { items } of kube.metadataPages(type, {
       namespace: SYSTEM_NAMESPACE,

@@ -127,6 +127,7 @@ test.each([
   ['resources', { limit: 501 }, 400, '<=500'],
   ['resources', { cluster: 'nowhere' }, 404, 'There are: rig-'],
   ['resources', { kind: 'pods' }, 400, 'There are: Certificate, Issuer'],
+  ['resources', { kind: 'runbook' }, 400, 'Add containment to the setting capabilities'],
   ['resources', { cursor: 'nonsense' }, 400, 'Start again'],
   ['resources', { color: 'red' }, 400, 'It takes: cluster, kind'],
   ['audit', { cursor: 'nonsense' }, 400, 'Start again'],
