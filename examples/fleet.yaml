@@ -31,7 +31,7 @@ spec:
     - clusters: { matchLabels: { tier: prod } }
       set: { replicas: 2 }
   waves:
-    - clusters: { matchLabels: { outrigger.dev/cluster: sandbox } }
+    - clusters: { matchLabels: { tier: staging } }
       soak: 10s
     - maxParallel: 10
   timeout: 2m

@@ -73,7 +73,10 @@ async function confirm(name, verb, reason) {
 
 beforeAll(async () => {
   prepareNamespaces(folder);
-  const { settings } = sandboxSettings({ hub: 'sandbox', clusters: ['sandbox', 'sandbox-2'] });
+  const { settings } = sandboxSettings({
+    hub: 'sandbox',
+    clusters: [{ name: 'sandbox', labels: { tier: 'staging' } }, 'sandbox-2'],
+  });
   state = await launch({ folder, settings, tethered: true, manualSweeps: true }, () => {});
   sandbox = clientOf(state);
   shop = await Place.create(state, 'sandbox', 'shop');
