@@ -1,4 +1,5 @@
 import { rolloutOf } from '../../shared/workloads/workload.js';
+import { BackupsRig } from '../support/backups-rig.js';
 import { BAD, CanaryRig, GOOD } from '../support/canary-rig.js';
 import { eventually } from '../support/eventually.js';
 import { patchPodStatus } from '../support/sizes.js';
@@ -483,4 +484,48 @@ test.each([
   await arrange(spec);
   await rig.canary(spec);
   expect([(await rig.ready()).reason, await rig.audit()]).toEqual([reason, []]);
+});
+
+describe('restored from a backup', () => {
+  /** The Canary looks before each ReplicaSet arrives, as it may when the restore is slow. */
+  async function backUpAndRestore(spec) {
+    const backups = new BackupsRig(place, {});
+    await backups.backup('all', {});
+    await place.kubectl(`delete deployment web --cascade=foreground -n ${place.namespace}`);
+    let looks = Promise.resolve();
+    backups.intercept = ({ method, path }) =>
+      method === 'POST' && path.endsWith('/replicasets') ? (looks = looks.then(() => rig.reach({}))) : undefined;
+    expect(await backups.restore('back', { backupName: 'all', ...spec })).toMatchObject({ phase: 'Completed' });
+  }
+
+  async function rolledBackAfterAPromotion() {
+    await releasing();
+    await rig.reach({ phase: 'Promoted' });
+    await setImage(place, 'app:crash');
+    await rig.reach({ phase: 'RolledBack' });
+    await eventually(async () => expect((await rig.reach({}), await images())).toEqual(Array(4).fill('app:2')));
+  }
+
+  test('the stable pods serve, and not the template that was rolled back', async () => {
+    await rolledBackAfterAPromotion();
+    await backUpAndRestore();
+    await rig.reach({ phase: 'RolledBack', stable: expect.stringContaining('app:2') });
+    await eventually(async () => expect(await images()).toEqual(Array(4).fill('app:2')));
+  });
+
+  test('in the middle of a release, the canary does not pass for the stable one', async () => {
+    await releasing(undefined, { promotion: 'Manual' });
+    await backUpAndRestore();
+    await rig.reach({ stable: expect.stringContaining('app:1'), weight: 20 });
+  });
+
+  test('without its ReplicaSets it waits, and says how to start from the template', async () => {
+    await held();
+    await backUpAndRestore({ excludedResources: ['replicasets'] });
+    await rig.reach({});
+    expect([await images(), await message()]).toEqual([[], expect.stringContaining('label outrigger.dev/held-uid')]);
+    await place.kubectl(`label deployment web outrigger.dev/held-uid- -n ${place.namespace}`);
+    await rig.reach(READY);
+    expect(await rig.traffic()).toEqual(OLD);
+  });
 });

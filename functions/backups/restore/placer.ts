@@ -61,8 +61,10 @@ export class Placer {
     if (unsafe) return { result: 'leftOut', remark: unsafe };
 
     const plain = cleaned(type, original, targets);
-    if (type.kind === 'ReplicaSet' && (await this.replicaSets.isLeftToController(original, plain)))
-      return { result: 'skip', remark: REMADE };
+    if (type.kind === 'ReplicaSet') {
+      if (await this.replicaSets.isLeftToController(original, plain)) return { result: 'skip', remark: REMADE };
+      await this.replicaSets.awaitStable(original, tier);
+    }
     const item = { type, original, tier, wanted: order.drill ? forDrill(type, plain, begun) : plain };
     const [verdict, actual] = await this.put(item);
     return isSameType(type, claims) ? this.claims.verdictOn(original, verdict, actual) : verdict;

@@ -1,13 +1,15 @@
 import { deployments } from '../../../shared/kube/builtins.js';
 import { controllerOf } from '../../../shared/kube/objects.js';
 import type { Job } from './job.js';
+import { Setback } from './setbacks.js';
 import type { AnyObject, Wanted } from './shapes.js';
+import { tierNamed } from './tiers.js';
 
 const revisionOf = ({ metadata }: AnyObject) => metadata.annotations?.['deployment.kubernetes.io/revision'];
 
 /** Of a Deployment's ReplicaSets that have pods, its controller makes only the newest anew, and none while it is paused. */
 export class ReplicaSets {
-  private remade?: Promise<Map<string, string | undefined>>;
+  private owners?: ReturnType<ReplicaSets['readOwners']>;
 
   constructor(private readonly job: Job) {}
 
@@ -15,18 +17,29 @@ export class ReplicaSets {
     const { destination } = this.job;
     const owner = controllerOf(original);
     if (!owner?.uid || original.spec?.replicas === 0) return false;
-    const remade = await (this.remade ??= this.revisionsRemade());
-    if (!remade.has(owner.uid) || remade.get(owner.uid) === revisionOf(original)) return true;
+    const archived = await this.deployment(owner.uid);
+    if (!archived || (!archived.isPaused && archived.revision === revisionOf(original))) return true;
     // Under a Deployment that has lived on, it would start pods of an old version.
     const present = await destination.get(deployments, { namespace, name: owner.name });
     return present ? !destination.isOwnWork(present) : !this.job.order.dryRun;
   }
 
-  /** By the Deployment's uid. */
-  private async revisionsRemade() {
-    const revisions = new Map<string, string | undefined>();
+  /** A paused Deployment, or its Canary, takes whichever comes first for the stable one. So that one comes first. */
+  async awaitStable(original: AnyObject, tier: number): Promise<void> {
+    const isStable = controllerOf(original) && original.spec?.replicas !== 0;
+    if (isStable || tier >= tierNamed('retries')) return;
+    if ((await this.deployment(original.metadata.ownerReferences?.[0]?.uid))?.isPaused)
+      throw new Setback('the stable pods come first', Infinity, tierNamed('retries'));
+  }
+
+  private async deployment(uid: string | undefined) {
+    return (await (this.owners ??= this.readOwners())).get(uid);
+  }
+
+  private async readOwners() {
+    const owners = new Map<string | undefined, { isPaused: boolean; revision?: string }>();
     for await (const each of this.job.archive.allOf(deployments))
-      revisions.set(each.metadata.uid, each.spec?.paused ? undefined : revisionOf(each));
-    return revisions;
+      owners.set(each.metadata.uid, { isPaused: Boolean(each.spec?.paused), revision: revisionOf(each) });
+    return owners;
   }
 }

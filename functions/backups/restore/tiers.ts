@@ -38,7 +38,7 @@ const TIERS = {
   rest: [] as string[],
   // After their owners, so that they never run without.
   owned: ['replicasets.apps', 'controllerrevisions.apps', 'jobs.batch', 'apiservices.apiregistration.k8s.io'],
-  /** For what a webhook turned away while its backend was still to come. */
+  /** For what a webhook turned away while its backend was still to come, and a paused Deployment's other ReplicaSets. */
   retries: [],
   /** For what was made before its owner. */
   relinking: [],

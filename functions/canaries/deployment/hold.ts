@@ -3,7 +3,7 @@ import { deployments, type Service } from '../../../shared/kube/builtins.js';
 import { CANARY_LABEL, isUnderCanary, restartIdOf } from '../../../shared/workloads/canary-hold.js';
 import type { Workload } from '../../../shared/workloads/workload.js';
 import type { ObjectStep } from '../steps.js';
-import { twinName } from './names.js';
+import { HELD_LABEL, twinName } from './names.js';
 import type { Scene } from './scene.js';
 import { wouldSelect } from './services.js';
 import { patching } from './writes.js';
@@ -12,24 +12,32 @@ import { patching } from './writes.js';
 
 export const isMarked = ({ metadata }: Workload): boolean => metadata.labels?.[CANARY_LABEL] !== undefined;
 
+/** Its mark was made on another object, so it is from a backup. */
+export const isRestored = ({ metadata: { labels, uid } }: Workload): boolean => (labels?.[HELD_LABEL] ?? uid) !== uid;
+
 export const isRolling = ({ owned }: Scene): boolean => owned.filter(({ spec }) => spec.replicas).length > 1;
 
 /** Also keeps the label true, which tells others what restart the pods are of. */
 export function holding({ stable }: Scene, deployment: Workload): ObjectStep[] {
   const to = restartIdOf((stable ?? deployment).spec.template);
-  const { name, labels } = deployment.metadata;
-  if (labels?.[CANARY_LABEL] === to) return [];
-  const changes = { metadata: { labels: { [CANARY_LABEL]: to } }, spec: { paused: true } };
-  const words = isUnderCanary(deployment)
-    ? ({ action: 'noteRestart', message: `The pods of Deployment ${name} are of its last restart.` } as const)
-    : ({ action: 'holdRollouts', message: `Paused Deployment ${name}, so that its changes go by canary.` } as const);
+  const { name, labels, uid } = deployment.metadata;
+  const isHeld = labels?.[HELD_LABEL] === uid;
+  if (isHeld && labels[CANARY_LABEL] === to) return [];
+  const changes = { metadata: { labels: { [CANARY_LABEL]: to, [HELD_LABEL]: uid } }, spec: { paused: true } };
+  const words =
+    isHeld && isUnderCanary(deployment)
+      ? ({ action: 'noteRestart', message: `The pods of Deployment ${name} are of its last restart.` } as const)
+      : ({ action: 'holdRollouts', message: `Paused Deployment ${name}, so that its changes go by canary.` } as const);
   return [patching(deployments, deployment, changes, { ...words, to })];
 }
 
 export function lettingGo(deployment: Workload, mayRoll: boolean): ObjectStep[] {
   if (!isMarked(deployment)) return [];
   const { name } = deployment.metadata;
-  const changes = { metadata: { labels: { [CANARY_LABEL]: null } }, ...(mayRoll && { spec: { paused: null } }) };
+  const changes = {
+    metadata: { labels: { [CANARY_LABEL]: null, [HELD_LABEL]: null } },
+    ...(mayRoll && { spec: { paused: null } }),
+  };
   const message = mayRoll
     ? `Deployment ${name} rolls out by itself again.`
     : `Deployment ${name} stays paused, since its template or a ConfigMap is not the promoted one. Put that back, and "kubectl rollout resume" it.`;

@@ -4,7 +4,8 @@ import type { Workload } from '../../../shared/workloads/workload.js';
 import { type Aim, heading, type Move } from '../target.js';
 import { withdraw } from './back.js';
 import { promote, share, supplant } from './forward.js';
-import { holding, isMarked, isRolling, lettingGo } from './hold.js';
+import { holding, isMarked, isRestored, isRolling, lettingGo } from './hold.js';
+import { HELD_LABEL } from './names.js';
 import { adopting, copying, sizing } from './pods.js';
 import { blueprintOf, restartOf, versionsOf } from './revisions.js';
 import { hashIn, replicasIn, type Scene } from './scene.js';
@@ -54,6 +55,11 @@ export function moveIn(scene: Scene, { refusal, isDryRun }: Standing, aim: Aim, 
   if (!deployment) return withdraw(scene, isSettled);
   if (stable && !owned.includes(stable)) return heading('back', stirring([adopting(deployment, stable)]));
   if (aim.to === 'stable' && aim.isLeaving) return leave(scene, deployment, isSettled);
+  // Its template may be one that was rolled back, and must not pass for a first revision.
+  if (!stable && isRestored(deployment))
+    return awaiting(
+      `the ReplicaSets of the restored Deployment. To start from its template, remove its label ${HELD_LABEL}`,
+    );
   const mayHold = isMarked(deployment) ? isUnderCanary(deployment) : !isDryRun;
   if (refusal || !mayHold) return withdraw(scene, isSettled);
   return takeHold(scene, deployment, isSettled) ?? headFor(aim, scene, deployment, isSettled);

@@ -8,6 +8,7 @@ export const HASH_LABEL = 'pod-template-hash';
 export const MADE_FOR = `${GROUP}/canary-of`;
 /** Labels, since a Deployment's annotations are copied to its ReplicaSets and back. */
 export const REVISION_LABEL = `${GROUP}/revision`;
+export const HELD_LABEL = `${GROUP}/held-uid`;
 export const TWIN_LABEL = `${GROUP}/twin-of`;
 /** On a ConfigMap, "false" lets its edits reach every pod at once. */
 export const RELEASED_ANNOTATION = `${GROUP}/canary`;

@@ -36,7 +36,9 @@ function causeOutside(release: Release, { seen, deleting, requests, plans }: Can
   if (state?.reason === 'Rejected') return { outcome: 'Aborted', message: state.message };
   if (refusal) return { outcome: 'Withdrawn', message: refusal.message };
   if (candidate?.revision === release.revision) return undefined;
-  return { outcome: 'Withdrawn', message: `What is wanted now is ${(candidate ?? stable)?.title}.` };
+  const wanted = candidate ?? stable;
+  const message = wanted ? `What is wanted now is ${wanted.title}.` : 'There is no stable revision to compare it with.';
+  return { outcome: 'Withdrawn', message };
 }
 
 const heedOutside: Turn = (release, situation) => {
