@@ -406,6 +406,16 @@ describe('with no incident', () => {
     expect(await replicas()).toBe(3);
   });
 
+  test('a request waits for the open run, and the status says so', async () => {
+    await onAlarm({ steps: [{ approval: {} }] });
+    const open = await rig.run('book');
+    await rig.run('book');
+    expect([await rig.phases(), (await place.ready('book', 'Runbook')).message]).toEqual([
+      ['Running'],
+      expect.stringContaining(`The run that was asked for waits, since the run ${open} has not ended.`),
+    ]);
+  });
+
   test('a request is not obeyed by a Runbook that is made anew under the name', async () => {
     await onAlarm();
     await rig.api('run', { ...rig.address('book'), kind: undefined });

@@ -15,7 +15,7 @@ import { after, earliest } from '../../../shared/time/clock.js';
 import { HOUR, MINUTE, parseDuration } from '../../../shared/time/duration.js';
 import { isContainment, type RunbookRun } from '../run/kind.js';
 import { type Procedure, referencesOf } from '../steps/pin.js';
-import { breakerOf, type History } from './admission.js';
+import { breakerOf, type Delay, type History } from './admission.js';
 import { judgeHealth, type Trial, type Verdict, type Watched } from './health.js';
 import type { Runbook } from './kind.js';
 import { checkParameters } from './parameters.js';
@@ -71,7 +71,7 @@ export function decideRunbook({
   const findings = [
     triggerFinding(triggers),
     stepFinding(runbook, seen.procedure, judged),
-    armedFinding(history, warnings),
+    armedFinding(history, warnings, requests?.run && runs.delays.get(requests.run.id)),
   ];
   const standing = findings.some(({ state }) => state !== 'met') ? 'unready' : warnings.length > 0 ? 'warned' : 'well';
   const wakeTimes = [...triggers, ...judged, ...runs.delays.values()].flatMap(({ wakeAt }) => wakeAt ?? []);
@@ -190,16 +190,15 @@ function stepFinding(runbook: Runbook, { problems }: Procedure, judged: Judged[]
   return (mayMend ? pending : stalled)(STEPS_VALID, problem);
 }
 
-function armedFinding(history: History, warnings: string[]): Finding {
+function armedFinding(history: History, warnings: string[], queued?: Delay): Finding {
   const breaker = breakerOf(history);
   if (breaker)
     return stalled('Armed', {
       ...breaker,
       message: `No trigger starts a run: ${breaker.message}. Mend the cause, and "outrigger resume" the Runbook.`,
     });
-  const message = history.runbook.spec.triggers?.length
-    ? 'It waits for its triggers.'
-    : 'It waits for "outrigger run".';
+  const idle = history.runbook.spec.triggers?.length ? 'It waits for its triggers.' : 'It waits for "outrigger run".';
+  const message = queued ? `The run that was asked for waits, since ${queued.message}.` : idle;
   return warnings.length === 0
     ? met('Armed', { reason: 'Armed', message })
     : met('Armed', { reason: 'ArmedWithWarnings', message: `${message} Warning: ${warnings.join(' ')}` });
