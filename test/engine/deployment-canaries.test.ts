@@ -498,19 +498,16 @@ describe('restored from a backup', () => {
     expect(await backups.restore('back', { backupName: 'all', ...spec })).toMatchObject({ phase: 'Completed' });
   }
 
-  async function rolledBackAfterAPromotion() {
-    await releasing();
-    await rig.reach({ phase: 'Promoted' });
+  test('the stable pods serve, and not the template that was rolled back', async () => {
+    // Pods that read a copy are of no template that the Deployment has had, so their ReplicaSet has no revision.
+    await place.create('ConfigMap', 'config', { data: { mode: 'first' } });
+    await held(undefined, { workload: { pod: { volumes: [{ name: 'config', configMap: { name: 'config' } }] } } });
     await setImage(place, 'app:crash');
     await rig.reach({ phase: 'RolledBack' });
-    await eventually(async () => expect((await rig.reach({}), await images())).toEqual(Array(4).fill('app:2')));
-  }
-
-  test('the stable pods serve, and not the template that was rolled back', async () => {
-    await rolledBackAfterAPromotion();
     await backUpAndRestore();
-    await rig.reach({ phase: 'RolledBack', stable: expect.stringContaining('app:2') });
-    await eventually(async () => expect(await images()).toEqual(Array(4).fill('app:2')));
+    await rig.reach({ phase: 'RolledBack', stable: expect.stringContaining('app:1') });
+    await eventually(async () => expect(await rig.traffic()).toEqual(OLD));
+    expect((await place.list('ConfigMap')).filter(({ immutable }) => immutable)).toHaveLength(1);
   });
 
   test('in the middle of a release, the canary does not pass for the stable one', async () => {
