@@ -4,6 +4,7 @@ export const SETTINGS = {
   clusters: [
     {
       name: 'sandbox',
+      labels: { tier: 'staging' },
       alertmanager: 'monitoring/absent:9093',
       grants: [{ namespaces: ['*'], syncs: ['{namespace}/*'] }],
     },
