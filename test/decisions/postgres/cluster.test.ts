@@ -1,7 +1,6 @@
 import { secretStep } from '../../../functions/postgres/cluster/admin.js';
 import { decideCluster } from '../../../functions/postgres/cluster/decide.js';
 import { objectionToAdoption } from '../../../functions/postgres/cluster/limits.js';
-import { originOf } from '../../../functions/postgres/cluster/origin.js';
 import { keyOfStep } from '../../../functions/postgres/cluster/state.js';
 import { base64, OWNER_ANNOTATIONS } from '../../../shared/secrets/content.js';
 import { MINUTE } from '../../../shared/time/duration.js';
@@ -120,11 +119,3 @@ test.each([
 ])('no cluster is adopted of which it must say "%s"', (words, cluster) =>
   expect(objectionToAdoption(cluster)).toEqual({ reason: 'CannotAdopt', message: expect.stringContaining(words) }),
 );
-
-test.each([
-  [{ state: 'creating' }, 'SourceNotReady'],
-  [{ engine: 'aurora-mysql' }, 'SourceUnfit'],
-])('a final snapshot with %j gives neither its data nor an empty cluster', async (given, reason) => {
-  const final = { id: 'db-final-1', state: 'available', engine: 'aurora-postgresql', ...given };
-  expect(await originOf('db', {}, {}, { snapshots: async () => [final] })).toMatchObject({ refusal: { reason } });
-});

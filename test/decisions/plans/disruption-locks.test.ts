@@ -1,0 +1,37 @@
+import fc from 'fast-check';
+import { decideClaim } from '../../../shared/engine/plans/claim-rules.js';
+
+test('whatever is asked, no two claims share a target, the cap holds, and no normal plan passes a waiting containment', () => {
+  const request = fc.record({
+    holder: fc.constantFrom('a', 'b', 'c', 'd', 'e'),
+    targets: fc.subarray(['w', 'x', 'y', 'z'], { minLength: 1, maxLength: 2 }),
+    urgency: fc.constantFrom('normal', 'containment'),
+    seconds: fc.nat(400),
+  });
+  fc.assert(
+    fc.property(fc.array(request, { maxLength: 40, size: 'max' }), fc.integer({ min: 1, max: 3 }), (requests, cap) => {
+      let [claims, now] = [{}, 0];
+      for (const { seconds, ...asked } of requests) {
+        now += seconds * 1000;
+        const result = decideClaim(claims, { ...asked, cap }, new Date(now));
+        claims = result.claims;
+        const held = Object.values(claims).filter(({ waiting }) => !waiting);
+        const targets = held.flatMap((claim) => claim.targets);
+        expect([new Set(targets).size, held.length <= cap]).toEqual([targets.length, true]);
+        const awaited = Object.values(claims).flatMap((claim) => (claim.waiting ? claim.targets : []));
+        if (asked.urgency === 'normal' && !result.obstacle)
+          expect(asked.targets.filter((target) => awaited.includes(target))).toEqual([]);
+      }
+    }),
+  );
+});
+
+test('the claim of a dead plan frees its target', () => {
+  const ask = (claims, holder, minutes) =>
+    decideClaim(claims, { holder, targets: ['w'], urgency: 'normal', cap: 3 }, new Date(minutes * 60_000));
+  const { claims } = ask({}, 'dead', 0);
+  expect([ask(claims, 'next', 19).obstacle?.reason, ask(claims, 'next', 20).obstacle]).toEqual([
+    'TargetBusy',
+    undefined,
+  ]);
+});
