@@ -1,0 +1,156 @@
+import { decideBackup } from '../../../functions/backups/backup/decide.js';
+import { backups } from '../../../functions/backups/backup/kind.js';
+import { ago, inputOf, later, merged, msAgo, tableOf, textAgo } from '../support.js';
+
+const VOLUME = { sort: 'volume', id: 'vol-1', namespace: 'shop', name: 'data' };
+// The backup began five minutes ago, and its archive is whole.
+const BASE = {
+  seen: { found: [], copies: [] },
+  memo: {
+    begun: { id: 'id', startedAt: textAgo('5m'), deadline: later('1h').toISOString() },
+    draft: { objects: 7, isWhole: true },
+  },
+};
+const table = tableOf((override) => decideBackup(inputOf(backups, BASE, override)));
+
+const withVolume = (...layers) => merged({ seen: { inventory: { sources: [VOLUME] } } }, ...layers);
+const snapshot = (state, ...layers) => withVolume({ seen: { found: [{ index: 0, id: 'snap-1', state }] } }, ...layers);
+const asked = (age, id) => withVolume({ memo: { asks: { 0: { at: msAgo(age), id } } } });
+const overdue = (by, isWhole) =>
+  snapshot('pending', { memo: { begun: { deadline: textAgo(by) }, draft: { isWhole } } });
+const owing = (...layers) => merged({ memo: { owed: [{ name: 'db-0' }] } }, ...layers);
+const ended = (fields) => ({
+  memo: { outcome: { phase: 'Completed', reason: 'Completed', message: 'Done.', ...fields } },
+});
+const RETRY = { memo: { retry: { at: +later('30s'), why: 'EC2 is busy.' } } };
+const PARTIAL = { memo: { draft: { isWhole: false } } };
+const COPIED = { seen: { inventory: { isCopied: true } } };
+
+table('the course of a backup', [
+  [
+    'a new backup begins',
+    { memo: undefined },
+    { state: 'Reconciling: New', status: { phase: 'New' }, actions: ['beginBackup'] },
+  ],
+  [
+    'a refused backup fails',
+    { seen: { refusal: { reason: 'InvalidSpec', message: 'No.' } } },
+    { state: 'Stalled: InvalidSpec', status: { phase: 'Failed' }, actions: [] },
+  ],
+  [
+    'a new backup waits for its retry time',
+    { memo: { ...RETRY.memo, begun: undefined } },
+    { actions: [], wakeAt: later('30s') },
+  ],
+  ['snapshots come before the archive', withVolume(PARTIAL), { actions: ['takeSnapshots'] }],
+  [
+    'a partial archive is continued',
+    PARTIAL,
+    { state: 'Reconciling: InProgress', message: /^7 objects/, actions: ['archiveObjects'], wakeAt: later('1h') },
+  ],
+  [
+    'the archive is written while snapshots wait for a retry',
+    withVolume(PARTIAL, RETRY),
+    { actions: ['archiveObjects'] },
+  ],
+  [
+    'snapshots are not requested before their retry time',
+    withVolume(RETRY),
+    { message: 'EC2 is busy.', actions: [], wakeAt: later('30s') },
+  ],
+  [
+    'snapshots are requested at their retry time',
+    withVolume(RETRY, { now: later('30s') }),
+    { actions: ['takeSnapshots'] },
+  ],
+  [
+    'a backup without snapshots finishes with its archive',
+    {},
+    { actions: ['finishBackup'], status: { phase: 'InProgress', objects: 7 } },
+  ],
+]);
+
+table('snapshots', [
+  [
+    'a pending snapshot holds back the manifest',
+    snapshot('pending'),
+    { message: /waits for 1 snapshot\./, actions: [], wakeAt: later('30s') },
+  ],
+  [
+    'a young backup polls every two seconds',
+    snapshot('pending', { memo: { begun: { startedAt: textAgo('1s') } } }),
+    { wakeAt: later('2s') },
+  ],
+  [
+    'an old backup polls every minute',
+    snapshot('pending', { memo: { begun: { startedAt: textAgo('2h') } } }),
+    { wakeAt: later('1m') },
+  ],
+  ['a ready snapshot lets the backup finish', snapshot('ready'), { actions: ['finishBackup'] }],
+  ['a failed snapshot is not waited for', snapshot('failed'), { actions: ['finishBackup'] }],
+  ['an unanswered request is not repeated within five minutes', asked('4m59s'), { actions: [] }],
+  ['an unanswered request is repeated after five minutes', asked('5m'), { actions: ['takeSnapshots'] }],
+  ['a snapshot that was deleted is not taken again', asked('5m', 'snap-1'), { actions: ['finishBackup'] }],
+  [
+    'a refused request is not repeated',
+    withVolume({ memo: { asks: { 0: { failure: 'Over quota.' } } } }),
+    { actions: ['finishBackup'] },
+  ],
+  ['a ready snapshot is copied', snapshot('ready', COPIED), { actions: ['copySnapshots'] }],
+  ['a pending snapshot is not copied', snapshot('pending', COPIED), { actions: [] }],
+  [
+    'a pending copy holds back the manifest',
+    snapshot('ready', COPIED, { seen: { copies: [{ index: 0, state: 'pending' }] } }),
+    { actions: [] },
+  ],
+  [
+    'a DynamoDB backup is not copied',
+    snapshot('ready', COPIED, { seen: { inventory: { sources: [{ sort: 'dynamoTable' }] } } }),
+    { actions: ['finishBackup'] },
+  ],
+]);
+
+table('post hooks', [
+  ['they run first, even under a pause', owing(PARTIAL), { steps: [{ action: 'runOwedHooks', isOwed: true }] }],
+  ['they run after the backup has ended', owing(ended()), { actions: ['runOwedHooks'] }],
+  ['they wait for their retry time', owing(RETRY), { actions: [], wakeAt: later('30s') }],
+  ['the archive is written while they wait', owing(RETRY, PARTIAL), { actions: ['archiveObjects'] }],
+  ['a deletion runs them at once', owing(RETRY, PARTIAL, { deleting: true }), { actions: ['runOwedHooks'] }],
+]);
+
+table('timeouts and deletion', [
+  [
+    'a partial archive is continued until the timeout',
+    merged(overdue('0s', false), { now: ago('1s') }),
+    { actions: ['archiveObjects'] },
+  ],
+  [
+    'a partial archive is abandoned at the timeout',
+    overdue('0s', false),
+    { steps: [{ action: 'abandonBackup', isOwed: true }] },
+  ],
+  ['a whole archive is kept at the timeout', overdue('0s', true), { actions: ['finishBackup'], wakeAt: later('10m') }],
+  ['a whole archive is abandoned ten minutes after the timeout', overdue('10m', true), { actions: ['abandonBackup'] }],
+  ['a deleted backup does not begin', { memo: undefined, deleting: true }, { actions: [] }],
+  ['a backup that is deleted midway is abandoned', { deleting: true }, { actions: ['abandonBackup'] }],
+  ['deleting a finished backup keeps its data', { ...ended(), deleting: true }, { actions: [] }],
+]);
+
+table('a finished backup', [
+  ['Completed is Ready', ended(), { state: 'Ready: Completed', actions: [], wakeAt: undefined }],
+  [
+    'PartiallyFailed is not Ready',
+    ended({ phase: 'PartiallyFailed', reason: 'HookFailed' }),
+    { state: 'Stalled: HookFailed' },
+  ],
+  [
+    'it is requeued for the end of its ttl',
+    ended({ expiration: later('1s').toISOString() }),
+    { status: { phase: 'Completed' }, wakeAt: later('1s') },
+  ],
+  [
+    'it expires at the end of its ttl',
+    ended({ expiration: textAgo('0s') }),
+    { message: /data is deleted/, status: { phase: 'Expired' } },
+  ],
+]);

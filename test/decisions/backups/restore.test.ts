@@ -1,0 +1,167 @@
+import { decideRestore } from '../../../functions/backups/restore/decide.js';
+import { restores } from '../../../functions/backups/restore/kind.js';
+import { inputOf, later, msAgo, NOW, running, tableOf, textAgo } from '../support.js';
+
+// The restore began an hour ago, and has just restored its last object.
+const BASE = {
+  spec: { backupName: 'nightly' },
+  seen: { databases: {}, unready: [] },
+  memo: {
+    begun: {
+      backup: { cluster: 'prod', namespace: 'shop', name: 'nightly', startedAt: textAgo('1d') },
+      targets: { shop: 'shop' },
+    },
+    startedAt: msAgo('1h'),
+    verified: { isWhole: true },
+    progress: { counts: { create: 3 }, doneAt: +NOW },
+  },
+};
+const table = tableOf((override) => decideRestore(inputOf(restores, BASE, override)));
+
+const UNSTARTED = { memo: { startedAt: undefined, verified: undefined, progress: undefined } };
+const MIDWAY = { memo: { progress: { doneAt: undefined } } };
+const UPDATE = { spec: { existingResourcePolicy: 'update' } };
+const WAITING = { memo: { progress: { doneAt: undefined, wait: { until: +later('9s'), why: 'A webhook is down.' } } } };
+const database = (state, known) => ({ seen: { databases: { orders: state } }, memo: { databases: { orders: known } } });
+const unreadyFor = (age) => ({
+  seen: { unready: ['The claim data is not bound.'] },
+  memo: { progress: { doneAt: msAgo(age) } },
+});
+const manyTargets = Object.fromEntries(Array.from({ length: 21 }, (_, index) => [`team-${index}`, `team-${index}`]));
+
+table('the course of a restore', [
+  [
+    'a refused restore fails',
+    { seen: { refusal: { reason: 'InvalidSpec', message: 'No.' } } },
+    { state: 'Stalled: InvalidSpec', status: { phase: 'Failed' }, actions: [] },
+  ],
+  ['a new restore begins', { memo: undefined }, { state: 'Reconciling: New', actions: ['beginRestore'] }],
+  [
+    'the archive is verified first, with no plan',
+    UNSTARTED,
+    { actions: ['verifyArchive'], plan: undefined, memo: { startedAt: +NOW }, wakeAt: later('4h') },
+  ],
+  [
+    'nothing is written while the archive is partly verified',
+    { memo: { verified: { isWhole: false }, progress: undefined } },
+    { actions: ['verifyArchive'] },
+  ],
+  [
+    'objects are restored as routine work',
+    MIDWAY,
+    { message: /3 created/, steps: [{ action: 'restoreObjects', isDisruptive: false }] },
+  ],
+  ['objects wait for their retry time', WAITING, { message: /webhook is down/, actions: [], wakeAt: later('9s') }],
+  ['the report is written last, even under a pause', {}, { steps: [{ action: 'finishRestore', isOwed: true }] }],
+  [
+    'a completed restore does nothing more',
+    { memo: { outcome: { phase: 'Completed', reason: 'Completed', message: '' } } },
+    { state: 'Ready: Completed', actions: [], wakeAt: undefined },
+  ],
+  [
+    'a partly failed restore is not Ready',
+    { memo: { outcome: { phase: 'PartiallyFailed', reason: 'Rejected', message: '' } } },
+    { state: 'Stalled: Rejected' },
+  ],
+]);
+
+table('existingResourcePolicy: update', [
+  [
+    'it waits for the guardrails, and locks its namespace',
+    { ...UPDATE, ...UNSTARTED },
+    {
+      status: { phase: 'New' },
+      actions: [],
+      plan: { once: true, steps: [{ verify: [{ target: { kind: 'Namespace', name: 'shop' } }], within: '4h' }] },
+    },
+  ],
+  [
+    'a proposed plan does not start it',
+    { ...UPDATE, ...UNSTARTED, plans: running('restore', { phase: 'Proposed' }) },
+    { actions: [] },
+  ],
+  [
+    'a running plan starts it',
+    { ...UPDATE, ...UNSTARTED, plans: running('restore') },
+    { actions: ['verifyArchive'], memo: { startedAt: +NOW } },
+  ],
+  [
+    'a rejected plan fails it',
+    {
+      ...UPDATE,
+      ...UNSTARTED,
+      plans: running('restore', { phase: 'Proposed', state: { reason: 'Rejected', message: 'No.' } }),
+    },
+    { actions: ['finishRestore'], memo: { failure: { reason: 'Rejected' }, startedAt: undefined } },
+  ],
+  [
+    'a dry run needs no plan',
+    { spec: { ...UPDATE.spec, dryRun: true }, ...UNSTARTED },
+    { actions: ['verifyArchive'], plan: undefined },
+  ],
+  [
+    'a pause holds back its writes',
+    { ...UPDATE, ...MIDWAY },
+    { steps: [{ action: 'restoreObjects', isDisruptive: true }] },
+  ],
+  [
+    'it locks at most 20 namespaces',
+    { ...UPDATE, memo: { ...UNSTARTED.memo, begun: { targets: manyTargets } } },
+    { plan: { message: /and more/, steps: [{ verify: { length: 20 } }] } },
+  ],
+  [
+    'its plan is kept until the sequencer has seen the end',
+    { memo: { outcome: { phase: 'Completed', message: '' } }, plans: running('restore') },
+    { plan: { intent: 'restore' }, wakeAt: NOW },
+  ],
+]);
+
+table('databases and drills', [
+  ['a database is restored', database('due'), { actions: ['restoreDatabases'] }],
+  ['a request is not repeated within 20 seconds', database('due', { askedAt: msAgo('19s') }), { actions: [] }],
+  [
+    'a request is repeated after 20 seconds',
+    database('due', { askedAt: msAgo('20s') }),
+    { actions: ['restoreDatabases'] },
+  ],
+  [
+    'a busy database holds back the report',
+    database('busy'),
+    { message: /database orders/, actions: [], wakeAt: later('20s') },
+  ],
+  [
+    'a failed database is not waited for',
+    database('due', { askedAt: 0, failure: 'Over quota.' }),
+    { actions: ['finishRestore'] },
+  ],
+  [
+    'a drill waits ten minutes for its claims',
+    unreadyFor('9m50s'),
+    { message: /not bound/, actions: [], wakeAt: later('59s') },
+  ],
+  ['a drill stops waiting after ten minutes', unreadyFor('10m'), { actions: ['finishRestore'] }],
+]);
+
+table('timeouts and deletion', [
+  [
+    'it goes on until its timeout',
+    { ...MIDWAY, now: later('2h59m59s') },
+    { actions: ['restoreObjects'], wakeAt: later('3h') },
+  ],
+  [
+    'it fails at the default timeout of four hours',
+    { ...MIDWAY, now: later('3h') },
+    { actions: ['finishRestore'], memo: { failure: { reason: 'TimedOut' } } },
+  ],
+  [
+    'a timeout names what it waited for',
+    { ...WAITING, spec: { timeout: '1h' } },
+    { memo: { failure: { reason: 'TimedOut', message: /webhook is down/ } } },
+  ],
+  ['a deleted restore does not begin', { memo: undefined, deleting: true }, { actions: [] }],
+  [
+    'a restore that is deleted midway writes its report',
+    { ...MIDWAY, deleting: true },
+    { actions: ['finishRestore'], memo: { failure: { reason: 'Deleted' } } },
+  ],
+]);

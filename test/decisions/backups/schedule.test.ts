@@ -1,0 +1,266 @@
+import { decideSchedule } from '../../../functions/backups/schedule/decide.js';
+import { backupSchedules } from '../../../functions/backups/schedule/kind.js';
+import { slotsOf } from '../../../functions/backups/schedule/runs.js';
+import { ago, inputOf, later, merged, msAgo, NOW, tableOf, textAgo } from '../support.js';
+
+const cursor = (cron, through) => slotsOf(cron, undefined, undefined, through).cursor;
+// The schedule is hourly, and its slot at noon has been dealt with.
+const HOURLY = '0 * * * *';
+const BASE = {
+  spec: { schedule: HOURLY },
+  seen: { clusterId: 'this', stored: [], objects: [] },
+  memo: { since: msAgo('1h'), backups: cursor(HOURLY, NOW) },
+};
+const decide = (override) => decideSchedule(inputOf(backupSchedules, BASE, override));
+const table = tableOf(decide);
+
+const stored = (age, phase = 'Completed') => ({
+  id: age,
+  name: `web-${age}`,
+  startedAt: textAgo(age),
+  phase,
+  clusterId: 'this',
+});
+const statusOf = (phase, reason) => ({
+  phase,
+  completionTimestamp: textAgo('0s'),
+  conditions: [{ type: 'Ready', reason, message: 'It broke.' }],
+});
+const attempt = (number, status, now = NOW) => ({
+  memo: { attempt: { name: 'web-noon', slot: +NOW, number, createdAt: +NOW } },
+  seen: { backup: status && { status } },
+  now,
+});
+const FAILED = statusOf('Failed', 'TimedOut');
+const MISSED = '3 slots passed.';
+const toldOf = (override) => merged(override, { memo: decide(override).steps.at(-1).afterwards });
+const brief = (override) => merged(override, { spec: { template: { timeout: '10m' } } });
+
+table('slots', [
+  [
+    'a new schedule waits for its first slot',
+    { memo: undefined },
+    { state: 'Ready: Scheduled', actions: [], status: { nextBackup: '2030-01-01T13:00:00Z' }, wakeAt: later('1h') },
+  ],
+  [
+    'a changed schedule waits for its first slot',
+    { spec: { schedule: '30 * * * *' }, now: later('45m') },
+    { actions: [], wakeAt: later('90m') },
+  ],
+  ['nothing is created before the slot', { now: later('59m59s') }, { actions: [] }],
+  [
+    'a slot creates a Backup from the template',
+    { spec: { template: { ttl: '1d' } }, now: later('1h') },
+    {
+      steps: [
+        {
+          action: 'createBackup',
+          target: 'web-20300101130000',
+          spec: { ttl: '1d' },
+          afterwards: { backups: { through: +later('1h') } },
+        },
+      ],
+    },
+  ],
+  [
+    'a slot that is ten minutes late is not missed',
+    { now: later('70m') },
+    { steps: [{ afterwards: { missed: undefined } }] },
+  ],
+  [
+    'a slot that is later than that is missed',
+    { now: later('70m1s') },
+    { steps: [{ afterwards: { missed: /^1 slot from/ } }] },
+  ],
+  [
+    'one backup makes up for all missed slots',
+    { now: later('3h30m') },
+    { steps: [{ target: 'web-20300101150000', afterwards: { missed: /^3 slots from 2030-01-01T13:00:00Z/ } }] },
+  ],
+  [
+    'missed slots are announced',
+    { memo: { missed: MISSED } },
+    { status: { missed: MISSED }, steps: [{ action: 'sendNotice', message: MISSED }] },
+  ],
+  ['missed slots are announced only once', toldOf({ memo: { missed: MISSED } }), { actions: [] }],
+  [
+    'a running backup does not block the next slot',
+    attempt(1, { phase: 'InProgress' }, later('1h')),
+    { actions: ['createBackup'] },
+  ],
+  [
+    'a refused schedule creates nothing, and keeps its alarm',
+    { spec: { rpo: '2h' }, seen: { refusal: { reason: 'InvalidSpec', message: 'No.' } }, now: later('1h') },
+    { state: 'Stalled: InvalidSpec', actions: [], alarmAt: later('1h') },
+  ],
+]);
+
+test.each([
+  ['skip', '2030-03-30T12:00:00Z', ['2030-03-31T01:00:00.000Z', '2030-04-01T00:30:00.000Z']],
+  ['repeat', '2030-10-26T12:00:00Z', ['2030-10-27T00:30:00.000Z', '2030-10-28T01:30:00.000Z']],
+])('02:30 in Berlin runs once on the night when the clocks %s it', (_, start, expected) => {
+  const spec = { schedule: '30 2 * * *', timeZone: 'Europe/Berlin' };
+  const created = [];
+  let memo;
+  for (let halfHours = 0; halfHours <= 80; halfHours++) {
+    const decision = decide({ spec, memo, now: new Date(Date.parse(start) + halfHours * 1_800_000) });
+    const [step] = decision.steps.filter(({ action }) => action === 'createBackup');
+    memo = { ...decision.memo, ...step?.afterwards, attempt: undefined };
+    if (step) created.push(new Date(step.afterwards.attempt.slot).toISOString());
+  }
+  expect([created, memo.missed]).toEqual([expected, undefined]);
+});
+
+table('failed backups', [
+  [
+    'a failure is announced, and retried in five minutes',
+    attempt(1, FAILED),
+    { state: 'Reconciling: BackupFailed', actions: ['sendNotice'], wakeAt: later('5m') },
+  ],
+  [
+    'the second try follows after five minutes',
+    toldOf(attempt(1, FAILED, later('5m'))),
+    { steps: [{ target: 'web-20300101120000-try2' }] },
+  ],
+  ['there is a third try', toldOf(attempt(2, FAILED, later('5m'))), { steps: [{ target: 'web-20300101120000-try3' }] }],
+  ['there is no fourth try', toldOf(attempt(3, FAILED, later('5m'))), { actions: [], wakeAt: later('1h') }],
+  [
+    'a failure that would recur is not retried',
+    toldOf(attempt(1, statusOf('PartiallyFailed', 'Incomplete'), later('5m'))),
+    { message: /is not whole/, actions: [] },
+  ],
+  [
+    'the next slot goes before a retry',
+    toldOf(attempt(1, FAILED, later('1h'))),
+    { steps: [{ target: 'web-20300101130000' }] },
+  ],
+  [
+    'a backup has ten minutes past its timeout',
+    brief(attempt(1, { phase: 'InProgress' }, later('19m59s'))),
+    { state: 'Ready: Scheduled', wakeAt: later('20m') },
+  ],
+  [
+    'a backup that takes longer is stuck',
+    brief(attempt(1, { phase: 'InProgress' }, later('20m'))),
+    { state: 'Reconciling: BackupFailed', message: /is stuck/ },
+  ],
+  [
+    'a backup that was deleted midway has failed',
+    brief(attempt(1, undefined, later('20m'))),
+    { message: /was deleted before it had finished/ },
+  ],
+  [
+    'a completed backup is remembered as done',
+    attempt(1, { phase: 'Completed' }),
+    { state: 'Ready: Scheduled', memo: { attempt: { isDone: true } } },
+  ],
+  [
+    'deleting a completed backup is no failure',
+    merged(brief(attempt(1, undefined, later('30m'))), { memo: { attempt: { isDone: true } } }),
+    { state: 'Ready: Scheduled' },
+  ],
+]);
+
+const withRpo = (backups, spec) => ({ spec: { rpo: '90m', ...spec }, seen: { stored: backups } });
+table('the recovery point', [
+  [
+    'it holds until the newest good backup is as old as the rpo',
+    withRpo([stored('89m')]),
+    { conditions: { WithinRpo: 'True: WithinRpo' }, alarmAt: later('1m'), wakeAt: later('1m') },
+  ],
+  ['it is breached from then on', withRpo([stored('90m')]), { state: 'Reconciling: RpoBreached', alarmAt: NOW }],
+  [
+    'a partly failed backup does not count',
+    withRpo([stored('1m', 'PartiallyFailed'), stored('2h')]),
+    { state: 'Reconciling: RpoBreached', status: { lastGoodBackup: 'web-2h', backups: 2 } },
+  ],
+  ['without a backup it runs from when the schedule was first seen', withRpo([]), { alarmAt: later('30m') }],
+  [
+    'a breach says that the schedule is suspended',
+    withRpo([stored('2h')], { suspend: true }),
+    { conditions: { WithinRpo: 'False: RpoBreached' }, message: /is suspended/ },
+  ],
+  [
+    'there is no alarm without an rpo',
+    { seen: { stored: [stored('9d')] } },
+    { state: 'Ready: Scheduled', alarmAt: undefined },
+  ],
+]);
+
+const drilling = (...layers) =>
+  merged(
+    {
+      spec: { drill: { schedule: HOURLY } },
+      seen: { stored: [stored('1h')] },
+      memo: { drills: cursor(HOURLY, ago('1m')) },
+    },
+    ...layers,
+  );
+const drilled = (status) =>
+  drilling({ memo: { drill: 'last', drills: cursor(HOURLY, NOW) }, seen: { drill: { status } } });
+table('drills', [
+  [
+    'a due drill restores from the schedule',
+    drilling(),
+    {
+      steps: [
+        { action: 'createDrill', target: 'web-20300101120000-drill', spec: { scheduleName: 'web', drill: true } },
+      ],
+    },
+  ],
+  [
+    'a drill waits for a good backup',
+    drilling({ seen: { stored: [stored('1h', 'PartiallyFailed')] } }),
+    { actions: [] },
+  ],
+  [
+    'a drill waits for the one before',
+    drilling({ seen: { drill: { status: { phase: 'InProgress' } } } }),
+    { actions: [] },
+  ],
+  [
+    'a drill that passes reports its time',
+    drilled({ phase: 'Completed', restoreTime: '42s' }),
+    { conditions: { Drilled: 'True: DrillPassed' }, status: { restoreTime: '42s' }, actions: [] },
+  ],
+  [
+    'a drill that fails is announced',
+    drilled(FAILED),
+    { state: 'Reconciling: DrillFailed', steps: [{ action: 'sendNotice', message: /It broke/ }] },
+  ],
+  [
+    'removing the drill forgets its failure',
+    { memo: { drilled: { name: 'last' } } },
+    { state: 'Ready: Scheduled', memo: { drilled: undefined } },
+  ],
+]);
+
+const THREE = ['1h', '2h', '3h'].map((age) => stored(age));
+const records = (kind, phase) => ({
+  seen: { objects: [2, 1, 4, 3].map((number) => ({ kind, metadata: { name: `web-${number}` }, status: { phase } })) },
+});
+table('clean-up', [
+  [
+    'the retention retires the oldest backup',
+    { spec: { retention: { last: 2 } }, seen: { stored: THREE } },
+    { steps: [{ action: 'retireBackups', before: ['web-3h'], afterwards: { retired: ['3h'] } }] },
+  ],
+  [
+    "the template's ttl retires backups",
+    { spec: { template: { ttl: '2h' } }, seen: { stored: THREE } },
+    { steps: [{ before: ['web-2h', 'web-3h'] }] },
+  ],
+  [
+    'a retired backup takes no place of another',
+    { spec: { retention: { last: 2 } }, seen: { stored: THREE }, memo: { retired: ['1h', 'gone'] } },
+    { actions: [], status: { backups: 2 }, memo: { retired: ['1h'] } },
+  ],
+  [
+    'three failed Backups are kept',
+    records('Backup', 'Failed'),
+    { steps: [{ action: 'deleteRecord', target: 'Backup web-1' }] },
+  ],
+  ['three drills are kept', records('Restore', 'Completed'), { steps: [{ target: 'Restore web-1' }] }],
+  ['Backups that have data are all kept', records('Backup', 'PartiallyFailed'), { actions: [] }],
+  ['running drills are all kept', records('Restore', 'InProgress'), { actions: [] }],
+]);
