@@ -1,0 +1,185 @@
+import { decideIssuer } from '../../../functions/certificates/issuer/decide.js';
+import { clusterIssuers } from '../../../functions/certificates/issuer/kinds.js';
+import { registrationOf } from '../../../functions/certificates/issuer/remote.js';
+import { ADOPT, inputOf, later, merged, tableOf } from '../support.js';
+import { ACME, issue, rootCA } from './support.js';
+
+const table = tableOf((override) => decideIssuer(inputOf(clusterIssuers, override)));
+
+const ROOT = rootCA();
+const inSecret = (files) => ({
+  spec: { ca: { secretName: 'ca' } },
+  seen: { material: { source: 'secret', id: 'ca', files } },
+});
+const managed = (files, ...layers) =>
+  merged(
+    { spec: { managedCA: { commonName: 'Root' } }, seen: { material: { source: 'vault', id: 'root', files } } },
+    ...layers,
+  );
+const invalid = (message) => ({ state: 'Stalled: InvalidCA', message });
+const CAN_SIGN = { state: 'Ready: CanSign', actions: [] };
+
+table('a CA in a Secret', [
+  [
+    'selfSigned needs no CA',
+    { spec: { selfSigned: {} }, seen: { material: { source: 'selfSigned' } } },
+    { ...CAN_SIGN, wakeAt: undefined },
+  ],
+  [
+    'a valid CA can sign until it expires',
+    inSecret(ROOT.files),
+    { ...CAN_SIGN, status: { subject: 'CN=Root', caCertificate: ROOT.files.certificate }, wakeAt: later('3649d') },
+  ],
+  ['a missing Secret may still come', inSecret('absent'), { state: 'Reconciling: CANotFound' }],
+  [
+    'a CA that is not yet valid is waited for',
+    inSecret(rootCA({ notBefore: later('1h') }).files),
+    { state: 'Reconciling: CANotYetValid', wakeAt: later('1h') },
+  ],
+  ['an expired CA is reported', inSecret(rootCA({ duration: '1d' }).files), { state: 'Stalled: CAExpired' }],
+  ['a missing key is reported', inSecret({ ...ROOT.files, privateKey: '' }), invalid(/no readable private key/)],
+  [
+    'a missing certificate is reported',
+    inSecret({ ...ROOT.files, certificate: '' }),
+    invalid(/no readable certificate/),
+  ],
+  [
+    "another CA's key is reported",
+    inSecret({ ...ROOT.files, privateKey: rootCA().files.privateKey }),
+    invalid(/does not belong/),
+  ],
+  ['a leaf certificate is reported', inSecret(issue({ commonName: 'web' }).files), invalid(/isCA: true/)],
+]);
+
+const BRIEF = merged(managed(rootCA({ duration: '300d' }).files), { spec: { managedCA: { duration: '300d' } } });
+const withCA = (managedCA) => managed(ROOT.files, { spec: { managedCA } });
+table('a managed CA', [
+  ['a new issuer creates its root', managed('absent'), { steps: [{ action: 'createRoot', reason: 'RootCreated' }] }],
+  [
+    "it inherits the predecessor's root",
+    managed('absent', { seen: { inheritance: ROOT.files } }),
+    { steps: [{ reason: 'RootInherited' }] },
+  ],
+  [
+    'a lost root is not replaced',
+    managed('absent', { status: { secretId: 'root' } }),
+    { state: 'Stalled: CALost', actions: [], status: { secretId: 'root' } },
+  ],
+  [
+    'a root that is scheduled for deletion is not replaced',
+    managed('deleted'),
+    { state: 'Stalled: CADeleted', message: /restore-secret/, actions: [], wakeAt: later('5m') },
+  ],
+  ['a sound root is checked each hour', managed(ROOT.files), { ...CAN_SIGN, wakeAt: later('1h') }],
+  [
+    'it is not renewed before two thirds of its life',
+    { ...BRIEF, now: later('198d23h59m') },
+    { actions: [], wakeAt: later('199d') },
+  ],
+  ['it is renewed at two thirds of its life', { ...BRIEF, now: later('199d') }, { actions: ['renewRoot'] }],
+  ['it is renewed after it has expired', { ...BRIEF, now: later('400d') }, { actions: ['renewRoot'] }],
+  ['a new duration renews it', withCA({ duration: '300d' }), { actions: ['renewRoot'] }],
+  ['a new duration does not renew a shared root', withCA({ duration: '300d', shared: 'fleet' }), CAN_SIGN],
+  [
+    'a root of another name is kept',
+    withCA({ commonName: 'Other' }),
+    { state: 'Stalled: CAMismatch', message: /"Root"/, actions: [] },
+  ],
+  [
+    'a root of another key type is kept',
+    withCA({ privateKey: { algorithm: 'RSA' } }),
+    { state: 'Stalled: CAMismatch', actions: [] },
+  ],
+  ['deleting the issuer keeps its root', managed(ROOT.files, { deleting: true }), { actions: [] }],
+]);
+
+const acme = (remote, spec, memo) => ({
+  spec: { acme: { ...ACME, ...spec } },
+  seen: { material: { source: 'remote' }, remote: { hasKey: false, givenKey: '', bindingKey: '', ...remote } },
+  memo,
+});
+const REGISTERED = { account: { of: registrationOf(ACME), url: 'account' } };
+const REGISTERS = { state: 'Reconciling: NoAccount', actions: ['registerAccount'] };
+const arn = 'arn:aws:acm-pca:us-east-1:123456789012:certificate-authority/1';
+const privateCA = (described) => ({
+  spec: { awsPrivateCA: { arn } },
+  seen: { material: { source: 'remote' }, remote: { described } },
+});
+table('remote issuers', [
+  ['ACME registers an account', acme(), REGISTERS],
+  [
+    'a registered account can sign',
+    acme({ hasKey: true }, {}, REGISTERED),
+    { ...CAN_SIGN, status: { readyFor: ACME.server, account: 'account' } },
+  ],
+  [
+    'another server needs another account',
+    acme({ hasKey: true }, { server: 'https://other.example.com' }, REGISTERED),
+    REGISTERS,
+  ],
+  ['a lost account key needs another account', acme({}, {}, REGISTERED), REGISTERS],
+  [
+    'a binding waits for its key',
+    acme({}, { externalAccountBinding: { keyID: 'id', keySecretRef: { name: 'eab', key: 'hmac' } } }),
+    { state: 'Reconciling: BindingNotFound', actions: [] },
+  ],
+  ['a given ECDSA key is used', acme({ givenKey: ROOT.files.privateKey }), REGISTERS],
+  [
+    'an unreadable given key is refused',
+    acme({ givenKey: 'garbage' }),
+    { state: 'Stalled: InvalidAccountKey', actions: [] },
+  ],
+  [
+    'an active Private CA can sign',
+    privateCA({ chain: ROOT.files.certificate }),
+    { ...CAN_SIGN, status: { readyFor: arn }, wakeAt: later('1h') },
+  ],
+  [
+    'a missing Private CA is looked for again',
+    privateCA(undefined),
+    { state: 'Reconciling: CANotFound', wakeAt: later('5m') },
+  ],
+  ['a disabled Private CA is reported', privateCA({ status: 'DISABLED' }), { state: 'Reconciling: CANotActive' }],
+]);
+
+const OURS = { 'outrigger.dev/trust-bundle-of': 'ClusterIssuer/web' };
+const bundle = (namespace, annotations, roots = ROOT.files.certificate) => ({
+  metadata: { namespace, annotations },
+  data: { 'ca.crt': roots },
+});
+const bundles = (configMaps, ...layers) =>
+  managed(
+    ROOT.files,
+    {
+      spec: { trustBundle: { configMapName: 'roots', namespaceSelector: { matchLabels: { trusts: 'yes' } } } },
+      seen: {
+        bundles: {
+          configMaps,
+          namespaces: [{ metadata: { name: 'shop', labels: { trusts: 'yes' } } }, { metadata: { name: 'lab' } }],
+        },
+      },
+    },
+    ...layers,
+  );
+const WRITES = { steps: [{ action: 'writeBundles', message: /in 1 namespace\./, roots: ROOT.files.certificate }] };
+table('the trust bundle', [
+  ['it is written to the selected namespaces', bundles([]), WRITES],
+  ['a current bundle is left alone', bundles([bundle('shop', OURS)]), { actions: [] }],
+  ['an outdated bundle is rewritten', bundles([bundle('shop', OURS, 'older')]), WRITES],
+  [
+    'it is removed from a namespace that is no longer selected',
+    bundles([bundle('shop', OURS), bundle('lab', OURS)]),
+    WRITES,
+  ],
+  [
+    'a foreign ConfigMap is named and left',
+    bundles([bundle('shop')]),
+    { ...CAN_SIGN, status: { foreignBundles: ['shop'] } },
+  ],
+  ['a foreign ConfigMap is adopted on request', bundles([bundle('shop')], { metadata: ADOPT }), WRITES],
+  [
+    'it waits for a renewal of the root',
+    bundles([], { spec: { managedCA: { duration: '300d' } } }),
+    { actions: ['renewRoot'] },
+  ],
+]);
