@@ -1,0 +1,205 @@
+import { decideDelivery } from '../../../functions/fleet/delivery/decide.js';
+import { fleetDeliveries } from '../../../functions/fleet/delivery/kind.js';
+import { ownFieldsOf } from '../../../functions/fleet/delivery/ownership.js';
+import { deployment, inputOf, later, merged, msAgo, NOW, running, tableOf } from '../support.js';
+
+const LIVE = deployment('api', { metadata: { labels: { 'outrigger.dev/rollout': 'web' } } });
+const item = (live, fields) => ({ seen: { items: [{ identity: 'api', manifest: LIVE, type: {}, live, ...fields }] } });
+// The guardrails have admitted the revision "new", and its one object is applied and healthy.
+const BASE = merged(item(LIVE), {
+  seen: {
+    order: {
+      id: 'order',
+      revision: 'new',
+      trial: { soak: '5m' },
+      terms: { timeout: '10m', drift: 'Correct', adopt: false },
+      sentAt: +NOW,
+    },
+    ...{ revision: 'new', rendering: 'new', checks: [] },
+  },
+  memo: {
+    good: 'old',
+    trial: { order: 'order', isAdmitted: true },
+    inventory: { api: { applied: { rendering: 'new', fields: ownFieldsOf(LIVE, 'web') } } },
+  },
+});
+const table = tableOf((override) => decideDelivery(inputOf(fleetDeliveries, BASE, override)));
+
+const trial = (fields) => ({ memo: { trial: fields } });
+const terms = (fields) => ({ seen: { order: { terms: fields } } });
+const unapplied = (...layers) => merged({ memo: { inventory: { api: { applied: undefined } } } }, ...layers);
+const labelled = (labels) => unapplied(item({ ...LIVE, metadata: { ...LIVE.metadata, labels } }));
+const trouble = (age, isFinal) =>
+  trial({ trouble: { message: 'The server refused.', at: msAgo(age), isFinal, identities: ['api'] } });
+const UNADMITTED = trial({ order: 'earlier', isAdmitted: undefined });
+const LEFT_OVER = { memo: { inventory: { gone: {} } } };
+const failed = (message) => ({
+  state: 'Stalled: Failed',
+  message,
+  actions: [],
+  wakeAt: NOW,
+  status: { lastGood: 'old' },
+});
+const APPLIES = { steps: [{ action: 'applyObjects', identities: ['api'], isDisruptive: true }] };
+
+table('applying', [
+  [
+    'a delivery without an order leaves',
+    { seen: { order: undefined } },
+    { state: 'Reconciling: Released', actions: ['leaveRollout'] },
+  ],
+  [
+    'a new order waits for the guardrails',
+    unapplied(UNADMITTED),
+    { state: 'Reconciling: Waiting', planned: ['apply'], actions: [], status: { revision: undefined } },
+  ],
+  [
+    "an earlier order's plan does not admit it",
+    unapplied(UNADMITTED, { plans: running('earlier', { stage: 'apply' }) }),
+    { actions: [] },
+  ],
+  [
+    'its own plan admits it',
+    unapplied(UNADMITTED, { plans: running('order', { stage: 'apply' }) }),
+    { state: 'Reconciling: Applying', ...APPLIES },
+  ],
+  [
+    'the plan ends once the objects are applied',
+    { plans: running('order', { stage: 'apply' }) },
+    { finishedStages: ['apply'], actions: [] },
+  ],
+  ['what has left the source is pruned', LEFT_OVER, { steps: [{ action: 'pruneObjects', identities: ['gone'] }] }],
+  ['pruning waits until all is applied', unapplied(LEFT_OVER), APPLIES],
+  [
+    'nothing is pruned while a kind is not served',
+    unapplied(LEFT_OVER, item(undefined, { type: undefined })),
+    { message: /does not serve/, actions: [] },
+  ],
+  [
+    'an error is not retried within ten seconds',
+    unapplied(trouble('9s')),
+    { message: 'The server refused.', actions: [] },
+  ],
+  ['an error is retried after ten seconds', unapplied(trouble('10s')), APPLIES],
+  ['a final error fails the revision', unapplied(trouble('1s', true)), failed('The server refused.')],
+  ['a revision that does not render fails', { seen: { flaw: 'A value is missing.' } }, failed('A value is missing.')],
+  ['an existing object fails the revision', labelled({}), failed(/set adopt/)],
+  ['an existing object is adopted on request', merged(labelled({}), terms({ adopt: true })), APPLIES],
+  [
+    "another rollout's object is never adopted",
+    merged(labelled({ 'outrigger.dev/rollout': 'other' }), terms({ adopt: true })),
+    failed(/FleetRollout other/),
+  ],
+  [
+    "Outrigger's own objects are never adopted",
+    merged(labelled({ 'outrigger.dev/installed': 'true' }), terms({ adopt: true })),
+    failed(/own installation/),
+  ],
+]);
+
+const UNREADY = item(merged(LIVE, { status: { availableReplicas: 1 } }));
+const BROKEN = item(merged(LIVE, { status: { conditions: [{ reason: 'ProgressDeadlineExceeded' }] } }));
+const ailing = (age, seen = '10s') => trial({ ailing: { since: msAgo(age), seenAt: msAgo(seen) } });
+const check = (outcome) => ({ seen: { checks: [{ outcome, message: 'The alarm is not OK.' }] } });
+const healthyFor = (age) => trial({ healthySince: msAgo(age) });
+const UNDECIDED = { state: 'Reconciling: Applying' };
+
+table('health', [
+  [
+    'a healthy revision soaks',
+    {},
+    { state: 'Reconciling: Soaking', message: /until 2030-01-01T12:05:00Z/, wakeAt: later('20s') },
+  ],
+  [
+    'it soaks to the last second',
+    healthyFor('4m59s'),
+    { state: 'Reconciling: Soaking', status: { lastGood: 'old' }, wakeAt: later('1s') },
+  ],
+  [
+    'it passes after the soak',
+    healthyFor('5m'),
+    { state: 'Ready: Current', status: { lastGood: 'new' }, wakeAt: later('5m') },
+  ],
+  ['a new ailment is polled after two seconds', UNREADY, { ...UNDECIDED, wakeAt: later('2s') }],
+  [
+    'an unhealthy revision has until the timeout',
+    merged(UNREADY, ailing('9m59s')),
+    { ...UNDECIDED, wakeAt: later('20s') },
+  ],
+  ['it fails at the timeout', merged(UNREADY, ailing('10m')), failed(/not healthy within 10m/)],
+  ['an object that has failed gets a minute', merged(BROKEN, ailing('59s')), UNDECIDED],
+  ['it fails the revision after that', merged(BROKEN, ailing('1m')), failed(/progress deadline/)],
+  ['a cluster that was offline gets another look', merged(UNREADY, ailing('1h', '3m1s')), UNDECIDED],
+  ['a check without data is no pass', check('noData'), UNDECIDED],
+  ['a check that fails from the start gets the timeout', check('fail'), UNDECIDED],
+  [
+    'a check that fails in the soak fails the revision',
+    merged(check('fail'), healthyFor('1m')),
+    failed('The alarm is not OK.'),
+  ],
+  [
+    'a relapse starts the soak again',
+    merged(healthyFor('9m'), ailing('1m')),
+    { state: 'Reconciling: Soaking', memo: { trial: { healthySince: +NOW } } },
+  ],
+  [
+    'relapses add up to the timeout',
+    merged(UNREADY, ailing('1m'), trial({ relapsedFor: 540_000 })),
+    failed(/within 10m/),
+  ],
+]);
+
+const passed = (...layers) => merged(trial({ hasPassed: true }), ...layers);
+const EDITED = item(merged(LIVE, { metadata: { managedFields: [], uid: 'recreated' } }));
+const REPAIRS = { steps: [{ action: 'applyObjects', isRepair: true, isDisruptive: false }] };
+const returnTo = (revision) => unapplied(UNADMITTED, { seen: { order: { revision, trial: undefined }, revision } });
+
+table('drift and going back', [
+  [
+    'drift is corrected, unless a pause holds it',
+    passed(EDITED),
+    { state: 'Reconciling: Drifted', steps: [{ action: 'correctDrift', isDisruptive: true }] },
+  ],
+  [
+    'drift: Report changes nothing',
+    passed(EDITED, terms({ drift: 'Report' })),
+    { state: 'Reconciling: Drifted', actions: [] },
+  ],
+  [
+    'a deleted object is put back',
+    passed(item(undefined)),
+    { state: 'Reconciling: Degraded', actions: ['correctDrift'] },
+  ],
+  [
+    'a Job that was cleared away does not run again',
+    passed(item(undefined, { manifest: { ...LIVE, kind: 'Job' } })),
+    { state: 'Ready: Current', actions: [] },
+  ],
+  [
+    'a revision that has passed only degrades',
+    passed(UNREADY),
+    { state: 'Reconciling: Degraded', wakeAt: later('1m') },
+  ],
+  [
+    'a failed cluster goes back by itself',
+    unapplied(trial({ failure: 'It broke.' }), { seen: { revision: 'old' } }),
+    { state: 'Stalled: Failed', ...REPAIRS, wakeAt: later('1m') },
+  ],
+  [
+    'a failed first revision stays',
+    unapplied(trial({ failure: 'It broke.' }), { memo: { good: undefined } }),
+    { state: 'Stalled: Failed', actions: [] },
+  ],
+  [
+    'the way back goes on past an object that is refused',
+    merged(returnTo('old'), LEFT_OVER, trial({ order: 'order' }), trouble('59s', true)),
+    { steps: [{ action: 'pruneObjects', identities: ['gone'] }] },
+  ],
+  [
+    'that object is tried again after a minute',
+    merged(returnTo('old'), trial({ order: 'order' }), trouble('1m', true)),
+    REPAIRS,
+  ],
+  ['going back to a known revision needs no plan', returnTo('old'), { ...REPAIRS, planned: [] }],
+  ['going back to an unknown revision needs one', returnTo('unknown'), { actions: [], planned: ['apply'] }],
+]);
