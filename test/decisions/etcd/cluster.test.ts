@@ -1,10 +1,10 @@
 import { decideEtcd } from '../../../functions/etcd/decide.js';
+import { etcdClusters } from '../../../functions/etcd/kind.js';
 import { namesOf, SHAPE_ANNOTATION, VOTER_LABEL } from '../../../functions/etcd/names.js';
 import { contentOfRecord } from '../../../functions/etcd/record.js';
 import { digestOf } from '../../../shared/digest.js';
-import { HOUR, MINUTE } from '../../../shared/time/duration.js';
-
-// The guards of the decision that a sandbox's members cannot easily be brought to.
+import { HOUR, MINUTE, parseDuration } from '../../../shared/time/duration.js';
+import { merged, resourceOf, tableOf } from '../support.js';
 
 const NOW = Date.parse('2030-01-01T00:30:00Z');
 const CLUSTER_ID = '0000000000000007';
@@ -40,12 +40,12 @@ function memberOf(ordinal, all, hasQuorum, given) {
 }
 
 /** The first member leads. Each is healthy, and has a snapshot from this hour, unless told. */
-function situationOf(given, { size = 3, shape = SHAPE, hasQuorum = true, disruptionsAllowed = 1, memo } = {}) {
+function situationOf(given, { size = 3, shape = SHAPE, hasQuorum = true, disruptionsAllowed = 1, memo, spec } = {}) {
   const all = given.map((_, index) => index + 1);
   const members = given.map((each, index) => memberOf(index + 1, all, hasQuorum, each));
   const voters = members.filter(({ record }) => record.phase === 'voting').length;
   return {
-    resource: { kind: 'EtcdCluster', metadata, spec: { size, version: shape.version } },
+    resource: resourceOf(etcdClusters, { metadata, spec: { size, version: shape.version, ...spec } }),
     seen: {
       ...{ names, shape, members, folder: 'etcd/' },
       quorum: hasQuorum ? { leader: members[0], clusterId: CLUSTER_ID, strangers: [] } : undefined,
@@ -167,3 +167,147 @@ test('nothing is changed in another cluster than the one that it has had', () =>
   const situation = situationOf([{}, {}, {}], { size: 5, memo: { clusterId: 'another' } });
   expect([decideEtcd(situation).findings[0].reason, deedsIn(situation)]).toEqual(['OtherCluster', []]);
 });
+
+const inputFor = ({ members = [{}, {}, {}], seen, ...circumstances }) =>
+  merged(situationOf(members, circumstances), { seen: { ...seen } });
+const table = tableOf((override) => decideEtcd(inputFor(override)));
+
+const since = (duration) => NOW - parseDuration(duration);
+const within = (duration) => new Date(NOW + parseDuration(duration));
+const refused = (reason) => ({ state: `Stalled: ${reason}`, actions: [], planned: [] });
+const unprepared = (obstacle) => ({ seen: { lacking: [], obstacle } });
+const unfounded = (fields) => ({ members: [], hasQuorum: false, memo: { clusterId: undefined }, ...fields });
+const restoring = (restore) => unfounded({ spec: { restore: { cluster: 'old' } }, seen: { restore } });
+
+table('founding', [
+  ['it waits for its certificates', unprepared(), { state: 'Reconciling: NoCertificate', wakeAt: within('3s') }],
+  ["someone else's object is reported", unprepared({ reason: 'NameTaken', message: 'No.' }), refused('NameTaken')],
+  [
+    'a new cluster begins with one member',
+    unfounded(),
+    { state: 'Reconciling: Starting', steps: [{ target: 'ConfigMap/locks-etcd-1' }] },
+  ],
+  ['a cluster whose volumes are gone is not replaced', { members: [], hasQuorum: false }, refused('ClusterLost')],
+  ['a restore needs its snapshot', restoring({}), refused('SnapshotNotFound')],
+  [
+    'a restore does not guess between clusters of one name',
+    restoring({ rivals: [{ name: 'a' }, { name: 'b' }] }),
+    refused('SnapshotAmbiguous'),
+  ],
+  ['a snapshot of a later version is refused', restoring({ source: { version: '3.6.0' } }), refused('Downgrade')],
+]);
+
+const version = (wanted) => ({ shape: { ...SHAPE, version: wanted } });
+const silentFor = (duration) => ({ members: [{}, DOWN, {}], memo: { silentSince: { 2: since(duration) } } });
+const leaderless = (duration) => ({
+  members: [DOWN, DOWN, {}],
+  hasQuorum: false,
+  memo: { noQuorumSince: since(duration) },
+});
+
+table('health', [
+  [
+    'a healthy cluster is checked every five minutes',
+    {},
+    { state: 'Ready: Healthy', actions: [], planned: [], status: { healthy: '3/3' }, wakeAt: within('5m') },
+  ],
+  [
+    'a larger size adds a learner, with no plan',
+    { size: 5 },
+    { state: 'Reconciling: Growing', actions: ['addLearner'], planned: [] },
+  ],
+  [
+    'a silent member has ten minutes',
+    silentFor('9m59s'),
+    { state: 'Reconciling: MemberDown', planned: [], wakeAt: within('3s') },
+  ],
+  [
+    'it is replaced after that, outside windows too',
+    silentFor('10m'),
+    { plan: { urgency: 'containment' }, actions: [] },
+  ],
+  [
+    "someone else's member stops all changes",
+    { size: 5, seen: { quorum: { strangers: ['https://other:2380'] } } },
+    refused('ForeignMember'),
+  ],
+  ['a lower version is refused', version('3.5.20'), refused('Downgrade')],
+  ['3.6 is refused before 3.5.26', version('3.6.0'), refused('SkippedVersion')],
+  [
+    'nothing happens in the first minute without a quorum',
+    leaderless('59s'),
+    { state: 'Reconciling: NoQuorum', actions: [] },
+  ],
+  [
+    'a survivor is saved after a minute',
+    leaderless('1m'),
+    { state: 'Reconciling: NoQuorum', actions: ['takeSnapshot'] },
+  ],
+  ['the quorum is lost after two minutes', leaderless('2m'), { state: 'Stalled: QuorumLost', planned: [] }],
+]);
+
+test('a cluster that has been unwell for a minute is checked every 30 seconds', () => {
+  const input = inputFor(silentFor('1m'));
+  const { memo } = decideEtcd(input);
+  expect(decideEtcd({ ...input, memo, now: within('1m') }).wakeAt).toEqual(within('1m30s'));
+});
+
+const snapshots = (...all) => ({
+  seen: { snapshots: all.map(([age, clusterId = CLUSTER_ID]) => ({ name: age, clusterId, at: since(age) })) },
+});
+const failedAgo = (duration) => ({ memo: { snapshot: { triedAt: since(duration), failure: 'S3 is down' } } });
+const KEEP_ONE = { spec: { snapshots: { keep: 1 } } };
+
+table('snapshots', [
+  ['the first is taken at once', snapshots(), { state: 'Reconciling: NoSnapshot', actions: ['takeSnapshot'] }],
+  [
+    'the next is taken by the schedule',
+    { spec: { snapshots: { schedule: '30 * * * *' } } },
+    { state: 'Ready: Healthy', actions: ['takeSnapshot'] },
+  ],
+  ['a failed one waits five minutes', failedAgo('4m59s'), { state: 'Reconciling: SnapshotFailed', actions: [] }],
+  ['it is tried again after that', failedAgo('5m'), { actions: ['takeSnapshot'] }],
+  [
+    'the oldest beyond keep is deleted',
+    { ...KEEP_ONE, ...snapshots(['1m'], ['1h'], ['2h']) },
+    { steps: [{ action: 'deleteSnapshot', target: '2h' }] },
+  ],
+  [
+    "an earlier cluster's snapshots are never deleted",
+    { ...KEEP_ONE, ...snapshots(['1m'], ['1h', 'earlier']) },
+    { actions: [] },
+  ],
+]);
+
+const SOURCE = { name: 'last', version: SHAPE.version };
+const RESTORE_POD = {
+  metadata: { name: 'restore', uid: 'pod', annotations: { [SHAPE_ANNOTATION]: digestOf(SHAPE) } },
+  spec: {},
+};
+const seeding = (status, deliveredTo) => ({
+  ...restoring({ source: SOURCE, pod: status && { ...RESTORE_POD, status } }),
+  members: [{ phase: 'restoring', ...DOWN }],
+  memo: { clusterId: undefined, deliveredTo },
+});
+const LISTENING = { initContainerStatuses: [{ state: { running: {} } }] };
+
+table('restoring', [
+  [
+    'a pod is created for the snapshot',
+    seeding(),
+    { state: 'Reconciling: Restoring', steps: [{ action: 'createObject', target: /^Pod/ }] },
+  ],
+  ['the snapshot is sent once that pod listens', seeding(LISTENING), { actions: ['sendSnapshot'] }],
+  ['it is sent only once', seeding(LISTENING, 'pod'), { actions: [] }],
+  ['a pod that fails is reported', seeding({ phase: 'Failed' }), refused('RestoreFailed')],
+  [
+    'a pod that succeeds makes the member a voter',
+    seeding({ phase: 'Succeeded' }),
+    { steps: [{ target: 'ConfigMap/locks-etcd-1', to: /voting/ }] },
+  ],
+  [
+    'that pod is removed afterwards',
+    { seen: { restore: { pod: RESTORE_POD } } },
+    { steps: [{ action: 'evictPod', target: /restore/ }] },
+  ],
+]);

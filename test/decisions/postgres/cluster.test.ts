@@ -1,13 +1,12 @@
 import { secretStep } from '../../../functions/postgres/cluster/admin.js';
 import { decideCluster } from '../../../functions/postgres/cluster/decide.js';
+import { postgresClusters } from '../../../functions/postgres/cluster/kind.js';
 import { objectionToAdoption } from '../../../functions/postgres/cluster/limits.js';
 import { keyOfStep } from '../../../functions/postgres/cluster/state.js';
 import { base64, OWNER_ANNOTATIONS } from '../../../shared/secrets/content.js';
 import { MINUTE } from '../../../shared/time/duration.js';
+import { later, merged, NOW, onceAdmitted, resourceOf, tableOf } from '../support.js';
 
-// The guards of the decision that the stand-in for RDS cannot easily be brought to.
-
-const NOW = Date.parse('2030-01-01T00:00:00Z');
 const [LARGE, NEWER] = ['db.r7g.large', 'db.r8g.large'];
 const FAILED = { state: 'failed' };
 const FAILOVER = { requests: { failover: { id: 'asked', from: 'db-1' } } };
@@ -23,9 +22,9 @@ const clusterOf = (instances) => ({
 });
 
 function situationOf(instances, spec, more) {
-  const resource = { metadata: { namespace: 'shop', name: 'orders', generation: 1 }, spec };
+  const resource = resourceOf(postgresClusters, { metadata: { name: 'orders' }, spec });
   const seen = { id: 'db', settings: {}, cluster: clusterOf(instances), login: 'accepted', upgrade: '17.5' };
-  const situation = { resource, seen: { ...seen, snapshots: [], tenants: [] }, now: new Date(NOW), ...more };
+  const situation = { resource, seen: { ...seen, snapshots: [], tenants: [] }, now: NOW, ...more };
   const { labels, annotations, data } = secretStep(situation).content();
   situation.seen.secret = {
     metadata: { name: 'orders-admin', labels, annotations },
@@ -34,12 +33,7 @@ function situationOf(instances, spec, more) {
   return situation;
 }
 
-/** Once the guardrails have let its plan in. */
-function stepsIn(situation) {
-  const { plan, finishedStages } = decideCluster(situation);
-  const stage = plan?.steps.find((step) => !finishedStages.includes(step.stage))?.stage;
-  return decideCluster({ ...situation, plans: { run: stage && { id: 'run', phase: 'Running', plan, stage } } }).steps;
-}
+const stepsIn = (situation) => onceAdmitted(decideCluster, situation).steps;
 
 const deedsIn = (situation) =>
   stepsIn(situation).map(({ action, target, to }) => `${action} ${action === 'failOver' ? to : target}`);
@@ -119,3 +113,152 @@ test.each([
 ])('no cluster is adopted of which it must say "%s"', (words, cluster) =>
   expect(objectionToAdoption(cluster)).toEqual({ reason: 'CannotAdopt', message: expect.stringContaining(words) }),
 );
+
+const inputFor = ({ instances = [{}], spec = {}, ...override }) => merged(situationOf(instances, spec), override);
+const table = tableOf((override) => decideCluster(inputFor(override)));
+const admitted = tableOf((override) => onceAdmitted(decideCluster, inputFor(override)));
+
+const cluster = (fields) => ({ seen: { cluster: fields } });
+const password = (text) => ({ seen: { secret: { data: { password: base64(text) } } } });
+const absent = (...layers) => merged({ seen: { cluster: undefined, origin: { version: '16.8' } } }, ...layers);
+const refused = (reason) => ({ state: `Stalled: ${reason}`, actions: [], planned: [] });
+const ADOPTED = { spec: { adopt: 'db' } };
+
+table('creation', [
+  [
+    'the Secret is written before RDS has the password',
+    absent({ seen: { secret: undefined } }),
+    { state: 'Reconciling: Creating', actions: ['writeAdminSecret'] },
+  ],
+  ['the cluster is created next', absent(), { actions: ['createCluster'], wakeAt: later('20s') }],
+  ['a snapshot is restored', absent({ seen: { origin: { snapshot: 'before' } } }), { actions: ['restoreCluster'] }],
+  ['a cluster that has gone is not replaced', absent({ memo: { resourceId: 'r' } }), refused('ClusterLost')],
+  [
+    'a refusal makes nothing',
+    absent({ seen: { refusal: { reason: 'NotSetUp', message: 'No.' } } }),
+    { ...refused('NotSetUp'), wakeAt: later('2m') },
+  ],
+  ['three instances are within the default limits', absent({ spec: { instances: 3 } }), { actions: ['createCluster'] }],
+  ['four instances are not', absent({ spec: { instances: 4 } }), refused('BeyondLimits')],
+  ['a large class is not', absent({ spec: { instanceClass: 'db.r7g.16xlarge' } }), refused('BeyondLimits')],
+  [
+    'a capacity over 16 is not',
+    absent({ spec: { serverless: { minCapacity: 1, maxCapacity: 17 } } }),
+    refused('BeyondLimits'),
+  ],
+]);
+
+table('the password', [
+  ['one that RDS would refuse is reported', password('My@Passw0rd'), refused('InvalidPassword')],
+  ['one of seven characters is reported', password('1234567'), refused('InvalidPassword')],
+  [
+    'RDS is made to follow the Secret',
+    { seen: { login: 'refused' } },
+    { state: 'Reconciling: PasswordRefused', actions: ['setPassword'] },
+  ],
+  ['that of an adopted cluster is never reset', { ...ADOPTED, seen: { login: 'refused' } }, refused('PasswordRefused')],
+  ['an adopted cluster needs one', { ...ADOPTED, seen: { secret: undefined } }, refused('PasswordNeeded')],
+  [
+    'a failed connection resets nothing',
+    { seen: { login: { error: 'It timed out' } } },
+    { state: 'Reconciling: Unreachable', actions: [] },
+  ],
+]);
+
+table('a cluster that exists', [
+  ['at rest it is checked each hour', {}, { state: 'Ready: Available', actions: [], planned: [], wakeAt: later('1h') }],
+  [
+    'with a reader it is checked every five minutes',
+    { instances: [{}, {}], seen: { lag: 4200 } },
+    { actions: [], planned: [], status: { replicaLag: '4 s' }, wakeAt: later('5m') },
+  ],
+  [
+    'the backup retention changes at once',
+    { spec: { backupRetentionDays: 14 } },
+    { state: 'Reconciling: Changing', actions: ['configureCluster'], planned: [] },
+  ],
+  [
+    'a busy cluster is waited for',
+    { spec: { backupRetentionDays: 14 }, ...cluster({ state: 'backing-up' }) },
+    { message: /is backing-up/, actions: [], wakeAt: later('20s') },
+  ],
+  [
+    'a cluster without a writer is starting',
+    { instances: [], spec: { instanceClass: LARGE }, seen: { login: undefined } },
+    { state: 'Reconciling: Starting', actions: ['addInstance'] },
+  ],
+  ['a stopped cluster is reported', cluster({ state: 'stopped' }), refused('Broken')],
+  [
+    'going serverless sets a capacity first',
+    { spec: { instanceClass: 'db.serverless' } },
+    { actions: ['configureCluster'] },
+  ],
+  [
+    'removing a reader waits for the guardrails',
+    { instances: [{}, {}], spec: { instances: 1 } },
+    { actions: [], planned: ['remove'] },
+  ],
+  ['an automatic minor upgrade is kept', { spec: { version: '16.4' } }, { state: 'Ready: Available', planned: [] }],
+  ['an earlier major version is refused', { spec: { version: '15' } }, refused('Downgrade')],
+  [
+    'a version that RDS cannot reach is refused',
+    { spec: { version: '18' }, seen: { upgrade: undefined } },
+    refused('VersionNotFound'),
+  ],
+]);
+
+const RESIZED = { instanceClass: NEWER };
+admitted('plans', [
+  [
+    'a reader is removed, and never the writer',
+    { instances: [{ isWriter: false }, { isWriter: true }], spec: { instances: 1 } },
+    { steps: [{ action: 'removeInstance', target: 'db-1', isDisruptive: true }] },
+  ],
+  [
+    'the writer moves once the readers have the new class',
+    { instances: [{}, RESIZED], spec: RESIZED },
+    { actions: ['failOver'] },
+  ],
+  [
+    'an upgrade begins with a snapshot',
+    { spec: { version: '17' } },
+    { planned: ['snapshot', 'upgrade'], actions: ['takeSnapshot'] },
+  ],
+  [
+    'a requested failover ignores windows',
+    { instances: [{}, {}], ...FAILOVER },
+    { plan: { urgency: 'containment' }, actions: ['failOver'] },
+  ],
+]);
+
+test.each([
+  ['29m', 1, 'Changing', []],
+  ['30m', 1, 'UpgradeFailed', []],
+  ['30m', 2, 'Changing', ['upgradeCluster']],
+])('an upgrade that RDS does not show after %s, at generation %i, is %s', (wait, generation, reason, actions) => {
+  const input = inputFor({
+    spec: { version: '17' },
+    plans: { run: { phase: 'Running', stage: 'upgrade', plan: { intent: 'version 17' } } },
+  });
+  const asked = { [keyOfStep(decideCluster(input).steps[0])]: +NOW };
+  const { findings, steps } = decideCluster(
+    merged(input, { resource: { metadata: { generation } }, memo: { asked }, now: later(wait) }),
+  );
+  expect([findings.at(-1).reason, steps.map(({ action }) => action)]).toEqual([reason, actions]);
+});
+
+table('deletion', [
+  ['it waits for its databases', { ...DELETING, seen: { tenants: ['app'] } }, { ...refused('InUse'), lingers: true }],
+  [
+    'it lifts the protection first',
+    { ...DELETING, ...cluster({ isProtected: true }) },
+    { actions: ['configureCluster'] },
+  ],
+  [
+    'readers go before the writer',
+    { ...DELETING, instances: [{}, {}] },
+    { steps: [{ action: 'removeInstance', target: 'db-2', isDisruptive: true }] },
+  ],
+  ['the cluster goes last', { ...DELETING, instances: [] }, { actions: ['deleteCluster'], lingers: true }],
+  ['the finalizer is released when the cluster is gone', absent(DELETING), { actions: [], lingers: false }],
+]);
