@@ -35,3 +35,26 @@ test('the claim of a dead plan frees its target', () => {
     undefined,
   ]);
 });
+
+const lock = (target, fields) => ({ targets: [target], urgency: 'normal', until: 1, ...fields });
+const URGENT = { urgency: 'containment' };
+const WAITING = { ...URGENT, waiting: true };
+
+test.each([
+  ['a plan for another target is admitted', { a: lock('x') }, {}, undefined],
+  ['a plan for the same target waits', { a: lock('w') }, {}, 'TargetBusy'],
+  ['a plan beyond the cap waits', { a: lock('x'), b: lock('y') }, {}, 'CapReached'],
+  ['a containment stays within the cap', { a: lock('x'), b: lock('y') }, URGENT, 'CapReached'],
+  ['a plan keeps its place when the cap is lowered', { a: lock('x'), own: lock('w') }, { cap: 1 }, undefined],
+  ['a plan yields its target to a containment', { a: lock('w', WAITING), own: lock('w') }, {}, 'Yielded'],
+  ['a plan yields the last place to a containment', { a: lock('x'), b: lock('y', WAITING) }, {}, 'Yielded'],
+  ['a containment passes a plan that only waits', { a: lock('w', { resting: true }) }, URGENT, undefined],
+  ['a normal plan does not', { a: lock('w', { resting: true }) }, {}, 'TargetBusy'],
+])('%s', (_, locks, request, reason) => {
+  const { obstacle } = decideClaim(
+    locks,
+    { holder: 'own', targets: ['w'], urgency: 'normal', cap: 2, ...request },
+    new Date(0),
+  );
+  expect(obstacle?.reason).toBe(reason);
+});
