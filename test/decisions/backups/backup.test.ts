@@ -115,6 +115,11 @@ table('post hooks', [
   ['they run after the backup has ended', owing(ended()), { actions: ['runOwedHooks'] }],
   ['they wait for their retry time', owing(RETRY), { actions: [], wakeAt: later('30s') }],
   ['the archive is written while they wait', owing(RETRY, PARTIAL), { actions: ['archiveObjects'] }],
+  [
+    'the archive is not written past the timeout',
+    owing(RETRY, PARTIAL, { memo: { begun: { deadline: textAgo('0s') } } }),
+    { actions: [] },
+  ],
   ['a deletion runs them at once', owing(RETRY, PARTIAL, { deleting: true }), { actions: ['runOwedHooks'] }],
 ]);
 

@@ -52,6 +52,7 @@ table('the course of a restore', [
     { message: /3 created/, steps: [{ action: 'restoreObjects', isDisruptive: false }] },
   ],
   ['objects wait for their retry time', WAITING, { message: /webhook is down/, actions: [], wakeAt: later('9s') }],
+  ['objects go on at their retry time', { ...WAITING, now: later('9s') }, { actions: ['restoreObjects'] }],
   ['the report is written last, even under a pause', {}, { steps: [{ action: 'finishRestore', isOwed: true }] }],
   [
     'a completed restore does nothing more',

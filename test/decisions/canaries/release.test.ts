@@ -258,5 +258,9 @@ table('waiting for pods and routes', [
     waitingFor('1m', { stirredAt: msAgo('29s') }),
     { isSettled: false, wakeAt: later('1s') },
   ],
-  ['a change has settled after that', waitingFor('1m', { stirredAt: msAgo('30s') }), { isSettled: true }],
+  [
+    'a change has settled after that',
+    waitingFor('1m', { stirredAt: msAgo('30s') }),
+    { isSettled: true, wakeAt: later('15s') },
+  ],
 ]);

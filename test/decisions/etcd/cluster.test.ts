@@ -217,6 +217,16 @@ table('health', [
     { state: 'Reconciling: Growing', actions: ['addLearner'], planned: [] },
   ],
   [
+    'a change that etcd refused is tried again after three seconds',
+    { size: 5, memo: { refusal: { at: since('3s'), message: 'Too soon' } } },
+    { actions: ['addLearner'], message: /etcd says: Too soon/ },
+  ],
+  [
+    'that refusal is forgotten after a minute',
+    { size: 5, memo: { refusal: { at: since('1m') } } },
+    { memo: { refusal: undefined } },
+  ],
+  [
     'a silent member has ten minutes',
     silentFor('9m59s'),
     { state: 'Reconciling: MemberDown', planned: [], wakeAt: within('3s') },

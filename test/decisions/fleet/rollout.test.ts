@@ -90,6 +90,11 @@ table('waves', [
     { finishedStages: [], wakeAt: later('15s') },
   ],
   [
+    'an order of ten minutes is still polled often',
+    inWave(0, { staging: on('Soaking', { age: '10m' }) }),
+    { wakeAt: later('15s') },
+  ],
+  [
     'an old order is polled after two minutes',
     inWave(0, { staging: on('Soaking', { age: '10m1s' }) }),
     { wakeAt: later('2m') },

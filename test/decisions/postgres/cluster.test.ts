@@ -89,6 +89,7 @@ describe.each([
 
 test.each([
   [1, []],
+  [2, ['addInstance db-2']],
   [3, ['addInstance db-2']],
 ])('a call that RDS took %i minutes ago, and does not show, is followed by %j', (minutes, deeds) => {
   const situation = situationOf([{}], { instances: 2 });
