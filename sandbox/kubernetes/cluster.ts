@@ -38,6 +38,7 @@ export async function startCluster(
     authenticatorUrl: cloud.gateway.url + AUTHENTICATOR_PATH + name,
   });
   await plane.start();
+  plane.startControllers();
   cloud.eks.add(name, plane.access, oidcIssuer);
 
   const identity = new PodIdentity(name, plane, cloud, host.realNode?.endpoint ?? cloud.gateway.url);

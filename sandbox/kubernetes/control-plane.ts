@@ -18,8 +18,8 @@ export interface ControlPlaneOptions {
   folder: string;
   programs: Programs;
   processes: Processes;
-  /** Where the API server has EKS tokens reviewed. */
-  authenticatorUrl: string;
+  /** Where the API server has EKS tokens reviewed. Without this, the API server accepts no EKS token. */
+  authenticatorUrl?: string;
   serviceRange?: string;
   lag?: number;
 }
@@ -71,6 +71,7 @@ export class ControlPlane {
     };
   }
 
+  /** Starts etcd and the API server, and returns when the API server is ready. */
   async start(): Promise<void> {
     this.ports = { etcd: await freePort(), peer: await freePort(), api: await freePort() };
     this.writeFiles();
@@ -85,7 +86,10 @@ export class ControlPlane {
       'unsafe-no-fsync': true,
     });
     await this.startApiServer();
+  }
 
+  /** Starts the controller manager and the scheduler. Call `start` first. */
+  startControllers(): void {
     writeFileSync(this.path('kubeconfig'), kubeconfigFor([{ ...this.access, token: this.controllersToken }]));
     const common = { kubeconfig: this.path('kubeconfig'), 'leader-elect': false, 'secure-port': 0 };
     const scheduler = this.run('kube-scheduler', common);
@@ -103,7 +107,7 @@ export class ControlPlane {
   }
 
   async startApiServer(): Promise<void> {
-    const { name, processes } = this.options;
+    const { name, processes, authenticatorUrl } = this.options;
     const server = this.run('kube-apiserver', {
       'etcd-servers': `http://${LOOPBACK}:${this.ports.etcd}`,
       'cert-dir': this.options.folder,
@@ -116,8 +120,10 @@ export class ControlPlane {
       'service-account-key-file': this.path('accounts.key'),
       'service-account-signing-key-file': this.path('accounts.key'),
       'token-auth-file': this.path('tokens.csv'),
-      'authentication-token-webhook-config-file': this.path('authenticator.yaml'),
-      'authentication-token-webhook-cache-ttl': '0s',
+      ...(authenticatorUrl && {
+        'authentication-token-webhook-config-file': this.path('authenticator.yaml'),
+        'authentication-token-webhook-cache-ttl': '0s',
+      }),
       'feature-gates': 'WatchList=false', // it needs a later etcd than conda-forge has
       'authorization-mode': 'Node,RBAC',
       'kubelet-preferred-address-types': 'InternalIP', // a node's name would be looked up in DNS
@@ -166,7 +172,8 @@ export class ControlPlane {
       this.path('tokens.csv'),
       `${this.token},admin,admin,system:masters\n${this.controllersToken},system:kube-controller-manager,controllers,system:masters\n`,
     );
-    writeFileSync(this.path('authenticator.yaml'), kubeconfigFor([{ name: 'eks', server: authenticatorUrl }]));
+    if (authenticatorUrl)
+      writeFileSync(this.path('authenticator.yaml'), kubeconfigFor([{ name: 'eks', server: authenticatorUrl }]));
     writeFileSync(this.path('audit.json'), JSON.stringify(AUDIT_POLICY));
   }
 
