@@ -32,7 +32,6 @@ export async function startCluster(
   const folder = join(host.folder, alias);
   const plane = new ControlPlane({
     ...host,
-    serviceRange: host.realNode?.serviceRange,
     name: alias,
     folder,
     authenticatorUrl: cloud.gateway.url + AUTHENTICATOR_PATH + name,

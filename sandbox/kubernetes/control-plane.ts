@@ -11,6 +11,7 @@ import { freePort, LOOPBACK } from '../host/network.js';
 import { end, type Processes } from '../host/processes.js';
 import { waitFor } from '../host/wait.js';
 import type { Programs } from '../programs/install.js';
+import { startEgressProxy } from './egress-proxy.js';
 import { type Access, kubeconfigFor } from './kubeconfig.js';
 
 export interface ControlPlaneOptions {
@@ -20,7 +21,8 @@ export interface ControlPlaneOptions {
   processes: Processes;
   /** Where the API server has EKS tokens reviewed. Without this, the API server accepts no EKS token. */
   authenticatorUrl?: string;
-  serviceRange?: string;
+  /** Set this only in a network namespace with a real kubelet. The API server then dials nodes and pods directly. */
+  realNode?: { serviceRange: string };
   lag?: number;
 }
 
@@ -47,6 +49,7 @@ export class ControlPlane {
   private readonly controllersToken = randomBytes(24).toString('hex');
   private ports = { etcd: 0, peer: 0, api: 0 };
   private apiServer?: ChildProcess;
+  private egressFile?: string;
 
   constructor(private readonly options: ControlPlaneOptions) {
     this.connection = this.connect();
@@ -75,6 +78,7 @@ export class ControlPlane {
   async start(): Promise<void> {
     this.ports = { etcd: await freePort(), peer: await freePort(), api: await freePort() };
     this.writeFiles();
+    if (!this.options.realNode) this.egressFile = await startEgressProxy(this.options.folder);
     const [etcd, peer] = [`http://${LOOPBACK}:${this.ports.etcd}`, `http://${LOOPBACK}:${this.ports.peer}`];
     this.run('etcd', {
       'data-dir': this.path('etcd'),
@@ -107,7 +111,7 @@ export class ControlPlane {
   }
 
   async startApiServer(): Promise<void> {
-    const { name, processes, authenticatorUrl } = this.options;
+    const { name, processes, authenticatorUrl, realNode } = this.options;
     const server = this.run('kube-apiserver', {
       'etcd-servers': `http://${LOOPBACK}:${this.ports.etcd}`,
       'cert-dir': this.options.folder,
@@ -115,7 +119,8 @@ export class ControlPlane {
       'advertise-address': LOOPBACK,
       'secure-port': this.ports.api,
       'endpoint-reconciler-type': 'none',
-      'service-cluster-ip-range': this.options.serviceRange ?? '127.96.0.0/16', // so that no webhook or APIService makes it dial out
+      'service-cluster-ip-range': realNode?.serviceRange ?? '127.96.0.0/16',
+      ...(this.egressFile && { 'egress-selector-config-file': this.egressFile }),
       'service-account-issuer': 'https://kubernetes.default.svc',
       'service-account-key-file': this.path('accounts.key'),
       'service-account-signing-key-file': this.path('accounts.key'),

@@ -61,6 +61,7 @@ export class PodProcess {
     this.port = await freePort();
 
     const variables = (this.container.env ?? []).map(({ name, value = '', valueFrom }) => {
+      // The process listens on loopback, because the address in the pod's status is not one of this machine's.
       const isPodIp = valueFrom?.fieldRef?.fieldPath === 'status.podIP';
       return [name, isPodIp ? LOOPBACK : this.localized(value)] as const;
     });

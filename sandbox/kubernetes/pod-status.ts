@@ -1,7 +1,7 @@
 import { sameJson } from '../../shared/collections.js';
 import type { Pod } from '../../shared/kube/builtins.js';
 import { timestamp } from '../../shared/time/clock.js';
-import { LOOPBACK } from '../host/network.js';
+import { addressOf } from './pod-address.js';
 
 /** The image tags that make a pod fail, and how. */
 const FAILING_TAGS: Record<string, string> = { crash: 'CrashLoopBackOff', missing: 'ImagePullBackOff' };
@@ -50,7 +50,7 @@ export function statusOf(pod: Pod, passesProbe: boolean): object {
   });
   return {
     phase: isPulled ? 'Running' : 'Pending',
-    podIP: LOOPBACK,
+    podIP: addressOf(pod),
     startTime: now,
     containerStatuses,
     conditions: conditions.map(([type, holds]) => ({

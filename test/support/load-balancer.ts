@@ -7,11 +7,28 @@ import {
   RegisterTargetsCommand,
 } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { BINDING_TYPES } from '../../functions/canaries/deployment/routers/types.js';
+import { addressOf } from '../../sandbox/kubernetes/pod-address.js';
+import { pods } from '../../shared/kube/builtins.js';
+import { watch } from '../../shared/kube/watch.js';
 import { uniqueName } from './cluster.js';
 import { awsConfig } from './shared-sandbox.js';
 import { installKind } from './syncs.js';
 
 const [ec2, elb] = [new EC2Client(awsConfig()), new ElasticLoadBalancingV2Client(awsConfig())];
+
+/** Registers the namespace's pods with a target group: those that exist, and each new one until the place is cleared. */
+async function registerPods(place, TargetGroupArn) {
+  const register = (pod) => elb.send(new RegisterTargetsCommand({ TargetGroupArn, Targets: [{ Id: addressOf(pod) }] }));
+  async function follow() {
+    const options = { content: 'metadata', signal: new AbortController().signal };
+    for (;;) {
+      for await (const { type, object } of watch(place.connection, pods, options))
+        if (type === 'ADDED' && object.metadata.namespace === place.namespace) await register(object);
+    }
+  }
+  follow().catch(() => {}); // closing the place's connection ends the watch with an error
+  await Promise.all((await place.list('Pod')).map(register));
+}
 
 /** What the AWS Load Balancer Controller would make for the Services web and web-canary, by their names. */
 export async function createLoadBalancer(place) {
@@ -33,8 +50,7 @@ export async function createLoadBalancer(place) {
         LoadBalancer: LoadBalancerArn.split('loadbalancer/')[1],
         TargetGroup: TargetGroupArn.split(':')[5],
       },
-      /** Every simulated pod has this address. */
-      register: () => elb.send(new RegisterTargetsCommand({ TargetGroupArn, Targets: [{ Id: '127.0.0.1' }] })),
+      register: () => registerPods(place, TargetGroupArn),
     };
   }
   await groups.web.register();
