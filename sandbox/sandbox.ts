@@ -9,6 +9,7 @@ import { PostgresHost } from './aws/aurora/postgres-server.js';
 import { ADMINISTRATOR } from './aws/iam.js';
 import { createBucket } from './aws/s3.js';
 import { SandboxClock } from './clock.js';
+import { ownAssembly, sharedAssembly } from './cloudformation/assembly.js';
 import { synthesize } from './cloudformation/synthesize.js';
 import { CONTROL_PATH, controlsOf } from './controls.js';
 import { jsonIn, jsonReply } from './host/network.js';
@@ -24,6 +25,8 @@ export interface SandboxOptions {
   programs: Programs;
   /** Sweep only on `advance`, so that a test or a demo knows what woke a function. */
   manualSweeps?: boolean;
+  /** A folder in which sandboxes with the same settings share one cloud assembly. By default, each synthesizes its own. */
+  assemblyCache?: string;
   realNode?: RealNode;
   /** Clusters that are not started, since the caller serves them. By their names in EKS. */
   endpoints?: Record<string, Endpoint>;
@@ -39,24 +42,26 @@ export async function startSandbox(
   processes: Processes,
   say: (line: string) => void,
 ): Promise<SandboxState> {
-  const { folder, settings, programs, realNode, endpoints = {}, concurrency, lag } = options;
+  const { folder, settings, programs, assemblyCache, realNode, endpoints = {}, concurrency, lag } = options;
   const layout = layoutOf(folder);
   const clock = new SandboxClock();
 
   say(`Starting Kubernetes and the stand-ins for AWS, and synthesizing the stacks`);
+  const assembly = assemblyCache ? await sharedAssembly(assemblyCache, settings) : ownAssembly(layout.assembly);
   const postgres = new PostgresHost(programs.postgres, join(layout.clusters, '_postgres'), processes);
+  Object.assign(postgres, { pair: assembly.postgresPair });
   for (const cluster of settings.clusters) if (cluster.postgres) cluster.postgres.caBundle = postgres.pair.cert;
   const cloud = await startCloud({
     processes,
     clock,
     postgres,
     moto: programs.moto_server,
-    assemblyFolder: layout.assembly,
+    assemblyFolder: assembly.folder,
     concurrency,
   });
   for (const [name, endpoint] of Object.entries(endpoints)) cloud.eks.add(name, endpoint);
   const [templates, clusters, moto] = await Promise.all([
-    synthesize(settings, layout, processes),
+    synthesize(settings, { config: layout.settings, assembly }, processes),
     Promise.all(
       settings.clusters
         .filter(({ name }) => !endpoints[name])

@@ -5,24 +5,31 @@ import { packageRoot } from '../../cdk/bundles.js';
 import type { Settings } from '../../cdk/settings.js';
 import { type Environment, HOME } from '../aws/account.js';
 import type { Processes } from '../host/processes.js';
+import type { Assembly } from './assembly.js';
 import type { Template } from './template.js';
 
 interface Manifest {
   artifacts: Record<string, { type: string; environment?: string; properties?: { templateFile?: string } }>;
 }
 
-/** Runs the app that `cdk deploy` runs, and gives its stacks, each after those that it needs. */
-export async function synthesize(
-  settings: Settings,
-  { settings: config, assembly: folder }: { settings: string; assembly: string },
-  processes: Processes,
-): Promise<[string, Template, Environment][]> {
-  await writeFile(config, JSON.stringify(settings));
+/** Runs the app that `cdk deploy` runs. */
+async function runApp(config: string, folder: string, processes: Processes): Promise<void> {
   // Checking the templates against CloudFormation's rules is most of a synth, and is left to a real deploy.
   const env = { CDK_VALIDATION: 'false', CDK_OUTDIR: folder, CDK_CONTEXT_JSON: JSON.stringify({ config }) };
   const app = processes.start('synth', [process.execPath, join(packageRoot(), 'dist/cdk/app.js')], { env });
   await once(app, 'exit');
   if (app.exitCode !== 0) processes.check('synth', app);
+}
+
+/** Writes the settings to the file `config`, and returns the assembly's stacks, each after those that it needs. */
+export async function synthesize(
+  settings: Settings,
+  { config, assembly }: { config: string; assembly: Assembly },
+  processes: Processes,
+): Promise<[string, Template, Environment][]> {
+  await writeFile(config, JSON.stringify(settings));
+  const { folder } = assembly;
+  await assembly.ensure(() => runApp(config, folder, processes));
 
   const read = async <T>(file: string) => JSON.parse(await readFile(join(folder, file), 'utf8')) as T;
   const turnOf = (name: string) =>

@@ -9,10 +9,11 @@ import { SETTINGS } from './settings.js';
 export default async function startSandboxes({ maxWorkers }) {
   process.env.TEST_SANDBOXES = mkdtempSync(join(tmpdir(), 'outrigger-test-'));
   const [{ settings }, lag] = [sandboxSettings(SETTINGS), Number(process.env.LAG ?? 0)];
+  const assemblyCache = process.env.TEST_ASSEMBLIES;
   const start = async (_, index) => {
     const folder = join(process.env.TEST_SANDBOXES, String(index + 1));
     mkdirSync(folder);
-    await launch({ folder, settings, tethered: true, manualSweeps: true, lag }, console.error);
+    await launch({ folder, settings, assemblyCache, tethered: true, manualSweeps: true, lag }, console.error);
   };
   await Promise.all(Array.from({ length: maxWorkers }, start));
 }
