@@ -12,8 +12,8 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 120
-    # The system tests use Debian's packages, and run a kubelet.
+    timeout-minutes: 60
+    # The system tests of "npm run test:e2e" use Debian's packages, and run a kubelet.
     container:
       image: node:20-bookworm
       options: --privileged --init --tmpfs /tmp:exec
@@ -23,7 +23,8 @@ jobs:
           persist-credentials: false
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: npm audit --audit-level=high
-      - run: .ci/run
+      - name: Lint, types, synth, npm test and npm run test:e2e
+        run: .ci/run
 
   release:
     if: github.ref_type == 'tag'
