@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:https';
-import { connect } from 'node:net';
+import { connect, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { type Duplex, pipeline } from 'node:stream';
 import { loopbackPair } from '../host/loopback-pair.js';
@@ -43,7 +43,9 @@ export async function startEgressProxy(folder: string): Promise<string> {
   // The API server requires TLS over TCP. A Unix socket would need none, but the folder's path may be too long for one.
   const pair = loopbackPair();
   const server = createServer(pair).on('connect', ({ url = '' }, client) => tunnel(url, client));
-  const port = await listen(server.on('connection', (socket) => socket.unref()).unref());
+  // The proxy must not keep its process alive after the API server has stopped.
+  server.unref().on('connection', (socket) => void (socket as Socket).unref());
+  const port = await listen(server);
 
   const [certificate, key] = [write('egress.crt', pair.cert), write('egress.key', pair.key)];
   const tlsConfig = { caBundle: certificate, clientCert: certificate, clientKey: key };
