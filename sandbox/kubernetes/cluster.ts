@@ -32,12 +32,12 @@ export async function startCluster(
   const folder = join(host.folder, alias);
   const plane = new ControlPlane({
     ...host,
-    serviceRange: host.realNode?.serviceRange,
     name: alias,
     folder,
     authenticatorUrl: cloud.gateway.url + AUTHENTICATOR_PATH + name,
   });
   await plane.start();
+  plane.startControllers();
   cloud.eks.add(name, plane.access, oidcIssuer);
 
   const identity = new PodIdentity(name, plane, cloud, host.realNode?.endpoint ?? cloud.gateway.url);

@@ -11,6 +11,7 @@ import { freePort, LOOPBACK } from '../host/network.js';
 import { end, type Processes } from '../host/processes.js';
 import { waitFor } from '../host/wait.js';
 import type { Programs } from '../programs/install.js';
+import { startEgressProxy } from './egress-proxy.js';
 import { type Access, kubeconfigFor } from './kubeconfig.js';
 
 export interface ControlPlaneOptions {
@@ -18,9 +19,10 @@ export interface ControlPlaneOptions {
   folder: string;
   programs: Programs;
   processes: Processes;
-  /** Where the API server has EKS tokens reviewed. */
-  authenticatorUrl: string;
-  serviceRange?: string;
+  /** Where the API server has EKS tokens reviewed. Without this, the API server accepts no EKS token. */
+  authenticatorUrl?: string;
+  /** Set this only in a network namespace with a real kubelet. The API server then dials nodes and pods directly. */
+  realNode?: { serviceRange: string };
   lag?: number;
 }
 
@@ -47,6 +49,7 @@ export class ControlPlane {
   private readonly controllersToken = randomBytes(24).toString('hex');
   private ports = { etcd: 0, peer: 0, api: 0 };
   private apiServer?: ChildProcess;
+  private egressFile?: string;
 
   constructor(private readonly options: ControlPlaneOptions) {
     this.connection = this.connect();
@@ -71,9 +74,11 @@ export class ControlPlane {
     };
   }
 
+  /** Starts etcd and the API server, and returns when the API server is ready. */
   async start(): Promise<void> {
     this.ports = { etcd: await freePort(), peer: await freePort(), api: await freePort() };
     this.writeFiles();
+    if (!this.options.realNode) this.egressFile = await startEgressProxy(this.options.folder);
     const [etcd, peer] = [`http://${LOOPBACK}:${this.ports.etcd}`, `http://${LOOPBACK}:${this.ports.peer}`];
     this.run('etcd', {
       'data-dir': this.path('etcd'),
@@ -85,7 +90,10 @@ export class ControlPlane {
       'unsafe-no-fsync': true,
     });
     await this.startApiServer();
+  }
 
+  /** Starts the controller manager and the scheduler. Call `start` first. */
+  startControllers(): void {
     writeFileSync(this.path('kubeconfig'), kubeconfigFor([{ ...this.access, token: this.controllersToken }]));
     const common = { kubeconfig: this.path('kubeconfig'), 'leader-elect': false, 'secure-port': 0 };
     const scheduler = this.run('kube-scheduler', common);
@@ -103,7 +111,7 @@ export class ControlPlane {
   }
 
   async startApiServer(): Promise<void> {
-    const { name, processes } = this.options;
+    const { name, processes, authenticatorUrl, realNode } = this.options;
     const server = this.run('kube-apiserver', {
       'etcd-servers': `http://${LOOPBACK}:${this.ports.etcd}`,
       'cert-dir': this.options.folder,
@@ -111,13 +119,16 @@ export class ControlPlane {
       'advertise-address': LOOPBACK,
       'secure-port': this.ports.api,
       'endpoint-reconciler-type': 'none',
-      'service-cluster-ip-range': this.options.serviceRange ?? '127.96.0.0/16', // so that no webhook or APIService makes it dial out
+      'service-cluster-ip-range': realNode?.serviceRange ?? '127.96.0.0/16',
+      ...(this.egressFile && { 'egress-selector-config-file': this.egressFile }),
       'service-account-issuer': 'https://kubernetes.default.svc',
       'service-account-key-file': this.path('accounts.key'),
       'service-account-signing-key-file': this.path('accounts.key'),
       'token-auth-file': this.path('tokens.csv'),
-      'authentication-token-webhook-config-file': this.path('authenticator.yaml'),
-      'authentication-token-webhook-cache-ttl': '0s',
+      ...(authenticatorUrl && {
+        'authentication-token-webhook-config-file': this.path('authenticator.yaml'),
+        'authentication-token-webhook-cache-ttl': '0s',
+      }),
       'feature-gates': 'WatchList=false', // it needs a later etcd than conda-forge has
       'authorization-mode': 'Node,RBAC',
       'kubelet-preferred-address-types': 'InternalIP', // a node's name would be looked up in DNS
@@ -166,7 +177,8 @@ export class ControlPlane {
       this.path('tokens.csv'),
       `${this.token},admin,admin,system:masters\n${this.controllersToken},system:kube-controller-manager,controllers,system:masters\n`,
     );
-    writeFileSync(this.path('authenticator.yaml'), kubeconfigFor([{ name: 'eks', server: authenticatorUrl }]));
+    if (authenticatorUrl)
+      writeFileSync(this.path('authenticator.yaml'), kubeconfigFor([{ name: 'eks', server: authenticatorUrl }]));
     writeFileSync(this.path('audit.json'), JSON.stringify(AUDIT_POLICY));
   }
 
