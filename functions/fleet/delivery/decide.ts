@@ -139,7 +139,9 @@ function waitAfter(phase: Phase, { unapplied }: Survey, { seen, memo: { trial, g
     const left = (trial.healthySince ?? 0) + parseDuration(seen.order.trial?.soak ?? '0s') - now.getTime();
     return Math.min(left, LOOK_AGAIN.busy);
   }
-  if (phase !== 'Applying') return phase === 'Degraded' || isGoingBack ? LOOK_AGAIN.unwell : LOOK_AGAIN.atRest;
+  const hasRepairFailed = phase === 'Drifted' && trial.trouble !== undefined;
+  if (phase !== 'Applying')
+    return phase === 'Degraded' || isGoingBack || hasRepairFailed ? LOOK_AGAIN.unwell : LOOK_AGAIN.atRest;
   const waited = now.getTime() - (trial.ailing?.since ?? seen.order.sentAt);
   return Math.min(Math.max(LOOK_AGAIN.soonest, waited / 4), LOOK_AGAIN.busy);
 }
