@@ -1,8 +1,9 @@
 import { describeRefusal, isFinalRefusal, wasTurnedAway } from '../../../shared/aws/errors.js';
 import { mapConcurrently } from '../../../shared/collections.js';
 import type { Work } from '../../../shared/engine/work.js';
-import { SECOND } from '../../../shared/time/duration.js';
+import { MINUTE, SECOND } from '../../../shared/time/duration.js';
 import { asClause } from '../../../shared/words.js';
+import { backupsCapability } from '../definition.js';
 import type { Ports } from '../ports.js';
 import type { Drivers, Shot } from '../snapshots/driver.js';
 import { dueAmong, standingsOf } from './standing.js';
@@ -10,6 +11,9 @@ import type { BackupMemo, BackupSituation } from './state.js';
 
 /** EBS takes one snapshot of a volume in 15 seconds. */
 const RETRY_AFTER = 30 * SECOND;
+
+/** A call can leave at the very end of its invocation, and be on its way for another minute. */
+const SENT_WITHIN = backupsCapability.timeoutSeconds * SECOND + MINUTE;
 
 export function putOff(memo: BackupMemo, why: string, { clock }: Work): void {
   memo.retry = { at: clock().getTime() + RETRY_AFTER, why: `${asClause(why)}. It will try again.` };
@@ -26,7 +30,7 @@ interface Asking {
 /** Makes calls that have no idempotency token. The intents are stored first, so that a crash cannot double one. */
 export async function askFor({ shots, memo, field, drivers, send }: Asking, work: Work<BackupMemo>): Promise<void> {
   const asks = (memo[field] ??= {});
-  for (const { index } of shots) asks[index] = { at: work.clock().getTime() };
+  for (const { index } of shots) asks[index] = { at: work.clock().getTime() + SENT_WITHIN };
   await work.remember(memo);
 
   await mapConcurrently(shots, 8, async (shot) => {

@@ -37,7 +37,7 @@ export interface Inventory extends Identity {
 
 /** What has been asked of AWS about one snapshot, or one copy. */
 export interface Ask {
-  /** The intent. It is stored before the call, and stays unless AWS is known to have turned the call away. */
+  /** The latest time of the call. It is stored before the call, as an intent, and stays unless AWS is known to have turned the call away. */
   at?: number;
   id?: string;
   failure?: string;
