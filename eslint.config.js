@@ -51,6 +51,8 @@ export default defineConfig(
     noClients,
   ),
   imports(['shared/**'], notFrom('cli', 'sandbox', 'cdk', 'functions')),
+  // The simulation runs the real sweep.
+  imports(['shared/testing/simulation.ts'], notFrom('cli', 'sandbox', 'cdk', 'functions(?!/sweep/)')),
   imports(['shared/{aws,kube,time}/**'], notFrom('cli', 'sandbox', 'cdk', 'functions', 'engine', 'lambda')),
   imports(['events/**'], notFrom('cli', 'sandbox', 'cdk', 'functions', 'shared')),
 );

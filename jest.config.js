@@ -7,19 +7,25 @@ export const common = {
   setupFiles: ['<rootDir>/test/support/isolate.ts'],
 };
 
+const tier = (displayName, folders, more) => ({
+  ...{ ...common, displayName, runner: '<rootDir>/test/support/runner.js', ...more },
+  testMatch: folders.map((folder) => `<rootDir>/test/${folder}/**/*.test.ts`),
+});
+
 export default {
   testTimeout: 180_000,
-  maxWorkers: 2, // much of the time goes in waiting for controllers
-  workerIdleMemoryLimit: '500MB', // Node never frees a file's modules, and each collection walks them
-  testSequencer: './test/support/slowest-first.js',
+  maxWorkers: 2,
+  workerIdleMemoryLimit: '800MB', // Node never frees a file's modules, and each collection walks them
+  testSequencer: './test/support/sequencer.js',
   projects: [
-    { ...common, displayName: 'alone', testMatch: ['<rootDir>/test/{unit,lifecycle}/**/*.test.ts'] },
-    {
-      ...common,
-      displayName: 'sandbox',
-      testMatch: ['<rootDir>/test/{engine,faults,scenarios}/**/*.test.ts'],
-      globalSetup: '<rootDir>/test/support/start-sandbox.js',
-      globalTeardown: '<rootDir>/test/support/stop-sandbox.js',
-    },
+    tier('unit', ['decisions', 'unit']),
+    tier('simulation', ['simulation', 'faults'], {
+      setupFilesAfterEnv: ['<rootDir>/test/support/worlds/enter-memory.ts'],
+    }),
+    tier('integration', ['integration'], {
+      globalSetup: '<rootDir>/test/support/worlds/start-server.js',
+      globalTeardown: '<rootDir>/test/support/worlds/stop-server.js',
+      setupFilesAfterEnv: ['<rootDir>/test/support/worlds/enter-server.ts'],
+    }),
   ],
 };

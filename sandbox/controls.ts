@@ -12,7 +12,6 @@ import type { VersionOrder } from './aws/user-functions.js';
 import type { SandboxClock } from './clock.js';
 import type { Template } from './cloudformation/template.js';
 import type { Cluster } from './kubernetes/cluster.js';
-import type { EtcdPods } from './kubernetes/etcd/pods.js';
 
 export const CONTROL_PATH = '/_sandbox/';
 
@@ -57,7 +56,6 @@ export function controlsOf(cloud: Cloud, clusters: Cluster[], clock: SandboxCloc
       return cloud.nodeGroups.add(name, order, node.joiningOf(order, isTainted));
     },
 
-    askEtcd: (alias: string, ...question: Parameters<EtcdPods['ask']>) => cluster(alias).node.etcd.ask(...question),
     setAddOns: (alias: string, addOns: AddOn[]) => void eks.addOns.set(cluster(alias).name, addOns),
     pushImage: (image: StoredImage) => void cloud.ecr.images.push(image),
 

@@ -48,8 +48,12 @@ export async function startSandbox(
 
   say(`Starting Kubernetes and the stand-ins for AWS, and synthesizing the stacks`);
   const assembly = assemblyCache ? await sharedAssembly(assemblyCache, settings) : ownAssembly(layout.assembly);
-  const postgres = new PostgresHost(programs.postgres, join(layout.clusters, '_postgres'), processes);
-  Object.assign(postgres, { pair: assembly.postgresPair });
+  const postgres = new PostgresHost(
+    programs.postgres,
+    join(layout.clusters, '_postgres'),
+    processes,
+    assembly.postgresPair,
+  );
   for (const cluster of settings.clusters) if (cluster.postgres) cluster.postgres.caBundle = postgres.pair.cert;
   const cloud = await startCloud({
     processes,

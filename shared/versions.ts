@@ -1,5 +1,8 @@
+let collator: Intl.Collator | undefined;
+
 /** For versions that are only numbers and dots. */
-export const compareVersions = (a: string, b: string): number => a.localeCompare(b, 'en', { numeric: true });
+export const compareVersions = (a: string, b: string): number =>
+  (collator ??= new Intl.Collator('en', { numeric: true })).compare(a, b);
 
 /** A version as one number, which CEL can compare too. */
 export function rankOf(version: string): number {

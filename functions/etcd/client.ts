@@ -1,14 +1,8 @@
-import { once } from 'node:events';
-import { type IncomingMessage, request } from 'node:http';
-import { type Duplex, pipeline, type Readable } from 'node:stream';
-import { connect, createSecureContext, type SecureContext } from 'node:tls';
 import * as z from 'zod';
-import { sameJson } from '../../shared/collections.js';
 import type { Reader } from '../../shared/engine/reconciler.js';
-import { portForward } from '../../shared/kube/port-forward.js';
 import { MIB } from '../../shared/kube/quantity.js';
 import { SECOND } from '../../shared/time/duration.js';
-import { type Names, PORTS } from './names.js';
+import type { Names } from './names.js';
 
 // etcd's JSON gateway. It gives 64-bit numbers as text, and leaves out whatever is zero or false.
 
@@ -19,6 +13,27 @@ export interface Credentials {
   cert: string;
   key: string;
 }
+
+export interface Answer {
+  status: number;
+  body: AsyncIterable<string>;
+}
+
+type Post = (path: string, input: object) => Promise<Answer>;
+
+/** The ways into one cluster's pods. Each call opens a connection, and closes it when its callback has ended. */
+export interface Tunnels {
+  toMember(
+    call: { ordinal: number; purpose: string; timeout: number },
+    use: (post: Post) => Promise<unknown>,
+  ): Promise<unknown>;
+  toRestorePod(
+    call: { bytes: AsyncIterable<Buffer>; timeout: number },
+    read: (answer: Answer) => Promise<unknown>,
+  ): Promise<unknown>;
+}
+
+export type Dial = (send: Reader['fetch'], names: Names, credentials: Credentials) => Tunnels;
 
 const number = z
   .string()
@@ -65,9 +80,9 @@ export class EtcdRefusal extends Error {
 }
 
 /** The pod is a tenant's, so it may send anything. */
-async function* messagesIn(response: Readable): AsyncGenerator<unknown> {
+async function* messagesIn({ body }: Answer): AsyncGenerator<unknown> {
   let rest = '';
-  for await (const text of response.setEncoding('utf8') as AsyncIterable<string>) {
+  for await (const text of body) {
     const lines = (rest + text).split('\n');
     rest = lines.pop() ?? '';
     if (rest.length > MIB) throw new Error('Its answer is too long');
@@ -84,24 +99,13 @@ function parsed(line: string): unknown {
   }
 }
 
-async function exchange(socket: Duplex, path: string, body: string | Iterable<Buffer> | AsyncIterable<Buffer>) {
-  const outgoing = request({ method: 'POST', path, createConnection: () => socket });
-  // With the wish to close, a long answer would race the end of the tunnel.
-  outgoing.setHeader('connection', 'keep-alive');
-  if (typeof body === 'string') outgoing.end(body);
-  else pipeline(body, outgoing, () => {}); // a failure reaches the request
-  const [response] = (await once(outgoing, 'response')) as [IncomingMessage];
-  outgoing.on('error', (error) => response.destroy(error));
-  return response;
-}
-
 /** It reads to the end, or the connection would be closed. */
-async function answerIn(response: IncomingMessage): Promise<unknown> {
+async function answerIn(response: Answer): Promise<unknown> {
   let answer: unknown;
   for await (const message of messagesIn(response)) {
-    if (response.statusCode !== 200)
+    if (response.status !== 200)
       throw new EtcdRefusal(
-        failureSchema.safeParse(message).data?.message.slice(0, 200) ?? `status ${response.statusCode}`,
+        failureSchema.safeParse(message).data?.message.slice(0, 200) ?? `status ${response.status}`,
       );
     answer ??= message;
   }
@@ -109,24 +113,8 @@ async function answerIn(response: IncomingMessage): Promise<unknown> {
   return answer;
 }
 
-type Post = (path: string, input: object) => Promise<IncomingMessage>;
-
-let latest: { credentials: Credentials; context: SecureContext } | undefined;
-
-/** Parsing them costs as much as a handshake, and a reconcile makes a new client after each step. */
-function contextOf(credentials: Credentials): SecureContext {
-  if (!latest || !sameJson(latest.credentials, credentials))
-    latest = { credentials, context: createSecureContext(credentials) };
-  return latest.context;
-}
-
-/** The API server's proxy would show no client certificate, so each call is a port-forward with TLS inside. */
 export class EtcdClient {
-  constructor(
-    private readonly send: Reader['fetch'],
-    private readonly names: Names,
-    private readonly credentials: Credentials,
-  ) {}
+  constructor(private readonly tunnels: Tunnels) {}
 
   async status(ordinal: number): Promise<Status> {
     return statusSchema.parse(await this.call(ordinal, 'maintenance/status', {}));
@@ -135,7 +123,7 @@ export class EtcdClient {
   /** The read goes through the quorum. So it proves that there is one, and that this member's list is not behind. */
   async membership(ordinal: number): Promise<Membership> {
     const path = 'cluster/member/list';
-    const list = await this.tunnel(ordinal, path, CALL_TIMEOUT, async (post) => {
+    const list = await this.tunnels.toMember({ ordinal, purpose: path, timeout: CALL_TIMEOUT }, async (post) => {
       await answerIn(await post('kv/range', { key: btoa('health'), count_only: true }));
       return answerIn(await post(path, {}));
     });
@@ -152,8 +140,8 @@ export class EtcdClient {
     keep: (bytes: AsyncIterable<Buffer>) => Promise<void>,
     timeout: number,
   ): Promise<void> {
-    async function* bytesIn(response: IncomingMessage) {
-      if (response.statusCode !== 200) await answerIn(response);
+    async function* bytesIn(response: Answer) {
+      if (response.status !== 200) await answerIn(response);
       for await (const message of messagesIn(response)) {
         const { data } = pieceSchema.safeParse(message);
         if (!data) throw new Error(`It says: ${JSON.stringify(message).slice(0, 200)}`);
@@ -165,12 +153,7 @@ export class EtcdClient {
 
   /** To the pod that waits for a snapshot to restore. */
   async deliver(bytes: AsyncIterable<Buffer>, timeout: number): Promise<void> {
-    const pod = { namespace: this.names.namespace, name: this.names.restorePod };
-    await this.send(
-      portForward(pod, { port: PORTS.restore, timeout }, async (stream) =>
-        answerIn(await exchange(stream, '/', bytes)),
-      ),
-    );
+    await this.tunnels.toRestorePod({ bytes, timeout }, answerIn);
   }
 
   private call(
@@ -180,17 +163,6 @@ export class EtcdClient {
     read = answerIn,
     timeout = CALL_TIMEOUT,
   ): Promise<unknown> {
-    return this.tunnel(ordinal, path, timeout, async (post) => read(await post(path, input)));
-  }
-
-  private tunnel(ordinal: number, purpose: string, timeout: number, use: (post: Post) => Promise<unknown>) {
-    const { namespace, pod, serviceHost } = this.names;
-    const forward = portForward({ namespace, name: pod(ordinal) }, { port: PORTS.client, timeout }, async (socket) => {
-      const secured = connect({ socket, servername: serviceHost, secureContext: contextOf(this.credentials) });
-      secured.on('error', () => {}); // between two requests, neither listens
-      return use((path, input) => exchange(secured, `/v3/${path}`, JSON.stringify(input)));
-    });
-    // The API server's audit log then shows what the tunnel was for.
-    return this.send<unknown>({ ...forward, headers: { 'user-agent': `outrigger-etcd/${purpose}` } });
+    return this.tunnels.toMember({ ordinal, purpose: path, timeout }, async (post) => read(await post(path, input)));
   }
 }

@@ -6,7 +6,7 @@ import { isRefused } from '../../shared/kube/errors.js';
 import type { KubeObject } from '../../shared/kube/objects.js';
 import { ownerOf, ownersOf } from '../../shared/ownership.js';
 import { statefulSets } from '../../shared/workloads/workload.js';
-import { EtcdClient } from './client.js';
+import { type Dial, EtcdClient } from './client.js';
 import { fixturesOf } from './fixtures.js';
 import type { EtcdCluster } from './kind.js';
 import { clusterIdIn } from './members.js';
@@ -17,6 +17,7 @@ import type { Member, Quorum, Seen } from './state.js';
 
 export interface Ports {
   snapshots: Snapshots;
+  dial: Dial;
   /** Any with Node, for the pod that receives a snapshot. */
   nodeImage: string;
 }
@@ -42,7 +43,7 @@ export async function observeEtcd(resource: EtcdCluster, read: Readers, ports: P
   const tenant = { cluster: read.cluster, namespace };
   const folder = folderOf(ownerOf(tenant), resource.metadata.name);
   const credentials = { ca, cert, key };
-  const etcd = new EtcdClient((request) => read.fetch(request), names, credentials);
+  const etcd = new EtcdClient(ports.dial((request) => read.fetch(request), names, credentials));
   const [{ members, restorePod }, budget, snapshots] = await Promise.all([
     findMembers(names, read),
     read.get(disruptionBudgets, { namespace, name: names.service }),

@@ -3,39 +3,37 @@ import { repertoireOf } from '../../shared/engine/plans/plan.js';
 import { type Action, defineReconciler, type Writers } from '../../shared/engine/reconciler.js';
 import { messageOf } from '../../shared/errors.js';
 import { isAlreadyThere } from '../../shared/kube/errors.js';
-import { type Change, EtcdClient, EtcdRefusal } from './client.js';
+import { type Change, type Dial, EtcdClient, EtcdRefusal } from './client.js';
 import { decideEtcd } from './decide.js';
 import { type EtcdCluster, etcdClusters } from './kind.js';
 import { observeEtcd, type Ports } from './observe.js';
 import type { EtcdSituation, EtcdStep, Memo, Seen } from './state.js';
 
-function reached({ seen }: EtcdSituation, write: Writers) {
+function reached({ seen }: EtcdSituation, write: Writers, dial: Dial) {
   if ('lacking' in seen) throw new Error('It has no certificate');
-  return { ...seen, etcd: new EtcdClient((request) => write.tunnel(request), seen.names, seen.credentials) };
+  return { ...seen, etcd: new EtcdClient(dial((request) => write.tunnel(request), seen.names, seen.credentials)) };
 }
 
 /** etcd checks each change against the quorum too, and its no usually means not yet. */
-const ask: Action<EtcdStep & { change: Change }, EtcdCluster, Seen, Memo> = async (
-  { change },
-  situation,
-  write,
-  work,
-) => {
-  const { etcd, quorum } = reached(situation, write);
-  // It is a fence: an invocation that has lost its lease must not act on what it saw.
-  await work.remember({ ...situation.memo, refusal: undefined });
-  try {
-    await etcd.change(quorum?.leader.ordinal ?? 0, change);
-    return 'done';
-  } catch (error) {
-    if (!(error instanceof EtcdRefusal)) throw error;
-    await work.remember({ ...situation.memo, refusal: { at: work.clock().getTime(), message: error.message } });
-    return `refused: ${error.message}`;
-  }
-};
+const asking =
+  (dial: Dial): Action<EtcdStep & { change: Change }, EtcdCluster, Seen, Memo> =>
+  async ({ change }, situation, write, work) => {
+    const { etcd, quorum } = reached(situation, write, dial);
+    // It is a fence: an invocation that has lost its lease must not act on what it saw.
+    await work.remember({ ...situation.memo, refusal: undefined });
+    try {
+      await etcd.change(quorum?.leader.ordinal ?? 0, change);
+      return 'done';
+    } catch (error) {
+      if (!(error instanceof EtcdRefusal)) throw error;
+      await work.remember({ ...situation.memo, refusal: { at: work.clock().getTime(), message: error.message } });
+      return `refused: ${error.message}`;
+    }
+  };
 
 export function etcdWith(ports: Ports): Behaviour {
-  const { snapshots } = ports;
+  const { snapshots, dial } = ports;
+  const ask = asking(dial);
   const reconciler = defineReconciler<EtcdCluster['spec'], object, Seen, EtcdStep, Memo>({
     kind: etcdClusters,
     observe: (resource, read) => observeEtcd(resource, read, ports),
@@ -56,7 +54,7 @@ export function etcdWith(ports: Ports): Behaviour {
         const triedAt = work.clock().getTime();
         await work.remember({ ...memo, snapshot: { triedAt } });
         try {
-          await reached(situation, write).etcd.snapshot(
+          await reached(situation, write, dial).etcd.snapshot(
             ordinal,
             (bytes) => snapshots.save(key, bytes),
             work.timeLeft(),
@@ -70,7 +68,7 @@ export function etcdWith(ports: Ports): Behaviour {
       deleteSnapshot: ({ snapshot }) => snapshots.delete(snapshot),
 
       async sendSnapshot({ snapshot }, situation, write, work) {
-        const { etcd, restore } = reached(situation, write);
+        const { etcd, restore } = reached(situation, write, dial);
         await etcd.deliver(snapshots.read(snapshot), work.timeLeft());
         await work.remember({ ...situation.memo, deliveredTo: restore?.pod?.metadata.uid });
       },

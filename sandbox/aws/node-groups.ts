@@ -34,6 +34,8 @@ const scalingNameOf = ({ cluster, name }: Pick<Group, 'cluster' | 'name'>): stri
 export class NodeGroups implements Service {
   private readonly groups = new Map<string, Group>();
 
+  constructor(private readonly newInstanceId = () => `i-0${randomBytes(8).toString('hex')}`) {}
+
   async add(cluster: string, { count, ...order }: GroupOrder, joining: Joining): Promise<void> {
     const group = { ...order, ...joining, cluster, instances: [] };
     if (this.groups.has(scalingNameOf(group))) throw new Error(`There is a node group ${order.name} already.`);
@@ -108,7 +110,7 @@ export class NodeGroups implements Service {
     while (group.instances.length < count) {
       const inFirst = group.instances.filter(({ zone }) => zone.endsWith('a')).length;
       const instance = {
-        id: `i-0${randomBytes(8).toString('hex')}`,
+        id: this.newInstanceId(),
         zone: REGION + (inFirst * 2 > group.instances.length ? 'b' : 'a'),
       };
       group.instances.push(instance);

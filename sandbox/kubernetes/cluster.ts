@@ -4,7 +4,8 @@ import { REGION } from '../aws/account.js';
 import type { Cloud } from '../aws/cloud.js';
 import { AUTHENTICATOR_PATH } from '../aws/eks.js';
 import { ControlPlane, type ControlPlaneOptions } from './control-plane.js';
-import { EbsProvisioner, ZONE_LABEL } from './ebs-provisioner.js';
+import { EbsProvisioner } from './ebs-provisioner.js';
+import { ZONE_LABEL } from './ebs-volumes.js';
 import { SimulatedNode } from './node.js';
 import { PodIdentity } from './pod-identity.js';
 

@@ -2,22 +2,17 @@ import { join } from 'node:path';
 import { WATCHER_NAME } from '../../functions/watcher/definition.js';
 import { nodes, type Pod, pods } from '../../shared/kube/builtins.js';
 import { ignoreNotFound } from '../../shared/kube/errors.js';
-import { pathOf } from '../../shared/kube/objects.js';
+import { type Manifest, pathOf } from '../../shared/kube/objects.js';
 import type { WatchEvent } from '../../shared/kube/watch.js';
 import { SYSTEM_NAMESPACE } from '../../shared/names.js';
-import { INSTANCE_TYPES } from '../aws/instance-types.js';
-import type { GroupOrder, Instance, Joining } from '../aws/node-groups.js';
+import { isDoomed, resizedStatusOf, statusOf } from '../../shared/testing/controllers/pod-status.js';
+import type { GroupOrder, Joining } from '../aws/node-groups.js';
 import { loopbackPair } from '../host/loopback-pair.js';
-import { LOOPBACK } from '../host/network.js';
-import { ZONE_LABEL } from './ebs-provisioner.js';
 import { EtcdPods, isEtcdPod } from './etcd/pods.js';
 import { follow } from './follow.js';
+import { instanceNode, mainNode, removeNode } from './node-objects.js';
 import { PodProcess, type PodProcessOptions } from './pod-process.js';
-import { isDoomed, resizedStatusOf, statusOf } from './pod-status.js';
 import { serveStreams } from './streams.js';
-
-const NODE_NAME = 'simulated';
-const KUBELET_VERSION = 'v1.34.3';
 
 /** A node without containers, and any more of node groups. It marks pods Ready, and really runs only the watcher's. */
 export class SimulatedNode {
@@ -27,7 +22,7 @@ export class SimulatedNode {
   private readonly names = new Set<string>();
   private streamsPort?: number;
 
-  readonly etcd: EtcdPods;
+  private readonly etcd: EtcdPods;
 
   constructor(private readonly options: PodProcessOptions) {
     this.etcd = new EtcdPods(options.plane.kube, (pod, status) => this.send(pod, 'PATCH', '/status', { status }));
@@ -43,53 +38,21 @@ export class SimulatedNode {
     this.streamsPort = await serveStreams(loopbackPair(), processes.emptyLog('exec'), (...args) =>
       this.etcd.accept(...args),
     );
-    await this.register(NODE_NAME, labels, { cpu: '64', memory: '256Gi', pods: '1000' });
+    await this.register(mainNode(labels, this.streamsPort));
     void follow(plane, pods, (event) => this.handle(event));
   }
 
   /** For the instances of a node group. With a taint, only pods that ask for it come to them. */
-  joiningOf({ name: group, type }: GroupOrder, isTainted: boolean): Joining {
-    const { cores = 0, gib = 0, pods: most = 0 } = INSTANCE_TYPES.get(type) ?? {};
-    const allocatable = {
-      cpu: `${cores * 1000 - 80}m`,
-      memory: `${Math.floor(gib * 1024 * 0.925) - 355 - 11 * most}Mi`,
-      pods: String(most),
-    };
-    const nameOf = ({ id }: Instance) => `${id}.ec2.internal`;
+  joiningOf(order: GroupOrder, isTainted: boolean): Joining {
     return {
-      join: (instance) => {
-        const labels = {
-          'eks.amazonaws.com/nodegroup': group,
-          'node.kubernetes.io/instance-type': type,
-          [ZONE_LABEL]: instance.zone,
-        };
-        const taints = isTainted ? [{ key: 'group', value: group, effect: 'NoSchedule' }] : [];
-        return this.register(nameOf(instance), labels, allocatable, {
-          providerID: `aws:///${instance.zone}/${instance.id}`,
-          taints,
-        });
-      },
-      leave: async (instance) => {
-        const path = pathOf(nodes, { name: nameOf(instance) });
-        await this.options.plane.kube.request({ method: 'DELETE', path }).catch(ignoreNotFound);
-      },
+      join: (instance) => this.register(instanceNode(order, instance, isTainted, this.streamsPort)),
+      leave: (instance) => removeNode(this.options.plane.kube, instance),
     };
   }
 
-  private async register(name: string, labels: object, allocatable: object, spec?: object): Promise<void> {
-    this.names.add(name);
-    await this.options.plane.kube.create(nodes, {
-      apiVersion: nodes.apiVersion,
-      kind: nodes.kind,
-      metadata: { name, labels: { 'kubernetes.io/os': 'linux', 'kubernetes.io/hostname': name, ...labels } },
-      spec,
-      status: {
-        ...{ capacity: allocatable, allocatable, conditions: [{ type: 'Ready', status: 'True' }] },
-        addresses: [{ type: 'InternalIP', address: LOOPBACK }],
-        daemonEndpoints: { kubeletEndpoint: { Port: this.streamsPort } },
-        nodeInfo: { kubeletVersion: KUBELET_VERSION, operatingSystem: 'linux' },
-      },
-    });
+  private async register(node: Manifest): Promise<void> {
+    this.names.add(node.metadata.name);
+    await this.options.plane.kube.create(nodes, node);
   }
 
   private async handle({ type, object: pod }: WatchEvent<Pod>): Promise<void> {

@@ -30,5 +30,5 @@ export function serveStreams(pair: { cert: string; key: string }, log: string, f
       .on('error', () => {})
       .send(Buffer.concat([Buffer.of(STATUS_CHANNEL), Buffer.from(status)]), () => socket.close());
   });
-  return listen(server);
+  return listen(server.unref());
 }

@@ -1,18 +1,4 @@
-import {
-  type AttributeValue,
-  BatchGetItemCommand,
-  DeleteItemCommand,
-  DynamoDBClient,
-  type DynamoDBClientConfig,
-  GetItemCommand,
-  PutItemCommand,
-  QueryCommand,
-  type QueryCommandInput,
-  UpdateItemCommand,
-} from '@aws-sdk/client-dynamodb';
-import { marshall, unmarshall } from '@aws-sdk/util-dynamodb';
-import { collect } from '../collections.js';
-import { ignoring } from './errors.js';
+import type { QueryCommandInput } from '@aws-sdk/client-dynamodb';
 
 export interface ItemKey {
   pk: string;
@@ -30,81 +16,16 @@ export interface Terms {
 export type Query = Required<Terms> &
   Pick<QueryCommandInput, 'IndexName' | 'ConsistentRead' | 'ScanIndexForward' | 'Limit'> & { after?: ItemKey };
 
-const ignoreConditionFailure = ignoring('ConditionalCheckFailedException');
-const encoded = (attributes: object) => marshall(attributes, { removeUndefinedValues: true });
-const decoded = (item?: Record<string, AttributeValue>): Attributes | undefined => item && unmarshall(item);
-
-function placeholdersIn({ condition = '', values }: Terms, change = '') {
-  const names = `${change} ${condition}`.match(/#\w+/g)?.map((name) => [name, name.slice(1)] as const);
-  return {
-    ExpressionAttributeNames: names && Object.fromEntries(names),
-    ExpressionAttributeValues: values && encoded(values),
-  };
-}
-
 /** One DynamoDB table. A write whose condition fails says so in its result, and does not throw. */
-export class Table {
-  readonly client: DynamoDBClient;
-
-  constructor(
-    readonly name: string,
-    config: DynamoDBClientConfig,
-  ) {
-    // The document client forbids this cache, and takes over half as long again for each call.
-    this.client = new DynamoDBClient({ ...config, cacheMiddleware: true });
-  }
-
-  async get(key: ItemKey): Promise<Attributes | undefined> {
-    return decoded((await this.client.send(new GetItemCommand({ ...this.at(key), ConsistentRead: true }))).Item);
-  }
-
-  /** Those that exist, in any order. Undefined if DynamoDB throttled some, which may or may not exist. */
-  async getAll(keys: ItemKey[]): Promise<Attributes[] | undefined> {
-    const RequestItems = { [this.name]: { Keys: keys.map(encoded), ConsistentRead: true } };
-    const { Responses, UnprocessedKeys } = await this.client.send(new BatchGetItemCommand({ RequestItems }));
-    return UnprocessedKeys?.[this.name] ? undefined : (Responses?.[this.name] ?? []).map((item) => unmarshall(item));
-  }
-
+export interface Table {
+  get(key: ItemKey): Promise<Attributes | undefined>;
+  /** The items that exist, in any order. Undefined if DynamoDB throttled some, which may or may not exist. */
+  getAll(keys: ItemKey[]): Promise<Attributes[] | undefined>;
   /** A page is fetched only when the one before it has been used up. */
-  async *query<Item>({ condition, values, after, ...options }: Query): AsyncGenerator<Item> {
-    const input = { TableName: this.name, KeyConditionExpression: condition, ...placeholdersIn({ condition, values }) };
-    let start = after && encoded(after);
-    do {
-      const page = await this.client.send(new QueryCommand({ ...input, ...options, ExclusiveStartKey: start }));
-      for (const item of page.Items ?? []) yield unmarshall(item) as Item;
-      start = page.LastEvaluatedKey;
-    } while (start);
-  }
-
-  partition<Item>(pk: string, { isConsistent = true } = {}): Promise<Item[]> {
-    return collect(this.query<Item>({ condition: 'pk = :pk', values: { ':pk': pk }, ConsistentRead: isConsistent }));
-  }
-
-  async put(item: ItemKey & Attributes, terms: Terms = {}): Promise<boolean> {
-    const put = new PutItemCommand({
-      ...{ TableName: this.name, Item: encoded(item), ConditionExpression: terms.condition },
-      ...placeholdersIn(terms),
-    });
-    return Boolean(await this.client.send(put).catch(ignoreConditionFailure));
-  }
-
+  query<Item>(query: Query): AsyncGenerator<Item>;
+  partition<Item>(pk: string, options?: { isConsistent?: boolean }): Promise<Item[]>;
+  put(item: ItemKey & Attributes, terms?: Terms): Promise<boolean>;
   /** Gives the item as it is afterwards, if `returns` asks for it, and otherwise an empty one. */
-  async update(key: ItemKey, change: string, terms: Terms, returns?: 'ALL_NEW'): Promise<Attributes | undefined> {
-    const update = new UpdateItemCommand({
-      ...this.at(key),
-      ...{ UpdateExpression: change, ConditionExpression: terms.condition, ReturnValues: returns },
-      ...placeholdersIn(terms, change),
-    });
-    const result = await this.client.send(update).catch(ignoreConditionFailure);
-    return result && decoded(result.Attributes ?? {});
-  }
-
-  async delete(key: ItemKey, terms: Terms = {}): Promise<boolean> {
-    const input = { ...this.at(key), ConditionExpression: terms.condition, ...placeholdersIn(terms) };
-    return Boolean(await this.client.send(new DeleteItemCommand(input)).catch(ignoreConditionFailure));
-  }
-
-  private at(key: ItemKey) {
-    return { TableName: this.name, Key: encoded(key) };
-  }
+  update(key: ItemKey, change: string, terms: Terms, returns?: 'ALL_NEW'): Promise<Attributes | undefined>;
+  delete(key: ItemKey, terms?: Terms): Promise<boolean>;
 }

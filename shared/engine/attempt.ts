@@ -20,7 +20,11 @@ export interface Attempt {
 }
 
 /** Reads the object afresh and converges it. A failure becomes a due time, and is not thrown. */
-export async function attempt(reconciler: Reconciler, surroundings: Surroundings): Promise<Attempt> {
+export async function attempt(
+  reconciler: Reconciler,
+  surroundings: Surroundings,
+  random?: () => number,
+): Promise<Attempt> {
   const { journal, kube, workspace, commands, telemetry, clock } = surroundings;
   const { resourceVersion: lastVersion, commands: lastSeen } = journal.state;
   journal.state.resourceVersion = undefined;
@@ -59,7 +63,7 @@ export async function attempt(reconciler: Reconciler, surroundings: Surroundings
   }
   const changedItself = convergence && (state.resourceVersion !== lastVersion || state.commands?.own !== lastSeen?.own);
   return {
-    next: { state, dueAt: nextLook({ error, failures, wakeTimes: convergence?.wakeTimes }, clock()) },
+    next: { state, dueAt: nextLook({ error, failures, wakeTimes: convergence?.wakeTimes }, clock(), random) },
     changed: [...workspace.written, ...(changedItself ? [journal.key] : [])],
   };
 }

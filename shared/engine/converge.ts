@@ -141,7 +141,7 @@ export class Convergence {
     const entry = { action: step.action, target: step.target, why: step.message, before: step.before };
     const work = workIn(this.surroundings, () => (this.resumeAt = clock()));
     const change = () => action(step, { ...situation, memo: journal.state.memo }, workspace, work);
-    const after = await telemetry.span(step.action, () => journal.audited(entry, change));
+    const after = await telemetry.span(step.action, () => journal.audited(entry, change, workspace));
     const withheld = isRecord(after) && typeof after.withheld === 'string' && after.withheld;
     if (withheld) telemetry.info('The step was withheld', { action: step.action, reason: withheld });
     else telemetry.info(step.message, { action: step.action, reason: step.reason });

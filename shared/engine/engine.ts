@@ -46,6 +46,8 @@ export interface EngineOptions {
   enqueue: Enqueue;
   notify: Notify;
   clock: Clock;
+  /** Spreads retries. The default is `Math.random`. */
+  random?: () => number;
 }
 
 /** What a capability brings to the engine. */
@@ -79,7 +81,9 @@ export class Engine {
     // A delayed message was sent before its object was due.
     const wokenAt = visit.wokenAt && new Date(Math.max(visit.wokenAt.getTime(), hint.dueAt ?? 0));
     const surroundings = await this.surroundingsFor(reconciler.kind, lease, { ...visit, telemetry, wokenAt });
-    const { next, changed } = await telemetry.timed('ReconcileDuration', () => attempt(reconciler, surroundings));
+    const { next, changed } = await telemetry.timed('ReconcileDuration', () =>
+      attempt(reconciler, surroundings, this.options.random),
+    );
     const release = await (next ? records.release(lease, next.state, next.dueAt) : records.forget(lease, clock()));
     if (release === 'lost') telemetry.warn('The lease had passed on; its new holder takes over');
     else await Promise.all(noLongerRead(lease.state, next?.state).map((read) => index.remove(read, key)));
@@ -92,7 +96,8 @@ export class Engine {
       this.options.reconcilers.some(({ kind }) => kind.kind === parseKey(each).kind),
     );
     const others = unique([...readers, ...own]).filter((reader) => reader !== key);
-    await this.wake(release === 'rerun' ? [key, ...others] : others, visit, hops);
+    // What an invocation wrote after it lost its lease may have come too late for the new holder to see.
+    await this.wake(release === 'released' ? others : [key, ...others], visit, hops);
     if (release === 'released' && next) await this.hasten(key, next.dueAt, visit, hops);
   }
 

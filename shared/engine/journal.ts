@@ -19,6 +19,8 @@ type Draft = Omit<AuditEntry, keyof Origin | 'id' | 'time' | 'outcome'> & Partia
 export class Journal {
   readonly key: string;
   state: ObjectState;
+  /** A change saves the state between its calls to AWS, so one that has tried to save may have made some. */
+  private saves = 0;
 
   constructor(
     private readonly lease: Lease,
@@ -31,23 +33,30 @@ export class Journal {
   }
 
   async save(): Promise<void> {
+    this.saves += 1;
     if (!(await this.stores.records.checkpoint(this.lease, this.state)))
       throw new LeaseLostError('The lease has passed on');
   }
 
-  /** Makes a change, which gives what it left behind. Nothing is changed unless the intent has been recorded. */
-  async audited<After>(draft: Draft, change: () => Promise<After>): Promise<After> {
+  /**
+   * Makes a change, which gives what it left behind. Nothing is changed unless the intent has been recorded.
+   * `progress` counts the writes to the cluster, since a refusal after one of those leaves the change half made.
+   */
+  async audited<After>(draft: Draft, change: () => Promise<After>, progress: { writes: number }): Promise<After> {
     await this.flush();
     const entry = this.add({ ...draft, outcome: 'Unknown' });
     await this.save();
+    const before = progress.writes + this.saves;
     try {
       const after = await change();
       Object.assign(entry, { after, outcome: 'Succeeded' });
       return after;
     } catch (error) {
-      if (isConflict(error))
+      const hasBegun = progress.writes + this.saves > before;
+      const outcome = wasRefused(error) && !hasBegun ? 'Failed' : 'Unknown';
+      if (isConflict(error) && !hasBegun)
         this.state.unaudited = undefined; // nothing happened
-      else Object.assign(entry, { outcome: wasRefused(error) ? 'Failed' : 'Unknown', error: clip(messageOf(error)) });
+      else Object.assign(entry, { outcome, error: clip(messageOf(error)) });
       throw error;
     } finally {
       await this.flush().catch(() => {}); // it stays in the state, and the engine tries again

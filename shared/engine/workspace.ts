@@ -24,6 +24,7 @@ export class Workspace extends ClusterReader implements Readers, Writers {
   readonly reads: Record<string, string> = {};
   requests: Requests = {};
   readonly written = new Set<string>();
+  writes = 0;
   private readonly objects = new Map<string, KubeObject | undefined>();
 
   constructor(private readonly options: WorkspaceOptions) {
@@ -104,6 +105,7 @@ export class Workspace extends ClusterReader implements Readers, Writers {
   private wrote(verb: string, type: ResourceType, name: ObjectName, result: KubeObject | undefined): void {
     const key = keyOf(refTo(type, name));
     this.written.add(key);
+    this.writes += 1;
     if (this.objects.has(key)) this.remember(key, result);
     this.options.telemetry.info(`${verb} ${key}`);
   }

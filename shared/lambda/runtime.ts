@@ -1,7 +1,8 @@
 import { EKSClient } from '@aws-sdk/client-eks';
 import { clientConfig } from '../aws/client-config.js';
 import { connectToEks } from '../aws/eks.js';
-import { Table } from '../aws/table.js';
+import { DynamoDbTable } from '../aws/dynamodb-table.js';
+import type { Table } from '../aws/table.js';
 import { requiredVariable } from '../environment.js';
 import type { Connection } from '../kube/connection.js';
 import { type Clock, systemClock } from '../time/clock.js';
@@ -33,7 +34,7 @@ export function startRuntime(name: string): Runtime {
     name,
     deployment,
     clusters: new Map(clusters.map((cluster) => [cluster.entry.alias, cluster])),
-    table: new Table(requiredVariable(VARIABLES.table), clientConfig),
+    table: new DynamoDbTable(requiredVariable(VARIABLES.table), clientConfig),
     clock,
   };
 }

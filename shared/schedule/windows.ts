@@ -1,4 +1,5 @@
 import { Cron } from 'croner';
+import { memoized } from '../memoized.js';
 import { after } from '../time/clock.js';
 import { MINUTE, parseDuration } from '../time/duration.js';
 
@@ -9,8 +10,14 @@ export interface Window {
   timeZone?: string;
 }
 
+/** A Cron takes longer to make than to ask, and most decisions ask the same one. */
+const cronOf = memoized((key) => {
+  const [cron = '', timezone] = JSON.parse(key) as string[];
+  return new Cron(cron, { timezone, mode: '5-part' });
+}, 64);
+
 const scheduleOf = ({ cron, timeZone = 'UTC' }: Omit<Window, 'duration'>) =>
-  new Cron(cron.trim(), { timezone: timeZone, mode: '5-part' });
+  cronOf(JSON.stringify([cron.trim(), timeZone]));
 
 /** The first time after `time` that the cron names. */
 export const nextSlot = (schedule: Omit<Window, 'duration'>, time: Date): Date | undefined =>

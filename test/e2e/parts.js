@@ -19,6 +19,7 @@ const REAL_CLUSTER = {
 const PARTS = [
   { name: 'pods', paths: ['system/'], ...REAL_CLUSTER },
   { name: 'etcd and rotation', paths: ['system/etcd', 'system/rotation'], ...REAL_CLUSTER },
+  { name: 'controllers', paths: ['controllers/'], ...SHARED_SANDBOX },
   { name: 'bundles', paths: ['bundles/'], ...SHARED_SANDBOX },
   // In a fresh sandbox, a permission counts as used only if a tour uses it.
   { name: 'permissions', paths: ['bundles/used-permissions'], ...SHARED_SANDBOX },

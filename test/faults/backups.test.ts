@@ -1,12 +1,12 @@
-import { SCENARIOS } from './backup-scenarios.js';
-import { POINT_FAULTS } from './faults.js';
+import { injectionsOf } from '../../shared/testing/index.js';
 import { actionsOf, check, testUnderFaults } from './harness.js';
+import { SCENARIOS } from './scenarios/backups.js';
 
 const clean = testUnderFaults(SCENARIOS);
 
 test('the clean runs do what they are meant to, and every action is in one', () => {
   const results = Object.values(clean);
-  expect(results.map(({ things }) => things)).toEqual([{ snapshots: 1 }, { volumes: 1, tables: 1 }, {}, {}]);
+  expect(results.map(({ things }) => things)).toEqual([{ snapshots: 1 }, { volumes: 1, tables: 1 }, {}, {}, {}]);
   expect(results.map(({ endState }) => endState)).toEqual([
     { phases: ['Completed'], stored: [{ all: 'Completed' }, { all: 'Completed' }], copies: 1, lastHook: 'thaw' },
     {
@@ -16,11 +16,12 @@ test('the clean runs do what they are meant to, and every action is in one', () 
     [['Failed'], {}, []],
     {
       ...{ reason: 'Scheduled', lastDrill: 'job-20300104000000-drill', stored: { 'job-20300104000000': 'Completed' } },
-      phases: ['Failed', 'Failed', 'Failed', 'Completed'],
+      phases: ['Completed'],
     },
+    ['job-2', 'job-3', 'job-4'],
   ]);
   expect(results.flatMap(({ violations, furtherWrites }) => [...violations, ...furtherWrites])).toEqual([]);
-  const { reconcilers, chores } = results[0].run.rig.work;
+  const { reconcilers, chores } = results[0].stage.rig.work;
   const actions = [...actionsOf(reconcilers), ...Object.keys(chores)];
   expect(results.flatMap((result) => result.actions)).toEqual(expect.arrayContaining(actions));
 });
@@ -29,10 +30,7 @@ describe.each(['killed after a write', 'a write applied, its reply lost'])(
   '%s, at the call for the snapshot',
   (fault) => {
     const [[name, scenario]] = Object.entries(SCENARIOS);
-    function injection() {
-      const calls = clean[name].run.calls.filter(POINT_FAULTS[fault].at);
-      return { fault, index: calls.findIndex((call) => call.name === 'CreateSnapshotCommand') };
-    }
+    const injection = () => injectionsOf(fault, clean[name]).find(({ call }) => call.name === 'CreateSnapshotCommand');
 
     /** The same, but a snapshot is remembered only once EC2 has answered. */
     async function rigWithoutIntents() {
@@ -48,11 +46,12 @@ describe.each(['killed after a write', 'a write applied, its reply lost'])(
       return rig;
     }
 
-    test('doubles none', async () => expect(await check(scenario, clean[name], injection())).toBe(true));
+    test('doubles none', async () =>
+      expect(await check(scenario, clean[name], injection())).toEqual({ hasStruck: true, differences: [] }));
 
-    test('is found out when the intent is not recorded', () =>
-      expect(check({ ...scenario, createRig: rigWithoutIntents }, clean[name], injection())).rejects.toThrow(
-        /"snapshots": 2/,
-      ));
+    test('is found out when the intent is not recorded', async () => {
+      const { differences } = await check({ ...scenario, createRig: rigWithoutIntents }, clean[name], injection());
+      expect(differences).toContainEqual(expect.stringContaining('things is {"snapshots":2}'));
+    });
   },
 );

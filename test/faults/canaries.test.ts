@@ -1,82 +1,8 @@
-import { BAD, CanaryRig, GOOD } from '../support/canary-rig.js';
-import { controllersRest, livePods, noTraces, setImage, tracesIn } from '../support/web.js';
+import { noTraces } from '../support/web.js';
 import { actionsOf, testUnderFaults } from './harness.js';
+import { SCENARIOS } from './scenarios/canaries.js';
 
-const common = { createRig: () => CanaryRig.create(), tearDown: ({ rig }) => rig.forgetAll() };
-const FEW_STEPS = { stepWeights: [25], maxFailedChecks: 2 };
-
-/** Settling waits leave no trace that the harness could see, so this lets them pass. */
-async function restWhileTidying({ rig, place }) {
-  for (let count = 0; count < 20; count++) {
-    await controllersRest(place);
-    const { state } = (await rig.record('web')) ?? {};
-    const isMoving = state?.memo?.waitingSince !== undefined || state?.memo?.tellAt !== undefined;
-    if (!isMoving) return;
-    await rig.sweep('1m');
-  }
-}
-
-const ofFunction = (canary) => ({
-  ...common,
-  setUp: async (run) => (run.spec = await run.rig.function()),
-  stages: [({ place, spec }) => place.create('Canary', 'web', { spec: { ...spec, analysis: FEW_STEPS } })],
-  whenIdle: ({ rig }) => rig.serve({ 1: GOOD, 2: canary }),
-  /** No share but that of a step, and never a promotion of the bad one. */
-  async invariants({ rig }) {
-    const allowed = [{ version: '1' }, { version: '1', 2: 0.25 }, ...(canary === GOOD ? [{ version: '2' }] : [])];
-    expect(allowed).toContainEqual(await rig.alias());
-  },
-  endState: ({ rig }) => rig.alias(),
-});
-
-const ofDeployment = (router, stages, workload) => ({
-  ...common,
-  async setUp(run) {
-    await run.place.create('ConfigMap', 'config', { data: { mode: 'first' } });
-    run.spec = await run.rig.deployment(router, { replicas: 2, ...workload });
-  },
-  stages: [
-    ({ place, spec }) =>
-      place.create('Canary', 'web', { spec: { ...spec, analysis: { ...spec.analysis, ...FEW_STEPS } } }),
-    ...stages,
-  ],
-  whenIdle: restWhileTidying,
-  /** Every request has a ready pod to go to. */
-  invariants: async ({ rig }) => expect(await rig.traffic()).not.toHaveProperty('lost'),
-  async endState({ rig, place }) {
-    await controllersRest(place);
-    return { traffic: await rig.traffic(), pods: (await livePods(place)).length, ...(await tracesIn(place, router)) };
-  },
-});
-
-const toSecond = ({ place }) => setImage(place, 'app:2');
-
-const harmful = ofDeployment('ingress', [toSecond]);
-const restarted = { spec: { template: { metadata: { annotations: { 'kubectl.kubernetes.io/restartedAt': 'now' } } } } };
-
-const clean = testUnderFaults({
-  'a good version': ofFunction(GOOD),
-  'a bad version': ofFunction(BAD),
-  'a good template with a ConfigMap, by an HTTPRoute': ofDeployment('httpRoute', [toSecond], {
-    pod: { volumes: [{ name: 'config', configMap: { name: 'config' } }] },
-  }),
-  'a bad template, by an Ingress': {
-    ...harmful,
-    /** The alarm rings just while the new pods have traffic. */
-    async setUp(run) {
-      await harmful.setUp(run);
-      const send = run.rig.cloudWatch.send.bind(run.rig.cloudWatch);
-      run.rig.cloudWatch.send = async (command) => {
-        run.rig.alarms.find('slo').StateValue = 'app:2' in (await run.rig.traffic()) ? 'ALARM' : 'OK';
-        return send(command);
-      };
-    },
-  },
-  'a restart and a deletion, with no router': ofDeployment(undefined, [
-    ({ place }) => place.patch('Deployment', 'web', restarted),
-    ({ place }) => place.delete('Canary', 'web'),
-  ]),
-});
+const clean = testUnderFaults(SCENARIOS);
 
 test('the clean runs end at one version, and every action is in one', () => {
   const results = Object.values(clean);
@@ -84,11 +10,13 @@ test('the clean runs end at one version, and every action is in one', () => {
   expect(results.map(({ endState }) => endState)).toEqual([
     { version: '2' },
     { version: '1' },
+    serving('app:1', 'httpRoute'),
     serving('app:2', 'httpRoute'),
     serving('app:1', 'ingress'),
     serving('app:1'),
   ]);
+  expect(results.flatMap(({ things }) => Object.values(things))).toEqual([1, 1, 1, 2, 2, 1]);
   expect(results.flatMap(({ violations, furtherWrites }) => [...violations, ...furtherWrites])).toEqual([]);
   const taken = results.flatMap(({ actions }) => actions);
-  expect(actionsOf(results[0].run.rig.work.reconcilers).filter((action) => !taken.includes(action))).toEqual([]);
+  expect(actionsOf(results[0].stage.rig.work.reconcilers).filter((action) => !taken.includes(action))).toEqual([]);
 });

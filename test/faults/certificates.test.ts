@@ -1,7 +1,9 @@
 import { jest } from '@jest/globals';
 import { Records } from '../../shared/store/records.js';
-import { SCENARIOS } from './certificate-scenarios.js';
-import { check, injectionsOf, testUnderFaults } from './harness.js';
+import { injectionsOf, runScenario } from '../../shared/testing/index.js';
+import { check, inWorld, testUnderFaults } from './harness.js';
+import { SCENARIOS } from './scenarios/certificates.js';
+import { SEED } from './seed.js';
 
 const clean = testUnderFaults(SCENARIOS);
 
@@ -34,16 +36,11 @@ test('the harness fails when the lease is taken out', async () => {
     const held = await this.one(key);
     return held?.leaseId ? { key, id: held.leaseId, state: held.state ?? {} } : acquire.call(this, key, ...times);
   });
-  const overlaps = injectionsOf('an overlapping invocation', clean[name]).sort((a, b) => a.index - b.index);
-  const isAChange = ({ index }) =>
-    clean[name].run.calls.filter(
-      ({ service, invocation }) => !['table', 'queue'].includes(service) && invocation.hint.name,
-    )[index].isWrite;
-
-  const runAll = async () => {
-    for (const injection of overlaps.filter(isAChange)) await check(SCENARIOS[name], clean[name], injection);
-  };
-  await expect(runAll()).rejects.toMatchObject({
-    matcherResult: { actual: { where: { fault: 'an overlapping invocation' } } },
-  });
+  const unguarded = await runScenario(inWorld(SCENARIOS[name]), SEED);
+  const changes = injectionsOf('an overlapping invocation', unguarded).filter(
+    ({ call }) => call.isWrite && !['table', 'queue'].includes(call.service),
+  );
+  const found = [];
+  for (const injection of changes) found.push(...(await check(SCENARIOS[name], unguarded, injection)).differences);
+  expect(found).toContainEqual(expect.stringMatching(/^(things|endState|announced) is /));
 });

@@ -1,4 +1,4 @@
-import { SCENARIOS } from './containment-scenarios.js';
+import { SCENARIOS } from './scenarios/containment.js';
 import { actionsOf, testUnderFaults } from './harness.js';
 
 const clean = testUnderFaults(SCENARIOS);
@@ -24,6 +24,6 @@ test('the clean runs do what they are meant to, and every action is in one', () 
     { image: 'app:1', tenants: 0, phases: ['Succeeded'] },
   ]);
   expect(results.flatMap(({ violations, furtherWrites }) => [...violations, ...furtherWrites])).toEqual([]);
-  const actions = actionsOf(results[0].run.rig.work.reconcilers);
-  expect(results.flatMap((result) => result.actions)).toEqual(expect.arrayContaining(actions));
+  const taken = results.flatMap(({ actions }) => actions);
+  expect(actionsOf(results[0].stage.rig.work.reconcilers).filter((action) => !taken.includes(action))).toEqual([]);
 });

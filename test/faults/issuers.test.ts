@@ -1,5 +1,5 @@
 import { actionsOf, testUnderFaults } from './harness.js';
-import { SCENARIOS } from './issuer-scenarios.js';
+import { SCENARIOS } from './scenarios/issuers.js';
 
 const clean = testUnderFaults(SCENARIOS);
 
@@ -8,10 +8,11 @@ test('the clean runs do what they are meant to, and every action is in one, or i
   expect(results.map(({ things, endState }) => [things, endState])).toEqual([
     [{ certificates: 1 }, { ready: 'True', secrets: ['web-tls'], records: [] }],
     [{ certificates: 2 }, { ready: 'True', secrets: ['web-tls'] }],
-    [{ certificates: 4, 'root keys': 2 }, [1, 1]],
+    [{ bundles: 1, certificates: 2, 'root keys': 1 }, [1, 1]],
+    [{ bundles: 1, certificates: 4, 'root keys': 2 }, [1, 1]],
   ]);
   expect(results.flatMap(({ violations, furtherWrites }) => [...violations, ...furtherWrites])).toEqual([]);
   const seen = results.flatMap(({ actions }) => actions);
-  const others = actionsOf(results[0].run.rig.work.reconcilers).filter((action) => !seen.includes(action));
+  const others = actionsOf(results[0].stage.rig.work.reconcilers).filter((action) => !seen.includes(action));
   expect(new Set(others)).toEqual(new Set(['deleteSecret', 'restartWorkload', 'renewRoot']));
 });

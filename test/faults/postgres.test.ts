@@ -1,110 +1,26 @@
-import { PostgresRig } from '../support/postgres-rig.js';
-import { fill, ORDERS, ordersIn, query } from '../support/psql.js';
+import { ORDERS } from '../support/psql.js';
 import { actionsOf, testUnderFaults } from './harness.js';
+import { SCENARIOS } from './scenarios/postgres.js';
 
-const DATABASE = { clusterRef: { name: 'orders' }, secretName: 'app' };
-
-const scenario = (parts) => ({
-  createRig: () => PostgresRig.create(),
-  setUp: async () => {},
-  /** There is never a second cluster, and never a second password for the first. */
-  async invariants(run) {
-    expect(run.rig.rds.clusters.size).toBeLessThanOrEqual(1);
-    for (const { resourceId } of run.rig.rds.clusters.values()) run.saw('clusters', resourceId);
-    run.saw('passwords', (await run.place.secret('orders-admin'))?.data.password);
-  },
-  /** The harness does not know that RDS is still at work. */
-  async whenIdle({ rig, place }) {
-    for (let count = 0; count < 12; count++) {
-      const conditions = (await place.list('PostgresCluster')).flatMap(({ status }) => status.conditions ?? []);
-      if (!conditions.some(({ type }) => type === 'Reconciling')) return;
-      await rig.sweep('2m');
-    }
-  },
-  async endState({ rig, place }) {
-    const [{ settings, instances }] = rig.rds.clusters.values();
-    return {
-      version: settings.EngineVersion,
-      instances: instances.map(({ instanceClass }) => instanceClass),
-      login: await query(await place.secret('orders-admin'), 'SELECT user'),
-    };
-  },
-  tearDown: ({ rig }) => rig.dismiss(),
-  ...parts,
-});
-
-const editing =
-  (spec) =>
-  ({ place }) =>
-    place.patch('PostgresCluster', 'orders', { spec });
-const dataOf = async ({ place }) => ordersIn(await place.secret('app'));
-
-const clean = testUnderFaults({
-  'a cluster that is made, changed and upgraded': scenario({
-    stages: [
-      ({ place }) => place.create('PostgresCluster', 'orders', { spec: { version: '16', instances: 2 } }),
-      editing({ instanceClass: 'db.r7g.large' }),
-      editing({ instances: 1, version: '17' }),
-    ],
-  }),
-
-  'a cluster that is deleted, and applied again': scenario({
-    async setUp({ rig, place }) {
-      await rig.orders({ deletionPolicy: 'Delete' });
-      await fill(await rig.database('app'));
-      await place.delete('PostgresDatabase', 'app');
-    },
-    stages: [
-      ({ place }) => place.delete('PostgresCluster', 'orders'),
-      async ({ place }) => {
-        await place.delete('Secret', 'orders-admin');
-        await place.create('PostgresCluster', 'orders', { spec: {} });
-      },
-    ],
-    afterwards: ({ rig }) => rig.database('app'),
-    endState: dataOf,
-  }),
-
-  'a database and its rotations': scenario({
-    setUp: ({ rig }) => rig.orders(),
-    stages: [
-      ({ place }) =>
-        place.create('PostgresDatabase', 'app', {
-          spec: { ...DATABASE, extensions: ['pgcrypto'], rotation: { schedule: '0 0 * * *' } },
-        }),
-      async ({ rig, place }) => (await fill(await place.secret('app')), rig.pass('1d')),
-      async (run) => {
-        run.isTampered = true;
-        await query(await run.place.secret('app'), "SET ROLE NONE; ALTER ROLE CURRENT_USER PASSWORD 'other'");
-        run.rig.pass('2h');
-      },
-    ],
-    /** Whatever the Secret holds works. */
-    async invariants(run) {
-      const secret = await run.place.secret('app');
-      run.saw('passwords', secret?.data.password);
-      if (secret && !run.isTampered) await query(secret, 'SELECT 1');
-    },
-    /** A login that could not be tried is tried again within the minute. */
-    whenIdle: ({ rig }) => rig.sweep('1m'),
-    endState: dataOf,
-  }),
-});
+const clean = testUnderFaults(SCENARIOS);
 
 test('the clean runs do what they are meant to, and every action is in one', () => {
   const results = Object.values(clean);
+  const cluster = (version, instances) => [
+    { version, instances, login: [{ user: 'outrigger' }] },
+    { clusters: 1, passwords: 1 },
+  ];
   expect(results.map(({ endState, things }) => [endState, things])).toEqual([
-    [
-      { version: '17.5', instances: ['db.r7g.large'], login: [{ user: 'outrigger' }] },
-      { clusters: 1, passwords: 1 },
-    ],
+    cluster(expect.stringMatching(/^16\./), ['db.serverless', 'db.serverless']),
+    cluster(expect.stringMatching(/^16\./), ['db.r7g.large', 'db.r7g.large']),
+    cluster('17.5', ['db.serverless']),
     [ORDERS, { clusters: 2, passwords: 2 }],
     [ORDERS, { passwords: 2 }],
   ]);
   expect(results.flatMap(({ violations, furtherWrites }) => [...violations, ...furtherWrites])).toEqual([]);
   const taken = results.flatMap(({ actions }) => actions);
   // That one is shared, and in the scenarios of certificates and secrets.
-  expect(actionsOf(results[0].run.rig.work.reconcilers).filter((action) => !taken.includes(action))).toEqual([
+  expect(actionsOf(results[0].stage.rig.work.reconcilers).filter((action) => !taken.includes(action))).toEqual([
     'restartWorkload',
   ]);
 });

@@ -9,6 +9,8 @@ import { sha256 } from '../../shared/digest.js';
 import { DAY, HOUR } from '../../shared/time/duration.js';
 import { base64 } from './cluster.js';
 
+const PAIR = loopbackPair();
+
 const problem = (status, type, headers) => ({
   status,
   headers,
@@ -25,26 +27,33 @@ export class AcmeServer {
   refuse = () => undefined;
   problem = problem;
 
-  constructor(zone, clock) {
-    Object.assign(this, { zone, clock, pair: loopbackPair() });
+  url = 'https://acme.invalid';
+  pair = PAIR;
+
+  /** It has no port. A rig reaches it through `exchange`. */
+  static async inProcess(zone, clock) {
+    return Object.assign(new AcmeServer(), { zone, clock, ca: new RootCA('ACME', await clock()) });
   }
 
   static async start(zone, clock) {
-    const acme = new AcmeServer(zone, clock);
-    acme.ca = new RootCA('ACME', await clock());
+    const acme = await AcmeServer.inProcess(zone, clock);
     acme.server = createServer(acme.pair, async (request, response) => {
-      acme.requests.push(request.url);
-      const {
-        status = 200,
-        headers,
-        body = '',
-      } = acme.refuse(request.url) ?? (await acme.answer(request.url, await text(request)));
-      response
-        .writeHead(status, { 'replay-nonce': randomUUID(), ...headers })
-        .end(typeof body === 'string' ? body : JSON.stringify(body));
+      const reply = await acme.exchange({ url: acme.url + request.url, body: await text(request) });
+      response.writeHead(reply.status, reply.headers).end(reply.text);
     });
     await once(acme.server.listen(0, '127.0.0.1'), 'listening');
     return Object.assign(acme, { url: `https://127.0.0.1:${acme.server.address().port}` });
+  }
+
+  async exchange({ url, body: sent }) {
+    const { pathname } = new URL(url);
+    this.requests.push(pathname);
+    const { status = 200, headers, body = '' } = this.refuse(pathname) ?? (await this.answer(pathname, sent));
+    return {
+      status,
+      headers: { 'replay-nonce': randomUUID(), ...headers },
+      text: typeof body === 'string' ? body : JSON.stringify(body),
+    };
   }
 
   stop() {

@@ -4,9 +4,8 @@ import { Alarms } from '../../sandbox/aws/alarms.js';
 import { cloudWatch } from '../../sandbox/aws/cloudwatch.js';
 import { Metrics } from '../../sandbox/aws/metrics.js';
 import { CloudWatch } from '../../shared/monitoring/cloudwatch.js';
-import { observed, Rig } from './rig.js';
-import { awsConfig } from './shared-sandbox.js';
-import { requestHandlerFor } from './stand-ins.js';
+import { clientOfService } from './aws/client.js';
+import { Rig } from './rig.js';
 
 /** With a CloudWatch of its own, whose alarms and metrics keep the rig's time. */
 export class AlarmRig extends Rig {
@@ -15,8 +14,7 @@ export class AlarmRig extends Rig {
     const clock = { now: this.clock };
     this.alarms = new Alarms(async (entry) => this.deliver((this.lastAlarmEvent = entry)), clock);
     this.metrics = new Metrics(clock);
-    const requestHandler = requestHandlerFor(cloudWatch(this.alarms, this.metrics));
-    this.cloudWatch = observed('cloudwatch', new CloudWatchClient({ ...awsConfig(), requestHandler }));
+    this.cloudWatch = clientOfService(CloudWatchClient, cloudWatch(this.alarms, this.metrics));
     return new CloudWatch(this.cloudWatch, this.clock);
   }
 

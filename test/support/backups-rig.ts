@@ -1,20 +1,19 @@
-import { DescribeSnapshotsCommand, DescribeVolumesCommand } from '@aws-sdk/client-ec2';
+import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { DescribeSnapshotsCommand, DescribeVolumesCommand, EC2Client } from '@aws-sdk/client-ec2';
+import { RDSClient } from '@aws-sdk/client-rds';
+import { S3Client } from '@aws-sdk/client-s3';
 import { backupsCapability } from '../../functions/backups/definition.js';
 import { backupsWith } from '../../functions/backups/reconcilers.js';
-import { clientsFor, siteAt } from '../../functions/backups/site.js';
+import { siteAt } from '../../functions/backups/site.js';
 import { objectsOf } from '../../functions/backups/tar.js';
 import { parseDuration } from '../../shared/time/duration.js';
+import { awsClient } from './aws/client.js';
 import { Place } from './cluster.js';
 import { eventually } from './eventually.js';
-import { observed, Rig } from './rig.js';
+import { Rig } from './rig.js';
 import { SETTINGS } from './settings.js';
-import { awsConfig, jsonLines, resourceNamed, state } from './shared-sandbox.js';
 
-const HOME = {
-  region: 'us-east-1',
-  bucketName: (await resourceNamed('AWS::S3::Bucket', 'Bucket')).attributes.Ref,
-  keyArn: (await resourceNamed('AWS::KMS::Key', 'Key')).attributes.Arn,
-};
+const CLIENTS = { s3: S3Client, ec2: EC2Client, rds: RDSClient, dynamodb: DynamoDBClient };
 
 export class BackupsRig extends Rig {
   timeLimit = backupsCapability.timeoutSeconds * 1000;
@@ -25,8 +24,9 @@ export class BackupsRig extends Rig {
   awsCalls = [];
 
   equip() {
-    this.clients = this.clientsIn(HOME.region);
-    this.home = siteAt(HOME, this.clients);
+    const { home } = this.world;
+    this.clients = this.clientsIn(home.region);
+    this.home = siteAt(home, this.clients);
     this.copies = siteAt(SETTINGS.backupCopies, this.clientsIn(SETTINGS.backupCopies.region));
     this.work = backupsWith({ home: this.home, copies: this.copies });
     return { capability: backupsCapability, ...this.work };
@@ -36,31 +36,29 @@ export class BackupsRig extends Rig {
   clientsIn(region) {
     const takenAt = new Map();
     const isYoungerThan = (age, { SnapshotId }) => this.now - takenAt.get(SnapshotId) < parseDuration(age);
-    const slowly =
-      (next, { commandName }) =>
-      async (args) => {
-        this.awsCalls.push({ name: commandName, input: args.input });
-        await this.interceptAws(commandName, args.input);
-        const result = await next(args);
-        const { output } = result;
-        if (commandName === 'CreateSnapshotCommand') takenAt.set(output.SnapshotId, this.now);
-        if (commandName === 'DescribeSnapshotsCommand' && args.input.OwnerIds) {
-          const { unlistedFor, pendingFor, endState } = this.snapshots;
-          output.Snapshots = output.Snapshots.filter((each) => !isYoungerThan(unlistedFor, each));
-          for (const each of output.Snapshots) each.State = isYoungerThan(pendingFor, each) ? 'pending' : endState;
-        }
-        return result;
-      };
-    const clients = clientsFor({ ...awsConfig(), region });
-    for (const [service, client] of Object.entries(clients))
-      observed(service, client).middlewareStack.add(slowly, { step: 'initialize', priority: 'low' });
-    return clients;
+    const slowly = async (name, input, send) => {
+      this.awsCalls.push({ name, input });
+      await this.interceptAws(name, input);
+      const output = await send();
+      if (name === 'CreateSnapshotCommand') takenAt.set(output.SnapshotId, this.now);
+      if (name === 'DescribeSnapshotsCommand' && input.OwnerIds) {
+        const { unlistedFor, pendingFor, endState } = this.snapshots;
+        output.Snapshots = output.Snapshots.filter((each) => !isYoungerThan(unlistedFor, each));
+        for (const each of output.Snapshots) each.State = isYoungerThan(pendingFor, each) ? 'pending' : endState;
+      }
+      return output;
+    };
+    return Object.fromEntries(
+      Object.entries(CLIENTS).map(([key, Client]) => [key, awsClient(Client, { region, around: slowly })]),
+    );
   }
 
   /** A rig in outrigger-system, with a tenant. It must be `dismiss`ed. */
   static async ofThePlatform(options = {}) {
     const { place: tenant } = await BackupsRig.create();
-    return Object.assign(new BackupsRig(new Place(state, tenant.alias, 'outrigger-system'), options), { tenant });
+    return Object.assign(new BackupsRig(new Place(tenant.state, tenant.alias, 'outrigger-system'), options), {
+      tenant,
+    });
   }
 
   dismiss() {
@@ -85,7 +83,7 @@ export class BackupsRig extends Rig {
     return { ...status, reason, message };
   }
 
-  /** Lets time pass by `step`, for as long as the cluster's own controllers need. */
+  /** Lets time pass by `step`, for as long as the cluster's controllers need. */
   end(kind, name, step = '1s') {
     return eventually(async () => {
       await this.drain();
@@ -148,7 +146,8 @@ export class BackupsRig extends Rig {
 
   /** The commands that were run in its pods. */
   execs(namespace = this.place.namespace) {
-    return jsonLines('exec')
+    return this.world
+      .execs()
       .filter((each) => each.namespace === namespace)
       .map(({ command }) => command.join(' '));
   }

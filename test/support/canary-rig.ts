@@ -1,26 +1,26 @@
 import { ElasticLoadBalancingV2Client } from '@aws-sdk/client-elastic-load-balancing-v2';
-import { LambdaClient } from '@aws-sdk/client-lambda';
 import { canariesCapability } from '../../functions/canaries/definition.js';
 import { TargetGroups } from '../../functions/canaries/deployment/routers/target-groups.js';
 import { Aliases } from '../../functions/canaries/lambda/aliases.js';
 import { canariesWith } from '../../functions/canaries/reconciler.js';
 import { AlarmRig } from './alarm-rig.js';
-import { aliasOf, createFunction } from './functions.js';
+import { awsClient } from './aws/client.js';
+import { aliasOf, createFunction, lambda } from './functions.js';
 import { createLoadBalancer } from './load-balancer.js';
-import { keyArn, observed } from './rig.js';
-import { awsConfig, sandbox } from './shared-sandbox.js';
-import { controllersRest, createWeb, trafficIn } from './web.js';
+import { controllersRest, createWeb, setImage, trafficIn } from './web.js';
 
 export const GOOD = { requests: 200, errors: 1, p95: 100 };
 export const BAD = { ...GOOD, errors: 20 };
+export const READY = {
+  conditions: expect.arrayContaining([expect.objectContaining({ type: 'Ready', status: 'True' })]),
+};
 
 /** For the Canary "web". */
 export class CanaryRig extends AlarmRig {
   equip() {
-    const once = { ...awsConfig(), maxAttempts: 1 };
     this.work = canariesWith({
-      aliases: new Aliases(observed('lambda', new LambdaClient(once)), keyArn, 'outrigger'),
-      targetGroups: new TargetGroups(observed('elb', new ElasticLoadBalancingV2Client(once))),
+      aliases: new Aliases(lambda, this.world.home.keyArn, 'outrigger'),
+      targetGroups: new TargetGroups(awsClient(ElasticLoadBalancingV2Client)),
       ...{ cloudWatch: this.startCloudWatch(), clock: this.clock },
     });
     return { capability: canariesCapability, ...this.work };
@@ -34,7 +34,7 @@ export class CanaryRig extends AlarmRig {
   }
 
   publish() {
-    return sandbox.publishVersion(this.functionName, {});
+    return this.world.publishVersion(this.functionName, {});
   }
 
   alias() {
@@ -56,9 +56,37 @@ export class CanaryRig extends AlarmRig {
     return trafficIn(this.place, this.router, label);
   }
 
+  /** Gives a list, and from now on notes in it where the traffic goes after each write and each step. */
+  watchTraffic() {
+    const history = [];
+    this.beforeStep = async () => {
+      const traffic = await this.traffic();
+      if (JSON.stringify(traffic) !== JSON.stringify(history.at(-1))) history.push(traffic);
+    };
+    this.around = async (call, send) => {
+      const answer = await send();
+      if (call.service === 'kube' && call.isWrite && !/events|canaries/.test(call.name)) await this.beforeStep();
+      return answer;
+    };
+    return history;
+  }
+
   async canary(spec, analysis = {}) {
     await this.place.create('Canary', 'web', { spec: { ...spec, analysis: { ...spec.analysis, ...analysis } } });
     await this.reconcile('web');
+  }
+
+  /** The Deployment, under a Canary that is at rest. */
+  async held(router, { workload, analysis, ...more } = {}) {
+    await this.canary({ ...(await this.deployment(router, workload)), ...more }, analysis);
+    await this.reach(READY);
+  }
+
+  /** The same, with a fifth of the traffic on app:2. */
+  async releasing(router, options = {}) {
+    await this.held(router, { ...options, analysis: { stepWeights: [20, 50], ...options.analysis } });
+    await setImage(this.place, 'app:2');
+    await this.reach({ weight: 20 });
   }
 
   put(Namespace, dimensions, values) {

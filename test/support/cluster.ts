@@ -1,17 +1,20 @@
 import { randomBytes } from 'node:crypto';
-import { BINDING_TYPES, httpRoutes, ingresses } from '../../functions/canaries/deployment/routers/types.js';
+import { BINDING_TYPES, httpRoutes } from '../../functions/canaries/deployment/routers/types.js';
 import { catalog } from '../../functions/catalog.js';
 import { certificates } from '../../functions/certificates/definition.js';
+import { ROUTE_TYPES } from '../../functions/certificates/issuer/routes/types.js';
 import { kubectl } from '../../sandbox/run.js';
 import { collect } from '../../shared/collections.js';
 import { SYNC_TYPES } from '../../shared/gitops/tools.js';
 import * as builtins from '../../shared/kube/builtins.js';
 import { KubeClient } from '../../shared/kube/client.js';
+import { Connection } from '../../shared/kube/connection.js';
+import { ignoreNotFound } from '../../shared/kube/errors.js';
 import { pathOf } from '../../shared/kube/objects.js';
+import { merged } from '../../shared/testing/cluster/json.js';
 import { replicaSets, rolloutOf, WORKLOAD_TYPES } from '../../shared/workloads/workload.js';
 import { eventually } from './eventually.js';
 import { checkStatus, conditionOf } from './invariants.js';
-import { mayBeWritten, noteKubectl, NotingConnection } from './written-kinds.js';
 
 const KINDS = catalog.flatMap(({ kinds }) => kinds);
 const TYPES = [
@@ -19,7 +22,7 @@ const TYPES = [
   ...SYNC_TYPES,
   ...BINDING_TYPES,
   httpRoutes,
-  ingresses,
+  ...ROUTE_TYPES,
   replicaSets,
   ...WORKLOAD_TYPES,
   ...Object.values(builtins).filter((value) => 'plural' in value),
@@ -36,16 +39,14 @@ export const uniqueName = (prefix) => `${prefix}-${randomBytes(4).toString('hex'
 export const base64 = (text) => Buffer.from(text).toString('base64');
 
 export const connect = ({ server, ca }, token) =>
-  new NotingConnection({ locate: async () => ({ server, ca }), token: async () => token });
+  new Connection({ locate: async () => ({ server, ca }), token: async () => token });
 
-/** An administrator's view of one namespace of a sandbox cluster. */
+/** An administrator's view of one namespace of a cluster. */
 export class Place {
-  /** Whether the bundled functions may make things here. */
-  isWatched = true;
-
+  /** `state` is a sandbox's, or else a world with one cluster, which brings its own connection and kubectl. */
   constructor(state, alias, namespace) {
-    const access = state.clusters.find(({ name }) => name === alias);
-    const connection = connect(access, access.token);
+    const access = state.clusters?.find(({ name }) => name === alias);
+    const connection = state.connection ?? connect(access, access.token);
     Object.assign(this, { state, alias, namespace, access, connection, kube: new KubeClient(connection) });
   }
 
@@ -71,6 +72,12 @@ export class Place {
 
   create(kind, name, fields) {
     return this.kube.create(typeOf(kind), this.manifest(kind, name, fields));
+  }
+
+  /** A forced server-side apply, under a field manager that is not Outrigger's. */
+  apply({ kind, metadata, ...fields }, fieldManager = 'kubectl') {
+    const manifest = this.manifest(kind, metadata.name, { metadata, ...fields });
+    return new KubeClient(this.connection, { fieldManager }).apply(typeOf(kind), manifest);
   }
 
   issuer(name = 'self', spec = { selfSigned: {} }) {
@@ -129,7 +136,7 @@ export class Place {
     return lists.flat();
   }
 
-  /** Waits for the cluster's own controllers, which keep the real time. */
+  /** Waits for the cluster's controllers. */
   rolledOut(except = []) {
     return eventually(async () => {
       const rolling = (await this.workloads()).filter(
@@ -158,11 +165,13 @@ export class Place {
     return collect(this.kube.list(typeOf(kind), { namespace: this.namespace }));
   }
 
-  patch(kind, name, body) {
+  /** A merge patch. It is under Outrigger's own field manager, unless another is named. */
+  patch(kind, name, body, { fieldManager, subresource } = {}) {
     const path = pathOf(typeOf(kind), { namespace: this.namespace, name });
     return this.kube.request({
       method: 'PATCH',
-      path,
+      path: subresource ? `${path}/${subresource}` : path,
+      query: { fieldManager },
       body,
       headers: { 'content-type': 'application/merge-patch+json' },
     });
@@ -170,6 +179,40 @@ export class Place {
 
   delete(kind, name) {
     return this.kube.request({ method: 'DELETE', path: pathOf(typeOf(kind), { namespace: this.namespace, name }) });
+  }
+
+  /** As "kubectl delete" does, it waits until the objects have gone. `which` is a name, or the options of a list. */
+  async remove(kind, which = {}, propagationPolicy = 'Background') {
+    const [type, { namespace }] = [typeOf(kind), this];
+    const options = typeof which === 'string' ? { fieldSelector: `metadata.name=${which}` } : which;
+    const list = () => collect(this.kube.list(type, { namespace, ...options }));
+    const uids = [];
+    for (const { metadata } of await list()) {
+      uids.push(metadata.uid);
+      const request = { method: 'DELETE', path: pathOf(type, metadata), body: { propagationPolicy } };
+      await this.kube.request(request).catch(ignoreNotFound);
+    }
+    await eventually(async () =>
+      expect((await list()).filter(({ metadata }) => uids.includes(metadata.uid))).toEqual([]),
+    );
+  }
+
+  /** Changes a workload's first container, as "kubectl set" does. */
+  async setContainer(kind, name, change) {
+    const [first, ...others] = (await this.get(kind, name)).spec.template.spec.containers;
+    const template = { spec: { containers: [merged(first, change), ...others] } };
+    return this.patch(kind, name, { spec: { template } }, { fieldManager: 'kubectl-set' });
+  }
+
+  /** As "kubectl rollout restart" does. */
+  restart(kind, name) {
+    const annotations = { 'kubectl.kubernetes.io/restartedAt': new Date().toISOString() };
+    return this.patch(
+      kind,
+      name,
+      { spec: { template: { metadata: { annotations } } } },
+      { fieldManager: 'kubectl-rollout' },
+    );
   }
 
   /** The Ready condition, if it is about the present spec. */
@@ -188,8 +231,8 @@ export class Place {
   }
 
   kubectl(command, input) {
-    noteKubectl(command);
-    return kubectl(this.state, [`--context=${this.alias}`, ...command.split(' ')], input);
+    const args = Array.isArray(command) ? command : command.split(' ');
+    return this.state.kubectl?.(args, input) ?? kubectl(this.state, [`--context=${this.alias}`, ...args], input);
   }
 
   /** Scales the cluster's watcher, and waits until that holds. */
@@ -204,7 +247,7 @@ export class Place {
   }
 
   /** Removes Outrigger's resources, so that later sweeps have nothing to do with them. */
-  async clear(types = CLEARED.filter((type) => this.isWatched || mayBeWritten(type))) {
+  async clear(types = CLEARED) {
     for (const type of types) {
       await this.kube.request({ method: 'DELETE', path: pathOf(type, { namespace: this.namespace }) });
     }

@@ -1,17 +1,16 @@
-import { LambdaClient } from '@aws-sdk/client-lambda';
 import { archiveIn } from '../../functions/containment/archive.js';
 import { containmentCapability } from '../../functions/containment/definition.js';
 import { Functions } from '../../functions/containment/functions.js';
 import { containmentWith } from '../../functions/containment/reconcilers.js';
 import { arnOf } from '../../sandbox/aws/account.js';
+import { outward } from '../../shared/testing/index.js';
 import { rolloutOf } from '../../shared/workloads/workload.js';
 import { AlarmRig } from './alarm-rig.js';
 import { Place } from './cluster.js';
 import { eventually } from './eventually.js';
+import { lambda } from './functions.js';
 import { checkStatus } from './invariants.js';
-import { observed, outward } from './rig.js';
 import { createNode } from './runbook-steps.js';
-import { awsConfig, state } from './shared-sandbox.js';
 
 export const web = { targetRef: { kind: 'Deployment', name: 'web' } };
 
@@ -26,7 +25,7 @@ export class ContainmentRig extends AlarmRig {
     };
     const ports = {
       cloudWatch: this.startCloudWatch(),
-      functions: new Functions(observed('lambda', new LambdaClient(awsConfig())), arnOf('sns', 'topic'), 'outrigger'),
+      functions: new Functions(lambda, arnOf('sns', 'topic'), 'outrigger'),
       archive: archiveIn(bucket),
     };
     return { capability: containmentCapability, ...(this.work = containmentWith(ports)) };
@@ -35,7 +34,7 @@ export class ContainmentRig extends AlarmRig {
   /** A rig in outrigger-system, with a tenant and a node of its own. It must be `dismiss`ed. */
   static async ofThePlatform() {
     const { place: tenant } = await ContainmentRig.create();
-    const rig = new ContainmentRig(new Place(state, tenant.alias, 'outrigger-system'), {});
+    const rig = new ContainmentRig(new Place(tenant.state, tenant.alias, 'outrigger-system'), {});
     await createNode(tenant);
     return Object.assign(rig, { tenant, node: tenant.namespace });
   }

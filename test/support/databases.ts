@@ -1,10 +1,10 @@
 import { CreateTableCommand, DynamoDBClient, PutItemCommand, TagResourceCommand } from '@aws-sdk/client-dynamodb';
 import { CreateDBClusterCommand, CreateDBInstanceCommand, RDSClient } from '@aws-sdk/client-rds';
+import { awsClient } from './aws/client.js';
 import { eventually } from './eventually.js';
-import { awsConfig } from './shared-sandbox.js';
 
-export const rds = new RDSClient(awsConfig());
-export const dynamodb = new DynamoDBClient(awsConfig());
+export const rds = awsClient(RDSClient);
+export const dynamodb = awsClient(DynamoDBClient);
 
 const LOGIN = { MasterUsername: 'admin', MasterUserPassword: 'only-for-a-test' };
 

@@ -1,3 +1,4 @@
+import { setPriority } from 'node:os';
 import { runInContext } from 'node:vm';
 import { TestEnvironment } from 'jest-environment-node';
 
@@ -9,6 +10,8 @@ const BUILT_INS = `Array ArrayBuffer BigInt Boolean Buffer DataView Error Functi
 export default class QuickGlobals extends TestEnvironment {
   constructor(config, context) {
     super(config, context);
+    // The integration files take turns, so they are the last to end unless their worker gets the processor first.
+    if (process.send && /^(unit|simulation)$/.test(config.projectConfig.displayName?.name)) setPriority(10);
     runInContext(`const { ${BUILT_INS.join(', ')} } = this;`, this.getVmContext());
   }
 }

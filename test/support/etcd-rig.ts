@@ -3,14 +3,23 @@ import { etcdCapability } from '../../functions/etcd/definition.js';
 import { namesOf } from '../../functions/etcd/names.js';
 import { etcdWith } from '../../functions/etcd/reconciler.js';
 import { Snapshots } from '../../functions/etcd/snapshots.js';
-import { bulkClient, ObjectStore } from '../../shared/aws/objects.js';
+import { objectStore } from './aws/bucket.js';
 import { eventually } from './eventually.js';
 import { openssl } from './openssl.js';
-import { keyArn, observed, Rig } from './rig.js';
-import { awsConfig, resourceNamed } from './shared-sandbox.js';
+import { Rig } from './rig.js';
 
 export const KIND = 'EtcdCluster';
-const bucket = (await resourceNamed('AWS::S3::Bucket', 'Bucket')).attributes.Ref;
+
+const credentialsByHost = new Map();
+
+function credentialsFor(host) {
+  if (!credentialsByHost.has(host)) {
+    const command = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /O=test -addext subjectAltName=DNS:${host} -out c -keyout k`;
+    const [cert, key] = openssl(command, {}, ['c', 'k']).files;
+    credentialsByHost.set(host, { ca: cert, cert, key });
+  }
+  return credentialsByHost.get(host);
+}
 
 /** The members are the simulated node's. The rig gives them a certificate, since it runs no other capability. */
 export class EtcdRig extends Rig {
@@ -18,9 +27,8 @@ export class EtcdRig extends Rig {
   credentials = new Map();
 
   equip() {
-    this.s3 = observed('s3', bulkClient({ ...awsConfig(), forcePathStyle: true }));
-    this.objects = new ObjectStore(this.s3, bucket, keyArn);
-    this.work = etcdWith({ snapshots: new Snapshots(this.objects), nodeImage: 'node:20' });
+    this.objects = objectStore();
+    this.work = etcdWith({ snapshots: new Snapshots(this.objects), nodeImage: 'node:20', dial: this.world.dialEtcd });
     return { capability: etcdCapability, ...this.work };
   }
 
@@ -31,9 +39,7 @@ export class EtcdRig extends Rig {
   async apply(spec = {}, name = 'locks') {
     const { serviceHost, serverSecret, clientSecret } = this.namesOf(name);
     if (!this.credentials.has(name)) {
-      const command = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /O=test -addext subjectAltName=DNS:${serviceHost} -out c -keyout k`;
-      const [cert, key] = openssl(command, {}, ['c', 'k']).files;
-      this.credentials.set(name, { ca: cert, cert, key });
+      const { cert, key } = this.credentials.set(name, credentialsFor(serviceHost)).get(name);
       for (const secret of [serverSecret, clientSecret])
         await this.place.create('Secret', secret, { stringData: { 'ca.crt': cert, 'tls.crt': cert, 'tls.key': key } });
     }
@@ -45,7 +51,7 @@ export class EtcdRig extends Rig {
     await this.reach(undefined, name);
   }
 
-  /** Pods start in real time, so it reconciles until the resource stands so. */
+  /** Reconciles until the Ready condition is as expected. */
   reach(expected = { status: 'True', message: expect.not.stringContaining('Plan') }, name = 'locks') {
     return eventually(async () => {
       this.pass('1s');
@@ -63,11 +69,8 @@ export class EtcdRig extends Rig {
   }
 
   client(name = 'locks') {
-    return new EtcdClient(
-      (request) => this.place.kube.request({ ...request, method: 'GET' }),
-      this.namesOf(name),
-      this.credentials.get(name),
-    );
+    const send = (request) => this.place.kube.request({ ...request, method: 'GET' });
+    return new EtcdClient(this.world.dialEtcd(send, this.namesOf(name), this.credentials.get(name)));
   }
 
   async call(path, input, name = 'locks') {

@@ -5,12 +5,10 @@ import { Orders } from '../../functions/fleet/orders.js';
 import { fleetWith } from '../../functions/fleet/reconcilers.js';
 import { Revisions } from '../../functions/fleet/revisions.js';
 import { Flags } from '../../functions/fleet/rollout/flags.js';
-import { bulkClient, ObjectStore } from '../../shared/aws/objects.js';
+import { outward } from '../../shared/testing/index.js';
+import { objectStore } from './aws/bucket.js';
+import { awsClient } from './aws/client.js';
 import { PlatformRig } from './platform-rig.js';
-import { keyArn, observed, outward, table } from './rig.js';
-import { awsConfig, resourceNamed } from './shared-sandbox.js';
-
-const bucket = (await resourceNamed('AWS::S3::Bucket', 'Bucket')).attributes.Ref;
 
 export const configMap = (name, data = { key: 'value' }, metadata = {}) => ({
   ...{ apiVersion: 'v1', kind: 'ConfigMap', data },
@@ -20,12 +18,9 @@ export const configMap = (name, data = { key: 'value' }, metadata = {}) => ({
 /** A fleet of one cluster, which is its own hub. */
 export class FleetRig extends PlatformRig {
   equip({ isHub = true }) {
-    this.objects = new ObjectStore(
-      observed('s3', bulkClient({ ...awsConfig(), forcePathStyle: true })),
-      bucket,
-      keyArn,
-    );
-    this.ssm = observed('ssm', new SSMClient(awsConfig()));
+    const { table } = this;
+    this.objects = objectStore();
+    this.ssm = awsClient(SSMClient);
     const putEvents = (_, [{ type, detail }]) =>
       outward(
         { service: 'queue', name: 'send', isWrite: true },

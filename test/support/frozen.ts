@@ -1,6 +1,5 @@
 import { CreateSecretCommand, GetSecretValueCommand, paginateListSecrets } from '@aws-sdk/client-secrets-manager';
-import { keyArn, secretsManager, table } from './rig.js';
-import { itemsIn } from './stand-ins.js';
+import { secretsManager } from './rig.js';
 import { controllersRest } from './web.js';
 
 const storeOf = (rig) => rig.objects ?? rig.home.repository.store;
@@ -22,7 +21,7 @@ export async function freeze(rig, { kinds: moreKinds = [], folder } = {}) {
     }
   }
 
-  const items = (await itemsIn(table)).filter(({ pk }) => pk.includes(cluster.alias));
+  const items = (await rig.world.items()).filter(({ pk }) => pk.includes(cluster.alias));
 
   const secrets = [];
   for await (const { SecretList } of paginateListSecrets({ client: secretsManager }, {}))
@@ -49,9 +48,9 @@ export async function thaw(rig, text) {
     if (type) await place.kube.replaceStatus(type, made, JSON.parse(text).objects[index].status);
   }
   const frozen = JSON.parse(text);
-  for (const item of frozen.items) await table.put(item);
+  for (const item of frozen.items) await rig.table.put(item);
   for (const secret of frozen.secrets)
-    await secretsManager.send(new CreateSecretCommand({ ...secret, KmsKeyId: keyArn }));
+    await secretsManager.send(new CreateSecretCommand({ ...secret, KmsKeyId: rig.world.home.keyArn }));
   for (const [key, bytes] of Object.entries(frozen.backups)) await storeOf(rig).put(key, Buffer.from(bytes, 'base64'));
   for (const [key, body] of Object.entries(frozen.documents)) rig.archive.set(key, body);
   rig.now = new Date(frozen.now);

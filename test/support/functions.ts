@@ -4,15 +4,15 @@ import {
   LambdaClient,
   UpdateAliasCommand,
 } from '@aws-sdk/client-lambda';
-import { uniqueName } from './cluster.js';
-import { awsConfig, sandbox } from './shared-sandbox.js';
+import { awsClient } from './aws/client.js';
+import { world } from './worlds/current.js';
 
-export const lambda = new LambdaClient(awsConfig());
+export const lambda = awsClient(LambdaClient);
 
 /** A user's Lambda function, whose alias "live" is at version 1. Gives its name. */
 export async function createFunction(owner, tags = {}) {
-  const name = uniqueName('function');
-  await sandbox.publishVersion(name, { owner, tags });
+  const name = world().newName('function');
+  await world().publishVersion(name, { owner, tags });
   return name;
 }
 

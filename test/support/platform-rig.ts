@@ -17,7 +17,7 @@ export class PlatformRig extends AlarmRig {
     return this.system.kube.apply(this.capability.kinds[0], this.system.manifest(this.kind, this.name, { spec }));
   }
 
-  /** Pods start in real time, so it sweeps until the resource stands so. */
+  /** Sweeps until the Ready condition is as expected. */
   reach(expected = { status: 'True', message: expect.not.stringContaining('Plan') }, step = '2s') {
     return eventually(async () => {
       await this.reconcile(this.name);

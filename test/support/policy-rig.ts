@@ -1,7 +1,14 @@
 import { operatorsCapability } from '../../functions/operators/definition.js';
 import { policyReconciler } from '../../functions/operators/policy/reconciler.js';
+import { deployments } from '../../shared/kube/builtins.js';
 import { eventually } from './eventually.js';
 import { PlatformRig } from './platform-rig.js';
+
+const labels = { app: 'probe' };
+const PROBE = {
+  selector: { matchLabels: labels },
+  template: { metadata: { labels }, spec: { containers: [{ name: 'probe', image: 'nginx' }] } },
+};
 
 export class PolicyRig extends PlatformRig {
   equip() {
@@ -30,8 +37,8 @@ export class PolicyRig extends PlatformRig {
   async dismiss() {
     for (const each of this.admission) if (await this.place.get(...each)) await this.place.delete(...each);
     // The API server goes on refusing for a moment, and the next test must not meet that.
-    const create = `create deployment probe --image=nginx --dry-run=server -n ${this.name}`;
-    await eventually(() => this.place.kubectl(create));
+    const probe = this.place.manifest('Deployment', 'probe', { spec: PROBE });
+    await eventually(() => this.place.kube.create(deployments, probe, { isDryRun: true }));
     await super.dismiss();
   }
 }

@@ -1,32 +1,22 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { RDSClient } from '@aws-sdk/client-rds';
 import { Aurora } from '../../functions/postgres/cluster/aurora.js';
 import { postgresCapability } from '../../functions/postgres/definition.js';
 import { postgresWith } from '../../functions/postgres/reconcilers.js';
-import { Sql } from '../../functions/postgres/sql.js';
 import { Aurora as StandIn } from '../../sandbox/aws/aurora/aurora.js';
 import { auroraFront } from '../../sandbox/aws/aurora/front.js';
-import { PostgresHost } from '../../sandbox/aws/aurora/postgres-server.js';
-import { Processes } from '../../sandbox/host/processes.js';
-import { ensurePrograms } from '../../sandbox/programs/install.js';
+import { formIn } from '../../sandbox/aws/service.js';
+import { outward } from '../../shared/testing/index.js';
 import { AlarmRig } from './alarm-rig.js';
-import { keyArn, observed, outward } from './rig.js';
-import { awsConfig } from './shared-sandbox.js';
+import { clientOfService } from './aws/client.js';
 
-const folder = mkdtempSync(join(tmpdir(), 'outrigger-postgres-'));
-const processes = new Processes(folder, folder);
-const host = new PostgresHost((await ensurePrograms(console.error)).postgres, folder, processes);
-afterAll(() => processes.stopAll().then(() => rmSync(folder, { recursive: true })));
-
-const sql = new Sql();
-const observedSql = Object.fromEntries(
-  ['read', 'write'].map((name) => [
-    name,
-    (...args) => outward({ service: 'sql', name, isWrite: name === 'write', args }, () => sql[name](...args)),
-  ]),
-);
+/** No transaction joins the statements of a write, so a fault can strike each. */
+const observed = (sql) => ({
+  read: (...input) => outward({ service: 'sql', name: 'read', isWrite: false, input }, () => sql.read(...input)),
+  async write(login, statements) {
+    for (const input of statements.map((statement) => [login, [statement]]))
+      await outward({ service: 'sql', name: 'write', isWrite: true, input }, () => sql.write(...input));
+  },
+});
 
 /** With an Aurora of its own, which keeps the rig's time and is busy for 90 seconds after each change. */
 export class PostgresRig extends AlarmRig {
@@ -34,19 +24,19 @@ export class PostgresRig extends AlarmRig {
   changes = [];
 
   equip() {
+    const { host, sql } = this.world.postgres;
     this.cluster.postgres = { subnetGroup: 'sandbox', securityGroupIds: ['sg-0'], caBundle: host.pair.cert };
     this.rds = Object.assign(new StandIn(host, { now: this.clock }), { busyFor: 90_000 });
     this.callRds = auroraFront(this.rds, async (event) => this.deliver(event));
-    const handle = async ({ body }) => {
-      const form = Object.fromEntries(new URLSearchParams(body));
+    const handle = (call) => {
+      const form = formIn(call);
       if (!form.Action.startsWith('Describe')) this.changes.push(form);
-      const reply = await this.callRds(form);
-      return { response: { statusCode: reply.status, headers: reply.headers, body: Buffer.from(reply.body) } };
+      return this.callRds(form);
     };
-    const client = observed('rds', new RDSClient({ ...awsConfig(), maxAttempts: 1, requestHandler: { handle } }));
+    const client = clientOfService(RDSClient, { handle });
     this.work = postgresWith({
-      ...{ aurora: new Aurora(client), sql: observedSql, cloudWatch: this.startCloudWatch() },
-      ...{ deployment: 'outrigger', keyArn, roots: () => '' },
+      ...{ aurora: new Aurora(client), sql: observed(sql), cloudWatch: this.startCloudWatch() },
+      ...{ deployment: 'outrigger', keyArn: this.world.home.keyArn, roots: () => '' },
     });
     return { capability: postgresCapability, ...this.work };
   }
@@ -87,12 +77,13 @@ export class PostgresRig extends AlarmRig {
   /** From now on, notes what is written in SQL. Gives a function that tells all that was done to the one cluster. */
   noteDeeds() {
     const writes = [];
-    this.around = (call, send) => (call.service === 'sql' && call.isWrite && writes.push(call.args), send());
+    this.around = (call, send) => (call.service === 'sql' && call.isWrite && writes.push(call.input), send());
     return () => ({ changes: this.changes, writes, resourceId: [...this.rds.clusters.values()][0].resourceId });
   }
 
   /** Makes the cluster again, by those very calls and statements. */
   async repeatDeeds({ changes, writes, resourceId }) {
+    const { host, sql } = this.world.postgres;
     this.rds.busyFor = 0;
     for (const form of changes) expect(await this.callRds(form)).toMatchObject({ status: 200 });
     const { server } = Object.assign([...this.rds.clusters.values()][0], { resourceId });

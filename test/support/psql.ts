@@ -6,13 +6,17 @@ import { promisify } from 'node:util';
 import pg from 'pg';
 import { ensurePrograms } from '../../sandbox/programs/install.js';
 import { secretText } from '../../shared/kube/builtins.js';
+import { world } from './worlds/current.js';
 
 /** As an application would connect, from a Secret's keys alone. Gives the last statement's rows. */
 export async function query(secret, statements, overrides = {}) {
   const [host, port, database, user, password, ca] = ['host', 'port', 'dbname', 'username', 'password', 'ca.crt'].map(
     (key) => secretText(secret, key),
   );
-  const client = new pg.Client({ host, port, database, user, password, ssl: { ca }, ...overrides });
+  const login = { host, port, database, user, password, ssl: { ca }, ...overrides };
+  const model = world()?.postgres?.model;
+  if (model) return model.run(login, statements.split('; '));
+  const client = new pg.Client(login);
   client.on('error', () => {});
   try {
     await client.connect();

@@ -11,21 +11,16 @@ import { amountOf } from '../../shared/kube/quantity.js';
 import { timestamp } from '../../shared/time/clock.js';
 import { parseDuration } from '../../shared/time/duration.js';
 import { AlarmRig } from './alarm-rig.js';
+import { awsClient } from './aws/client.js';
 import { Place } from './cluster.js';
 import { eventually } from './eventually.js';
-import { observed } from './rig.js';
 import { killPod, onGroup, sized } from './sizes.js';
-import { awsConfig, sandbox, state } from './shared-sandbox.js';
 
 export class RightsizingRig extends AlarmRig {
   equip() {
-    this.cluster.name = 'sandbox-2';
-    this.groups = new NodeGroups(
-      observed('eks', new EKSClient(awsConfig())),
-      observed('autoscaling', new AutoScalingClient(awsConfig())),
-    );
-    const pricing = observed('pricing', new PricingClient({ ...awsConfig(), maxAttempts: 1 }));
-    const offers = new Offers(observed('ec2', new EC2Client(awsConfig())), pricing, 'us-east-1');
+    this.cluster.name = this.world.alias;
+    this.groups = new NodeGroups(awsClient(EKSClient), awsClient(AutoScalingClient));
+    const offers = new Offers(awsClient(EC2Client), awsClient(PricingClient), 'us-east-1');
     this.work = rightsizingWith({ cloudWatch: this.startCloudWatch(), groups: this.groups, offers, clock: this.clock });
     return { capability: rightsizingCapability, ...this.work };
   }
@@ -33,14 +28,14 @@ export class RightsizingRig extends AlarmRig {
   /** A rig in outrigger-system, with a tenant and a node group that is named as the tenant. It must be `dismiss`ed. */
   static async withNodeGroup({ type = 'm6i.xlarge', count = 3 } = {}) {
     const { place: tenant } = await RightsizingRig.create();
-    const rig = new RightsizingRig(new Place(state, tenant.alias, 'outrigger-system'), {});
-    await sandbox.addNodeGroup(tenant.alias, { name: tenant.namespace, type, count, min: 1, max: 6 }, true);
+    const rig = new RightsizingRig(new Place(tenant.state, tenant.alias, 'outrigger-system'), {});
+    await rig.world.addNodeGroup({ name: tenant.namespace, type, count, min: 1, max: 6 });
     return Object.assign(rig, { tenant, group: tenant.namespace, name: tenant.namespace });
   }
 
   async dismiss() {
     await this.forgetAll();
-    await this.place.kubectl(`delete nodes -l eks.amazonaws.com/nodegroup=${this.group} --wait=false`);
+    for (const { metadata } of await this.nodes()) await this.place.delete('Node', metadata.name);
     await this.place.clear([rightsizers]);
   }
 
@@ -112,7 +107,7 @@ export class RightsizingRig extends AlarmRig {
     return (await this.place.list('Pod')).filter(({ metadata }) => !metadata.deletionTimestamp);
   }
 
-  /** Lets time pass by `step`, for as long as the cluster's own controllers need, until the plan stands so. */
+  /** Lets time pass by `step`, for as long as the cluster's controllers need, until the plan stands so. */
   reach(pattern, step = '2s') {
     return eventually(async () => {
       this.pass(step);

@@ -7,8 +7,8 @@ import {
 import { secretsCapability } from '../../functions/secrets/definition.js';
 import { secretsWith } from '../../functions/secrets/reconciler.js';
 import { SecretStore } from '../../functions/secrets/store.js';
-import { keyArn, observed, Rig } from './rig.js';
-import { awsConfig } from './shared-sandbox.js';
+import { awsClient } from './aws/client.js';
+import { Rig } from './rig.js';
 
 const valueOf = (value) => (Buffer.isBuffer(value) ? { SecretBinary: value } : { SecretString: value });
 
@@ -18,19 +18,18 @@ export class SecretsRig extends Rig {
 
   /** Rigs that share secrets share `dates`, by which versions keep a rig's time. */
   equip({ dates = new Map() }) {
-    const dated =
-      (next, { commandName }) =>
-      async (args) => {
-        this.awsCalls.push(commandName);
-        const result = await next(args);
-        const version = `${result.output.ARN} ${result.output.VersionId}`;
-        if (!dates.has(version)) dates.set(version, this.now);
-        result.output.CreatedDate = dates.get(version);
-        return result;
-      };
-    Object.assign(this, { dates, client: observed('secrets', new SecretsManagerClient(awsConfig())) });
-    this.client.middlewareStack.add(dated, { step: 'initialize', priority: 'low' });
-    return { capability: secretsCapability, ...(this.work = secretsWith(new SecretStore(this.client, keyArn))) };
+    const dated = async (name, _, send) => {
+      this.awsCalls.push(name);
+      const output = await send();
+      const version = `${output.ARN} ${output.VersionId}`;
+      if (!dates.has(version)) dates.set(version, this.now);
+      return { ...output, CreatedDate: dates.get(version) };
+    };
+    Object.assign(this, { dates, client: awsClient(SecretsManagerClient, { around: dated }) });
+    return {
+      capability: secretsCapability,
+      ...(this.work = secretsWith(new SecretStore(this.client, this.world.home.keyArn))),
+    };
   }
 
   /** A name that is this namespace's. */

@@ -3,8 +3,10 @@ import { entryIn, logLines } from '../../sandbox/logs.js';
 import { outputOf, outrigger } from '../../sandbox/run.js';
 import { readState } from '../../sandbox/state.js';
 import { Place } from './cluster.js';
+import { enter } from './worlds/current.js';
+import { SandboxWorld } from './worlds/sandbox.js';
 
-/** The sandbox that this worker's engine tests and scenarios share. It has two clusters, and sweeps only when told to. */
+/** The sandbox that the end-to-end tests of one part share. It has two clusters, and sweeps only when told to. */
 export const state = readState(`${process.env.TEST_SANDBOXES}/${process.env.JEST_WORKER_ID}`);
 export const sandbox = clientOf(state);
 
@@ -13,6 +15,8 @@ export const awsConfig = (credentials = state.administrator) => ({
   region: 'us-east-1',
   credentials,
 });
+
+enter(new SandboxWorld(sandbox, awsConfig()));
 
 export const resourceNamed = async (type, part) =>
   (await sandbox.resources(type)).find(({ name }) => name.includes(part));

@@ -1,6 +1,3 @@
-import { pods } from '../../shared/kube/builtins.js';
-import { pathOf } from '../../shared/kube/objects.js';
-
 /** For `place.workload`. */
 export const sized = (resources, spec = {}, pod = {}) => ({
   spec,
@@ -17,13 +14,12 @@ export const onGroup = (group) => ({
   tolerations: [{ key: 'group', value: group }],
 });
 
-export const patchPodStatus = (place, { metadata }, status) =>
-  place.kube.request({
-    method: 'PATCH',
-    path: `${pathOf(pods, metadata)}/status`,
-    headers: { 'content-type': 'application/strategic-merge-patch+json' },
-    body: { status },
-  });
+/** A condition that is given takes the place of the one of its type, and the others stay. */
+export async function patchPodStatus(place, { metadata: { name } }, { conditions: given = [], ...status }) {
+  const { conditions: present = [] } = (await place.get('Pod', name)).status;
+  const conditions = [...present.filter(({ type }) => !given.some((each) => each.type === type)), ...given];
+  return place.patch('Pod', name, { status: { ...status, conditions } }, { subresource: 'status' });
+}
 
 /** As a kubelet reports a container that was OOM-killed, and runs again. */
 export function killPod(place, pod, finishedAt) {

@@ -25,7 +25,7 @@ export async function createWeb(place, router, { replicas = 4, ...workload } = {
   return { targetRef: { kind: 'Deployment', name: 'web' }, ...(router && { traffic: { [router]: { name: 'web' } } }) };
 }
 
-export const setImage = (place, image) => place.kubectl(`set image deployment/web app=${image} -n ${place.namespace}`);
+export const setImage = (place, image) => place.setContainer('Deployment', 'web', { image });
 
 export const livePods = async (place) =>
   (await place.list('Pod')).filter(({ metadata }) => !metadata.deletionTimestamp);
@@ -60,8 +60,9 @@ export async function trafficIn(place, router, label = (pod) => pod.spec.contain
   return Object.fromEntries(Object.entries(shares).map(([end, share]) => [end, Math.round(share)]));
 }
 
-/** The cluster's controllers and its node keep the real time. */
+/** Real controllers give no sign that they have finished, so their statuses are compared. */
 export const controllersRest = (place) =>
+  place.state.controllers?.settle() ??
   eventually(async () => {
     const [sets, pods, [web]] = await Promise.all(['ReplicaSet', 'Pod', 'Deployment'].map((kind) => place.list(kind)));
     const count = (of) => sets.reduce((sum, set) => sum + (of(set) ?? 0), 0);

@@ -1,4 +1,5 @@
 import type { Summary } from '../../../shared/backups/repository.js';
+import { memoized } from '../../../shared/memoized.js';
 import { DAY, HOUR, parseDuration } from '../../../shared/time/duration.js';
 import type { Retention } from './kind.js';
 
@@ -15,9 +16,14 @@ const startOf = ({ startedAt = '' }: Summary): number => Date.parse(startedAt);
 export const newestFirst = (backups: Summary[]): Summary[] =>
   backups.toSorted((a, b) => startOf(b) - startOf(a) || b.name.localeCompare(a.name));
 
+const dateFormatIn = memoized(
+  (timeZone) => new Intl.DateTimeFormat('en-US', { timeZone, year: 'numeric', month: 'numeric', day: 'numeric' }),
+  16,
+);
+
 /** For each count, the period that a time is in. */
 function periodsIn(timeZone = 'UTC'): (time: number, index: number) => Record<keyof Retention, number> {
-  const format = new Intl.DateTimeFormat('en-US', { timeZone, year: 'numeric', month: 'numeric', day: 'numeric' });
+  const format = dateFormatIn(timeZone);
   return (time, index) => {
     const [month = 1, day = 1, year = 0] = format.format(time).split('/').map(Number);
     const daily = Date.UTC(year, month - 1, day) / DAY;

@@ -1,6 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import { AsnConvert } from '@peculiar/asn1-schema';
 import * as asn from '@peculiar/asn1-x509';
+import { memoized } from '../../../shared/memoized.js';
 import { timestamp } from '../../../shared/time/clock.js';
 import { canonicalDnsName, canonicalEmail, canonicalIp, canonicalIpRange, canonicalUri } from './names.js';
 import type { Names, Profile } from './profile.js';
@@ -49,14 +50,17 @@ export const isSignedBy = ({ x509: child }: ParsedCertificate, { x509: parent }:
 
 export const isSelfSigned = (certificate: ParsedCertificate): boolean => isSignedBy(certificate, certificate);
 
-/** Undefined for what is not a whole certificate. */
-export function parseCertificate(der: Buffer): ParsedCertificate | undefined {
+/** A reconcile reads the same few certificates again after each step, and parsing them is most of its work. */
+const parseBase64 = memoized((text) => {
   try {
-    return read(der);
+    return read(Buffer.from(text, 'base64'));
   } catch {
     return undefined;
   }
-}
+}, 16);
+
+/** Undefined for what is not a whole certificate. */
+export const parseCertificate = (der: Buffer): ParsedCertificate | undefined => parseBase64(der.toString('base64'));
 
 function read(der: Buffer): ParsedCertificate {
   const x509 = new X509Certificate(der);

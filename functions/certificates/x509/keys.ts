@@ -1,5 +1,6 @@
 import { createPrivateKey, generateKeyPair, type KeyObject } from 'node:crypto';
 import { promisify } from 'node:util';
+import { memoized } from '../../../shared/memoized.js';
 
 export type KeyAlgorithm = 'RSA' | 'ECDSA' | 'Ed25519';
 
@@ -38,14 +39,14 @@ export async function generateKey({ algorithm, size }: KeyType): Promise<KeyObje
   return (await generate('ed25519')).privateKey;
 }
 
-export function parseKey(pem: string): KeyObject | undefined {
-  if (!pem) return undefined; // OpenSSL takes longer to refuse nothing than to read a key
+/** OpenSSL takes a millisecond to read a key, and an Issuer's is read for each of its Certificates. */
+export const parseKey = memoized((pem): KeyObject | undefined => {
   try {
     return createPrivateKey(pem.replace(/^\uFEFF/, ''));
   } catch {
     return undefined;
   }
-}
+}, 16);
 
 /** As in cert-manager, PKCS1 means each algorithm's traditional form. Ed25519 has none. */
 export function encodeKey(key: KeyObject, encoding: 'PKCS1' | 'PKCS8' = 'PKCS1'): string {

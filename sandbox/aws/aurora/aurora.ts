@@ -1,11 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { rmSync } from 'node:fs';
 import { SECOND } from '../../../shared/time/duration.js';
 import type { SandboxClock } from '../../clock.js';
 import type { Elements } from '../../host/network.js';
 import * as model from './model.js';
 import { type Cluster, type Form, type Instance, type Part, RdsFault, type Snapshot } from './model.js';
-import { type PostgresHost, PostgresServer } from './postgres-server.js';
 
 /** The clusters in this subnet group are the stand-in's. Others are moto's, and hold no data. */
 export const SUBNET_GROUP = 'sandbox';
@@ -26,7 +24,7 @@ export class Aurora {
   readonly snapshots = new Map<string, Snapshot>();
 
   constructor(
-    private readonly host: PostgresHost,
+    private readonly host: model.DatabaseHost,
     private readonly clock: Pick<SandboxClock, 'now'>,
   ) {}
 
@@ -54,7 +52,7 @@ export class Aurora {
 
   async stop(): Promise<void> {
     await Promise.all([...this.clusters.values()].map(({ server }) => server.stop()));
-    for (const { data } of this.snapshots.values()) rmSync(data, { recursive: true, force: true });
+    for (const { data } of this.snapshots.values()) this.host.discard(data);
   }
 
   readonly operations: Record<
@@ -222,7 +220,7 @@ export class Aurora {
         tags: model.tagsIn(settings),
         ...this.busy('creating'),
       },
-      ...{ instances: [], events: [], server: new PostgresServer(this.host, isServing) },
+      ...{ instances: [], events: [], server: this.host.newServer(isServing) },
     };
     await cluster.server.start(data);
     this.clusters.set(id, cluster);

@@ -1,6 +1,5 @@
 import type { Elements } from '../../host/network.js';
 import { arnOf } from '../account.js';
-import type { PostgresServer } from './postgres-server.js';
 
 // What the stand-in for Aurora keeps, and how RDS's answers show it. Times are epoch milliseconds.
 
@@ -10,6 +9,22 @@ const HOST = 'localhost';
 export const VERSIONS = ['15.12', '16.6', '16.8', '17.4', '17.5'];
 
 export type Form = Record<string, string | undefined>;
+
+/** The data of one cluster. A snapshot is known by a string that only its host understands. */
+export interface DatabaseServer {
+  readonly port: number;
+  start(snapshot?: string): Promise<void>;
+  addAdministrator(user: string, password: string): Promise<void>;
+  setPassword(user: string, password: string): Promise<void>;
+  snapshot(): Promise<string>;
+  dropClients(): void;
+  stop(): Promise<void>;
+}
+
+export interface DatabaseHost {
+  newServer(isServing: () => boolean): DatabaseServer;
+  discard(snapshot: string): void;
+}
 
 /** Something that is in that state until then, and available afterwards. */
 export interface Part {
@@ -30,7 +45,7 @@ export interface Cluster extends Part {
   settings: Form;
   /** The writer first. */
   instances: Instance[];
-  server: PostgresServer;
+  server: DatabaseServer;
   events: { at: number; message: string }[];
 }
 

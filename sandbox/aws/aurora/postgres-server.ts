@@ -8,6 +8,7 @@ import { freePort, listen, LOOPBACK } from '../../host/network.js';
 import { loopbackPair } from '../../host/loopback-pair.js';
 import { end, type Processes } from '../../host/processes.js';
 import { succeeds, waitFor } from '../../host/wait.js';
+import type { DatabaseHost, DatabaseServer } from './model.js';
 
 const SUPERUSER = 'rdsadmin';
 const SETTINGS = `listen_addresses = '${LOOPBACK}'
@@ -26,15 +27,23 @@ const literal = (text: string): string => `'${text.replaceAll("'", "''")}'`;
 const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 
 /** PostgreSQL's programs, and the folders of data that they work on. */
-export class PostgresHost {
-  readonly pair = loopbackPair();
+export class PostgresHost implements DatabaseHost {
   private template?: Promise<string>;
 
   constructor(
     private readonly postgres: string,
     private readonly folder: string,
     private readonly processes: Processes,
+    readonly pair = loopbackPair(),
   ) {}
+
+  newServer(isServing: () => boolean): DatabaseServer {
+    return new PostgresServer(this, isServing);
+  }
+
+  discard(data: string): void {
+    rmSync(data, { recursive: true, force: true });
+  }
 
   start(program: string, ...args: string[]): ChildProcess {
     const command = [...AS_ORDINARY_USER, join(dirname(this.postgres), program), ...args];
@@ -84,7 +93,7 @@ export class PostgresHost {
 }
 
 /** The data of one cluster, behind an endpoint that answers only while the cluster has a writer. */
-export class PostgresServer {
+class PostgresServer implements DatabaseServer {
   port = 0;
   private readonly clients = new Set<Socket>();
   private readonly endpoint = createServer((client) => this.admit(client));
@@ -144,7 +153,7 @@ export class PostgresServer {
     this.endpoint.close();
     this.dropClients();
     if (this.child) await end(this.child, 'SIGQUIT');
-    rmSync(this.data, { recursive: true, force: true });
+    this.host.discard(this.data);
   }
 
   private get address(): string[] {

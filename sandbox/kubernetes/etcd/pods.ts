@@ -6,7 +6,7 @@ import { CLUSTER_LABEL } from '../../../functions/etcd/definition.js';
 import { claims, configMaps, type Pod, secrets } from '../../../shared/kube/builtins.js';
 import type { KubeClient } from '../../../shared/kube/client.js';
 import type { ObjectName } from '../../../shared/kube/objects.js';
-import { isDoomed, statusOf } from '../pod-status.js';
+import { isDoomed, statusOf } from '../../../shared/testing/controllers/pod-status.js';
 import { gatewayOf } from './gateway.js';
 import { EtcdModel, type Input, newId } from './model.js';
 
@@ -69,6 +69,10 @@ export class EtcdPods {
     await this.probe();
   }
 
+  isRunning(namespace: string, name: string): boolean {
+    return runningDiskOf(this.processes.get(keyOf({ namespace, name }))) !== undefined;
+  }
+
   /** As a member answers anyone who reaches it. Throws if it is not running, or refuses. */
   ask(namespace: string, name: string, path: string, input: Input): unknown {
     const disk = runningDiskOf(this.processes.get(keyOf({ namespace, name })));
@@ -78,8 +82,9 @@ export class EtcdPods {
 
   async accept(namespace: string, name: string, stream: Duplex): Promise<void> {
     const process = this.processes.get(keyOf({ namespace, name }));
-    if (process?.pod.spec.initContainers)
-      return void createPlainServer(this.receiver(process.pod)).emit('connection', stream);
+    const receiver: RequestListener = (request, response) =>
+      void this.restore(namespace, name, buffer(request)).finally(() => response.end('{}'));
+    if (process?.pod.spec.initContainers) return void createPlainServer(receiver).emit('connection', stream);
     const disk = runningDiskOf(process);
     if (!process || !disk) return void stream.destroy();
     // Each time, since etcd takes up a renewed certificate without a restart.
@@ -96,15 +101,17 @@ export class EtcdPods {
     process.gateway.server.emit('connection', stream);
   }
 
-  private receiver(pod: Pod): RequestListener {
-    return (request, response) =>
-      void buffer(request)
-        .then(async (snapshot) => {
-          this.disks.set(await this.claimOf(pod), this.found(EtcdModel.from(snapshot), pod));
-          await this.report(pod, { phase: 'Succeeded' });
-        })
-        .catch(() => this.report(pod, { phase: 'Failed' }))
-        .finally(() => response.end('{}'));
+  /** As the pod that waits for a snapshot takes one. */
+  async restore(namespace: string, name: string, snapshot: Promise<Buffer>): Promise<void> {
+    const pod = this.processes.get(keyOf({ namespace, name }))?.pod;
+    if (!pod) throw new Error(`Nothing waits for a snapshot in ${name}.`);
+    const phase = await snapshot
+      .then(async (bytes) => this.disks.set(await this.claimOf(pod), this.found(EtcdModel.from(bytes), pod)))
+      .then(
+        () => 'Succeeded',
+        () => 'Failed',
+      );
+    await this.report(pod, { phase });
   }
 
   private async claimOf({ metadata: { namespace }, spec }: Pod): Promise<string> {

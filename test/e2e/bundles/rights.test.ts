@@ -1,7 +1,7 @@
 import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { EventBridgeClient } from '@aws-sdk/client-eventbridge';
 import { busNamed } from '../../../shared/aws/bus.js';
-import { Table } from '../../../shared/aws/table.js';
+import { DynamoDbTable } from '../../../shared/aws/dynamodb-table.js';
 import { certificates } from '../../../functions/certificates/certificate/kind.js';
 import { collect } from '../../../shared/collections.js';
 import { configMaps, secrets } from '../../../shared/kube/builtins.js';
@@ -146,7 +146,7 @@ describe("the watcher's account", () => {
 
 test('the certificates function is confined to its own secrets and its own part of the table', async () => {
   const config = awsConfig(await keysOf('CertificatesHandlerRole'));
-  const table = new Table((await resourceNamed('AWS::DynamoDB::Table', 'Table')).name, config);
+  const table = new DynamoDbTable((await resourceNamed('AWS::DynamoDB::Table', 'Table')).name, config);
   expect(await table.partition('objects#certificates#nowhere')).toEqual([]);
   await expect(table.partition('objects#backups#sandbox')).rejects.toMatchObject({
     name: 'AccessDeniedException',

@@ -8,7 +8,7 @@ import {
   SecretsManagerClient,
 } from '@aws-sdk/client-secrets-manager';
 import { logLines, logNames } from '../../../sandbox/logs.js';
-import { Table } from '../../../shared/aws/table.js';
+import { DynamoDbTable } from '../../../shared/aws/dynamodb-table.js';
 import { secretText } from '../../../shared/kube/builtins.js';
 import { DAY, MINUTE } from '../../../shared/time/duration.js';
 import { base64 } from '../../support/cluster.js';
@@ -98,7 +98,7 @@ test('no secret value or private key of a full run is in any log, trace, event, 
   for (const trace of tracesOf(JSON.parse(SecretString).privateKey)) needles.add(trace);
   expect(needles.size).toBeGreaterThanOrEqual(30);
 
-  const table = new Table((await resourceNamed('AWS::DynamoDB::Table', 'Table')).name, awsConfig());
+  const table = new DynamoDbTable((await resourceNamed('AWS::DynamoDB::Table', 'Table')).name, awsConfig());
   const [s3, Bucket] = [new S3Client(awsConfig()), (await resourceNamed('AWS::S3::Bucket', 'Bucket')).attributes.Ref];
   const { Contents } = await s3.send(new ListObjectsV2Command({ Bucket }));
   const haystacks = {

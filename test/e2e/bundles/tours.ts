@@ -209,7 +209,7 @@ const after = (wait, check) => eventually(() => sandbox.advance(wait).then(check
 
 export async function issuersTour(place) {
   const { namespace } = place;
-  const zone = await createZone(awsConfig(), `${namespace}.example.com`);
+  const zone = await createZone(`${namespace}.example.com`);
   const acme = await AcmeServer.start(zone, async () => new Date(await sandbox.now()));
   const trustBundle = { configMapName: 'roots', namespaceSelector: { matchLabels: { tour: namespace } } };
   const specs = {

@@ -11,7 +11,7 @@ import { outrigger } from '../../../sandbox/run.js';
 import { Place } from '../../support/cluster.js';
 import { eventually } from '../../support/eventually.js';
 import { AUTOMATED, installSyncKinds } from '../../support/syncs.js';
-import { recordingTelemetry } from '../../support/telemetry.js';
+import { recordingTelemetry } from '../../../shared/testing/telemetry.js';
 import { ownSandbox } from '../own-sandbox.js';
 
 // One cluster's life, in order, on a sandbox of its own: it ends with the cluster gone.

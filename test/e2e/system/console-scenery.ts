@@ -1,5 +1,5 @@
 import { CloudWatchClient, PutMetricDataCommand } from '@aws-sdk/client-cloudwatch';
-import { Table } from '../../../shared/aws/table.js';
+import { DynamoDbTable } from '../../../shared/aws/dynamodb-table.js';
 import { chunks, mapConcurrently } from '../../../shared/collections.js';
 import { MIB } from '../../../shared/kube/quantity.js';
 import { partitions } from '../../../shared/store/partitions.js';
@@ -83,7 +83,7 @@ export async function furnish(shop, sandbox) {
 /** Copies a real record in the table, which is all that the API reads. A sweep would find that they name nothing. */
 export async function multiply({ state, alias }, sandbox, key, count) {
   const [{ name }] = await sandbox.resources('AWS::DynamoDB::Table');
-  const table = new Table(name, configOf(state));
+  const table = new DynamoDbTable(name, configOf(state));
   const record = await table.get({ pk: partitions.objects('certificates', alias), sk: key });
   const keys = Array.from({ length: count }, (_, index) => `Certificate/team-${index % 50}/service-${index}`);
   await mapConcurrently(keys, 8, (sk) => table.put({ ...record, sk }));

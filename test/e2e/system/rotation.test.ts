@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Route53Client } from '@aws-sdk/client-route-53';
 import { loopbackPair } from '../../../sandbox/host/loopback-pair.js';
 import { base64 } from '../../support/cluster.js';
 import { eventually } from '../../support/eventually.js';
@@ -94,8 +95,8 @@ test('Pebble, which demands an external account binding, issues a wildcard certi
   processes.start('pebble', command, { env: { PEBBLE_VA_NOSLEEP: '1' } });
 
   const zone = await createZone(
-    { endpoint: state.url, region: 'us-east-1', credentials: state.administrator },
     'example.com',
+    new Route53Client({ endpoint: state.url, region: 'us-east-1', credentials: state.administrator }),
   );
   const served = new Set();
   /** As Route 53's name servers would. */

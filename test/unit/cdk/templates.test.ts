@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { TABLE_SHAPE } from '../../support/worlds/table-shape.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'outrigger-synth-'));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -42,6 +43,9 @@ describe('with the defaults', () => {
       { PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true } },
     ]);
   });
+
+  test("the table has the keys and the index that the tests' tables have", () =>
+    expect(core.properties('AWS::DynamoDB::Table')).toMatchObject([TABLE_SHAPE]));
 
   // CloudFormation replaces a resource whose logical id changes.
   test("what holds data, users' subscriptions or their grants keeps its logical id", () => {

@@ -1,21 +1,10 @@
-import { Table } from '../../../shared/aws/table.js';
+import { DynamoDbTable } from '../../../shared/aws/dynamodb-table.js';
 import { collect } from '../../../shared/collections.js';
 import { CommandStore } from '../../../shared/store/commands.js';
-import { requestHandlerFor, tableLike } from '../../support/stand-ins.js';
+import { configFor } from '../../support/aws/client.js';
+import { dynaliteTable } from '../../support/worlds/dynalite-table.js';
 
-const config = {
-  region: 'us-east-1',
-  endpoint: 'http://127.0.0.1:9',
-  credentials: { accessKeyId: 'none', secretAccessKey: 'none' },
-};
-const properties = {
-  KeySchema: [
-    { AttributeName: 'pk', KeyType: 'HASH' },
-    { AttributeName: 'sk', KeyType: 'RANGE' },
-  ],
-  AttributeDefinitions: ['pk', 'sk'].map((AttributeName) => ({ AttributeName, AttributeType: 'S' })),
-};
-const table = await tableLike({ name: 'things', properties }, config);
+const table = await dynaliteTable();
 
 test('an item comes back as it was put, but for what is undefined', async () => {
   const key = { pk: 'shapes', sk: '#1' };
@@ -50,9 +39,9 @@ test('a query goes on from a key, through every page', async () => {
 
 test('commands that were throttled are not taken for absent', async () => {
   const answer = { Responses: { things: [] }, UnprocessedKeys: { things: { Keys: [{ pk: { S: 'a' } }] } } };
-  const requestHandler = requestHandlerFor({
+  const config = configFor({
     handle: () => ({ status: 200, headers: {}, body: JSON.stringify(answer) }),
   });
-  const commands = new CommandStore(new Table('things', { ...config, requestHandler }));
+  const commands = new CommandStore(new DynamoDbTable('things', config));
   await expect(commands.over({ cluster: 'a' })).rejects.toThrow('the pauses could not be read');
 });

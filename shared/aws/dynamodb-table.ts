@@ -1,0 +1,90 @@
+import {
+  type AttributeValue,
+  BatchGetItemCommand,
+  DeleteItemCommand,
+  DynamoDBClient,
+  type DynamoDBClientConfig,
+  GetItemCommand,
+  PutItemCommand,
+  QueryCommand,
+  UpdateItemCommand,
+} from '@aws-sdk/client-dynamodb';
+import { marshall, unmarshall } from '@aws-sdk/util-dynamodb';
+import { collect } from '../collections.js';
+import { ignoring } from './errors.js';
+import type { Attributes, ItemKey, Query, Table, Terms } from './table.js';
+
+const ignoreConditionFailure = ignoring('ConditionalCheckFailedException');
+const encoded = (attributes: object) => marshall(attributes, { removeUndefinedValues: true });
+const decoded = (item?: Record<string, AttributeValue>): Attributes | undefined => item && unmarshall(item);
+
+function placeholdersIn({ condition = '', values }: Terms, change = '') {
+  const names = `${change} ${condition}`.match(/#\w+/g)?.map((name) => [name, name.slice(1)] as const);
+  return {
+    ExpressionAttributeNames: names && Object.fromEntries(names),
+    ExpressionAttributeValues: values && encoded(values),
+  };
+}
+
+export class DynamoDbTable implements Table {
+  readonly client: DynamoDBClient;
+
+  constructor(
+    readonly name: string,
+    config: DynamoDBClientConfig,
+  ) {
+    // The document client forbids this cache, and takes over half as long again for each call.
+    this.client = new DynamoDBClient({ ...config, cacheMiddleware: true });
+  }
+
+  async get(key: ItemKey): Promise<Attributes | undefined> {
+    return decoded((await this.client.send(new GetItemCommand({ ...this.at(key), ConsistentRead: true }))).Item);
+  }
+
+  async getAll(keys: ItemKey[]): Promise<Attributes[] | undefined> {
+    const RequestItems = { [this.name]: { Keys: keys.map(encoded), ConsistentRead: true } };
+    const { Responses, UnprocessedKeys } = await this.client.send(new BatchGetItemCommand({ RequestItems }));
+    return UnprocessedKeys?.[this.name] ? undefined : (Responses?.[this.name] ?? []).map((item) => unmarshall(item));
+  }
+
+  async *query<Item>({ condition, values, after, ...options }: Query): AsyncGenerator<Item> {
+    const input = { TableName: this.name, KeyConditionExpression: condition, ...placeholdersIn({ condition, values }) };
+    let start = after && encoded(after);
+    do {
+      const page = await this.client.send(new QueryCommand({ ...input, ...options, ExclusiveStartKey: start }));
+      for (const item of page.Items ?? []) yield unmarshall(item) as Item;
+      start = page.LastEvaluatedKey;
+    } while (start);
+  }
+
+  partition<Item>(pk: string, { isConsistent = true } = {}): Promise<Item[]> {
+    return collect(this.query<Item>({ condition: 'pk = :pk', values: { ':pk': pk }, ConsistentRead: isConsistent }));
+  }
+
+  async put(item: ItemKey & Attributes, terms: Terms = {}): Promise<boolean> {
+    const put = new PutItemCommand({
+      ...{ TableName: this.name, Item: encoded(item), ConditionExpression: terms.condition },
+      ...placeholdersIn(terms),
+    });
+    return Boolean(await this.client.send(put).catch(ignoreConditionFailure));
+  }
+
+  async update(key: ItemKey, change: string, terms: Terms, returns?: 'ALL_NEW'): Promise<Attributes | undefined> {
+    const update = new UpdateItemCommand({
+      ...this.at(key),
+      ...{ UpdateExpression: change, ConditionExpression: terms.condition, ReturnValues: returns },
+      ...placeholdersIn(terms, change),
+    });
+    const result = await this.client.send(update).catch(ignoreConditionFailure);
+    return result && decoded(result.Attributes ?? {});
+  }
+
+  async delete(key: ItemKey, terms: Terms = {}): Promise<boolean> {
+    const input = { ...this.at(key), ConditionExpression: terms.condition, ...placeholdersIn(terms) };
+    return Boolean(await this.client.send(new DeleteItemCommand(input)).catch(ignoreConditionFailure));
+  }
+
+  private at(key: ItemKey) {
+    return { TableName: this.name, Key: encoded(key) };
+  }
+}

@@ -1,0 +1,250 @@
+import { sameJson } from '../collections.js';
+import { messageOf } from '../errors.js';
+import { parseKey } from '../kube/objects.js';
+import type { AuditEntry } from '../store/audit-entry.js';
+import { MINUTE } from '../time/duration.js';
+import type { Call } from './calls.js';
+import { callFaultNamed, type Fault, isBookkeeping, MESSAGE_FAULTS, type SeenCall } from './faults.js';
+import { seededRandom } from './random.js';
+import type { Simulation } from './simulation.js';
+
+const MAX_ROUNDS = 40;
+/** Messages are lost only in the first rounds after a stage. */
+const STORMY_ROUNDS = 3;
+const VISIBILITY_TIMEOUT = 6 * MINUTE;
+
+type Things = Partial<Record<string, Set<unknown>>>;
+
+/** What a scenario's functions get. They may keep their own notes on it. */
+export type Stage<Context> = Context & {
+  /** Counts the distinct things of a kind that have ever existed. A fault must not change the count. */
+  saw(kind: string, id: unknown): void;
+  things: Things;
+  /** Sweeps until nothing is left to do. */
+  settle(): Promise<void>;
+};
+
+type Hook<Context> = (stage: Stage<Context>) => unknown;
+
+export interface Scenario<Context extends { simulation: Simulation } = { simulation: Simulation }> {
+  /** Gives a new world for each run. The seed must decide all that is random in it. */
+  create(seed: string): Promise<Context>;
+  /** No fault strikes this. */
+  setUp?: Hook<Context>;
+  /** What a user does, in order. The simulation settles after each. */
+  stages: Hook<Context>[];
+  /** What the rest of the world does whenever the queue is empty and the controllers are at rest. */
+  whenIdle?: Hook<Context>;
+  /** Throws if something is wrong. It runs after every write other than to the table, the queue and Events. */
+  invariants?: Hook<Context>;
+  /** No fault strikes this, and the invariants still hold. */
+  afterwards?: Hook<Context>;
+  /** What the user has in the end. A fault must not change it. */
+  endState(stage: Stage<Context>, audit: AuditEntry[]): unknown;
+  /** A recreated resource inherits nothing from the deleted one. This names what is then right too, if anything. */
+  afterRecreation?: Partial<Pick<RunResult, 'endState' | 'things'>>;
+  tearDown?: Hook<Context>;
+}
+
+export interface Injection {
+  fault: Fault;
+  /** Which of the calls that the fault can strike. For a fault of the queue, which of its random variants. */
+  index: number;
+}
+
+export interface RunResult {
+  endState: unknown;
+  things: Record<string, number>;
+  announced: { notices: number; plans: number };
+  /** What a last reconcile of each object wrote, when all should have been done. */
+  furtherWrites: string[];
+  violations: string[];
+  /** The actions that the stages added to the audit trail. Only a clean run has them. */
+  actions: string[];
+  /** Those of the stages. */
+  calls: SeenCall[];
+  /** The call that the fault was aimed at, by its place in `calls`. */
+  aimedAt?: number;
+  hasStruck: boolean;
+}
+
+const mayBreakInvariants = (call: Call): boolean =>
+  call.isWrite && !isBookkeeping(call) && !call.name.endsWith('/events');
+
+/** A list's own resourceVersion moves with every write in the cluster. */
+const contentOf = (answer: Promise<unknown>): Promise<unknown> =>
+  answer.then((body) => (body as { items?: unknown } | undefined)?.items ?? body, messageOf);
+
+class Run<Context extends { simulation: Simulation }> {
+  readonly stage: Stage<Context>;
+  private readonly simulation: Simulation;
+  private readonly calls: SeenCall[] = [];
+  private readonly violations: string[] = [];
+  /** The last answer to each read of Kubernetes. They are kept only where a fault may want one. */
+  private readonly answers = new Map<string, Promise<unknown>>();
+  private aimedAt?: number;
+  private hasStruck = false;
+  private isCalm = true;
+
+  constructor(
+    private readonly scenario: Scenario<Context>,
+    context: Context,
+    private readonly seed: string,
+    private readonly injection?: Injection,
+  ) {
+    const things: Things = {};
+    const saw = (kind: string, id: unknown) => void (id && (things[kind] ??= new Set()).add(id));
+    this.stage = Object.assign(context, { things, saw, settle: () => this.settle() });
+    this.simulation = context.simulation;
+  }
+
+  async play(): Promise<RunResult> {
+    const { scenario, stage, simulation } = this;
+    await scenario.setUp?.(stage);
+    await this.settle();
+    await scenario.invariants?.(stage);
+    const before = await this.actionsSoFar();
+    this.arm();
+    for (const act of scenario.stages) {
+      this.isCalm = false;
+      await act(stage);
+      await this.settle();
+    }
+
+    const actions = await this.actionsSoFar();
+    for (const action of before) actions.splice(actions.indexOf(action), 1);
+
+    simulation.around = (call, send) => this.checking(call, send)();
+    await scenario.afterwards?.(stage);
+    const furtherWrites = await this.reconcileAll();
+    const audit = await simulation.audit();
+    return {
+      endState: await scenario.endState(stage, audit),
+      things: Object.fromEntries(Object.entries(stage.things).map(([kind, ids]) => [kind, ids?.size ?? 0])),
+      announced: {
+        notices: simulation.notices.length,
+        plans: audit.filter(({ action }) => action.endsWith('Plan')).length,
+      },
+      ...{ furtherWrites, violations: this.violations, actions },
+      ...{ calls: this.calls, aimedAt: this.aimedAt, hasStruck: this.hasStruck },
+    };
+  }
+
+  private async actionsSoFar(): Promise<string[]> {
+    return this.injection ? [] : (await this.simulation.audit()).map(({ action }) => action);
+  }
+
+  /** Gives what one more reconcile of each object writes, outside the table and the queue. */
+  private async reconcileAll(): Promise<string[]> {
+    const { simulation } = this;
+    const writes: string[] = [];
+    simulation.around = (call, send) => {
+      if (call.isWrite && !isBookkeeping(call)) writes.push(`${call.service} ${call.name}`);
+      return send();
+    };
+    for (const { sk } of await simulation.records.all())
+      await simulation.invoke({ ...parseKey(sk), correlationId: 'last' });
+    return writes;
+  }
+
+  private arm(): void {
+    const { simulation, injection } = this;
+    const fault = injection && callFaultNamed(injection.fault);
+    if (injection && !fault) {
+      const random = seededRandom(this.seed, injection.fault, injection.index);
+      const disturb = MESSAGE_FAULTS[injection.fault as keyof typeof MESSAGE_FAULTS];
+      disturb({ simulation, random, isCalm: () => this.isCalm, struck: () => void (this.hasStruck = true) });
+    }
+
+    let candidates = 0;
+    simulation.around = (call: SeenCall, send) => {
+      if (call.invocation.isDead) return Promise.reject(new Error('Killed'));
+      const sendAndCheck = this.checking(call, this.remembering(call, send));
+      this.calls.push(call);
+      if (this.aimedAt !== undefined || !fault?.canStrike(call) || candidates++ !== injection?.index)
+        return sendAndCheck();
+      [this.aimedAt, this.hasStruck] = [this.calls.length - 1, true];
+      const miss = () => void (this.hasStruck = false);
+      return new Promise((resolve) => resolve(fault.strike({ call, send: sendAndCheck, simulation, miss })));
+    };
+
+    // As SQS does with a message whose invocation died or failed.
+    const invoke = simulation.invoke.bind(simulation);
+    simulation.invoke = (hint) =>
+      invoke(hint).catch((error: unknown) => {
+        if (this.aimedAt === undefined || error instanceof TypeError) throw error;
+        simulation.queue.push({ hint, delay: 0, at: simulation.now.getTime() + VISIBILITY_TIMEOUT });
+      });
+  }
+
+  private remembering(call: SeenCall, send: () => Promise<unknown>): () => Promise<unknown> {
+    const { request } = call;
+    const isWanted = (this.injection?.fault ?? 'a stale read') === 'a stale read' && this.aimedAt === undefined;
+    if (!request || request.transport || call.isWrite || !isWanted) return send;
+    const key = JSON.stringify(request);
+    const earlier = this.answers.get(key);
+    if (earlier) call.earlierAnswer = () => earlier.then(structuredClone);
+    return () => {
+      const answer = send();
+      this.answers.set(key, answer);
+      if (earlier && !this.injection)
+        void Promise.all([earlier, answer].map(contentOf)).then(([a, b]) => (call.hasNewAnswer = !sameJson(a, b)));
+      return answer;
+    };
+  }
+
+  private checking(call: Call, send: () => Promise<unknown>): () => Promise<unknown> {
+    if (!mayBreakInvariants(call)) return send;
+    return () =>
+      send().finally(async () => {
+        try {
+          await this.scenario.invariants?.(this.stage);
+        } catch (error) {
+          // Thrown from here, a violation would look only like a failed call to the engine.
+          this.violations.push(`After ${call.name}: ${messageOf(error)}`);
+        }
+      });
+  }
+
+  private async settle(): Promise<void> {
+    const { simulation, scenario, stage } = this;
+    const { counts } = simulation.telemetry;
+    for (let round = 0; round < MAX_ROUNDS; round++) {
+      this.isCalm = round >= STORMY_ROUNDS;
+      await simulation.drain();
+      await simulation.options.controllers?.settle();
+      await scenario.whenIdle?.(stage);
+      const [reconciles, aimedAt] = [counts.Reconciles, this.aimedAt];
+      const events = await simulation.sweep('2m');
+      const isBusy = (await simulation.records.all()).some(
+        ({ leaseId, state }) => leaseId || state?.failures || state?.plans?.run,
+      );
+      // A sweep that was itself struck proves no rest.
+      const wasLost = (!this.isCalm && this.injection?.fault === 'events dropped') || this.aimedAt !== aimedAt;
+      if (
+        !isBusy &&
+        !wasLost &&
+        events.length <= 1 &&
+        simulation.queue.length === 0 &&
+        reconciles === counts.Reconciles
+      )
+        return;
+    }
+    const states = (await simulation.records.all()).map(({ state }) => state?.error ?? state?.plans?.run?.state);
+    throw new Error(`It is not at rest after ${MAX_ROUNDS} sweeps: ${JSON.stringify(states)}`);
+  }
+}
+
+/** Runs a scenario once, with one fault or none. */
+export async function runScenario<Context extends { simulation: Simulation }>(
+  scenario: Scenario<Context>,
+  seed: string,
+  injection?: Injection,
+): Promise<RunResult & { stage: Stage<Context> }> {
+  const run = new Run(scenario, await scenario.create(seed), seed, injection);
+  try {
+    return { ...(await run.play()), stage: run.stage };
+  } finally {
+    await scenario.tearDown?.(run.stage);
+  }
+}

@@ -1,0 +1,3 @@
+import './world.js';
+
+await import('../../integration/drills.test.js');

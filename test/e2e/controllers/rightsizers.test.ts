@@ -1,0 +1,3 @@
+import './world.js';
+
+await import('../../simulation/rightsizers.test.js');

@@ -1,0 +1,28 @@
+import { throughPortForwards } from '../../../functions/etcd/tunnels.js';
+import { stopTracking } from '../../../shared/testing/index.js';
+import { jsonLines, newPlace, resourceNamed, sandbox } from '../../support/shared-sandbox.js';
+import { world } from '../../support/worlds/current.js';
+import { dynaliteTable } from '../../support/worlds/dynalite-table.js';
+
+// The files beside this one repeat the tests that lean most on the simulation's controllers, with Kubernetes' own.
+// They run in the sandbox's second cluster. Its watcher is stopped, so that the bundled functions stay out of it.
+
+const alias = 'sandbox-2';
+await (await newPlace(alias)).setWatchers(0);
+await sandbox.settle();
+
+Object.assign(world(), {
+  alias,
+  table: await dynaliteTable(),
+  home: {
+    region: 'us-east-1',
+    bucketName: (await resourceNamed('AWS::S3::Bucket', 'Bucket')).attributes.Ref,
+    keyArn: (await resourceNamed('AWS::KMS::Key', 'Key')).attributes.Arn,
+  },
+  dialEtcd: throughPortForwards,
+  newPlace: (namespace) => newPlace(alias, namespace),
+  addNodeGroup: (order) => sandbox.addNodeGroup(alias, order, true),
+  execs: () => jsonLines('exec'),
+});
+
+afterAll(stopTracking);
