@@ -5,6 +5,8 @@ import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import type { Construct } from 'constructs';
 import type { DetailType } from '../events/schemas.js';
 import { sourceOf } from '../events/source.js';
+import { SNAPSHOT_PREFIX, TAGS } from '../functions/backups/definition.js';
+import { accountIn } from '../shared/aws/arns.js';
 import { BACKUPS_PREFIX } from '../shared/backups/layout.js';
 import { chunks, unique } from '../shared/collections.js';
 import type { AwsRight, AwsTarget, FunctionDefinition } from '../shared/engine/definition.js';
@@ -142,11 +144,38 @@ function ownScope(role: IRole, on: AwsTarget, backbone: Backbone, queues: Queues
     return { resources: [table.tableArn], conditions: allLike({ 'dynamodb:LeadingKeys': on.partitions }) };
   if ('objectsUnder' in on) return madeAtRunTime(bucket.arnForObjects(`${on.objectsUnder}*`));
   if ('secrets' in on) return madeAtRunTime(secretArn(role, on.secrets(settings.name)));
+  if ('backupAccount' in on) return backupAccountScope(role, on.backupAccount, settings.backupCopies);
   if (!('backupCopies' in on) || !settings.backupCopies) return {};
   const { region, bucketName, keyArn } = settings.backupCopies;
   const arn = `arn:${Stack.of(role).partition}:s3:::${bucketName}`;
   if (on.backupCopies === 'key') return keyVia(role, { keyArn }, 's3', region);
   return on.backupCopies === 'bucket' ? { resources: [arn] } : madeAtRunTime(`${arn}/${BACKUPS_PREFIX}*`);
+}
+
+function backupAccountScope(
+  role: IRole,
+  what: Extract<AwsTarget, { backupAccount: string }>['backupAccount'],
+  copies: Backbone['settings']['backupCopies'],
+): PolicyStatementProps {
+  if (!copies?.roleArn) return {};
+  const { region, keyArn, roleArn } = copies;
+  if (what === 'role') return { resources: [roleArn] };
+  const services = ['ec2', 'rds'].map((service) => `${service}.${region}.amazonaws.com`);
+  if (what === 'key') return { resources: [keyArn], conditions: { StringEquals: { 'kms:ViaService': services } } };
+  const arnOf = (service: string, resource: string, account?: string) =>
+    Stack.of(role).formatArn({ service, region, account, resource });
+  const isEbs = what === 'EBS snapshots';
+  const resources = isEbs
+    ? [arnOf('ec2', 'snapshot/*', '*')]
+    : ['snapshot', 'cluster-snapshot'].map((type) => arnOf('rds', `${type}:${SNAPSHOT_PREFIX}*`));
+  for (const arn of resources)
+    acknowledgeWildcard(role, arn, "They are the backups' own copies, which are made at run time.");
+  // RDS has no condition key for the account that a snapshot is shared with.
+  const conditions = {
+    StringEquals: { 'ec2:Add/userId': accountIn(roleArn) },
+    Null: { [`aws:ResourceTag/${TAGS.backup}`]: 'false', 'ec2:Add/group': 'true' },
+  };
+  return { resources, conditions: isEbs ? conditions : undefined };
 }
 
 /** Turns a function's rights into statements of its role at home, with those that every function needs. */

@@ -1,4 +1,5 @@
 import { RESTORED_TABLE } from '../functions/backups/definition.js';
+import { accountIn } from '../shared/aws/arns.js';
 import { unique } from '../shared/collections.js';
 import { ALIAS_PATTERN } from '../shared/names.js';
 import { listed } from '../shared/words.js';
@@ -50,6 +51,8 @@ function* ofNeeds({
     yield 'tableName is named like a table that a Restore makes, which the backups role may write. Use another name.';
   if (backupCopies && backupCopies.keyArn.split(':')[3] !== backupCopies.region)
     yield `backupCopies.keyArn must be a key in ${backupCopies.region}, where the copies are.`;
+  if (backupCopies?.roleArn && accountIn(backupCopies.keyArn) !== accountIn(backupCopies.roleArn))
+    yield 'backupCopies.keyArn must be a key of the account that roleArn is in. Otherwise the copies are lost with this one.';
   if (Boolean(subnetIds) !== Boolean(securityGroupIds))
     yield 'Set subnetIds and securityGroupIds together, or neither.';
   if (capabilities.includes('etcd') && !capabilities.includes('certificates'))

@@ -35,6 +35,7 @@ const alias = literal(ALIAS_PATTERN, 'at most 40 lower-case letters, digits and 
 const account = literal(/^\d{12}$/, 'an account id of 12 digits, in quotes');
 
 const region = literal(/^[a-z]{2,4}(-[a-z]+)+-\d+$/, 'a Region such as eu-west-1');
+const ROLE_ARN = [/^arn:[\w-]+:iam::\d{12}:role\/[\w+=,.@/-]+$/, "an IAM role's ARN"] as const;
 const KEY_ARN = [/^arn:[\w-]+:kms:[\w-]+:\d{12}:key\/[\w-]+$/, "a KMS key's ARN, not its alias"] as const;
 const BUCKET_NAME = [/^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$/, "an S3 bucket's name"] as const;
 
@@ -169,7 +170,14 @@ const settingsSchema = z.strictObject({
   keyArn: reference(...KEY_ARN).optional(),
   tableName: reference(/^[\w.-]{3,255}$/, "a DynamoDB table's name").optional(),
   bucketName: reference(...BUCKET_NAME).optional(),
-  backupCopies: z.strictObject({ region, bucketName: literal(...BUCKET_NAME), keyArn: literal(...KEY_ARN) }).optional(),
+  backupCopies: z
+    .strictObject({
+      region,
+      bucketName: literal(...BUCKET_NAME),
+      keyArn: literal(...KEY_ARN),
+      roleArn: literal(...ROLE_ARN).optional(),
+    })
+    .optional(),
   permissionsBoundary: reference(/^arn:[\w-]+:iam::(\d{12}|aws):policy\/.+$/, "a managed policy's ARN").optional(),
   troubleshootingUrl: literal(/^https?:\/\/[^\s#]{1,300}$/, 'the URL of a page, with no #').optional(),
   watcherImage: reference(/^\S+$/, 'an image that has Node 20 or later').default(DEFAULT_WATCHER_IMAGE),

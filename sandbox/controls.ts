@@ -1,5 +1,7 @@
 import { sourceOf } from '../events/source.js';
 import type { Access } from '../functions/api/definition.js';
+import { claims, volumes } from '../shared/kube/builtins.js';
+import { type ObjectName, qualifiedName } from '../shared/kube/objects.js';
 import { OWNER_TAG } from '../shared/ownership.js';
 import type { AlarmState } from './aws/alarms.js';
 import type { Cloud } from './aws/cloud.js';
@@ -54,6 +56,16 @@ export function controlsOf(cloud: Cloud, clusters: Cluster[], clock: SandboxCloc
       if (!/^[A-Za-z0-9]([-\w]{0,61}[A-Za-z0-9])?$/.test(order.name))
         throw new Error("A node group's name has at most 63 letters, digits, hyphens and underscores.");
       return cloud.nodeGroups.add(name, order, node.joiningOf(order, isTainted));
+    },
+
+    /** Gives what a claim's EBS volume holds, after writing `text` to it if that is given. */
+    async volumeContent(alias: string, claim: ObjectName, text?: string | null) {
+      const { kube } = cluster(alias).plane;
+      const name = (await kube.get(claims, claim))?.spec.volumeName;
+      const id = name && (await kube.get(volumes, { name }))?.spec.csi?.volumeHandle;
+      if (!id) throw new Error(`The claim ${qualifiedName(claim)} does not exist, or has no volume yet.`);
+      if (typeof text === 'string') cloud.volumeContents.write(id, text);
+      return cloud.volumeContents.read(id);
     },
 
     setAddOns: (alias: string, addOns: AddOn[]) => void eks.addOns.set(cluster(alias).name, addOns),

@@ -38,6 +38,10 @@ export function sandboxSettings(given: object, count?: number): { settings: Sett
 
   const leftOut = new Set<string>(OF_THE_ACCOUNT.filter((name) => settings[name]));
   for (const name of OF_THE_ACCOUNT) settings[name] = undefined;
+  if (settings.backupCopies?.roleArn) {
+    leftOut.add('backupCopies.roleArn');
+    settings.backupCopies.roleArn = undefined;
+  }
   moveHome(settings, leftOut);
   for (const cluster of settings.clusters) {
     if (cluster.accessEntries === 'external') leftOut.add('accessEntries');

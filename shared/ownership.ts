@@ -1,5 +1,6 @@
 import { GROUP, SYSTEM_NAMESPACE } from './names.js';
 import { matches } from './patterns.js';
+import type { Tenure } from './tenure.js';
 
 export const OWNER_TAG = `${GROUP}/owner`;
 /** Not under `outrigger/`, where names belong to namespaces: no resource may ever ask for a CA's key. */
@@ -60,6 +61,16 @@ export async function isOwn(
   if (owners.some((owner) => name.startsWith(`outrigger/${owner}/`)) || isGranted(tenant, sort, name)) return true;
   return owners.includes((await readOwnerTag?.()) ?? '');
 }
+
+/** A tenant, and which of the things under its name are its own. */
+export type Occupant = Tenant & { tenure: Tenure };
+
+/** Why a thing that `isOwn` accepts is an earlier namespace's, if so. A grant is for whoever has the name. */
+export const objectionToEarlier = (
+  occupant: Occupant,
+  sort: Sort,
+  { name, title, at }: { name: string; title: string; at: number | undefined },
+): string | undefined => (isGranted(occupant, sort, name) ? undefined : occupant.tenure.objectionTo(title, { at }));
 
 export const howToOwn = (tenant: Tenant, sort: Sort): string =>
   `tag it ${OWNER_TAG}=${ownerOf(tenant)}, or ask the platform team for it in the cluster's grants.${sort}`;

@@ -1,5 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { Command, Option } from 'commander';
+import { readFileSync } from 'node:fs';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { parse } from 'yaml';
 import { describeLine, type Report, type Restore, restores } from '../../functions/backups/definition.js';
 import { shortened } from '../../shared/digest.js';
 import { readyOf } from '../../shared/engine/conditions.js';
@@ -11,7 +13,7 @@ import { show } from '../api/output.js';
 import { plain } from '../text.js';
 import { openLink } from './download.js';
 import { create, follow, type KubeOptions } from './kubectl.js';
-import { type FilterOptions, filtersOf, pairs, statusLines, withFilters } from './options.js';
+import { type FilterOptions, filtersOf, list, pairs, statusLines, withFilters } from './options.js';
 
 interface Options extends CommonOptions, KubeOptions, FilterOptions {
   name?: string;
@@ -21,6 +23,13 @@ interface Options extends CommonOptions, KubeOptions, FilterOptions {
   fromNamespace?: string;
   namespaceMappings?: Record<string, string>;
   zoneMappings?: Record<string, string>;
+  storageClassMappings?: Record<string, string>;
+  imageRegistryMappings?: Record<string, string>;
+  accountMappings?: Record<string, string>;
+  roleMappings?: Record<string, string>;
+  patches?: unknown[];
+  statusIncludeResources?: string[];
+  statusExcludeResources?: string[];
   existingResourcePolicy?: string;
   restoreVolumes: boolean;
   restoreDatabases?: boolean;
@@ -36,26 +45,47 @@ export const restoreCommand = (): Command =>
       .argument('[backup]', 'its name'),
   )
     .option('--from-backup <name>', 'the same as the argument')
-    .option('--from-schedule <name>', "that schedule's newest good backup")
+    .option('--from-schedule <name>', "that schedule's newest backup that is whole for the namespaces")
     .option('--from-cluster <alias>', 'where the backup was made')
     .option('--from-namespace <name>', 'where its Backup was')
     .option('--name <name>', "the Restore's (default: a new one)")
     .option('--namespace-mappings <from:to,…>', 'restore into other namespaces', pairs(':', 'shop:shop-copy'))
     .option('--zone-mappings <from:to,…>', 'make volumes in other zones', pairs(':', 'eu-west-1a:eu-central-1a'))
+    .option('--storage-class-mappings <from:to,…>', 'use other storage classes', pairs(':', 'gp2:gp3'))
+    .option(
+      '--image-registry-mappings <from=to,…>',
+      'pull from other registries',
+      pairs('=', 'docker.io=mirror.example.com'),
+    )
+    .option('--account-mappings <from:to,…>', 'change the account in ARNs', pairs(':', '111111111111:222222222222'))
+    .option('--role-mappings <from=to,…>', "replace IAM roles' ARNs", pairs('=', 'OLD_ARN=NEW_ARN'))
+    .option('--patches <file>', "a YAML or JSON list, as in a Restore's spec.patches", patchesIn)
+    .option('--status-include-resources <kinds>', 'restore the status of these too', list)
+    .option('--status-exclude-resources <kinds>', 'but not of these', list)
     .addOption(
-      new Option('--existing-resource-policy <policy>', 'default: none, which leaves what exists').choices([
-        'none',
-        'update',
-      ]),
+      new Option(
+        '--existing-resource-policy <policy>',
+        'for objects that exist and differ (default: leave them, and end PartiallyFailed)',
+      ).choices(['none', 'update']),
     )
     .option('--no-restore-volumes', 'make the claims empty')
     .option('--restore-databases', 'also when filters choose only a part')
     .option('--no-restore-databases', 'make no copies of the databases')
-    .option('--dry-run', 'list what it would create, skip and find in conflict')
+    .option('--dry-run', 'list what it would create, change and find in conflict')
     .option('--drill', 'restore into a scratch namespace, compare, and remove it')
     .option('--details', 'list every object, and not only those that need a look')
     .option('--url <url>', 'the API, for a report of more than 100 objects (default: $OUTRIGGER_URL)')
     .action(restore);
+
+function patchesIn(file: string): unknown[] {
+  try {
+    const patches: unknown = parse(readFileSync(file, 'utf8'));
+    if (Array.isArray(patches)) return patches;
+  } catch (error) {
+    throw new InvalidArgumentError(`It cannot be read: ${messageOf(error)}`);
+  }
+  throw new InvalidArgumentError("It must hold a list, as in a Restore's spec.patches.");
+}
 
 async function restore(given: string | undefined, options: Options): Promise<void> {
   const {
@@ -73,6 +103,15 @@ async function restore(given: string | undefined, options: Options): Promise<voi
     from: (cluster ?? namespace) ? { cluster, namespace } : undefined,
     namespaceMapping: options.namespaceMappings,
     zoneMapping: options.zoneMappings,
+    storageClassMapping: options.storageClassMappings,
+    imageRegistryMapping: options.imageRegistryMappings,
+    accountMapping: options.accountMappings,
+    roleMapping: options.roleMappings,
+    patches: options.patches,
+    restoreStatus: options.statusIncludeResources && {
+      includedResources: options.statusIncludeResources,
+      excludedResources: options.statusExcludeResources,
+    },
     existingResourcePolicy: options.existingResourcePolicy,
     restorePVs: options.restoreVolumes && undefined,
     restoreDatabases: options.restoreDatabases,
@@ -85,7 +124,7 @@ async function restore(given: string | undefined, options: Options): Promise<voi
   const result = options.wait ? await follow(restores, created, options) : created;
   const { phase, backup, backupTimestamp, databases, problems, warnings, conditions } = result.status ?? {};
   const objects = (await detailsOf(result, options)).filter(
-    (line) => dryRun || options.details || !/^(create [^ ]+ [^ ]+$|skip )/.test(line),
+    (line) => options.details || !(dryRun ? /^skip / : /^(create [^ ]+ [^ ]+$|skip )/).test(line),
   );
   const from = backup ? [`${backup}, of ${backupTimestamp}`] : [];
   const lines = () =>
@@ -105,9 +144,9 @@ async function restore(given: string | undefined, options: Options): Promise<voi
 async function detailsOf({ status }: Restore, { url, dryRun, details: wantsAll }: Options): Promise<string[]> {
   const { details = [], counts = {}, report: key } = status ?? {};
   const total = sum(Object.values(counts));
-  const notable = total - (counts.create ?? 0) - (counts.skip ?? 0);
+  const notable = total - (dryRun ? 0 : (counts.create ?? 0)) - (counts.skip ?? 0);
   if (!key || details.length >= total) return details;
-  if (!dryRun && !wantsAll && notable < details.length) return details.slice(0, -1);
+  if (!wantsAll && notable < details.length) return details.slice(0, -1);
   try {
     const { report } = await (await Api.at(url)).call('report', { key });
     return ((await (await openLink(report)).json()) as Report).lines.map(describeLine);

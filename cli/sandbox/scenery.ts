@@ -40,6 +40,15 @@ type UsageOptions = Record<'cpu' | 'memory' | 'pods' | 'since', number> & { name
 
 /** The commands that put into the sandbox what an account would have. */
 export const sceneryCommands = (): Command[] => [
+  inCluster('volume')
+    .description("print the text that a claim's EBS volume holds, which goes through snapshots as files would")
+    .argument('<claim>')
+    .argument('[text]', 'write this first')
+    .option('-n, --namespace <name>', "the claim's", 'default')
+    .action(async (name: string, text: string | undefined, options: { namespace: string; cluster?: string }) => {
+      const { client, alias } = reach(options.cluster);
+      console.log(await client.volumeContent(alias, { namespace: options.namespace, name }, text));
+    }),
   inCluster('usage')
     .description("have Container Insights report a steady usage for a workload's pods")
     .argument('<name>', "a Deployment's or DaemonSet's, or that of a StatefulSet's pod")

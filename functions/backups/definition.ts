@@ -1,6 +1,5 @@
 import { defineCapability } from '../../shared/engine/definition.js';
 import { PAST_ALARM_TIME } from '../../shared/health/concerns.js';
-import { namespaces } from '../../shared/kube/builtins.js';
 import { backups } from './backup/kind.js';
 import { PLATFORM_USER, TENANT_USER } from './names.js';
 import { restores } from './restore/kind.js';
@@ -9,7 +8,7 @@ import { backupSchedules } from './schedule/kind.js';
 
 export { type Backup, backups } from './backup/kind.js';
 export { discardChore } from './chores.js';
-export { RESTORED_TABLE } from './names.js';
+export { RESTORED_TABLE, SNAPSHOT_PREFIX, TAGS } from './names.js';
 export { hasEnded } from './outcome.js';
 export { type Restore, restores } from './restore/kind.js';
 export { describeLine, type Report } from './restore/report.js';
@@ -27,6 +26,7 @@ export const backupsCapability = defineCapability({
   reads: [],
   endpoints: ['ec2', 'rds'],
   hasChores: true,
+  checksTenure: true,
   concerns: [
     {
       name: 'RpoBreaches',
@@ -46,9 +46,6 @@ export const backupsCapability = defineCapability({
     { user: TENANT_USER, role: 'edit' },
     { user: PLATFORM_USER, role: 'cluster-admin' },
   ],
-  kubeRights: [
-    ...[backups, restores].map((type) => ({ type, verbs: ['create', 'delete'] })),
-    { type: namespaces, verbs: ['get'] },
-  ],
+  kubeRights: [backups, restores].map((type) => ({ type, verbs: ['create', 'delete'] })),
   awsRights,
 });

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { labelSelector, matching, namespacePatterns } from '../../shared/engine/fields.js';
 
-const resourceNames = () =>
+export const resourceNames = () =>
   z.array(matching(/^[-a-zA-Z0-9.*]+$/, 317, 'must be a kind as kubectl takes it, such as deployments.apps')).max(128);
 
 export const ONLY_PLATFORM = 'Only in outrigger-system.';
@@ -17,7 +17,7 @@ export const filterFields = {
     .boolean()
     .optional()
     .describe(
-      `${ONLY_PLATFORM} Default: all of them with all namespaces, and otherwise the CRDs that are needed. Namespaces and the claims' volumes always come.`,
+      `${ONLY_PLATFORM} Default: all of them with all namespaces, and otherwise those that the namespaces need, such as CRDs, classes and ClusterRoleBindings. Namespaces and the claims' volumes always come.`,
     ),
 };
 

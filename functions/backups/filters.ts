@@ -1,5 +1,7 @@
+import type { Gap } from '../../shared/backups/manifest.js';
 import type { Why } from '../../shared/engine/reconciler.js';
-import { resourceNameOf, type ServedType } from '../../shared/kube/discovery.js';
+import { claims, volumes } from '../../shared/kube/builtins.js';
+import { isSameType, resourceNameOf, type ServedType } from '../../shared/kube/discovery.js';
 import { apiGroupOf, type KubeObject } from '../../shared/kube/objects.js';
 import { selects } from '../../shared/kube/selectors.js';
 import { SYSTEM_NAMESPACE } from '../../shared/names.js';
@@ -40,6 +42,13 @@ export const excludesType = ({ excludedResources = [] }: Filters, type: ServedTy
 export const includesType = ({ includedResources, excludedResources }: Filters, type: ServedType): boolean =>
   passes((pattern) => isCalled(type, pattern), includedResources, excludedResources);
 
+/** Naming PersistentVolumes asks for their data, which comes with the claims. */
+export const includesStores = (filters: Filters, type: ServedType): boolean =>
+  includesType(filters, type) ||
+  (isSameType(type, claims) &&
+    !excludesType(filters, type) &&
+    includesType(filters, { ...volumes, shortNames: ['pv'] }));
+
 export const includesObject = ({ labelSelector = {} }: Filters, { metadata }: KubeObject): boolean =>
   selects(labelSelector, metadata.labels ?? {});
 
@@ -51,14 +60,14 @@ export function includesClusterResources(filters: Filters): boolean {
 }
 
 /** What was asked for by name and is not there. A typing error must not pass for an empty success. */
-export function unmatchedIn(filters: Filters, namespaces: string[], types: ServedType[], where: string): string[] {
+export function unmatchedIn(filters: Filters, namespaces: string[], types: ServedType[], where: string): Gap[] {
   const { includedNamespaces = [], includedResources = [] } = filters;
   return [
     ...includedNamespaces
       .filter((pattern) => !namespaces.some((name) => matches(name, pattern)))
-      .map((pattern) => `The namespace ${pattern} is not in ${where}.`),
+      .map((pattern) => ({ namespace: pattern, message: `The namespace ${pattern} is not in ${where}.` })),
     ...includedResources
       .filter((pattern) => !types.some((type) => isCalled(type, pattern)))
-      .map((pattern) => `The kind ${pattern} is not in ${where}.`),
+      .map((pattern) => ({ message: `The kind ${pattern} is not in ${where}.` })),
   ];
 }

@@ -7,6 +7,8 @@ export interface Site {
   keyArn: string;
   repository: Repository;
   drivers: Drivers;
+  /** Where the bucket and the key are another account's: that account, and the drivers that act in it. */
+  owner?: { account: string; drivers: Drivers };
 }
 
 /** What the backups function reaches in AWS. */

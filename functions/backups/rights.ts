@@ -96,4 +96,11 @@ const keys: AwsRight = {
   },
 };
 
-export const awsRights: AwsRight[] = [...bucket, ...ebs, ...rds, ...dynamodb, keys];
+const otherAccount: AwsRight[] = [
+  { actions: ['sts:AssumeRole'], on: { backupAccount: 'role' } },
+  { actions: keys.actions, on: { backupAccount: 'key' } },
+  { actions: ['ec2:ModifySnapshotAttribute'], on: { backupAccount: 'EBS snapshots' } },
+  { actions: both((noun) => `Modify${noun}SnapshotAttribute`), on: { backupAccount: 'RDS snapshots' } },
+];
+
+export const awsRights: AwsRight[] = [...bucket, ...ebs, ...rds, ...dynamodb, keys, ...otherAccount];

@@ -1,11 +1,14 @@
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { EC2Client } from '@aws-sdk/client-ec2';
 import { RDSClient } from '@aws-sdk/client-rds';
+import { accountIn } from '../../shared/aws/arns.js';
 import { clientConfig } from '../../shared/aws/client-config.js';
 import { bulkClient, ObjectStore } from '../../shared/aws/objects.js';
+import { configFor } from '../../shared/aws/remote.js';
 import { Repository } from '../../shared/backups/repository.js';
 import type { Deployment } from '../../shared/lambda/deployment.js';
 import type { Site } from './ports.js';
+import type { Drivers } from './snapshots/driver.js';
 import { DynamoTables } from './snapshots/dynamodb.js';
 import { Ebs } from './snapshots/ebs.js';
 import { RdsClusters } from './snapshots/rds-clusters.js';
@@ -22,15 +25,24 @@ export function clientsFor(config: { region: string }) {
   };
 }
 
+type Clients = ReturnType<typeof clientsFor>;
+
+const driversWith = ({ ec2, rds, dynamodb }: Clients): Drivers => ({
+  volume: new Ebs(ec2),
+  rdsCluster: new RdsClusters(rds),
+  rdsInstance: new RdsInstances(rds),
+  dynamoTable: new DynamoTables(dynamodb),
+});
+
+/** `assuming` gives the clients that act under `roleArn`. */
 export function siteAt(
-  { region, bucketName, keyArn }: NonNullable<Deployment['backupCopies']>,
-  { s3, ec2, rds, dynamodb } = clientsFor({ region }),
+  { region, bucketName, keyArn, roleArn }: NonNullable<Deployment['backupCopies']>,
+  clients: Clients,
+  assuming = (role: string) => clientsFor({ ...configFor({ region, roleArn: role }), region }),
 ): Site {
-  const drivers = {
-    volume: new Ebs(ec2),
-    rdsCluster: new RdsClusters(rds),
-    rdsInstance: new RdsInstances(rds),
-    dynamoTable: new DynamoTables(dynamodb),
+  return {
+    ...{ region, keyArn, drivers: driversWith(clients) },
+    repository: new Repository(new ObjectStore(clients.s3, bucketName, keyArn)),
+    owner: roleArn ? { account: accountIn(roleArn), drivers: driversWith(assuming(roleArn)) } : undefined,
   };
-  return { region, keyArn, drivers, repository: new Repository(new ObjectStore(s3, bucketName, keyArn)) };
 }

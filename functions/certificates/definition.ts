@@ -9,7 +9,7 @@ import { ROUTE_TYPES } from './issuer/routes/types.js';
 import { vaultPrefix } from './issuer/vault-names.js';
 
 export { certificates } from './certificate/kind.js';
-export { clusterIssuers, issuers } from './issuer/kinds.js';
+export { clusterIssuers, issuers, RESTORED_ROOT_ANNOTATION } from './issuer/kinds.js';
 export { ROUTE_ANNOTATIONS } from './issuer/routes/types.js';
 
 export const certificatesCapability = defineCapability({
@@ -22,6 +22,7 @@ export const certificatesCapability = defineCapability({
   reads: [secrets],
   endpoints: ['secretsmanager', 'acm-pca'],
   hasChores: true,
+  checksTenure: true,
   concerns: [
     {
       name: 'CertificatesExpiring',

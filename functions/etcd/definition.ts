@@ -19,6 +19,7 @@ export const etcdCapability = defineCapability({
   reads: [secrets, services, disruptionBudgets, statefulSets],
   watches: [claims, configMaps],
   endpoints: [],
+  checksTenure: true,
   kubeRights: [
     ...[issuers, certificates, services].map((type) => ({ type, verbs: ['create'] })),
     ...[statefulSets, configMaps].map((type) => ({ type, verbs: ['create', 'patch', 'delete'] })),

@@ -40,7 +40,7 @@ export async function observeEtcd(resource: EtcdCluster, read: Readers, ports: P
   const lacking = fixtures.filter((_, index) => !found[index]);
   if (lacking.length > 0 || !(ca && cert && key && roots)) return { names, lacking };
 
-  const tenant = { cluster: read.cluster, namespace };
+  const [tenant, tenure] = [{ cluster: read.cluster, namespace }, await read.tenureOf(namespace)];
   const folder = folderOf(ownerOf(tenant), resource.metadata.name);
   const credentials = { ca, cert, key };
   const etcd = new EtcdClient(ports.dial((request) => read.fetch(request), names, credentials));
@@ -57,9 +57,10 @@ export async function observeEtcd(resource: EtcdCluster, read: Readers, ports: P
   const { restore } = resource.spec;
   if (!restore || !members.every(({ record }) => record?.phase === 'restoring'))
     return { ...seen, restore: { pod: restorePod } };
-  const sources = await ports.snapshots.list(
+  const stored = await ports.snapshots.list(
     ...unique(ownersOf(tenant)).map((owner) => folderOf(owner, restore.cluster)),
   );
+  const sources = stored.filter(({ name, at }) => !tenure.objectionTo(name, { at }));
   const newest = sources.filter((each) => each === sources.find(({ clusterId }) => clusterId === each.clusterId));
   const rivals = !restore.snapshot && newest.length > 1 ? newest : undefined;
   return {

@@ -5,8 +5,9 @@ import { postgresClusters } from './cluster/kind.js';
 import { postgresDatabases } from './database/kind.js';
 import { RDS_PREFIX } from './names.js';
 
-export { postgresClusters, type PostgresClusterStatus } from './cluster/kind.js';
-export { postgresDatabases } from './database/kind.js';
+export { adminSecretOf, type PostgresCluster, postgresClusters, type PostgresClusterStatus } from './cluster/kind.js';
+export { clusterRefOf, type PostgresDatabase, postgresDatabases, sqlNamesOf } from './database/kind.js';
+export { granteeOf, grantTagOf, SOURCE_TAG } from './names.js';
 
 const rds = (...actions: string[]) => actions.map((action) => `rds:${action}`);
 const [OWN_CLUSTERS, OWN_SNAPSHOTS] = [`rds:cluster:${RDS_PREFIX}*`, `rds:cluster-snapshot:${RDS_PREFIX}*`];
@@ -21,6 +22,7 @@ export const postgresCapability = defineCapability({
   kinds: [postgresClusters, postgresDatabases],
   reads: [secrets],
   hears: ['databases'],
+  checksTenure: true,
   endpoints: ['rds', 'monitoring'],
   kubeRights: [{ type: secrets, verbs: ['create', 'patch'] }, ...RESTART_RIGHTS],
   awsRights: [

@@ -46,3 +46,9 @@ export function sqlNames({ namespace, name }: ObjectName) {
 
 /** On a cluster, and so on its final snapshot: a digest of the `source` that it was made with. */
 export const SOURCE_TAG = `${GROUP}/source`;
+
+/** A namespace that a snapshot is granted to. The platform's needs no uid. */
+export const granteeOf = (owner: string, namespaceUid = ''): string => `${owner}/${namespaceUid}`;
+
+/** On a backup's snapshot: a Restore has given it to the grantee that is the tag's value. */
+export const grantTagOf = (grantee: string): string => `${GROUP}/granted-to-${digestOf(grantee)}`;

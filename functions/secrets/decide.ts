@@ -11,7 +11,7 @@ import type { Secret } from '../../shared/kube/builtins.js';
 import { OWNER_TAG } from '../../shared/ownership.js';
 import { outdatedIn, revisionIn } from '../../shared/secrets/content.js';
 import { after, soonestAfter, timestamp } from '../../shared/time/clock.js';
-import { HOUR } from '../../shared/time/duration.js';
+import { HOUR, MINUTE } from '../../shared/time/duration.js';
 import { decideRestarts, type Dependent, type SecretChange } from '../../shared/workloads/dependents.js';
 import { dataOf } from './data.js';
 import { BY_AWS, type ManagedSecret, type ManagedSecretStatus } from './kind.js';
@@ -81,6 +81,8 @@ export function decideSecret(situation: SecretSituation): SecretDecision {
   if (making.length > 0)
     return unsynced({ reason: 'Generating', message: 'Its values are still to be generated.' }, making.slice(0, 1));
   const missing = seen.sources.find((source): source is Unheld => !isHeld(source));
+  // No event tells of the annotation that passes a secret on.
+  if (missing?.isOfEarlierNamespace) return { ...unsynced(missing.problem), wakeAt: after(now, 5 * MINUTE) };
   if (missing) return unsynced(problemOf(missing));
   const data = dataOf(resource, sources, secret, now);
   if ('reason' in data) return unsynced(data);

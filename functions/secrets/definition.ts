@@ -19,6 +19,7 @@ export const secretsCapability = defineCapability({
   kinds: [managedSecrets],
   reads: [secrets],
   hears: ['secrets'],
+  checksTenure: true,
   endpoints: ['secretsmanager'],
   kubeRights: [{ type: secrets, verbs: ['create', 'patch', 'delete'] }, ...RESTART_RIGHTS],
   awsRights: [

@@ -1,5 +1,13 @@
 import type { Readers, Why } from '../../shared/engine/reconciler.js';
-import { CA_PREFIX, howToOwn, isOwn, ownerOf, ownersOf, type Tenant } from '../../shared/ownership.js';
+import {
+  CA_PREFIX,
+  howToOwn,
+  isOwn,
+  objectionToEarlier,
+  type Occupant,
+  ownerOf,
+  ownersOf,
+} from '../../shared/ownership.js';
 import { type ManagedSecret, nameOf, type SourceSpec } from './kind.js';
 import type { Entry, SecretStore, Version } from './store.js';
 
@@ -10,7 +18,7 @@ interface Named {
 
 /** A source that has a value. `owner` is the one cluster and namespace that may write it. */
 export type Held = Named & { entry: Entry; current: Version; previous?: Version; owner?: string; mayWrite: boolean };
-export type Unheld = Named & { problem: Why; mayCreate?: boolean };
+export type Unheld = Named & { problem: Why; mayCreate?: boolean; isOfEarlierNamespace?: boolean };
 export type SourceSeen = Held | Unheld;
 
 export const isHeld = (source: SourceSeen): source is Held => 'current' in source;
@@ -23,14 +31,19 @@ export async function observeSources(
   store: SecretStore,
 ): Promise<SourceSeen[]> {
   const tenant = { cluster: read.cluster, namespace: metadata.namespace ?? '' };
-  const entries = await read.follow(store, spec.sources.map(nameOf));
-  return Promise.all(spec.sources.map((source) => observeSource(source, entries.get(nameOf(source)), tenant, store)));
+  const [entries, tenure] = await Promise.all([
+    read.follow(store, spec.sources.map(nameOf)),
+    read.tenureOf(metadata.namespace),
+  ]);
+  return Promise.all(
+    spec.sources.map((source) => observeSource(source, entries.get(nameOf(source)), { ...tenant, tenure }, store)),
+  );
 }
 
 async function observeSource(
   spec: SourceSpec,
   entry: Entry | undefined,
-  tenant: Tenant,
+  tenant: Occupant,
   store: SecretStore,
 ): Promise<SourceSeen> {
   const name = nameOf(spec);
@@ -42,6 +55,9 @@ async function observeSource(
       'NotAllowed',
       `The secret ${name} is not this namespace's. Name it under outrigger/${ownerOf(tenant)}/, ${howToOwn(tenant, 'secrets')}.`,
     );
+  const objection =
+    entry && objectionToEarlier(tenant, 'secrets', { name, title: `The secret ${name}`, at: entry.createdAt });
+  if (objection) return { ...unheld('NotAllowed', objection), isOfEarlierNamespace: true };
 
   const owner = entry?.owner ?? ownerByName(name);
   const mayWrite = owner !== undefined && ownersOf(tenant).includes(owner);

@@ -19,6 +19,7 @@ import { OWNER_TAG } from '../../shared/ownership.js';
 export interface Entry {
   arn: string;
   owner?: string;
+  createdAt?: number;
   isDeleted: boolean;
   /** Whether Secrets Manager, or a function of the user's, rotates it. */
   isRotatedByAws: boolean;
@@ -42,6 +43,7 @@ function entryOf(secret: SecretListEntry, stages: Record<string, string[]> = {})
   return {
     arn: secret.ARN ?? '',
     owner: tagIn(secret.Tags, OWNER_TAG),
+    createdAt: secret.CreatedDate?.getTime(),
     isDeleted: secret.DeletedDate !== undefined,
     isRotatedByAws: secret.RotationEnabled === true,
     current: versionAt('AWSCURRENT'),

@@ -35,6 +35,7 @@ import { Sqs } from './sqs.js';
 import { ssm } from './ssm.js';
 import { sts } from './sts.js';
 import { UserFunctions } from './user-functions.js';
+import { VolumeContents } from './volume-contents.js';
 import { collectTraces } from './xray.js';
 
 export interface CloudOptions {
@@ -89,6 +90,7 @@ export async function startCloud({ processes, clock, moto, postgres, assemblyFol
     'AWS::SQS::Queue': sqs.queue,
     Custom: customResourceProvider(gateway, lambda),
   });
+  const volumeContents = new VolumeContents();
   const started = startMoto(moto, processes);
   const userFunctions = new UserFunctions(started, metrics, clock);
   const ready = started.then((emulator) => {
@@ -96,7 +98,7 @@ export async function startCloud({ processes, clock, moto, postgres, assemblyFol
       'acm-pca': privateCA(clock),
       autoscaling: nodeGroups,
       dynamodb: dynamodb.service,
-      ec2: ec2(emulator),
+      ec2: ec2(emulator, volumeContents),
       rds: rds(emulator, aurora, auroraFront(aurora, events.put)),
       route53: route53(emulator),
       ecr,
@@ -130,6 +132,7 @@ export async function startCloud({ processes, clock, moto, postgres, assemblyFol
     embeddedMetrics,
     nodeGroups,
     userFunctions,
+    volumeContents,
     lambda,
     pollers,
     ready,

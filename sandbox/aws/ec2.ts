@@ -2,6 +2,7 @@ import { type Reply, xmlReply } from '../host/network.js';
 import { arnOf } from './account.js';
 import type { Need } from './policy.js';
 import { type Call, type Emulator, formIn, keyNeeds, type Service, textIn } from './service.js';
+import type { VolumeContents } from './volume-contents.js';
 
 const KEY_ACTIONS = [
   'CreateGrant',
@@ -12,8 +13,8 @@ const KEY_ACTIONS = [
   'ReEncryptTo',
 ];
 
-/** moto's volumes and snapshots, with what IAM asks of each call, and the client tokens that moto ignores. */
-export function ec2(moto: Emulator): Service {
+/** moto's volumes and snapshots, with what IAM asks of each call, their contents, and the client tokens that moto ignores. */
+export function ec2(moto: Emulator, contents: VolumeContents): Service {
   const answers = new Map<string, Promise<Reply>>();
 
   async function existing(id: string, region: string): Promise<Omit<Need, 'action'>> {
@@ -44,6 +45,17 @@ export function ec2(moto: Emulator): Service {
     ];
   }
 
+  async function forward(call: Call): Promise<Reply> {
+    const { VolumeId, SnapshotId, SourceSnapshotId } = formIn(call);
+    const reply = await moto.forward(call);
+    const made = MAKES[call.operation];
+    if (made && reply.status === 200) {
+      const id = textIn(String(reply.body), made === 'vol' ? 'volumeId' : 'snapshotId');
+      contents.copy(VolumeId ?? SnapshotId ?? SourceSnapshotId, id);
+    }
+    return reply;
+  }
+
   return {
     needs,
     operationOf: (request) => formIn(request).Action ?? '*',
@@ -54,8 +66,8 @@ export function ec2(moto: Emulator): Service {
       ),
     async handle(call) {
       const token = call.operation === 'CreateVolume' && formIn(call).ClientToken;
-      if (!token) return moto.forward(call);
-      const answer = answers.get(token) ?? moto.forward(call);
+      if (!token) return forward(call);
+      const answer = answers.get(token) ?? forward(call);
       answers.set(token, answer);
       if ((await answer).status !== 200) answers.delete(token);
       return answer;

@@ -15,6 +15,7 @@ const RESOURCE_TYPES: Record<string, string> = {
   DBClusterSnapshotIdentifier: 'cluster-snapshot',
   SourceDBClusterSnapshotIdentifier: 'cluster-snapshot',
   TargetDBClusterSnapshotIdentifier: 'cluster-snapshot',
+  ResourceName: '', // always an ARN
   DBSubnetGroupName: 'subgrp',
   DBParameterGroupName: 'pg',
   DBClusterParameterGroupName: 'cluster-pg',

@@ -48,5 +48,5 @@ function keysOf(roleArn: string): Promise<Keys> {
 }
 
 /** For the clients that reach a cluster, and what is beside it. */
-export const configFor = (remote: Remote | undefined): ClientConfig =>
+export const configFor = (remote: Pick<Remote, 'region' | 'roleArn'> | undefined): ClientConfig =>
   remote ? { ...clientConfig, region: remote.region, credentials: () => keysOf(remote.roleArn) } : clientConfig;

@@ -1,7 +1,9 @@
 import * as z from 'zod';
+import { unique } from '../collections.js';
 import { sha256 } from '../digest.js';
+import { isCustom, resourceNameOf } from '../kube/discovery.js';
 
-export const FORMAT = 1;
+export const FORMAT = 2;
 
 /** What is stored cannot be trusted. Nothing may be restored from it. */
 export class DamagedError extends Error {
@@ -14,11 +16,18 @@ export function ignoreDamage(error: unknown): undefined {
 
 export const DATABASE_SORTS = ['rdsCluster', 'rdsInstance', 'dynamoTable'] as const;
 
+const objectSchema = z.object({ namespace: z.string(), name: z.string(), uid: z.string() });
+
 const sourceSchema = z.object({
   sort: z.enum(['volume', ...DATABASE_SORTS]),
   /** A volume's id, or a database's name. */
   name: z.string(),
-  claim: z.object({ namespace: z.string(), name: z.string(), uid: z.string() }).optional(),
+  claim: objectSchema.optional(),
+  postgresCluster: objectSchema.optional(),
+  /** Of a database: whether the Backup's spec lists it. */
+  isListed: z.boolean().optional(),
+  /** AWS's id of a database, which a later one of the same name does not share. */
+  incarnation: z.string().optional(),
   /** What its like is made with, and a snapshot does not keep. */
   details: z.record(z.string(), z.unknown()),
 });
@@ -30,6 +39,12 @@ const typeSchema = z.object({
   namespaced: z.boolean(),
   shortNames: z.array(z.string()).optional(),
 });
+
+/** State that is in a backup's scope, and not in the backup. Without a namespace, it concerns them all. */
+const gapSchema = z.object({ namespace: z.string().optional(), type: typeSchema.optional(), message: z.string() });
+
+/** A cluster-scoped object that objects of the type `from` in a namespace need. */
+const needSchema = z.object({ namespace: z.string(), from: typeSchema, type: typeSchema, name: z.string() });
 
 /** One gzip member of the archive, with objects of one type. The first and the last have none. */
 const chunkSchema = z.object({
@@ -47,6 +62,8 @@ export const identitySchema = z.object({
   /** The uid of kube-system, which tells a cluster from an earlier one of its name. */
   clusterId: z.string(),
   namespace: z.string(),
+  /** Format 1 lacks it. */
+  namespaceUid: z.string().optional(),
   name: z.string(),
   schedule: z.string().optional(),
   specDigest: z.string(),
@@ -67,9 +84,44 @@ const manifestSchema = identitySchema.extend({
   problems: z.array(z.string()),
   warnings: z.array(z.string()),
   leftOut: z.array(z.string()),
+  snapshotDatabases: z.boolean(),
+  /** False if it has only those cluster-scoped objects that its namespaces need. */
+  hasClusterResources: z.boolean(),
+  gaps: z.array(gapSchema),
+  /** The titles of the holdings that existed, and that it failed to take. */
+  missed: z.array(z.string()),
+  /** The kinds of which each namespace has objects that a user would miss. */
+  contents: z.array(z.object({ namespace: z.string(), uid: z.string().optional(), resources: z.array(z.string()) })),
+  needs: z.array(needSchema),
+  /** By the uid of each store that the filters took only because of what carries it: the uids of those carriers. */
+  carried: z.record(z.string(), z.array(z.string())),
+  lacksItsCopy: z.boolean().optional(),
 });
 
+const firstManifestSchema = manifestSchema.pick({ problems: true, chunks: true, namespaces: true });
+/** Every namespace has a ConfigMap, so their presence in a chunk says nothing. */
+const TELLING_KINDS = ['Secret', 'Deployment', 'StatefulSet', 'DaemonSet', 'CronJob'];
+
+/** Works out for a manifest of format 1 what later ones record. Its problems do not say whose they are. */
+function migrated(document: { format: number }): object {
+  const first = document.format === 1 && firstManifestSchema.safeParse(document).data;
+  if (!first) return document;
+  const resourcesIn = (namespace: string) =>
+    first.chunks.flatMap(({ type, namespaces }) =>
+      type && TELLING_KINDS.includes(type.kind) && !isCustom(type) && namespaces.includes(namespace)
+        ? resourceNameOf(type)
+        : [],
+    );
+  return {
+    ...{ ...document, snapshotDatabases: true, hasClusterResources: true, missed: [], needs: [], carried: {} },
+    gaps: first.problems.map((message) => ({ message })),
+    contents: first.namespaces.map((namespace) => ({ namespace, resources: unique(resourcesIn(namespace)) })),
+  };
+}
+
 export type Source = z.infer<typeof sourceSchema>;
+export type Gap = z.infer<typeof gapSchema>;
+export type Need = z.infer<typeof needSchema>;
 export type Chunk = z.infer<typeof chunkSchema>;
 export type Identity = z.infer<typeof identitySchema>;
 export type BackupManifest = z.infer<typeof manifestSchema>;
@@ -81,7 +133,7 @@ export const titleOfSource = ({ sort, name, claim }: Source): string =>
 /** A document with its format's version. */
 export const toDocument = (content: object): string => JSON.stringify({ format: FORMAT, ...content });
 
-export function fromDocument(text: string, title: string): object {
+export function fromDocument(text: string, title: string): { format: number } {
   let document: { format?: unknown } | null;
   try {
     document = JSON.parse(text) as typeof document;
@@ -91,11 +143,11 @@ export function fromDocument(text: string, title: string): object {
   if (typeof document?.format !== 'number') throw new DamagedError(`${title} has no format`);
   if (document.format > FORMAT)
     throw new Error(`${title} has format ${document.format}, from a later release. Deploy that release.`);
-  return document;
+  return { ...document, format: document.format };
 }
 
 export function parseManifest(text: string): BackupManifest {
-  const { data, error } = manifestSchema.safeParse(fromDocument(text, 'Its manifest'));
+  const { data, error } = manifestSchema.safeParse(migrated(fromDocument(text, 'Its manifest')));
   if (!data) throw new DamagedError(`Its manifest has no proper ${error.issues[0]?.path.join('.')}`);
   const end = data.chunks.reduce((at, { offset, length }) => (offset === at ? at + length : NaN), 0);
   if (end !== data.size) throw new DamagedError('Its manifest does not account for the whole archive');

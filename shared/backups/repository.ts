@@ -1,6 +1,7 @@
 import type { ObjectStore, StoredObject } from '../aws/objects.js';
 import { collect, mapConcurrently } from '../collections.js';
 import { sha256 } from '../digest.js';
+import { type Coverage, coverageOf } from './coverage.js';
 import { archiveNameOf, BACKUPS_PREFIX, FILES, folderOfBackup, type Origin } from './layout.js';
 import {
   type BackupManifest,
@@ -11,7 +12,7 @@ import {
   toDocument,
 } from './manifest.js';
 
-const MAX_CACHED = 5000;
+const MAX_CACHED = 2000;
 
 /** What a list shows of a backup. */
 export interface Summary extends Origin, Partial<Omit<Identity, keyof Origin>> {
@@ -19,6 +20,7 @@ export interface Summary extends Origin, Partial<Omit<Identity, keyof Origin>> {
   objects?: number;
   size?: number;
   snapshots?: number;
+  coverage?: Coverage;
 }
 
 /** Documents under one prefix of the bucket. */
@@ -131,13 +133,13 @@ function originAt(path: string): Origin {
 }
 
 async function summarize(folder: BackupFolder, hasManifest: boolean): Promise<Omit<Summary, keyof Origin>> {
-  const essence = ({ id, clusterId, schedule, startedAt, expiresAt }: Partial<Identity>) => ({
-    ...{ id, clusterId, schedule, startedAt, expiresAt },
+  const essence = ({ id, clusterId, namespaceUid, schedule, startedAt, expiresAt }: Partial<Identity>) => ({
+    ...{ id, clusterId, namespaceUid, schedule, startedAt, expiresAt },
   });
   const manifest = hasManifest && (await folder.manifest().catch(ignoreDamage));
   if (manifest) {
     const { phase, objects, size, snapshots } = manifest;
-    return { ...essence(manifest), phase, objects, size, snapshots: snapshots.length };
+    return { ...essence(manifest), phase, objects, size, snapshots: snapshots.length, coverage: coverageOf(manifest) };
   }
   const inventory = await folder.read<Identity>(FILES.inventory).catch(ignoreDamage);
   return { ...essence(inventory ?? {}), phase: hasManifest ? 'Damaged' : 'Unfinished' };

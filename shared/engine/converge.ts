@@ -94,6 +94,7 @@ export class Convergence {
     const deleting = resource.metadata.deletionTimestamp !== undefined;
     if (!deleting) this.dependencies = await checkDependencies(resource, kinds, workspace);
 
+    workspace.subjectCreatedAt = resource.metadata.creationTimestamp;
     const requests = (workspace.requests = requestsFor(commands, resource.metadata.uid));
     /** The memo with which each change was last begun. */
     const taken = new Map<string, unknown>();

@@ -1,6 +1,6 @@
 import type { DetailType } from '../../events/schemas.js';
 import type { Concern } from '../health/concerns.js';
-import { events, users } from '../kube/builtins.js';
+import { events, namespaces, users } from '../kube/builtins.js';
 import { apiGroupOf, type ResourceType } from '../kube/objects.js';
 import type { Routine } from '../store/chores.js';
 import { partitions } from '../store/partitions.js';
@@ -31,6 +31,8 @@ export type AwsTarget =
   | { arns: string[]; when?: Record<string, Record<string, string | string[]>> }
   /** Where the settings have backups copied to, if anywhere. */
   | { backupCopies: 'bucket' | 'objects' | 'key' }
+  /** Granted only if the copies go to another account. */
+  | { backupAccount: 'role' | 'key' | 'EBS snapshots' | 'RDS snapshots' }
   /** Those that are a namespace's by their names: under outrigger/, or as the settings grant. */
   | "namespaces' secrets"
   /** The Auto Scaling groups behind the clusters' managed node groups. */
@@ -79,6 +81,8 @@ export interface Capability extends FunctionDefinition {
   /** The users that it may impersonate, and the ClusterRole that each is bound to. */
   actsAs?: { user: string; role: string }[];
   hasChores?: boolean;
+  /** Whether its reconcilers call `tenureOf`. */
+  checksTenure?: boolean;
   /** A chore that every cluster has, with or without resources. */
   routine?: Routine;
   /** What can be wrong with its resources that a person should hear of. */
@@ -96,10 +100,11 @@ export const NOTICE_RIGHTS: AwsRight[] = [
 
 /** Adds what the engine itself needs to the rights of a capability's actions. */
 export function defineCapability(capability: CapabilityInput): Capability {
-  const { name, kinds, reads, watches = [], actsAs, hasChores } = capability;
+  const { name, kinds, reads, watches = [], actsAs, hasChores, checksTenure } = capability;
   const [objects, readers] = [partitions.objects(name, '*'), partitions.readers(name, '*', '*')];
   const audit = kinds.map(({ kind }) => partitions.audit('*', `${kind}/*`));
   const chores = hasChores ? [partitions.chores(name, '*')] : [];
+  const shared = [partitions.disruptions('*'), ...(checksTenure ? [partitions.tenures('*')] : [])];
   return {
     batchSize: 10,
     ...capability,
@@ -114,6 +119,7 @@ export function defineCapability(capability: CapabilityInput): Capability {
       ...readRights(reads),
       ...watches.map((type) => ({ type, verbs: ['list'] })),
       { type: events, verbs: ['create'] },
+      ...(checksTenure ? [{ type: namespaces, verbs: ['get'] }] : []),
       ...(actsAs ? [{ type: users, verbs: ['impersonate'], names: actsAs.map(({ user }) => user) }] : []),
       ...capability.kubeRights,
     ],
@@ -121,8 +127,8 @@ export function defineCapability(capability: CapabilityInput): Capability {
       { actions: ['dynamodb:UpdateItem'], on: { partitions: [objects, readers, partitions.probes(name)] } },
       { actions: ['dynamodb:DeleteItem', 'dynamodb:Query'], on: { partitions: [objects, readers, ...chores] } },
       { actions: ['dynamodb:BatchGetItem'], on: { partitions: [partitions.commands('*')] } },
-      { actions: ['dynamodb:GetItem'], on: { partitions: [partitions.disruptions('*'), partitions.health()] } },
-      { actions: ['dynamodb:PutItem'], on: { partitions: [partitions.disruptions('*'), ...audit, ...chores] } },
+      { actions: ['dynamodb:GetItem'], on: { partitions: [...shared, partitions.health()] } },
+      { actions: ['dynamodb:PutItem'], on: { partitions: [...shared, ...audit, ...chores] } },
       { actions: ['sqs:SendMessage'], on: { queues: 'own' } },
       ...NOTICE_RIGHTS,
       ...capability.awsRights,

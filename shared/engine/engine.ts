@@ -3,13 +3,14 @@ import type { Table } from '../aws/table.js';
 import { addressedTo, type Notify } from '../aws/topic.js';
 import { unique } from '../collections.js';
 import { ownerIn } from '../health/owner.js';
-import { keyOf, parseKey, refTo, type ResourceType } from '../kube/objects.js';
+import { keyOf, type KubeObject, parseKey, refTo, type ResourceType } from '../kube/objects.js';
 import type { Visit } from '../lambda/visit.js';
 import { AuditLog } from '../store/audit.js';
 import { Chores } from '../store/chores.js';
 import { CommandStore } from '../store/commands.js';
 import { ReaderIndex } from '../store/reader-index.js';
 import { type Lease, type ObjectState, Records } from '../store/records.js';
+import { Tenures } from '../store/tenures.js';
 import { after, type Clock } from '../time/clock.js';
 import { MINUTE, SECOND } from '../time/duration.js';
 import { attempt } from './attempt.js';
@@ -55,7 +56,11 @@ export type Behaviour = Pick<EngineOptions, 'reconcilers' | 'sources' | 'chores'
 
 /** One invocation's work on one object: lease, converge, record, and wake whoever is next. */
 export class Engine {
-  constructor(private readonly options: EngineOptions) {}
+  private readonly tenures: Tenures;
+
+  constructor(private readonly options: EngineOptions) {
+    this.tenures = new Tenures(options.table);
+  }
 
   /** It throws only when the table or the queue fails, which no spec can be blamed for. */
   reconcile(hint: ObjectHint, visit: Visit): Promise<void> {
@@ -127,6 +132,8 @@ export class Engine {
     const { records, index } = this.storesOf(visit);
     const origin = { cluster: cluster.alias, actor: `outrigger/${capability.name}`, correlationId };
     const beforeRead = (read: string) => (lease.state.reads?.[read] ? Promise.resolve() : index.add(read, lease.key));
+    const holdersOf = (namespace: KubeObject['metadata'], age: number) =>
+      this.tenures.holdersOf(cluster.alias, namespace, clock().getTime() - age);
     const journal = new Journal(lease, { records, audit: new AuditLog(table, clock) }, origin, clock);
     const notify: Notify = (notice) =>
       this.options.notify(addressedTo(journal.state.owner ?? ownerIn(cluster), notice));
@@ -137,7 +144,7 @@ export class Engine {
         object: lease.key,
         parent: parentKey(kind, lease.key),
       }),
-      workspace: new Workspace({ cluster, kube, telemetry, beforeRead, notify }),
+      workspace: new Workspace({ cluster, kube, telemetry, beforeRead, notify, holdersOf }),
       claims: new ClaimStore(table, cluster.alias),
       chores: new Chores(table, capability.name, cluster.alias),
       announce: announcer(kube, clock, telemetry, correlationId),

@@ -4,6 +4,7 @@ import type { Request } from '../kube/connection.js';
 import type { KubeObject, Manifest, ObjectName, ResourceType } from '../kube/objects.js';
 import type { ClusterEntry } from '../lambda/deployment.js';
 import type { Requests } from '../store/command-items.js';
+import type { Tenure } from '../tenure.js';
 import type { CommonSpec, Kind, Resource } from './kind.js';
 import type { Plan, Repertoire, UndoWish } from './plans/plan.js';
 import type { PlanMemory } from './plans/run.js';
@@ -99,6 +100,8 @@ export interface Readers extends Reader {
   watch(objects: KubeObject[]): void;
   follow<T>(source: Source<T>, names: string[]): Promise<Map<string, T>>;
   followOne<T>(source: Source<T>, name: string): Promise<T | undefined>;
+  /** Which things in AWS are this namespace's, and not an earlier one's of its name. It needs `checksTenure`. */
+  tenureOf(namespace: string | undefined): Promise<Tenure>;
 }
 
 export interface Writers {
@@ -119,6 +122,7 @@ export interface Writers {
   count(metric: string, value?: number): void;
   /** A client with the rights of a user that the capability `actsAs`. */
   actingAs: KubeClient['as'];
+  tenureOf: Readers['tenureOf'];
 }
 
 /** Gives what it left behind, for the audit trail; or `{ withheld: reason }`, and its step is not announced as made. */

@@ -1,10 +1,13 @@
 import type { Notice, Notify } from '../aws/topic.js';
-import { pods } from '../kube/builtins.js';
+import { namespaces, pods } from '../kube/builtins.js';
 import type { KubeClient, Precondition } from '../kube/client.js';
 import { keyOf, type KubeObject, type Manifest, type ObjectName, refTo, type ResourceType } from '../kube/objects.js';
 import type { ClusterEntry } from '../lambda/deployment.js';
 import type { Telemetry } from '../lambda/telemetry.js';
+import { isPlatform } from '../ownership.js';
 import type { Requests } from '../store/command-items.js';
+import type { Holder } from '../store/tenures.js';
+import { Tenure } from '../tenure.js';
 import { ClusterReader } from './cluster-reader.js';
 import type { Readers, Writers } from './reconciler.js';
 import { type Source, sourceKey, versionIn } from './sources.js';
@@ -17,15 +20,20 @@ export interface WorkspaceOptions {
   notify: Notify;
   /** Awaited before the first read of an object, so that a change just after that read cannot go unannounced. */
   beforeRead: (key: string) => Promise<void>;
+  /** `age` is in milliseconds. */
+  holdersOf: (namespace: KubeObject['metadata'], age: number) => Promise<Holder[]>;
 }
 
 /** One reconcile's view of its cluster. It reads each object once, sees its own writes, and remembers both. */
 export class Workspace extends ClusterReader implements Readers, Writers {
   readonly reads: Record<string, string> = {};
   requests: Requests = {};
+  /** The creationTimestamp of the resource that is being reconciled. */
+  subjectCreatedAt?: string;
   readonly written = new Set<string>();
   writes = 0;
   private readonly objects = new Map<string, KubeObject | undefined>();
+  private readonly tenures = new Map<string, Tenure>();
 
   constructor(private readonly options: WorkspaceOptions) {
     super(options.cluster, options.kube);
@@ -58,6 +66,19 @@ export class Workspace extends ClusterReader implements Readers, Writers {
 
   async followOne<T>(source: Source<T>, name: string): Promise<T | undefined> {
     return (await this.follow(source, [name])).get(name);
+  }
+
+  async tenureOf(name: string | undefined): Promise<Tenure> {
+    if (name === undefined || isPlatform({ namespace: name })) return new Tenure();
+    const known = this.tenures.get(name);
+    if (known) return known;
+    const namespace = await this.options.kube.get(namespaces, { name });
+    if (!namespace) throw new Error(`The namespace ${name} has been deleted`);
+    // It is at least as old as it was when the resource was created. Both times are from the API server's clock.
+    const age = Date.parse(this.subjectCreatedAt ?? '') - Date.parse(namespace.metadata.creationTimestamp ?? '') || 0;
+    const tenure = new Tenure(namespace, await this.options.holdersOf(namespace.metadata, Math.max(age, 0)));
+    this.tenures.set(name, tenure);
+    return tenure;
   }
 
   async create(type: ResourceType, manifest: Manifest): Promise<void> {

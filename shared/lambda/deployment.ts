@@ -58,7 +58,7 @@ export interface Deployment {
   /** The watcher's, which clusters can pull. */
   nodeImage: string;
   troubleshootingUrl?: string;
-  backupCopies?: { region: string; bucketName: string; keyArn: string };
+  backupCopies?: { region: string; bucketName: string; keyArn: string; roleArn?: string };
 }
 
 /** Packed beside each bundle: a fleet does not fit in Lambda's 4 KB of environment, and no event can add a cluster. */

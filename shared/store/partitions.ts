@@ -12,6 +12,8 @@ export const partitions = {
   ledger: (name: string) => `ledger#${name}`,
   /** What the hub wants of each cluster. */
   orders: (rollout: string) => `orders#${rollout}`,
+  /** Which namespaces have had each name. */
+  tenures: (cluster: string) => `tenures#${cluster}`,
   operators: (cluster: string) => `operators#${cluster}`,
   disruptions: (cluster: string) => `disruptions#${cluster}`,
   audit: (cluster: string, objectKey: string) => `audit#${cluster}#${objectKey}`,

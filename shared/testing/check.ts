@@ -17,7 +17,12 @@ export function injectionsOf(fault: Fault, clean: RunResult): (Injection & { cal
     .filter(({ call }) => callFault.matters?.(call) ?? true);
 }
 
-function differencesIn(result: RunResult, clean: RunResult, { fault }: Injection, alsoRight: Partial<RunResult> = {}): string[] {
+function differencesIn(
+  result: RunResult,
+  clean: RunResult,
+  { fault }: Injection,
+  alsoRight: Partial<RunResult> = {},
+): string[] {
   const callFault = callFaultNamed(fault);
   const { endState, things, announced } = clean;
   const expected = {

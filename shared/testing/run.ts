@@ -152,8 +152,12 @@ class Run<Context extends { simulation: Simulation }> {
     const fault = injection && callFaultNamed(injection.fault);
     if (injection && !fault) {
       const random = seededRandom(this.seed, injection.fault, injection.index);
-      const disturb = MESSAGE_FAULTS[injection.fault as keyof typeof MESSAGE_FAULTS];
-      disturb({ simulation, random, isCalm: () => this.isCalm, struck: () => void (this.hasStruck = true) });
+      MESSAGE_FAULTS[injection.fault as keyof typeof MESSAGE_FAULTS]({
+        simulation,
+        random,
+        isCalm: () => this.isCalm,
+        struck: () => void (this.hasStruck = true),
+      });
     }
 
     let candidates = 0;

@@ -155,7 +155,8 @@ export class Simulation {
     this.pass(duration);
     const events: Outgoing[] = [];
     const outputs = {
-      putEvents: (_: string, batch: Outgoing[]) => write('bus', 'put', batch, () => events.push(...batch)).then(() => []),
+      putEvents: (_: string, batch: Outgoing[]) =>
+        write('bus', 'put', batch, () => events.push(...batch)).then(() => []),
       putObject: (key: string, body: string) => write('archive', 'put', key, () => this.archive.set(key, body)),
       notify: (notice: Notice) => write('topic', 'publish', notice, () => this.concerns.push(notice)),
     };

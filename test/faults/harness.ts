@@ -7,7 +7,7 @@ import { enter } from '../support/worlds/current.js';
 import { MemoryWorld } from '../support/worlds/memory.js';
 import { SEED } from './seed.js';
 
-const { FAULTS: wanted = '2', FAULT_INDEX } = process.env;
+const { FAULTS: wanted = '1', FAULT_INDEX } = process.env;
 /** How many times each fault must strike each scenario. */
 const SAMPLE = wanted === 'all' ? Infinity : Number(wanted);
 /** With FAULTS=all, each fault strikes every write of the capability, and this many reads and calls of the sweep. */

@@ -45,7 +45,12 @@ describe("a tenant's", () => {
     const widgets = await createWidgetKind(place);
     await place.kube.create(widgets, { ...widgets, metadata: { namespace: place.namespace, name: 'knob' } });
     await place.kubectl(`create rolebinding admins --clusterrole=admin --user=owner -n ${place.namespace}`);
-    const { leftOut } = await rig.backup('all', {});
+    const { leftOut, phase, problems } = await rig.backup('all', {});
+    expect([phase, problems]).toEqual([
+      'PartiallyFailed',
+      [expect.stringMatching(/^The widgets.* the role edit may not read them/)],
+    ]);
+    expect((await rig.backup('without', { excludedResources: ['widgets'] })).phase).toBe('Completed');
     expect(leftOut).toEqual(['rolebindings.rbac.authorization.k8s.io', `widgets.${place.namespace}.example.com`]);
     expect((await rig.contents('all')).filter((each) => /widget|RoleBinding/i.test(each))).toEqual([]);
     await removeWidgetKind(place, widgets);

@@ -26,7 +26,7 @@ test('a drill starts no pod, keeps the terms of its source, leaves out what coul
   const { place } = rig;
   const widgets = await createApplication(place);
   await place.issuer();
-  await rig.backup('first', {});
+  await rig.backup('first', { excludedResources: ['widgets'] }); // the role edit may not read them
   // Terms that are newer than the backup hold too.
   const labels = { 'pod-security.kubernetes.io/enforce': 'baseline', 'istio-injection': 'enabled' };
   await place.patch('Namespace', place.namespace, { metadata: { labels } });

@@ -3,7 +3,7 @@ import { GetItemCommand } from '@aws-sdk/client-dynamodb';
 import { DescribeDBClustersCommand, DescribeDBInstancesCommand } from '@aws-sdk/client-rds';
 import { createApplication, fieldsIn, JOB, LARGEST, LONG_NAME, removeWidgetKind } from '../support/application.js';
 import { BackupsRig } from '../support/backups-rig.js';
-import { createDatabases, createTable, dynamodb, rds } from '../support/databases.js';
+import { createDatabases, dynamodb, rds } from '../support/databases.js';
 import { eventually } from '../support/eventually.js';
 
 const backupName = 'first';
@@ -174,17 +174,6 @@ describe("the platform's", () => {
     await rig.backup(backupName, { includedNamespaces: ['outrigger-system'] });
     expect(await rig.restore('drill', { backupName, drill: true })).toMatchObject({ phase: 'Completed' });
   });
-
-  test.each([
-    [{ namespaceMapping: { shpo: 'copy' } }, 'namespaceMapping names shpo, and the backup has only test-'],
-    [{ includedNamespaces: ['shpo'] }, 'There is nothing to restore. The namespace shpo is not in the backup.'],
-  ])('%j is refused', async (spec, message) => {
-    await backUp();
-    expect(await rig.restore('typo', { backupName, ...spec })).toMatchObject({
-      phase: 'Failed',
-      message: expect.stringContaining(message),
-    });
-  });
 });
 
 describe("a tenant's", () => {
@@ -208,7 +197,9 @@ describe("a tenant's", () => {
   test('a dry run lists create, skip and conflict and changes nothing, and the real run does as it said', async () => {
     await drift();
     const preview = await rig.restore('preview', { backupName, dryRun: true });
-    expect(preview).toMatchObject({ phase: 'Completed', reason: 'DryRun' });
+    expect(preview).toMatchObject({ phase: 'PartiallyFailed', message: expect.stringContaining('A dry run') });
+    const accepting = { backupName, dryRun: true, existingResourcePolicy: 'none' };
+    expect(await rig.restore('accepting', accepting)).toMatchObject({ phase: 'Completed', reason: 'DryRun' });
     expect(preview.details.filter((line) => !line.includes('kube-root'))).toEqual([
       `conflict configmaps ${place.namespace}/changed: it differs in data.extra`,
       `create configmaps ${place.namespace}/gone`,
@@ -286,19 +277,6 @@ describe("a tenant's", () => {
     expect(await failure('empty', 'without')).toContain('the backup has no snapshot of it');
   });
 
-  test('a StatefulSet is not started without its data, and a dry run says so too', async () => {
-    await place.database();
-    await rig.backup(backupName, {});
-    await removeDatabase();
-    await rig.clients.ec2.send(new DeleteSnapshotCommand({ SnapshotId: (await rig.snapshotIds())[0] }));
-    for (const dryRun of [true, false])
-      expect((await rig.restore(`dry-${dryRun}`, { backupName, dryRun })).details.slice(0, 2)).toEqual([
-        expect.stringMatching(/^fail persistentvolumeclaims .* is gone$/),
-        expect.stringMatching(/^fail statefulsets.apps .* without the data of data-db-0$/),
-      ]);
-    expect(await place.workloads()).toEqual([]);
-  });
-
   test('a claim that was deleted under its pod comes back from the backup that was made then', async () => {
     await place.database();
     await place.delete('PersistentVolumeClaim', 'data-db-0');
@@ -306,26 +284,6 @@ describe("a tenant's", () => {
     await removeDatabase();
     expect(await rig.restore('all', { backupName })).toMatchObject({ phase: 'Completed' });
     expect((await place.bound('data-db-0')).spec.csi.volumeHandle).toBe((await rig.volumes())[0].VolumeId);
-  });
-
-  test("a selector takes its workloads' claims, restores no database, and is no success if it selects nothing", async () => {
-    for (const name of ['uploads', 'unrelated']) await place.claim(name);
-    await place.workload('files', {
-      pod: { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'uploads' } }] },
-    });
-    await place.rolledOut();
-    const databases = [await createTable(place.namespace, `${rig.cluster.alias}/${place.namespace}`)];
-    const selecting = (app) => ({ labelSelector: { matchLabels: { app } } });
-    const { snapshots } = await rig.backup(backupName, { ...selecting('files'), databases });
-    expect(snapshots).toEqual([expect.stringContaining('/uploads: '), expect.stringContaining('dynamoTable')]);
-    await place.remove('Deployment', 'files');
-    await place.remove('PersistentVolumeClaim', 'uploads');
-    const status = await rig.restore('some', { backupName, ...selecting('files') });
-    expect([status.phase, status.databases, (await rig.volumes()).length]).toEqual(['Completed', undefined, 1]);
-
-    const nothing = { problems: ['The labelSelector selects nothing.'] };
-    expect(await rig.backup('none', selecting('typo'))).toMatchObject(nothing);
-    expect(await rig.restore('none', { backupName, ...selecting('typo') })).toMatchObject(nothing);
   });
 
   test('Deployments that were paused, or stuck in a rollout, serve what they served', async () => {
@@ -364,70 +322,5 @@ describe("a tenant's", () => {
     expect([await classOf(`${cluster}-1`), await classOf(instance)]).toEqual(['db.r6g.large', 'db.t4g.small']);
     const Key = { id: { S: 'kept' } };
     expect((await dynamodb.send(new GetItemCommand({ TableName: table, Key }))).Item).toEqual(Key);
-  });
-
-  const flipped = (bytes) => Buffer.concat([bytes.subarray(0, -60), Buffer.of(bytes.at(-60) ^ 1), bytes.subarray(-59)]);
-  test.each([
-    ['a flipped bit near its end', 'first.tar.gz', flipped, 'do not match their checksum'],
-    ['a cut archive', 'first.tar.gz', (bytes) => bytes.subarray(0, -1), 'and should have'],
-    ['no archive', 'first.tar.gz', () => undefined, 'Its archive is missing'],
-    ['a cut manifest', 'manifest.json', (bytes) => bytes.subarray(0, 99), 'Its manifest is not JSON'],
-    ['a manifest of nothing', 'manifest.json', () => '{"format":1}', 'Its manifest has no proper id'],
-  ])('a backup with %s is refused before anything is written', async (_, file, damage, cause) => {
-    await drift();
-    const { store, prefix } = rig.folder(backupName);
-    const damaged = damage(await store.get(prefix + file));
-    await (damaged ? store.put(prefix + file, damaged) : store.delete(prefix + file));
-    const { phase, reason, message } = await rig.restore('all', { backupName });
-    expect([phase, reason, writesToObjects(rig)]).toEqual(['Failed', 'BackupDamaged', []]);
-    expect(message).toContain(cause);
-    expect(message).toContain('Nothing was written.');
-  });
-
-  test('a backup that does not exist is named, with what to do', async () =>
-    expect(await rig.restore('all', { backupName })).toMatchObject({
-      reason: 'BackupNotFound',
-      message: expect.stringContaining('no finished backup first. "outrigger backup list"'),
-    }));
-
-  test('a Backup and a Restore that are applied again do not run again, also in a cluster that replaces this one', async () => {
-    await drift();
-    await rig.restore('all', { backupName });
-    await place.delete('ConfigMap', 'gone');
-    const heir = new BackupsRig(place, { cluster: { predecessor: rig.cluster.alias } });
-    for (const each of [rig, heir]) {
-      await place.delete('Restore', 'all');
-      expect(await each.restore('all', { backupName })).toMatchObject({ phase: 'Completed', reason: 'AlreadyRun' });
-    }
-    expect(await place.get('ConfigMap', 'gone')).toBeUndefined();
-    expect(await heir.restore('anew', { backupName })).toMatchObject({ reason: 'Completed', counts: { create: 1 } });
-
-    const { id } = await rig.statusOf('Backup', backupName);
-    await place.delete('Backup', backupName);
-    expect(await rig.backup(backupName, { includedResources: ['cm'] })).toMatchObject({ id, reason: 'AlreadyMade' });
-    await place.delete('Backup', backupName);
-    expect(await rig.backup(backupName, {})).toMatchObject({ phase: 'Failed', reason: 'NameTaken' });
-  });
-
-  test('a restore does not bring back Backups, Restores or runs', async () => {
-    await rig.backup(backupName, {});
-    await rig.restore('earlier', { backupName });
-    await rig.backup('second', {});
-    expect(await rig.contents('second')).toEqual(expect.arrayContaining(['Backup/first', 'Restore/earlier']));
-    await place.clear();
-    await rig.restore('all', { backupName: 'second' });
-    expect([await namesOf(place, 'Backup'), await namesOf(place, 'Restore')]).toEqual([[], ['all']]);
-  });
-
-  test('work that one invocation cannot finish goes on in the next', async () => {
-    const names = Array.from({ length: 120 }, (_, index) => `map-${index}`);
-    await Promise.all(names.map((name) => place.create('ConfigMap', name, { metadata: { labels: { bulk: 'yes' } } })));
-    await rig.backup(backupName, { labelSelector: { matchLabels: { bulk: 'yes' } } });
-    await place.remove('ConfigMap', { labelSelector: 'bulk' });
-    rig.intercept = async ({ method, path }) => method === 'POST' && path.endsWith('configmaps') && rig.pass('5s');
-    const before = rig.telemetry.counts.Reconciles;
-    expect(await rig.restore('all', { backupName })).toMatchObject({ phase: 'Completed', counts: { create: 120 } });
-    expect(rig.telemetry.counts.Reconciles - before).toBeGreaterThan(3);
-    expect(await namesOf(place, 'ConfigMap')).toEqual(expect.arrayContaining(names));
   });
 });

@@ -1,4 +1,4 @@
-import { eventually, nextSecond } from '../support/eventually.js';
+import { nextSecond } from '../support/eventually.js';
 import { checkPair } from '../support/invariants.js';
 import { Rig } from '../support/rig.js';
 

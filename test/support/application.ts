@@ -90,6 +90,7 @@ export const removeWidgetKind = (place, { apiVersion }) =>
 const RECORDS = /^(events|pods$|endpoint|(backups|restores)\.)/;
 /** What each cluster chooses for itself. Each is spelt out, so that nothing else can differ unseen. */
 const CHOSEN = [
+  /^Namespace\/itself metadata annotations$/, // a restore notes there whose things it inherits
   /^\w+\/[^ ]+ metadata (uid|resourceVersion|creationTimestamp|generation|managedFields|ownerReferences \d+ uid)$/,
   /^\w+\/[^ ]+ status$/,
   /^Service\/public spec clusterIPs?$/,

@@ -6,6 +6,7 @@ import { backupsCapability } from '../../functions/backups/definition.js';
 import { backupsWith } from '../../functions/backups/reconcilers.js';
 import { siteAt } from '../../functions/backups/site.js';
 import { objectsOf } from '../../functions/backups/tar.js';
+import { accountIn } from '../../shared/aws/arns.js';
 import { parseDuration } from '../../shared/time/duration.js';
 import { awsClient } from './aws/client.js';
 import { Place } from './cluster.js';
@@ -23,17 +24,20 @@ export class BackupsRig extends Rig {
   interceptAws = async () => {};
   awsCalls = [];
 
-  equip() {
-    const { home } = this.world;
-    this.clients = this.clientsIn(home.region);
+  /** `account` is that of the deployment, if it is not the usual one. */
+  equip({ home = this.world.home, account, roleArn }) {
+    const copies = { ...SETTINGS.backupCopies, roleArn };
+    this.clients = this.clientsIn(home.region, account);
     this.home = siteAt(home, this.clients);
-    this.copies = siteAt(SETTINGS.backupCopies, this.clientsIn(SETTINGS.backupCopies.region));
+    this.copies = siteAt(copies, this.clientsIn(copies.region), (role) =>
+      this.clientsIn(copies.region, accountIn(role)),
+    );
     this.work = backupsWith({ home: this.home, copies: this.copies });
     return { capability: backupsCapability, ...this.work };
   }
 
   /** With snapshots that take time, as the emulator's do not. */
-  clientsIn(region) {
+  clientsIn(region, account) {
     const takenAt = new Map();
     const isYoungerThan = (age, { SnapshotId }) => this.now - takenAt.get(SnapshotId) < parseDuration(age);
     const slowly = async (name, input, send) => {
@@ -49,7 +53,10 @@ export class BackupsRig extends Rig {
       return output;
     };
     return Object.fromEntries(
-      Object.entries(CLIENTS).map(([key, Client]) => [key, awsClient(Client, { region, around: slowly })]),
+      Object.entries(CLIENTS).map(([key, Client]) => [
+        key,
+        awsClient(Client, { region: account && key !== 's3' ? `${region} ${account}` : region, around: slowly }),
+      ]),
     );
   }
 

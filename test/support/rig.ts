@@ -37,7 +37,7 @@ export class Rig extends Simulation {
       seed,
       cluster: { alias: world().newName('rig'), name: 'rig', ...options.cluster },
     });
-    Object.assign(this, { place, world: world() });
+    Object.assign(this, { place, world: Object.assign(world(), { clock: this.clock }) });
     const { capability, ...behaviour } = this.equip(options);
     this.install(capability, behaviour);
   }

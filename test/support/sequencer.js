@@ -1,6 +1,8 @@
 import { statSync } from 'node:fs';
 
-const LONGEST_FAULT_FILES = 'etcd issuers rightsizing canaries backups containment postgres fleet certificates'.split(' ');
+const LONGEST_FAULT_FILES = 'etcd issuers rightsizing canaries backups containment postgres fleet certificates'.split(
+  ' ',
+);
 
 function weightOf({ path }) {
   const rank = LONGEST_FAULT_FILES.findIndex((name) => path.endsWith(`/test/faults/${name}.test.ts`));

@@ -23,7 +23,9 @@ function masked(value) {
   if (Array.isArray(value)) return value.map(masked);
   if (!isRecord(value)) return value;
   const volumeMounts = value.volumeMounts?.filter(isOwnMount);
-  const fields = Object.entries({ ...value, volumeMounts: volumeMounts?.length ? volumeMounts : undefined }).filter(([key, part]) => part !== undefined && !CHOSEN_FIELDS.includes(key));
+  const fields = Object.entries({ ...value, volumeMounts: volumeMounts?.length ? volumeMounts : undefined }).filter(
+    ([key, part]) => part !== undefined && !CHOSEN_FIELDS.includes(key),
+  );
   return Object.fromEntries(
     fields.sort(([a], [b]) => (a < b ? -1 : 1)).map(([key, part]) => [masked(key), masked(part)]),
   );

@@ -2,11 +2,16 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { eventSchema } from '../../events/schemas.js';
 import { catalog } from '../../functions/catalog.js';
 import { crdOf } from '../../shared/engine/crd.js';
+import { unchanging } from '../../shared/engine/fields.js';
 import { breaksBetween } from '../support/crd-breaks.js';
 import { fixture, IS_FREEZING, RELEASES, saveFixture } from '../support/releases.js';
 
 /** Findings that someone has judged to refuse nothing that was valid, such as a rule that only a new field can fail. */
-const HARMLESS = [];
+const HARMLESS = Object.entries({
+  Backup: ['snapshotDatabases'],
+  Restore: ['restoreStatus', 'storageClassMapping', 'imageRegistryMapping', 'accountMapping', 'roleMapping', 'patches'],
+  PostgresDatabase: ['originalNamespace'],
+}).flatMap(([kind, fields]) => unchanging(...fields).map(({ rule }) => `${kind}.spec has the new rule ${rule}`));
 
 const withoutWords = (key, value) =>
   ['description', 'message'].includes(key) && typeof value === 'string' ? undefined : value;

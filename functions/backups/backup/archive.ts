@@ -1,36 +1,32 @@
 import type { BackupFolder } from '../../../shared/backups/repository.js';
-import { drainConcurrently, unique } from '../../../shared/collections.js';
+import { collect, drainConcurrently, unique } from '../../../shared/collections.js';
 import type { Writers } from '../../../shared/engine/reconciler.js';
 import type { Work } from '../../../shared/engine/work.js';
 import { messageOf } from '../../../shared/errors.js';
-import { type Claim, claims, crds, namespaces, volumes } from '../../../shared/kube/builtins.js';
+import { type Claim, claims, crds, namespaces, roles, volumes } from '../../../shared/kube/builtins.js';
 import { isSameType, resourceNameOf, type ServedType } from '../../../shared/kube/discovery.js';
 import { isForbidden, isNotFound, isThrottled, KubeError } from '../../../shared/kube/errors.js';
 import { apiGroupOf, type KubeObject } from '../../../shared/kube/objects.js';
 import { isPlatform } from '../../../shared/ownership.js';
 import { sum } from '../../../shared/statistics.js';
-import { excludesType, includesClusterResources, includesObject, includesType } from '../filters.js';
+import { isStore } from '../carriers.js';
+import { excludesType, includesClusterResources, includesObject, includesStores, includesType } from '../filters.js';
 import { DRILL_LABEL, PLATFORM_USER, userOf } from '../names.js';
+import { isNeverRestored } from '../restore/skips.js';
 import { closingMember, memberOf, openingMember } from '../tar.js';
 import { asWhenBegun } from './binding.js';
-import { isExcluded, scopesOf } from './inventory.js';
+import { type Draft, draftOf, noteObject, readDraft } from './draft.js';
+import { namespacesFor } from './inventory.js';
 import type { Template } from './kind.js';
 import { type Listing, nextPage } from './listing.js';
+import { findNeeds } from './needs.js';
+import { isExcluded, scopesOf } from './scope.js';
 import type { BackupMemo, Inventory } from './state.js';
-import { isUploadLost, Upload, type UploadState } from './upload.js';
+import { isUploadLost, Upload } from './upload.js';
 
 const LISTS_AT_ONCE = 4;
 /** A kind that cannot be listed, as when its conversion webhook is down, must not cost the rest. */
 const FAILURES_TO_GIVE_UP = 4;
-
-/** An archive that is being written. */
-export interface Draft {
-  listings: Listing[];
-  upload?: UploadState;
-  problems: string[];
-  warnings?: string[];
-  leftOut: string[];
-}
 
 /** Lists objects and writes them to the archive, for one slice of time. */
 export class Archiver {
@@ -47,7 +43,7 @@ export class Archiver {
 
   async advance(memo: BackupMemo, work: Work<BackupMemo>): Promise<void> {
     const { folder } = this;
-    const draft = (memo.draft && (await folder.read<Draft>(memo.draft.file))) ?? this.firstDraft();
+    const draft = (await readDraft(folder, memo.draft?.file)) ?? this.firstDraft();
     const upload = new Upload(folder, draft.upload);
     if (upload.size === 0) upload.append(await openingMember(this.time));
 
@@ -68,7 +64,7 @@ export class Archiver {
     if (isUploadLost(failure)) return work.remember({ ...memo, draft: undefined });
 
     const isWhole = rest().length === 0;
-    if (isWhole) upload.append(await closingMember());
+    if (isWhole) await this.close(draft, upload);
     const file = await folder.setAside({ ...draft, listings: rest(), upload: upload.state });
     const objects = sum(upload.chunks.map((chunk) => chunk.objects));
     await work.remember({ ...memo, draft: { file, objects, isWhole } });
@@ -83,12 +79,15 @@ export class Archiver {
     const { spec, inventory } = this;
     const listings = inventory.types.flatMap((type): Listing[] => {
       if (isSameType(type, namespaces)) return [{ type, only: inventory.namespaces }];
+      const mayBeCarried = isStore(type) && !excludesType(spec, type) && Object.keys(inventory.carried).length > 0;
       if (type.namespaced)
-        return includesType(spec, type) ? scopesOf(inventory.namespaces).map((namespace) => ({ type, namespace })) : [];
+        return includesStores(spec, type) || mayBeCarried
+          ? scopesOf(inventory.namespaces).map((namespace) => ({ type, namespace }))
+          : [];
       if (this.hasAllOf(type)) return [{ type }];
       return isSameType(type, volumes) && inventory.volumes.length > 0 ? [{ type, only: inventory.volumes }] : [];
     });
-    return { listings, problems: [], leftOut: [] };
+    return draftOf(listings);
   }
 
   private hasAllOf(type: ServedType): boolean {
@@ -101,29 +100,70 @@ export class Archiver {
     const kube = this.write.actingAs(only ? PLATFORM_USER : userOf(this.inventory.namespace));
     const page = await nextPage(kube, listing).catch((error: unknown) => this.giveUp(listing, error, draft));
     const listed = page?.objects.filter((object) => this.belongs(object, listing)) ?? [];
-    const begun = isSameType(type, claims) ? listed.map((claim) => asWhenBegun(claim as Claim, this.inventory)) : [];
-    const objects = begun.length > 0 ? begun.map(({ claim }) => claim) : listed;
+    const objects = isSameType(type, claims) ? this.asWhenBegun(listed as Claim[], draft) : listed;
     if (objects.length > 0) {
       const member = await memberOf(type, objects, this.time);
       if (!upload.chunks.some((chunk) => chunk.type && isSameType(chunk.type, type)))
         draft.listings.push(...this.definitionOf(type));
       const within = unique(objects.flatMap(({ metadata }) => metadata.namespace ?? []));
       upload.append(member, { type, objects: objects.length, namespaces: within });
-      (draft.warnings ??= []).push(...begun.flatMap(({ warning }) => warning ?? []));
+      for (const object of objects) noteObject(draft, type, object, this.spec);
     }
     Object.assign(listing, { cursor: page?.cursor, failures: undefined });
     return !page?.cursor;
   }
 
-  private belongs(object: KubeObject, { type, only }: Listing): boolean {
-    const { namespace, name, labels } = object.metadata;
+  private asWhenBegun(listed: Claim[], draft: Draft): Claim[] {
+    const begun = listed.map((claim) => asWhenBegun(claim, this.inventory));
+    draft.warnings.push(...begun.flatMap(({ warning }) => warning ?? []));
+    return begun.map(({ claim }) => claim);
+  }
+
+  private belongs(object: KubeObject, { type, only }: Pick<Listing, 'type' | 'only'>): boolean {
+    const { spec, inventory } = this;
+    const { namespace, name, labels, uid } = object.metadata;
     if (only) return only.includes(name);
-    if (namespace && !this.inventory.namespaces.includes(namespace)) return false;
-    if (isSameType(type, volumes) && this.inventory.volumes.includes(name)) return true;
-    const isInUse =
-      isSameType(type, claims) && this.inventory.volumes.includes((object as Claim).spec.volumeName ?? '');
-    const isOfInterest = isInUse || includesObject(this.spec, object) || isSameType(type, crds);
+    if (namespace && !inventory.namespaces.includes(namespace)) return false;
+    if (isSameType(type, volumes) && inventory.volumes.includes(name)) return true;
+    const isInUse = isSameType(type, claims) && inventory.volumes.includes((object as Claim).spec.volumeName ?? '');
+    const isNamed = includesStores(spec, type) && (includesObject(spec, object) || isSameType(type, crds));
+    const isOfInterest = isInUse || isNamed || uid in inventory.carried;
     return isOfInterest && !isExcluded(object) && (namespace !== undefined || !labels?.[DRILL_LABEL]);
+  }
+
+  /** Adds what the namespaces need of the cluster, and checks that they were there to the end. */
+  private async close(draft: Draft, upload: Upload): Promise<void> {
+    const { spec, inventory } = this;
+    const kube = this.write.actingAs(PLATFORM_USER);
+    const [found, present] = await Promise.all([
+      findNeeds(kube, Object.values(draft.references), { ...inventory, withAccounts: Object.keys(draft.withAccounts) }),
+      namespacesFor(kube, inventory.namespace),
+    ]);
+    const needs = found.filter(({ type, object }) => !excludesType(spec, type) && !isExcluded(object));
+    draft.needs = needs.map(({ namespace, from, type, name }) => ({ namespace, from, type, name }));
+    const toSave = isPlatform(inventory) && spec.includeClusterResources !== false ? needs : [];
+    for (const type of unique(toSave.map((need) => need.type))) {
+      const objects = unique(toSave.filter((need) => need.type === type).map(({ object }) => object)).filter(
+        (object) => !(this.hasAllOf(type) && this.belongs(object, { type })),
+      );
+      if (objects.length > 0)
+        upload.append(await memberOf(type, objects, this.time), { type, objects: objects.length, namespaces: [] });
+    }
+    this.noteDeletedNamespaces(present, draft);
+    upload.append(await closingMember());
+  }
+
+  /** Kubernetes empties a namespace long before it is gone, so what was listed is only what was left. */
+  private noteDeletedNamespaces(present: KubeObject[], draft: Draft): void {
+    const byName = new Map(present.map(({ metadata }) => [metadata.name, metadata]));
+    for (const [index, namespace] of this.inventory.namespaces.entries()) {
+      const { uid, deletionTimestamp } = byName.get(namespace) ?? {};
+      if (uid && !deletionTimestamp && uid === (this.inventory.namespaceUids[index] ?? uid)) continue;
+      const message = `The namespace ${namespace} was being deleted, so the backup has only what was left of it.`;
+      draft.gaps.push({ namespace, message });
+      const kept = Object.entries(draft.contents).filter(([key]) => !key.startsWith(`${namespace}/`));
+      draft.contents = Object.fromEntries(kept);
+    }
   }
 
   /** The CRD that a type may have, unless it is coming anyway. */
@@ -139,15 +179,26 @@ export class Archiver {
   private async giveUp(listing: Listing, error: unknown, draft: Draft): Promise<undefined> {
     const { type, namespace } = listing;
     if (isNotFound(error)) return; // its CRD has gone since the start
-    if (isForbidden(error) && !isPlatform(this.inventory) && !listing.only) {
-      const pages = this.write.actingAs(PLATFORM_USER).metadataPages(type, { namespace, pageSize: 1 });
-      const first = await pages.next().catch(() => undefined);
-      if (!first || first.done || first.value.items.length > 0) draft.leftOut.push(resourceNameOf(type));
-      return;
-    }
+    if (isForbidden(error) && !isPlatform(this.inventory) && !listing.only) return this.noteUnreadable(listing, draft);
     if (!(error instanceof KubeError) || isThrottled(error)) throw error;
     listing.failures = (listing.failures ?? 0) + 1;
     if (listing.failures < FAILURES_TO_GIVE_UP) throw error as Error;
-    draft.problems.push(`Not all ${resourceNameOf(type)} are in it: ${messageOf(error)}`);
+    const message = `Not all ${resourceNameOf(type)} are in it: ${messageOf(error)}`;
+    draft.failedLists.push({ namespace, type, message });
+  }
+
+  /** Roles and their bindings are the platform's, and an object that has an owner is made again. Any other is a loss. */
+  private async noteUnreadable({ type, namespace }: Listing, draft: Draft): Promise<undefined> {
+    const pages = await collect(this.write.actingAs(PLATFORM_USER).metadataPages(type, { namespace })).catch(
+      (error: unknown) => this.giveUp({ type, namespace, only: [], failures: Infinity }, error, draft),
+    );
+    const objects = (pages ?? []).flatMap(({ items }) => items).filter((object) => this.belongs(object, { type }));
+    if (objects.length === 0) return;
+    const resource = resourceNameOf(type);
+    draft.leftOut.push(resource);
+    const lost = objects.filter(({ metadata }) => !metadata.ownerReferences?.length);
+    if (lost.length === 0 || isNeverRestored(type) || apiGroupOf(type) === apiGroupOf(roles)) return;
+    const message = `The ${resource} of ${namespace} are missing, since the role edit may not read them. Ask the platform team to aggregate them to edit, or list them in excludedResources.`;
+    draft.gaps.push({ namespace, type, message });
   }
 }

@@ -6,7 +6,7 @@ import { asClause } from '../../../shared/words.js';
 import { backupsCapability } from '../definition.js';
 import type { Ports } from '../ports.js';
 import type { Drivers, Shot } from '../snapshots/driver.js';
-import { dueAmong, standingsOf } from './standing.js';
+import { dueAmong, type Standing, standingsOf } from './standing.js';
 import type { BackupMemo, BackupSituation } from './state.js';
 
 /** EBS takes one snapshot of a volume in 15 seconds. */
@@ -22,7 +22,7 @@ export function putOff(memo: BackupMemo, why: string, { clock }: Work): void {
 interface Asking {
   shots: Shot[];
   memo: BackupMemo;
-  field: 'asks' | 'copyAsks';
+  field: 'asks' | 'copyAsks' | 'handoverAsks';
   drivers: Drivers;
   send: (shot: Shot) => Promise<string | undefined>;
 }
@@ -48,21 +48,33 @@ export async function askFor({ shots, memo, field, drivers, send }: Asking, work
   });
 }
 
-export async function copySnapshots(
-  situation: BackupSituation,
-  { home, copies }: Ports,
-  work: Work<BackupMemo>,
-): Promise<void> {
-  if (!copies) throw new Error('The setting backupCopies has been removed');
+export async function copySnapshots(situation: BackupSituation, ports: Ports, work: Work<BackupMemo>): Promise<void> {
+  if (!ports.copies) throw new Error('The setting backupCopies has been removed');
+  const {
+    home,
+    copies,
+    copies: { owner },
+  } = ports;
   const memo = structuredClone(situation.memo ?? {});
   const standings = standingsOf(situation);
-  function send(shot: Shot) {
-    const original = standings.snapshots[shot.index];
-    const copy =
-      original?.state === 'ready' &&
-      copies?.drivers[shot.sort].copy?.(shot, original.found, home.region, copies.keyArn);
-    return copy || Promise.resolve(undefined);
+  const readyOf = (all: Standing[], { index }: Shot) =>
+    all.flatMap((each) => (each.shot.index === index && each.state === 'ready' ? each.found : []))[0];
+
+  async function copy(shot: Shot) {
+    const original = readyOf(standings.snapshots, shot);
+    return original && copies.drivers[shot.sort].copy?.(shot, original, home.region, copies.keyArn);
   }
-  await askFor({ shots: dueAmong(standings.copies), memo, field: 'copyAsks', drivers: copies.drivers, send }, work);
+  async function handOver(shot: Shot) {
+    const original = readyOf(standings.copies, shot);
+    if (!original || !owner) return undefined;
+    await copies.drivers[shot.sort].share?.(original.id, owner.account);
+    return owner.drivers[shot.sort].copy?.(shot, original, copies.region, copies.keyArn);
+  }
+  const [toCopy, toHandOver] = [dueAmong(standings.copies), dueAmong(standings.handovers)];
+  if (toHandOver.length > 0 && !owner) throw new Error('The setting backupCopies.roleArn has been removed');
+  const common = { memo, drivers: copies.drivers };
+  if (toCopy.length > 0) await askFor({ ...common, shots: toCopy, field: 'copyAsks', send: copy }, work);
+  if (toHandOver.length > 0)
+    await askFor({ ...common, shots: toHandOver, field: 'handoverAsks', send: handOver }, work);
   await work.remember(memo);
 }

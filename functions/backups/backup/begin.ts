@@ -7,13 +7,14 @@ import { after } from '../../../shared/time/clock.js';
 import { MINUTE } from '../../../shared/time/duration.js';
 import { discardChore } from '../chores.js';
 import { userOf } from '../names.js';
+import { objectionToBackup } from '../origin.js';
 import { firstLines, firstOf } from '../outcome.js';
-import type { Site } from '../ports.js';
+import type { Ports } from '../ports.js';
 import { outcomeOf } from './finish.js';
 import { excessAmong, findHooks, owedBy } from './hooks.js';
 import { specDigestOf, takeStock } from './inventory.js';
 import type { Backup } from './kind.js';
-import { type BackupMemo, FINISH_WITHIN, type Inventory, READ_LAG } from './state.js';
+import { type BackupMemo, FINISH_WITHIN, type Inventory, READ_LAG, readInventory } from './state.js';
 
 /** The memo holds a line for each. */
 const MAX_SNAPSHOTS = 1000;
@@ -26,26 +27,27 @@ const failed = (reason: string, message: string, problems?: string[]): BackupMem
 export async function begin(
   backup: Backup,
   folder: BackupFolder,
-  home: Site,
+  ports: Ports,
   write: Writers,
   work: Work,
 ): Promise<BackupMemo> {
-  const fresh = await takeStock(backup, write, home.drivers, work.clock());
-  const unfitness = unfitnessOf(fresh);
-  if (!unfitness) {
+  const fresh = await takeStock(backup, write, ports, work.clock());
+  const failure = failureAtStart(fresh);
+  if (!failure) {
     await watchOver(fresh, work); // first, so that nothing is ever in the bucket that no chore knows of
     if (await folder.writeOnce(FILES.inventory, fresh)) return begunWith(fresh);
   }
   try {
     // One that was finished stays so, though its namespace be gone.
-    return unfitness && !(await folder.manifest()) ? unfitness : await takeOver(backup, folder, fresh, write, work);
+    return failure && !(await folder.manifest()) ? failure : await takeOver(backup, folder, fresh, write, work);
   } catch (error) {
     if (!(error instanceof DamagedError)) throw error;
     return failed('NameTaken', `The bucket has a damaged backup of this name. ${error.message}. Choose another name.`);
   }
 }
 
-function unfitnessOf({ namespaces, problems, sources }: Inventory): BackupMemo | undefined {
+function failureAtStart({ namespaces, gaps, sources }: Inventory): BackupMemo | undefined {
+  const problems = gaps.map(({ message }) => message);
   if (namespaces.length === 0 && problems.length > 0)
     return failed('NamespaceNotFound', `There is nothing to back up. ${firstOf(problems)}`, firstLines(problems));
   if (sources.length <= MAX_SNAPSHOTS) return undefined;
@@ -82,6 +84,8 @@ async function takeOver(
   if (files.has(FILES.discarding)) return waiting;
 
   const manifest = await folder.manifest();
+  const objection = manifest && objectionToBackup(manifest, write.cluster, await write.tenureOf(fresh.namespace));
+  if (objection) return failed('NameTaken', `This name is taken. Choose another. ${objection}`);
   if (manifest?.specDigest === specDigestOf(backup)) {
     const outcome = outcomeOf(manifest, folder);
     const message = `It was made at ${manifest.startedAt}, and is not run again. A new backup needs a new name. ${outcome.message}`;
@@ -93,9 +97,12 @@ async function takeOver(
       `Another backup of this name was made at ${manifest.startedAt}. Choose a new name, or run "outrigger backup delete".`,
     );
 
-  const earlier = await folder.read<Inventory>(FILES.inventory);
+  const earlier = await readInventory(folder);
   if (earlier?.uid === fresh.uid) return begunWith(earlier);
-  const isSameWork = earlier?.specDigest === fresh.specDigest && earlier.clusterId === fresh.clusterId;
+  const isSameWork =
+    earlier?.specDigest === fresh.specDigest &&
+    earlier.clusterId === fresh.clusterId &&
+    (earlier.namespaceUid ?? fresh.namespaceUid) === fresh.namespaceUid;
   if (!earlier || !isSameWork || new Date(earlier.deadline) <= now) return waiting;
 
   // Its object was made anew meanwhile. Any snapshot may have been asked for, and any hook run.

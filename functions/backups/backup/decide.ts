@@ -77,14 +77,15 @@ function nextMove(situation: BackupSituation): Move {
   const finish = { action: 'finishBackup' as const, message: 'The manifest is still to be written.' };
   if (overdue >= 0) return { ...finish, wakeAt: after(new Date(begun.deadline), FINISH_WITHIN) };
 
-  const { snapshots, copies } = standingsOf(situation);
+  const { snapshots, copies, handovers } = standingsOf(situation);
   if (!wait && dueAmong(snapshots).length > 0)
     return { action: 'takeSnapshots', message: 'Snapshots are to be taken.' };
   if (!draft?.isWhole)
     return { action: 'archiveObjects', message: `${counted(draft?.objects ?? 0, 'object')} so far.` };
-  if (!wait && dueAmong(copies).length > 0) return { action: 'copySnapshots', message: 'Snapshots are to be copied.' };
+  if (!wait && dueAmong([...copies, ...handovers]).length > 0)
+    return { action: 'copySnapshots', message: 'Snapshots are to be copied.' };
 
-  const open = [...snapshots, ...copies].filter(isOpen);
+  const open = [...snapshots, ...copies, ...handovers].filter(isOpen);
   if (open.length === 0) return finish;
   const age = now.getTime() - Date.parse(begun.startedAt);
   const poll = after(now, Math.min(Math.max(2 * SECOND, age / 10), MINUTE));

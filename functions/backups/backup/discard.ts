@@ -11,7 +11,7 @@ import { type Inventory, shotsOf } from './state.js';
 
 /** The manifest goes first, so that half a backup is never taken for one, and the inventory last. */
 async function removeFrom(
-  { repository, drivers }: Site,
+  { repository, drivers, owner }: Site,
   backup: Discard,
   inventory: Inventory | undefined,
 ): Promise<void> {
@@ -21,9 +21,10 @@ async function removeFrom(
   for (const { sort, id } of named) await drivers[sort].remove(id);
   await folder.remove([FILES.manifest]);
   const shots = shotsOf(inventory);
-  await mapConcurrently(await findAll(drivers, shots), 4, async ({ index, id }) =>
-    drivers[shots[index]?.sort ?? 'volume'].remove(id),
-  );
+  for (const each of inventory?.isHandedOver && owner ? [drivers, owner.drivers] : [drivers])
+    await mapConcurrently(await findAll(each, shots), 4, async ({ index, id }) =>
+      each[shots[index]?.sort ?? 'volume'].remove(id),
+    );
   const last = [FILES.inventory, FILES.discarding];
   await folder.remove([...(await folder.files()).keys()].filter((file) => !last.includes(file)));
   for (const file of last) await folder.remove([file]);

@@ -1,22 +1,24 @@
 import { describeRefusal, isFinalRefusal } from '../../../shared/aws/errors.js';
+import { coverageOf } from '../../../shared/backups/coverage.js';
 import { FILES } from '../../../shared/backups/layout.js';
-import { type BackupManifest, identitySchema, type Snapshot, titleOfSource } from '../../../shared/backups/manifest.js';
+import { type BackupManifest, FORMAT, titleOfSource } from '../../../shared/backups/manifest.js';
 import type { BackupFolder } from '../../../shared/backups/repository.js';
+import { unique } from '../../../shared/collections.js';
 import type { Work } from '../../../shared/engine/work.js';
-import { crds, namespaces } from '../../../shared/kube/builtins.js';
-import type { ResourceType } from '../../../shared/kube/objects.js';
+import { resourceNameOf } from '../../../shared/kube/discovery.js';
 import { after, timestamp } from '../../../shared/time/clock.js';
 import { counted } from '../../../shared/words.js';
 import { discardChore, discardIdOf } from '../chores.js';
 import { firstLines, firstOf } from '../outcome.js';
 import type { Site } from '../ports.js';
-import type { Draft } from './archive.js';
-import { isOpen, type Standing, standingsOf } from './standing.js';
+import { readDraft } from './draft.js';
+import { manifestOf, manifestOfCopy } from './manifest.js';
 import { type BackupMemo, type BackupSituation, type Inventory, READ_LAG } from './state.js';
 import { isUploadLost, Upload } from './upload.js';
 
 export function outcomeOf(manifest: BackupManifest, folder: BackupFolder): NonNullable<BackupMemo['outcome']> {
   const { id, phase, reason, objects, snapshots, problems, warnings, leftOut } = manifest;
+  const { incomplete } = coverageOf(manifest);
   const message = [
     `It has ${counted(objects, 'object')} and ${counted(snapshots.length, 'snapshot')}.`,
     ...(problems.length > 0 ? [firstOf(problems)] : []),
@@ -31,48 +33,10 @@ export function outcomeOf(manifest: BackupManifest, folder: BackupFolder): NonNu
     location: folder.store.urlOf(folder.archiveKey),
     snapshots: firstLines(snapshots.map((snapshot) => `${titleOfSource(snapshot)}: ${snapshot.id}`)),
     problems: firstLines(problems),
+    incompleteNamespaces: firstLines(incomplete === 'all' ? manifest.namespaces : incomplete),
+    needs: firstLines(unique(manifest.needs.map(({ type, name }) => `${resourceNameOf(type)} ${name}`)).sort()),
     warnings: firstLines(warnings),
     leftOut: firstLines(leftOut),
-  };
-}
-
-const readyAmong = (standings: Standing[]): Snapshot[] =>
-  standings.flatMap((each) => {
-    const { sort, name, claim, details } = each.shot;
-    return each.state === 'ready' ? { sort, name, claim, details, id: each.found.id } : [];
-  });
-
-const isAlongside = ({ kind }: ResourceType): boolean => kind === namespaces.kind || kind === crds.kind;
-
-function manifestOf(situation: BackupSituation, inventory: Inventory, draft: Draft, upload: Upload): BackupManifest {
-  const { resource, memo = {}, now } = situation;
-  const { snapshots, copies } = standingsOf(situation);
-  const all = [...snapshots, ...copies];
-  const isEmpty = resource.spec.labelSelector && upload.chunks.every(({ type }) => !type || isAlongside(type));
-  // The first that has any gives the reason. A schedule tries again after all but the last.
-  const problems = Object.entries({
-    TimedOut: all
-      .filter(isOpen)
-      .map(({ shot }) => `The snapshot of the ${titleOfSource(shot)} was not done by the timeout.`),
-    HookFailed: memo.hooks?.problems ?? [],
-    SnapshotFailed: all.flatMap((each) => (each.state === 'failed' ? each.problem : [])),
-    ListFailed: draft.problems,
-    Incomplete: [...inventory.problems, ...(isEmpty ? ['The labelSelector selects nothing.'] : [])],
-  }).filter(([, lines]) => lines.length > 0);
-  return {
-    ...identitySchema.parse(inventory),
-    phase: problems.length > 0 ? 'PartiallyFailed' : 'Completed',
-    reason: problems[0]?.[0] ?? 'Completed',
-    finishedAt: timestamp(now),
-    namespaces: inventory.namespaces,
-    snapshotVolumes: resource.spec.snapshotVolumes !== false,
-    objects: memo.draft?.objects ?? 0,
-    size: upload.size,
-    chunks: upload.chunks,
-    snapshots: readyAmong(snapshots),
-    problems: problems.flatMap(([, lines]) => lines),
-    warnings: [...inventory.warnings, ...(draft.warnings ?? []), ...(memo.hooks?.warnings ?? [])],
-    leftOut: draft.leftOut.toSorted(),
   };
 }
 
@@ -86,14 +50,14 @@ async function copyTo(
 ) {
   const copy = site.repository.folderOf(manifest);
   try {
-    await copy.write(FILES.inventory, { ...inventory, isCopied: false });
+    await copy.write(FILES.inventory, { ...inventory, format: FORMAT, isCopied: false, isHandedOver: false });
     await copy.store.copyFrom(folder.store, folder.archiveKey);
-    await copy.write(FILES.manifest, { ...manifest, snapshots: readyAmong(standingsOf(situation).copies) });
+    await copy.write(FILES.manifest, manifestOfCopy(manifest, situation));
     return manifest;
   } catch (error) {
     if (!isFinalRefusal(error, 'RequestTimeout')) throw error;
     const problems = [...manifest.problems, `It is not copied to ${site.region}: ${describeRefusal(error)}`];
-    return { ...manifest, phase: 'PartiallyFailed' as const, reason: 'CopyFailed', problems };
+    return { ...manifest, phase: 'PartiallyFailed' as const, reason: 'CopyFailed', problems, lacksItsCopy: true };
   }
 }
 
@@ -110,7 +74,7 @@ export async function finish(
   let manifest = files.has(FILES.manifest) ? await folder.manifest() : undefined;
   if (!manifest) {
     if (files.has(FILES.discarding)) return abandon(situation, inventory, folder, work);
-    const draft = memo.draft && (await folder.read<Draft>(memo.draft.file));
+    const draft = await readDraft(folder, memo.draft?.file);
     const upload = new Upload(folder, draft?.upload);
     // A multipart upload can be completed only once.
     const isStored = draft?.upload?.uploadId && files.get(folder.archiveName)?.size === upload.size;

@@ -53,10 +53,12 @@ export class Freeze {
     try {
       const unready = [...excess, ...(await this.freeze(pods))];
       // A tenant's annotation must not cost another namespace, or the platform's databases, their snapshots.
-      const isSpoilt = ({ claim }: Shot) =>
-        unready.some(
-          ({ namespace, isAnnotated }) => namespace === (claim ?? inventory).namespace || (!claim && !isAnnotated),
+      const isSpoilt = ({ claim, postgresCluster }: Shot) => {
+        const store = claim ?? postgresCluster;
+        return unready.some(
+          ({ namespace, isAnnotated }) => namespace === (store ?? inventory).namespace || (!store && !isAnnotated),
         );
+      };
       this.giveUpOn(due.filter(isSpoilt), 'a hook before it failed.');
       const shots = due.filter((shot) => !isSpoilt(shot));
       const isLater = Object.values(memo.asks ?? {}).some(({ id }) => id) || situation.seen.found.length > 0;

@@ -8,8 +8,8 @@ import { isNotFound, isServerFault, isThrottled, KubeError } from '../../../shar
 import { exec } from '../../../shared/kube/exec.js';
 import { DURATION_PATTERN, parseDuration, SECOND } from '../../../shared/time/duration.js';
 import { includesNamespace, includesObject } from '../filters.js';
-import { isExcluded, objectsIn } from './inventory.js';
 import { type Hook, HOOK_SECONDS, type Template } from './kind.js';
+import { isExcluded, objectsIn } from './scope.js';
 import type { Inventory, PodHooks } from './state.js';
 
 type Phase = 'pre' | 'post';

@@ -63,7 +63,15 @@ const database = validated(
 export const templateSchema = z.object({
   ...filterFields,
   snapshotVolumes: z.boolean().optional().describe("Whether to snapshot the claims' volumes. Default true."),
-  databases: z.array(database).max(32).optional().describe("They must be the namespace's own, by tag or by grant."),
+  snapshotDatabases: z
+    .boolean()
+    .optional()
+    .describe('Whether to snapshot the PostgresClusters that it takes. Default true.'),
+  databases: z
+    .array(database)
+    .max(32)
+    .optional()
+    .describe("Others to snapshot. They must be the namespace's own, by tag or by grant."),
   hooks: z
     .object({ resources: z.array(podHooks).max(8).describe('Each applies to the pods that it selects.') })
     .optional()
@@ -91,6 +99,8 @@ export const backups = defineKind({
     location: z.string().optional().describe('The archive.'),
     snapshots: lines('Each, with its id.'),
     problems: lines('What it should have, and lacks.'),
+    incompleteNamespaces: lines('The namespaces of which it lacks something. A restore of the others is whole.'),
+    needs: lines('The cluster-scoped objects that its namespaces need. Only a backup in outrigger-system holds them.'),
     warnings: lines('What is worth knowing, and is no failure.'),
     leftOut: lines('The kinds that are in the namespace, and that the role edit may not read.'),
   }),

@@ -1,8 +1,9 @@
-import { FILES } from '../../../shared/backups/layout.js';
+import { isFinalRefusal } from '../../../shared/aws/errors.js';
 import type { BackupFolder } from '../../../shared/backups/repository.js';
 import {
   defineReconciler,
   type Reader,
+  type Readers,
   type Reconciler,
   type Why,
   type Writers,
@@ -12,7 +13,7 @@ import { userOf } from '../names.js';
 import { originOf } from '../origin.js';
 import { hasEnded } from '../outcome.js';
 import type { Ports } from '../ports.js';
-import { findAll } from '../snapshots/driver.js';
+import { findAll, type Found } from '../snapshots/driver.js';
 import { Archiver } from './archive.js';
 import { copySnapshots } from './asking.js';
 import { begin } from './begin.js';
@@ -20,7 +21,7 @@ import { decideBackup } from './decide.js';
 import { abandon, finish } from './finish.js';
 import { Freeze } from './freeze.js';
 import { type Backup, backups, type Template } from './kind.js';
-import { type BackupMemo, type BackupSeen, type Inventory, shotsOf } from './state.js';
+import { type BackupMemo, type BackupSeen, type Inventory, readInventory, shotsOf } from './state.js';
 
 /** Why a resource in this namespace cannot have such backups, if so. */
 export function refusalOf(namespace: string, template: Template, { copies }: Ports): Why | undefined {
@@ -34,9 +35,15 @@ export function refusalOf(namespace: string, template: Template, { copies }: Por
 }
 
 async function inventoryIn(folder: BackupFolder, { begun }: BackupMemo = {}): Promise<Inventory> {
-  const inventory = await folder.read<Inventory>(FILES.inventory);
+  const inventory = await readInventory(folder);
   if (!inventory || inventory.id !== begun?.id) throw new Error('What it had written has been removed from the bucket');
   return inventory;
+}
+
+/** A role that has been taken away must cost the backup only its copies, whose own calls then report the refusal. */
+function noneIfRefused(error: unknown): Found[] {
+  if (!isFinalRefusal(error)) throw error;
+  return [];
 }
 
 export function backupReconciler(ports: Ports): Reconciler {
@@ -44,8 +51,10 @@ export function backupReconciler(ports: Ports): Reconciler {
   const folderOf = (backup: Backup, where: Pick<Reader, 'cluster'>) =>
     home.repository.folderOf(originOf(backup, where));
 
-  async function observe(backup: Backup, read: Reader, memo: BackupMemo = {}): Promise<BackupSeen> {
+  async function observe(backup: Backup, read: Readers, memo: BackupMemo = {}): Promise<BackupSeen> {
     const { begun, outcome, owed } = memo;
+    // A backup of format 1 has no uid, and belongs to the first namespace of its name that is seen here.
+    if (!begun) await read.tenureOf(backup.metadata.namespace);
     const nothing = { found: [], copies: [] };
     if (!begun)
       return {
@@ -54,14 +63,15 @@ export function backupReconciler(ports: Ports): Reconciler {
       };
     // An application that is frozen must not wait for the bucket, or for EC2.
     if (owed || !begun.hasSnapshots) return nothing;
-    const inventory = await folderOf(backup, read).read<Inventory>(FILES.inventory);
+    const inventory = await readInventory(folderOf(backup, read));
     if (inventory?.id !== begun.id) return nothing;
     const shots = shotsOf(inventory);
-    const [found, copied] = await Promise.all([
+    const [found, copied, handovers] = await Promise.all([
       findAll(home.drivers, shots),
       inventory.isCopied && copies ? findAll(copies.drivers, shots) : [],
+      inventory.isHandedOver && copies?.owner ? findAll(copies.owner.drivers, shots).catch(noneIfRefused) : [],
     ]);
-    return { inventory, found, copies: copied };
+    return { inventory, found, copies: copied, handovers };
   }
 
   const kubeOf = ({ metadata }: Backup, write: Pick<Writers, 'actingAs'>) =>
@@ -74,7 +84,7 @@ export function backupReconciler(ports: Ports): Reconciler {
     needsCleanUp: ({ status }) => !hasEnded(status?.phase),
     actions: {
       async beginBackup(_, { resource }, write, work) {
-        await work.remember(await begin(resource, folderOf(resource, write), home, write, work));
+        await work.remember(await begin(resource, folderOf(resource, write), ports, write, work));
       },
       takeSnapshots: (_, situation, write, work) =>
         new Freeze(situation, kubeOf(situation.resource, write), work).takeSnapshots(home.drivers),

@@ -28,7 +28,13 @@ export function standingsOf({ seen, memo = {}, now }: BackupSituation) {
   const copies = snapshots
     .filter(({ state, shot }) => seen.inventory?.isCopied && state === 'ready' && shot.sort !== 'dynamoTable')
     .map(({ shot }) => standingOf(shot, 'copy', memo.copyAsks?.[shot.index], seen.copies, now));
-  return { snapshots, copies };
+  // AWS shares no snapshot that is under its default key, so the other account copies the copy, which is under its own.
+  const handovers = copies
+    .filter(({ state }) => seen.inventory?.isHandedOver && state === 'ready')
+    .map(({ shot }) =>
+      standingOf(shot, 'copy in the other account', memo.handoverAsks?.[shot.index], seen.handovers ?? [], now),
+    );
+  return { snapshots, copies, handovers };
 }
 
 export const dueAmong = (standings: Standing[]): Shot[] =>

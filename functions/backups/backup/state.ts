@@ -1,4 +1,6 @@
-import type { Identity, Source } from '../../../shared/backups/manifest.js';
+import { FILES } from '../../../shared/backups/layout.js';
+import type { Gap, Identity, Source } from '../../../shared/backups/manifest.js';
+import type { BackupFolder } from '../../../shared/backups/repository.js';
 import type { Situation, Why } from '../../../shared/engine/reconciler.js';
 import type { ServedType } from '../../../shared/kube/discovery.js';
 import { MINUTE } from '../../../shared/time/duration.js';
@@ -26,13 +28,27 @@ export interface Inventory extends Identity {
   uid: string;
   deadline: string;
   namespaces: string[];
+  /** In the same order. */
+  namespaceUids: string[];
   types: ServedType[];
   sources: Source[];
   /** Their PersistentVolumes' names. */
   volumes: string[];
+  /** As in the manifest. */
+  carried: Record<string, string[]>;
   isCopied: boolean;
-  problems: string[];
+  /** Whether the copies go on to another account. */
+  isHandedOver?: boolean;
+  gaps: Gap[];
   warnings: string[];
+}
+
+/** An inventory of format 1 has problems in place of gaps, and no uids. */
+export async function readInventory(folder: BackupFolder): Promise<Inventory | undefined> {
+  const stored = await folder.read<Inventory & { format: number; problems: string[] }>(FILES.inventory);
+  if (stored?.format !== 1) return stored;
+  const { problems, ...rest } = stored;
+  return { ...rest, namespaceUids: [], carried: {}, gaps: problems.map((message) => ({ message })) };
 }
 
 /** What has been asked of AWS about one snapshot, or one copy. */
@@ -48,6 +64,7 @@ export interface BackupMemo {
   /** By the source's index. */
   asks?: Record<number, Ask>;
   copyAsks?: Record<number, Ask>;
+  handoverAsks?: Record<number, Ask>;
   /** Stored before the first hook runs, and kept until each of these has. */
   owed?: PodHooks[];
   hooks?: { problems: string[]; warnings: string[] };
@@ -62,6 +79,8 @@ export interface BackupSeen {
   inventory?: Inventory;
   found: Found[];
   copies: Found[];
+  /** The other account's copies of those. */
+  handovers?: Found[];
   /** Why it cannot be run, if so. */
   refusal?: Why;
 }

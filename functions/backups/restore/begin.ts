@@ -3,36 +3,42 @@ import { type BackupManifest, DamagedError } from '../../../shared/backups/manif
 import { Folder, type Repository } from '../../../shared/backups/repository.js';
 import { unique } from '../../../shared/collections.js';
 import { digestOf, shortened } from '../../../shared/digest.js';
-import type { Why } from '../../../shared/engine/reconciler.js';
+import type { Why, Writers } from '../../../shared/engine/reconciler.js';
 import type { Work } from '../../../shared/engine/work.js';
+import { claims } from '../../../shared/kube/builtins.js';
 import type { ClusterEntry } from '../../../shared/lambda/deployment.js';
 import { after } from '../../../shared/time/clock.js';
 import { DAY } from '../../../shared/time/duration.js';
 import { includesNamespace, overreachOf, reachOf, unmatchedIn } from '../filters.js';
-import { RESTORED_ID_LENGTH, RESTORED_INFIX } from '../names.js';
-import { originOf } from '../origin.js';
+import { PLATFORM_USER } from '../names.js';
+import { clusterIdOf, originOf } from '../origin.js';
 import { firstLines, firstOf } from '../outcome.js';
 import { pin } from '../pins.js';
-import { backupsOfSchedule } from '../schedule/catalog.js';
-import { isGood } from '../schedule/retention.js';
+import type { Site } from '../ports.js';
+import { type Choice, chooseBackup, lineOf } from './choice.js';
+import type { Targets } from './clean.js';
+import { copiesOf, isPartial } from './databases.js';
 import { deadlineOf } from './decide.js';
 import { clearingOf } from './drill-clearing.js';
-import { orderSchema, type Restore } from './kind.js';
+import { type Order, orderSchema, type Restore } from './kind.js';
 import { type Report, REPORT_FILE } from './report.js';
+import { gapsAskedFor } from './selection.js';
 import type { Begun, RestoreMemo } from './state.js';
+import { refusalOfPatches } from './transforms.js';
 
 /** As long as an approval can hold. */
 const LONGEST_WAIT = 7 * DAY;
 
-const lineOf = ({ alias, predecessor }: ClusterEntry): string[] => (predecessor ? [alias, predecessor] : [alias]);
-
 export function refusalOf({ metadata, spec }: Restore, cluster: ClusterEntry): Why | undefined {
   const { from, namespaceMapping, databaseNetwork } = spec;
-  return overreachOf(metadata.namespace ?? '', {
-    ...{ ...reachOf(spec), namespaceMapping, databaseNetwork },
-    'from.namespace': from?.namespace,
-    'from.cluster': lineOf(cluster).includes(from?.cluster ?? cluster.alias) ? undefined : from?.cluster,
-  });
+  return (
+    refusalOfPatches(spec) ??
+    overreachOf(metadata.namespace ?? '', {
+      ...{ ...reachOf(spec), namespaceMapping, databaseNetwork },
+      'from.namespace': from?.namespace,
+      'from.cluster': lineOf(cluster).includes(from?.cluster ?? cluster.alias) ? undefined : from?.cluster,
+    })
+  );
 }
 
 /** What changes nothing may be repeated, so there each object counts apart. */
@@ -45,24 +51,46 @@ export const folderOf = (restore: Restore, origin: Origin, { store }: Repository
 /** Chooses the backup and pins it, or finds that this very Restore has been run. Gives the first memo. */
 export async function begin(
   restore: Restore,
-  cluster: ClusterEntry,
-  repository: Repository,
+  write: Writers,
+  { repository, drivers }: Site,
   work: Work,
 ): Promise<RestoreMemo> {
+  const { cluster } = write;
+  const tenure = await write.tenureOf(restore.metadata.namespace);
   const origin = originOf(restore, { cluster });
   for (const alias of lineOf(cluster)) {
-    const { outcome } =
+    const { outcome, namespaceUid } =
       (await folderOf(restore, { ...origin, cluster: alias }, repository).read<Report>(REPORT_FILE)) ?? {};
     if (!outcome) continue;
+    const made = { by: namespaceUid, at: Date.parse(outcome.completionTimestamp ?? '') || 0 };
+    if (alias === cluster.alias && tenure.objectionTo('', made)) {
+      const message = 'An earlier namespace of this name has run a Restore of this name. Choose another name.';
+      return { outcome: { phase: 'Failed', reason: 'NameTaken', message } };
+    }
     const message = `It was run at ${outcome.completionTimestamp}, and is not run again. A new restore needs a new name. ${outcome.message}`;
     return { outcome: { ...outcome, message, reason: outcome.phase === 'Completed' ? 'AlreadyRun' : outcome.reason } };
   }
 
-  const found = await findBackup(restore, cluster, repository).catch(damageOf);
-  if ('message' in found) return { failure: found };
+  const choice = await chooseBackup(restore, { cluster, repository, tenure }).catch(damageOf);
+  if ('reason' in choice) return { failure: choice };
+  const found = choice.manifest;
   const id = digestOf([origin, digestOfRestore(restore), found.id]);
-  const begun = plan(id, restore, found, cluster);
-  if ('reason' in begun) return { failure: begun };
+  const targets = targetsOf(id, restore.spec, found);
+  if (!(targets instanceof Map)) return { failure: targets };
+  const kube = write.actingAs(PLATFORM_USER);
+  const begun: Begun = {
+    ...{ id, targets: Object.fromEntries(targets), ...remarksOn(restore.spec, choice) },
+    backup: {
+      cluster: found.cluster,
+      namespace: found.namespace,
+      name: found.name,
+      id: found.id,
+      startedAt: found.startedAt,
+    },
+    databases: await copiesOf(id, restore.spec, found, targets, { drivers, kube }),
+    isFromAnotherCluster: found.clusterId !== (await clusterIdOf({ peek: kube.get.bind(kube) })),
+    runsPods: restore.spec.drill && cluster.strictNetworkPolicy,
+  };
 
   const deadline = deadlineOf(restore, work.clock().getTime());
   const folder = repository.folderOf(found);
@@ -86,28 +114,8 @@ export function damageOf(error: unknown): Why {
   };
 }
 
-async function findBackup(
-  { metadata, spec }: Restore,
-  cluster: ClusterEntry,
-  repository: Repository,
-): Promise<BackupManifest | Why> {
-  const { backupName, scheduleName = '', from } = spec;
-  const namespace = from?.namespace ?? metadata.namespace ?? '';
-  const clusters = from?.cluster ? [from.cluster] : lineOf(cluster);
-  for (const alias of clusters) {
-    const place = { cluster: alias, namespace };
-    const name =
-      backupName ?? (await backupsOfSchedule(repository, { ...place, name: scheduleName })).find(isGood)?.name;
-    const manifest = name === undefined ? undefined : await repository.folderOf({ ...place, name }).manifest();
-    // It is where it was found, also if someone has moved it there.
-    if (manifest) return { ...manifest, ...place, name: name ?? '' };
-  }
-  const what = backupName ? `no finished backup ${backupName}` : `no good backup of the schedule ${scheduleName}`;
-  const message = `The namespace ${namespace} of ${clusters.join(' or ')} has ${what}. "outrigger backup list" shows what there is.`;
-  return { reason: 'BackupNotFound', message };
-}
-
-function plan(id: string, { spec }: Restore, manifest: BackupManifest, cluster: ClusterEntry): Begun | Why {
+/** From the backup's namespaces to those that it is restored into. */
+function targetsOf(id: string, spec: Order, manifest: BackupManifest): Targets | Why {
   const mapping = new Map(Object.entries(spec.namespaceMapping ?? {}));
   const sources = manifest.namespaces.filter((name) => includesNamespace(spec, name));
   const into = sources.map((name) =>
@@ -126,8 +134,7 @@ function plan(id: string, { spec }: Restore, manifest: BackupManifest, cluster: 
       message: 'namespaceMapping leads two namespaces into one. Map or exclude the other too.',
     };
 
-  const types = manifest.chunks.flatMap(({ type }) => type ?? []);
-  const problems = unmatchedIn(spec, manifest.namespaces, types, 'the backup');
+  const problems = unmatchedOf(spec, manifest);
   if (sources.length === 0 && problems.length > 0)
     return { reason: 'NamespaceNotFound', message: `There is nothing to restore. ${firstOf(problems)}` };
 
@@ -140,32 +147,32 @@ function plan(id: string, { spec }: Restore, manifest: BackupManifest, cluster: 
       message: `zoneMapping names ${strayZone}, where the backup has no volume, and not ${unmapped}.`,
     };
 
-  // Copies cost money, and nothing here deletes them.
-  const isPartial =
-    sources.length < manifest.namespaces.length || Boolean(spec.includedResources ?? spec.labelSelector);
-  const isLeft = isPartial && spec.restoreDatabases === undefined && manifest.snapshots.length > zones.length;
-  const databases = manifest.snapshots
-    .filter(({ sort }) => sort !== 'volume' && (spec.restoreDatabases ?? !isPartial))
-    .map((snapshot) => {
-      const beginning = snapshot.name.slice(0, 30).replace(/-+$/, '');
-      return {
-        snapshot,
-        name: `${beginning}${RESTORED_INFIX}${digestOf([id, snapshot.id]).slice(0, RESTORED_ID_LENGTH)}`,
-      };
-    });
-  const { namespace, name, startedAt } = manifest;
+  return new Map(sources.map((source, index) => [source, into[index] ?? source]));
+}
+
+function unmatchedOf(spec: Order, { namespaces, chunks }: BackupManifest): string[] {
+  const types = chunks.flatMap(({ type }) => type ?? []);
+  return unmatchedIn(spec, namespaces, types, 'the backup').map(({ message }) => message);
+}
+
+/** What the backup lacks of what is asked for, the restore lacks too. */
+function remarksOn(spec: Order, { manifest, warning }: Choice): Pick<Begun, 'problems' | 'warnings'> {
+  const notWhole = (message: string) => `The backup ${pathOfOrigin(manifest)} is not whole. ${message}`;
+  const gaps = gapsAskedFor(spec, manifest, (namespace) => includesNamespace(spec, namespace))
+    .filter(({ type }) => !(type?.kind === claims.kind && spec.restorePVs === false))
+    .map(({ message }) => message);
+  const hasListed = manifest.snapshots.some(({ sort, isListed = true }) => sort !== 'volume' && isListed);
+  const isLeft = hasListed && isPartial(spec, manifest) && spec.restoreDatabases === undefined;
+  const warnings = [
+    ...(warning ? [warning] : []),
+    ...(isLeft
+      ? ['Its databases are not copied, since only a part was asked for. restoreDatabases: true has them.']
+      : []),
+    ...manifest.problems.filter((problem) => !gaps.includes(problem)).map(notWhole),
+    ...manifest.leftOut.map((resource) => `The backup has no ${resource}, which the role edit may not read.`),
+  ];
   return {
-    ...{ id, databases, problems: firstLines(problems) ?? [] },
-    backup: { cluster: manifest.cluster, namespace, name, id: manifest.id, startedAt },
-    targets: Object.fromEntries(sources.map((source, index) => [source, into[index] ?? source])),
-    runsPods: spec.drill && cluster.strictNetworkPolicy,
-    warnings:
-      firstLines([
-        ...(isLeft
-          ? ['Its databases are not restored, since only a part was asked for. restoreDatabases: true has them.']
-          : []),
-        ...manifest.problems.map((problem) => `The backup ${pathOfOrigin(manifest)} is not whole. ${problem}`),
-        ...manifest.leftOut.map((resource) => `The backup has no ${resource}, which the role edit may not read.`),
-      ]) ?? [],
+    problems: firstLines([...unmatchedOf(spec, manifest), ...gaps.map(notWhole)]) ?? [],
+    warnings: firstLines(warnings) ?? [],
   };
 }

@@ -2,36 +2,44 @@ import type { Snapshot } from '../../../shared/backups/manifest.js';
 import { digestOf } from '../../../shared/digest.js';
 import { claims, type Volume, volumes } from '../../../shared/kube/builtins.js';
 import { ignoreExisting } from '../../../shared/kube/errors.js';
-import type { Manifest, ObjectName } from '../../../shared/kube/objects.js';
-import { isPlatform, OWNER_TAG } from '../../../shared/ownership.js';
+import type { ObjectName } from '../../../shared/kube/objects.js';
+import { OWNER_TAG } from '../../../shared/ownership.js';
 import { DRILL_LABEL, SNAPSHOT_ANNOTATION, TAGS } from '../names.js';
 import type { VolumeDetails } from '../snapshots/ebs.js';
 import { without } from './clean.js';
 import type { Job } from './job.js';
 import type { Verdict } from './report.js';
+import { RetainedVolumes } from './retained-volumes.js';
 import { Setback } from './setbacks.js';
-import type { AnyObject, Wanted } from './shapes.js';
+import type { AnyObject, Item, Wanted } from './shapes.js';
+import { volumeLike } from './volumes.js';
 
 const CLUSTER_TAGS = ['KubernetesCluster', 'ebs.csi.aws.com/cluster-name', 'eks:eks-cluster-name'];
+const ACCEPT = 'restorePVs: false accepts that';
+
+const classOf = ({ spec }: Wanted) => spec?.storageClassName as string | undefined;
 
 /** Gives claims their data. */
 export class Claims {
   private originals?: Promise<Map<string, Volume>>;
 
-  constructor(private readonly job: Job) {}
+  private readonly retained: RetainedVolumes;
+
+  constructor(private readonly job: Job) {
+    this.retained = new RetainedVolumes(job);
+  }
 
   /** What became of a claim, given what became of it as an object. */
-  verdictOn(original: AnyObject, verdict: Verdict, actual?: AnyObject): Verdict {
-    const { order, archive } = this.job;
-    if (verdict.result === 'fail' || original.status?.phase !== 'Bound' || order.restorePVs === false) return verdict;
-    const isWaived =
-      original.metadata.annotations?.[SNAPSHOT_ANNOTATION] === 'false' ||
-      (order.drill && !archive.manifest.snapshotVolumes);
+  verdictOn(original: AnyObject, verdict: Verdict, actual?: Wanted): Verdict {
+    if (verdict.result === 'fail' || !this.hadData(original)) return verdict;
     if (!this.snapshotOf(original)) {
       const remark = 'the backup has no snapshot of it, so its data is not restored';
-      return isWaived
-        ? { ...verdict, remark: verdict.remark ?? remark }
-        : { result: 'fail', remark: `${remark}. restorePVs: false accepts that` };
+      const retained = 'It has its retained volume again, as that is now';
+      const isReattached = verdict.result === 'create' && actual?.spec?.volumeName !== undefined;
+      if (this.isWaived(original))
+        return { ...verdict, remark: verdict.remark ?? (isReattached ? `${remark}. ${retained}` : remark) };
+      const instead = verdict.result === 'create' ? retained : ACCEPT;
+      return { result: 'fail', remark: `${remark}. ${instead}` };
     }
     const isForeign = actual && actual.spec?.volumeName !== this.volumeNameOf(actual.metadata);
     return isForeign
@@ -42,22 +50,48 @@ export class Claims {
       : verdict;
   }
 
-  /** Throws if the snapshot that it needs is gone. */
-  async check(original: AnyObject): Promise<void> {
-    const { order, ebs } = this.job;
-    const snapshot = order.restorePVs === false ? undefined : this.snapshotOf(original);
-    if (snapshot && !(await ebs.has(snapshot))) throw new Setback(`its snapshot ${snapshot.id} is gone`, 0);
+  /** Throws if it would be made without its data. */
+  async check({ original, wanted }: Item): Promise<void> {
+    if (!this.hadData(original)) return;
+    const snapshot = this.snapshotOf(original);
+    if (snapshot && !(await this.job.drivers.volume.has(snapshot)))
+      throw new Setback(`its snapshot ${snapshot.id} is gone`, 0);
+    if (!snapshot && !this.isWaived(original) && !(await this.retainedVolumeOf(original, wanted)))
+      throw new Setback(`the backup has no snapshot of it, so it is not made. ${ACCEPT}, and makes it empty`, 0);
   }
 
   /** Makes its volume, and gives the claim bound to that. */
   async provide(original: AnyObject, wanted: Wanted): Promise<Wanted> {
-    const snapshot = this.job.order.restorePVs === false ? undefined : this.snapshotOf(original);
-    const volume =
-      original.status?.phase === 'Bound' ? (await this.volumes()).get(String(original.spec?.volumeName)) : undefined;
+    if (!this.hadData(original)) return wanted;
+    const snapshot = this.snapshotOf(original);
+    const volume = await (snapshot ? this.volumeOf(original) : this.retainedVolumeOf(original, wanted));
     if (!volume && snapshot) throw new Setback('its PersistentVolume is not in the backup', 0);
-    const volumeName =
-      volume && (await (snapshot ? this.recreate(snapshot, volume, wanted) : this.reattach(volume, wanted)));
-    return volumeName ? { ...wanted, spec: { ...wanted.spec, volumeName } } : wanted;
+    if (!volume) return wanted;
+    const volumeName = await (snapshot
+      ? this.recreate(snapshot, volume, wanted)
+      : this.retained.reattach(volume, wanted.metadata, classOf(wanted)));
+    return { ...wanted, spec: { ...wanted.spec, volumeName } };
+  }
+
+  private hadData({ status }: AnyObject): boolean {
+    return status?.phase === 'Bound' && this.job.order.restorePVs !== false;
+  }
+
+  private isWaived({ metadata }: AnyObject): boolean {
+    const { order, archive } = this.job;
+    return (
+      metadata.annotations?.[SNAPSHOT_ANNOTATION] === 'false' ||
+      (order.drill === true && !archive.manifest.snapshotVolumes)
+    );
+  }
+
+  private async volumeOf({ spec }: AnyObject): Promise<Volume | undefined> {
+    return (await this.volumes()).get(String(spec?.volumeName));
+  }
+
+  private async retainedVolumeOf(original: AnyObject, wanted: Wanted): Promise<Volume | undefined> {
+    const volume = await this.volumeOf(original);
+    return volume && (await this.retained.isFreeFor(volume, wanted.metadata)) ? volume : undefined;
   }
 
   private snapshotOf({ metadata }: AnyObject): Snapshot | undefined {
@@ -79,7 +113,12 @@ export class Claims {
   }
 
   private async recreate(snapshot: Snapshot, original: Volume, claim: Wanted): Promise<string> {
-    const { destination, ebs, order, begun } = this.job;
+    const {
+      destination,
+      drivers: { volume: ebs },
+      order,
+      begun,
+    } = this.job;
     const name = this.volumeNameOf(claim.metadata);
     const details = snapshot.details as VolumeDetails;
     const zone = new Map(Object.entries(order.zoneMapping ?? {})).get(details.zone) ?? details.zone;
@@ -95,7 +134,12 @@ export class Claims {
     if (disk?.state !== 'available' && disk?.state !== 'in-use')
       throw new Setback(`EC2 has not made a volume of ${snapshot.id}; its key may be closed to Outrigger`);
 
-    const volume = volumeLike(original, name, claim.metadata, { id: disk.id, from: details.zone, zone });
+    const volume = volumeLike(original, {
+      name,
+      claim: claim.metadata,
+      storageClassName: classOf(claim),
+      disk: { id: disk.id, from: details.zone, zone },
+    });
     if (order.drill) {
       volume.metadata.labels = { ...volume.metadata.labels, [DRILL_LABEL]: begun.id };
       volume.spec.persistentVolumeReclaimPolicy = 'Retain'; // the drill deletes it
@@ -124,48 +168,4 @@ export class Claims {
       ...(order.drill && { [DRILL_LABEL]: begun.id }),
     };
   }
-
-  /** A volume that was retained, such as one on EFS, goes back to its own claim, and never to a copy. */
-  private async reattach(original: Volume, { metadata: claim }: Wanted): Promise<string | undefined> {
-    const { destination, order, origin } = this.job;
-    const { claimRef, persistentVolumeReclaimPolicy } = original.spec;
-    const mayTake = isPlatform(origin) && order.restorePVs !== false && claimRef?.namespace === claim.namespace;
-    if (!mayTake || persistentVolumeReclaimPolicy !== 'Retain') return undefined;
-
-    const { name } = original.metadata;
-    const present = await destination.platform.get(volumes, { name });
-    const holder = present?.spec.claimRef;
-    if (holder && (holder.namespace !== claim.namespace || holder.name !== claim.name)) return undefined;
-    if (!present) await destination.platform.create(volumes, volumeLike(original, name, claim));
-    else if (holder?.uid)
-      await destination.platform.patch(volumes, present.metadata, {
-        spec: { claimRef: { uid: null, resourceVersion: null } },
-      });
-    return name;
-  }
-}
-
-/** Reserved for the claim, so that no other can take it in between. */
-function volumeLike(
-  { metadata, spec: given }: Volume,
-  name: string,
-  claim: ObjectName,
-  disk?: { id: string; from: string; zone: string },
-) {
-  const regionOf = (zone = '') => zone.replace(/(?<=\d)[a-z]$/, '');
-  const moved = (value: string) =>
-    value === disk?.from ? disk.zone : disk && value === regionOf(disk.from) ? regionOf(disk.zone) : value;
-  const spec = { ...structuredClone(given), claimRef: { namespace: claim.namespace, name: claim.name } };
-  for (const term of spec.nodeAffinity?.required?.nodeSelectorTerms ?? [])
-    for (const expression of term.matchExpressions ?? []) expression.values = expression.values?.map(moved);
-  if (disk && spec.csi) spec.csi.volumeHandle = disk.id;
-  if (disk && spec.awsElasticBlockStore) spec.awsElasticBlockStore.volumeID = disk.id;
-  const labels = Object.fromEntries(Object.entries(metadata.labels ?? {}).map(([key, value]) => [key, moved(value)]));
-  const annotations = without(metadata.annotations, 'pv.kubernetes.io/bound-by-controller');
-  return {
-    apiVersion: volumes.apiVersion,
-    kind: volumes.kind,
-    metadata: { name, labels, annotations },
-    spec,
-  } satisfies Manifest;
 }

@@ -1,6 +1,3 @@
-import { withoutAddress, withoutNodePorts } from './clean.js';
-import type { Wanted } from './shapes.js';
-
 const isTree = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null;
 
 /** An empty object is something: as a selector, or as a NetworkPolicy's rule, it means all. */
@@ -31,11 +28,4 @@ export function firstDifference(a: unknown, b: unknown): string[] | undefined {
     if (path) return [key, ...path];
   }
   return undefined;
-}
-
-/** Without what an object that exists keeps as it has it, whatever the backup says. */
-export function essenceOf(wanted: Wanted): Wanted {
-  const { name, labels, annotations } = wanted.metadata;
-  const essence = { ...wanted, metadata: { name, labels, annotations } };
-  return wanted.kind === 'Service' && wanted.apiVersion === 'v1' ? withoutNodePorts(withoutAddress(essence)) : essence;
 }

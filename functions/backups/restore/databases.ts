@@ -1,10 +1,15 @@
 import { describeRefusal, isFinalRefusal } from '../../../shared/aws/errors.js';
-import { titleOfSource } from '../../../shared/backups/manifest.js';
+import { type BackupManifest, titleOfSource } from '../../../shared/backups/manifest.js';
 import { mapConcurrently } from '../../../shared/collections.js';
+import { digestOf } from '../../../shared/digest.js';
 import type { Work } from '../../../shared/engine/work.js';
-import { OWNER_TAG } from '../../../shared/ownership.js';
-import { TAGS } from '../names.js';
+import type { KubeClient } from '../../../shared/kube/client.js';
+import { isPlatform, OWNER_TAG } from '../../../shared/ownership.js';
+import { postgresClusters } from '../../postgres/definition.js';
+import { excludesType, includesNamespace } from '../filters.js';
+import { RESTORED_ID_LENGTH, RESTORED_INFIX, TAGS } from '../names.js';
 import type { CopyState, DatabaseDriver, Drivers } from '../snapshots/driver.js';
+import type { Targets } from './clean.js';
 import type { Order } from './kind.js';
 import type { Begun, RestoreMemo, RestoreSituation } from './state.js';
 
@@ -13,6 +18,38 @@ type Database = Begun['databases'][number];
 function driverOf({ snapshot: { sort } }: Database, drivers: Drivers): DatabaseDriver {
   if (sort === 'volume') throw new Error('A volume is no database');
   return drivers[sort];
+}
+
+export const isPartial = (order: Order, { namespaces }: BackupManifest): boolean =>
+  !namespaces.every((name) => includesNamespace(order, name)) ||
+  Boolean(order.includedResources ?? order.labelSelector);
+
+/** The databases to make beside their originals. Copies cost money, and nothing here deletes them. */
+export async function copiesOf(
+  id: string,
+  order: Order,
+  manifest: BackupManifest,
+  targets: Targets,
+  { drivers, kube }: { drivers: Drivers; kube: KubeClient },
+): Promise<Database[]> {
+  const wanted = await mapConcurrently(manifest.snapshots, 4, async (snapshot) => {
+    const { sort, name, postgresCluster, isListed = true } = snapshot;
+    if (sort === 'volume' || !(order.restoreDatabases ?? (isListed && !isPartial(order, manifest)))) return [];
+    const target = postgresCluster && targets.get(postgresCluster.namespace);
+    if (postgresCluster && !target && !isListed && !isPlatform(postgresCluster)) return [];
+    const mayBeFiltered =
+      excludesType(order, postgresClusters) || Boolean(order.includedResources ?? order.labelSelector);
+    if (postgresCluster && target && !mayBeFiltered) {
+      const isInTheWay =
+        (await kube.get(postgresClusters, { namespace: target, name: postgresCluster.name })) ??
+        (target === postgresCluster.namespace && (await drivers.rdsCluster.originOf(name)));
+      // Otherwise its restored PostgresCluster starts from the snapshot.
+      if (!isInTheWay) return [];
+    }
+    const suffix = digestOf([id, snapshot.id]).slice(0, RESTORED_ID_LENGTH);
+    return [{ snapshot, name: `${name.slice(0, 30).replace(/-+$/, '')}${RESTORED_INFIX}${suffix}` }];
+  });
+  return wanted.flat();
 }
 
 /** A drill makes no copy: that takes long, costs money, and would need the right to delete databases. */

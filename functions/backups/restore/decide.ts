@@ -9,7 +9,7 @@ import { DEFAULT_TIMEOUT, type Restore, type RestoreStatus } from './kind.js';
 import { describeCounts } from './report.js';
 import type { Begun, RestoreMemo, RestoreSituation } from './state.js';
 
-/** How long a drill's claims and pods may take. */
+/** How long a drill's claims and pods may take, and a restored issuer or database once Aurora is ready. */
 const READY_WITHIN = 10 * MINUTE;
 const DATABASE_POLL = 20 * SECOND;
 /** A plan holds no more claims than this, and the first few are enough to keep two updates apart. */
@@ -64,15 +64,17 @@ export function decideRestore(given: RestoreSituation): RestoreDecision {
 }
 
 /** The memo, with what time and the guardrails have decided. */
-function advanced({ resource, memo = {}, plans, deleting, now }: RestoreSituation): RestoreMemo {
+function advanced({ resource, seen, memo = {}, plans, deleting, now }: RestoreSituation): RestoreMemo {
   if (!memo.begun || memo.failure) return memo;
   const failed = (reason: string, message: string) => ({ ...memo, failure: { reason, message } });
   if (deleting) return failed('Deleted', 'It was deleted before it had finished.');
   if (memo.startedAt) {
     const deadline = deadlineOf(resource, memo.startedAt);
     const why = memo.progress?.wait ? ` ${memo.progress.wait.why}` : '';
-    return deadline <= now
-      ? failed('TimedOut', `It had not finished by its timeout, at ${timestamp(deadline)}.${why}`)
+    if (deadline <= now)
+      return failed('TimedOut', `It had not finished by its timeout, at ${timestamp(deadline)}.${why}`);
+    return seen.notReady.some(({ state }) => state === 'provisioning')
+      ? { ...memo, provisioningAt: now.getTime() }
       : memo;
   }
   if (plans?.run?.state.reason === 'Rejected') return failed('Rejected', plans.run.state.message);
@@ -120,7 +122,13 @@ function nextMove({ seen, memo = {}, deleting, now }: RestoreSituation): Move {
       message: `It waits for the database ${open.map(([name]) => name).join(', ')}.`,
       wakeAt: after(now, DATABASE_POLL),
     };
-  const waited = now.getTime() - progress.doneAt;
-  if (seen.unready.length === 0 || waited >= READY_WITHIN) return finish;
-  return { message: seen.unready[0] ?? '', wakeAt: after(now, Math.max(SECOND, waited / 10)) };
+  const provisioning = seen.notReady.find(({ state }) => state === 'provisioning');
+  if (provisioning) return { message: provisioning.message, wakeAt: after(now, DATABASE_POLL) };
+  const waited = now.getTime() - (memo.provisioningAt ?? progress.doneAt);
+  const [message] = [
+    ...seen.unready,
+    ...seen.notReady.flatMap((each) => (each.state === 'starting' ? each.message : [])),
+  ];
+  if (!message || waited >= READY_WITHIN) return finish;
+  return { message, wakeAt: after(now, Math.max(SECOND, waited / 10)) };
 }

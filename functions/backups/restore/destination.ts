@@ -1,6 +1,6 @@
 import type { Writers } from '../../../shared/engine/reconciler.js';
 import { type KubeClient, metadataOnly, type Page } from '../../../shared/kube/client.js';
-import { discover, resourceNameOf } from '../../../shared/kube/discovery.js';
+import { discover, isSameType, resourceNameOf } from '../../../shared/kube/discovery.js';
 import { isForbidden, isNotFound } from '../../../shared/kube/errors.js';
 import {
   apiGroupOf,
@@ -11,7 +11,9 @@ import {
   type ResourceType,
 } from '../../../shared/kube/objects.js';
 import { FIELD_MANAGER } from '../../../shared/names.js';
+import { SECOND } from '../../../shared/time/duration.js';
 import { PLATFORM_USER } from '../names.js';
+import { Setback } from './setbacks.js';
 import type { AnyObject } from './shapes.js';
 
 /** With more objects of a type than this, each is looked for before it is created. */
@@ -69,9 +71,14 @@ export class Destination {
     return this.kube.get(type as ResourceType<AnyObject>, name).catch(nothingIfHidden);
   }
 
-  async may(verb: 'create' | 'patch', type: ResourceType, namespace?: string): Promise<boolean> {
+  async may(
+    verb: 'create' | 'patch',
+    type: ResourceType,
+    namespace?: string,
+    subresource?: 'status',
+  ): Promise<boolean> {
     if (this.user === PLATFORM_USER) return true;
-    const resourceAttributes = { verb, namespace, group: apiGroupOf(type), resource: type.plural };
+    const resourceAttributes = { verb, namespace, group: apiGroupOf(type), resource: type.plural, subresource };
     const { status } = await this.once(JSON.stringify(resourceAttributes), () =>
       this.kube.request<{ status: { allowed: boolean } }>({
         method: 'POST',
@@ -85,7 +92,7 @@ export class Destination {
   /** Those of the owners that are there, with the uids that they now have. A wrong uid would get the object collected. */
   async relinked(owners: OwnerReference[], namespace: string | undefined, tier: number): Promise<OwnerReference[]> {
     if (owners.length === 0) return [];
-    const { types } = await this.once(`types ${tier}`, () => discover(this.kube, ['get']));
+    const { types } = await this.served(tier);
     const found = owners.map(async (owner) => {
       const type = types.find((each) => each.kind === owner.kind && apiGroupOf(each) === apiGroupOf(owner));
       const name = { namespace, name: owner.name };
@@ -93,6 +100,35 @@ export class Destination {
       return uid ? [{ ...owner, uid }] : [];
     });
     return (await Promise.all(found)).flat();
+  }
+
+  /** Throws while the kind is not served, as just after its CRD has been created. A dry run has created none. */
+  async hasStatusSubresource(type: ResourceType, tier: number, isDryRun = false): Promise<boolean> {
+    const { types, withStatus } = await this.served(tier);
+    if (types.some((each) => isSameType(each, type))) return withStatus.has(`${type.apiVersion}/${type.plural}`);
+    if (isDryRun) return true;
+    this.answers.delete(`types ${tier}`);
+    throw new Setback('the cluster does not serve its kind. Install its CRD, and restore again', 20 * SECOND);
+  }
+
+  /** A merge patch that needs the same uid, and not the same version. */
+  async mergeInto(
+    type: ResourceType,
+    { metadata }: KubeObject,
+    patch: { metadata?: object; status?: object },
+    subresource?: 'status',
+  ): Promise<void> {
+    await this.kube.request({
+      method: 'PATCH',
+      path: pathOf(type, metadata) + (subresource ? `/${subresource}` : ''),
+      headers: { 'content-type': 'application/merge-patch+json' },
+      body: { ...patch, metadata: { ...patch.metadata, uid: metadata.uid } },
+    });
+  }
+
+  /** Each tier can bring new kinds. */
+  private served(tier: number): ReturnType<typeof discover> {
+    return this.once(`types ${tier}`, () => discover(this.kube, ['get']));
   }
 
   private async uidOf(type: ResourceType, name: ObjectName): Promise<string | undefined> {

@@ -5,6 +5,7 @@ import type { Work } from '../../../shared/engine/work.js';
 import { namespaces } from '../../../shared/kube/builtins.js';
 import { timestamp } from '../../../shared/time/clock.js';
 import { SECOND } from '../../../shared/time/duration.js';
+import { counted } from '../../../shared/words.js';
 import { PLATFORM_USER } from '../names.js';
 import { firstLines, firstOf } from '../outcome.js';
 import { unpin } from '../pins.js';
@@ -12,6 +13,7 @@ import type { Site } from '../ports.js';
 import { digestOfRestore } from './begin.js';
 import { accountOfDatabases } from './databases.js';
 import { clearingOf, deleteOfDrill } from './drill-clearing.js';
+import type { Order } from './kind.js';
 import type { Progress } from './objects.js';
 import {
   countsOf,
@@ -24,12 +26,21 @@ import {
   REPORT_FILE,
 } from './report.js';
 import type { RestoreMemo, RestoreSituation } from './state.js';
+import { Transforms } from './transforms.js';
 
 const MAX_DETAILS = 100;
+
+function conflictsOf(count: number, { existingResourcePolicy }: Order): string {
+  const remedy = existingResourcePolicy
+    ? "A restore overwrites neither what other namespaces share nor a cluster's id, so change that by hand."
+    : 'To overwrite, restore with --existing-resource-policy update. To accept that, give none.';
+  return `The cluster has ${counted(count, 'object')} that the backup has otherwise. ${remedy}`;
+}
 
 function outcomeOf(
   { resource: { spec }, seen, memo = {}, now }: RestoreSituation,
   lines: Line[],
+  unused: string[],
   databases: { lines: string[]; problems: string[] },
 ): Outcome {
   const { begun, startedAt, failure } = memo;
@@ -40,22 +51,25 @@ function outcomeOf(
     ...(begun?.problems ?? []),
     ...databases.problems,
     ...seen.unready,
+    ...seen.notReady.map(({ message }) => message),
+    ...(counts.conflict && spec.existingResourcePolicy !== 'none' ? [conflictsOf(counts.conflict, spec)] : []),
   ];
   const faults = [
     ...lines
-      .filter(({ result }) => result === 'fail')
-      .map((line) => `${describeLine(line).replace(/^fail /, 'Failed: ')}.`),
+      .filter(({ result, isLoss }) => result === 'fail' || isLoss)
+      .map((line) => `${describeLine(line).replace(/^\w+ /, 'Failed: ')}.`),
     ...problems,
   ];
   const restoreTime =
     startedAt && !failure && !spec.dryRun ? `${Number(((now.getTime() - startedAt) / SECOND).toFixed(1))}s` : undefined;
 
+  const warnings = [...unused.map((entry) => `The entry ${entry} matched nothing.`), ...(begun?.warnings ?? [])];
   const drill = `The drill ${faults.length > 0 ? 'failed' : 'passed'} after ${restoreTime}, ${begun?.runsPods ? 'with its pods' : 'and started no pod'}.`;
   const message = [
     failure?.message ?? (spec.drill ? drill : spec.dryRun && 'A dry run, which changed nothing.'),
     failure && !memo.progress ? 'Nothing was written.' : `Objects: ${describeCounts(counts, spec.dryRun)}.`,
     faults.length > 0 && firstOf(faults),
-    begun?.warnings[0],
+    warnings[0],
   ];
   const phase = failure ? 'Failed' : faults.length > 0 ? 'PartiallyFailed' : 'Completed';
   return {
@@ -69,7 +83,7 @@ function outcomeOf(
     details: firstLines(lines.map(describeLine), MAX_DETAILS),
     databases: firstLines(databases.lines),
     problems: firstLines(problems),
-    warnings: firstLines(begun?.warnings ?? []),
+    warnings: firstLines(warnings),
   };
 }
 
@@ -86,15 +100,17 @@ export async function finish(
   const progress = memo.progress && (await folder.read<Progress>(memo.progress.file));
   const databases = memo.verified?.isWhole ? await accountOfDatabases(situation, drivers) : { lines: [], problems: [] };
   const lines = gravestFirst(progress?.lines ?? []);
-  let outcome: Outcome = { ...outcomeOf(situation, lines, databases), report: folder.prefix + REPORT_FILE };
+  const unused = memo.progress?.doneAt ? Transforms.unusedOf(resource.spec, progress?.used ?? {}) : [];
+  let outcome: Outcome = { ...outcomeOf(situation, lines, unused, databases), report: folder.prefix + REPORT_FILE };
 
   if (begun && resource.spec.drill) {
     await work.chores.put(clearingOf(resource, begun, now));
     await deleteOfDrill(write.actingAs(PLATFORM_USER), namespaces, begun.id);
   }
   if (begun) await unpin(repository.folderOf(begun.backup), digestOfRestore(resource));
+  const { uid: namespaceUid } = await write.tenureOf(resource.metadata.namespace);
   // One that was deleted has not finished, and may be applied again.
-  if (!deleting && !(await folder.writeOnce(REPORT_FILE, { outcome, lines } satisfies Report)))
+  if (!deleting && !(await folder.writeOnce(REPORT_FILE, { namespaceUid, outcome, lines } satisfies Report)))
     outcome = (await folder.read<Report>(REPORT_FILE))?.outcome ?? outcome;
   await folder.removeWork((await folder.files()).keys());
   await work.remember({ outcome });

@@ -14,12 +14,15 @@ import { guardrailsSchema } from '../../../shared/engine/plans/guardrail-fields.
 import { planStatusSchema } from '../../../shared/engine/plans/report.js';
 import { filterFields, lines, ONLY_PLATFORM } from '../fields.js';
 import { ENDINGS } from '../outcome.js';
+import { transformFields } from './transform-fields.js';
 
 export const DEFAULT_TIMEOUT = '4h';
 
 export const orderSchema = z.object({
   backupName: objectName().optional().describe('It is looked for in the bucket, so its object need not exist.'),
-  scheduleName: objectName().optional().describe("For that schedule's newest good backup."),
+  scheduleName: objectName()
+    .optional()
+    .describe("For that schedule's newest backup that is whole for the namespaces asked for."),
   from: z
     .object({
       cluster: matching(/^[a-z0-9][a-z0-9-]*$/, 40, "must be a cluster's alias")
@@ -38,12 +41,16 @@ export const orderSchema = z.object({
   existingResourcePolicy: z
     .enum(['none', 'update'])
     .optional()
-    .describe('Default none, which leaves what exists. With update, the restore is a plan, and obeys the guardrails.'),
+    .describe(
+      'By default an object that exists and differs is left, and the restore is PartiallyFailed. none accepts that. With update, the restore is a plan, and obeys the guardrails.',
+    ),
   restorePVs: z.boolean().optional().describe('Default true. With false, claims are made empty.'),
   restoreDatabases: z
     .boolean()
     .optional()
-    .describe('Default true, unless filters choose only a part. Each is made beside its original, under a new name.'),
+    .describe(
+      'Whether to make a copy of each database beside its original. Default: of those that the Backup lists, unless filters choose only a part. Either value accepts a PostgresCluster that keeps its present data.',
+    ),
   zoneMapping: z
     .record(z.string(), z.string().max(64))
     .meta({ maxProperties: 16 })
@@ -56,6 +63,14 @@ export const orderSchema = z.object({
     })
     .optional()
     .describe(`${ONLY_PLATFORM} For RDS copies, in place of their originals' network.`),
+  restoreStatus: z
+    .object({
+      includedResources: filterFields.includedResources.describe('Kinds, as kubectl takes them. Default none.'),
+      excludedResources: filterFields.excludedResources,
+    })
+    .optional()
+    .describe('The kinds whose status subresource is restored too.'),
+  ...transformFields,
   dryRun: z.boolean().optional().describe('List what it would create, skip and find in conflict, and change nothing.'),
   drill: z.boolean().optional().describe('Restore into scratch namespaces, compare, and remove them.'),
   timeout: duration('1m').optional().describe(`When to give up. Default ${DEFAULT_TIMEOUT}.`),
@@ -98,7 +113,7 @@ export const restores = defineKind({
         update: count('Changed to what the backup has.'),
         skip: count('There already and the same, or not for restoring.'),
         conflict: count('There already and different, and left so.'),
-        leftOut: count('Beyond the rights of edit, or unsafe in a drill.'),
+        leftOut: count('Beyond the rights of edit, bound to the source cluster, or unsafe in a drill.'),
         fail: count('Rejected, or without its data.'),
       })
       .optional()

@@ -1,21 +1,18 @@
-import type { Chunk } from '../../../shared/backups/manifest.js';
-import { drainConcurrently } from '../../../shared/collections.js';
+import { drainConcurrently, mapConcurrently } from '../../../shared/collections.js';
 import type { Work } from '../../../shared/engine/work.js';
-import { claims, crds, namespaces } from '../../../shared/kube/builtins.js';
+import { claims, namespaces } from '../../../shared/kube/builtins.js';
 import { isSameType, resourceNameOf, type ServedType } from '../../../shared/kube/discovery.js';
-import { isPlatform } from '../../../shared/ownership.js';
 import { SECOND } from '../../../shared/time/duration.js';
-import { CLAIM_USERS, usesClaim } from '../claim-use.js';
-import { excludesType, includesClusterResources, includesObject, includesType } from '../filters.js';
+import { postgresClusters, postgresDatabases } from '../../postgres/definition.js';
 import type { Census } from './destination.js';
-import { isTerm } from './drill.js';
 import type { Job } from './job.js';
 import { Placer } from './placer.js';
 import type { Line } from './report.js';
+import { Selection } from './selection.js';
 import { judgeError, Setback } from './setbacks.js';
 import type { AnyObject } from './shapes.js';
-import { isNeverRestored } from './skips.js';
 import { TIER_COUNT, tierOf } from './tiers.js';
+import { Transforms } from './transforms.js';
 
 const AT_ONCE = 8;
 
@@ -40,6 +37,8 @@ export interface Progress {
   deferred: Deferred[];
   census: Census;
   lines: Line[];
+  /** The mappings and patches that have matched something. */
+  used?: Record<string, true>;
 }
 
 export const noProgress = (): Progress => ({
@@ -50,13 +49,17 @@ export const noProgress = (): Progress => ({
   lines: [],
 });
 
+const isLostStore = ({ result, resource }: Line): boolean =>
+  result === 'fail' && [claims, postgresClusters, postgresDatabases].some((type) => resourceNameOf(type) === resource);
+
 type Entry = Position & { type: ServedType; object: AnyObject; since?: number };
 
 /** Takes the archive's objects through the tiers, for one slice of time. */
 export class ObjectRestorer {
+  private readonly selection: Selection;
   private readonly placer: Placer;
+  private readonly lostStores: Line[];
   private hasMoved = false;
-  private claimUsers?: AnyObject[];
   private opened?: { chunk: number; objects: AnyObject[] };
 
   constructor(
@@ -64,9 +67,9 @@ export class ObjectRestorer {
     private readonly progress: Progress,
     private readonly work: Work,
   ) {
-    this.placer = new Placer(job, () =>
-      progress.lines.filter(({ result, resource }) => result === 'fail' && resource === claims.plural),
-    );
+    this.selection = new Selection(job);
+    this.lostStores = progress.lines.filter(isLostStore);
+    this.placer = new Placer(job, this.selection, new Transforms(job.order, (progress.used ??= {})), this.lostStores);
   }
 
   /** Gives what it has to wait for, if anything. */
@@ -79,7 +82,31 @@ export class ObjectRestorer {
       if (first && first.at > work.clock().getTime()) return { until: first.at, why: first.why };
       if (!first) Object.assign(progress, { tier: progress.tier + 1, next: { chunk: 0, index: 0 } });
     }
+    progress.lines.push(...(await this.unmetNeeds()));
     return 'done';
+  }
+
+  /** The cluster-scoped objects that the namespaces need, and that are neither there nor accounted for. */
+  private async unmetNeeds(): Promise<Line[]> {
+    const { order, destination } = this.job;
+    const classes = new Map(Object.entries(order.storageClassMapping ?? {}));
+    const needs = new Map(
+      this.selection.needs.map((need) => {
+        const name = (need.type.kind === 'StorageClass' && classes.get(need.name)) || need.name;
+        return [`${resourceNameOf(need.type)} ${name}`, { ...need, name }];
+      }),
+    );
+    for (const { resource, name } of this.progress.lines) needs.delete(`${resource} ${name}`);
+    const unmet = await mapConcurrently(
+      [...needs.values()],
+      AT_ONCE,
+      async ({ namespace, type, name }): Promise<Line[]> => {
+        const remark = `the namespace ${namespace} needs it, and the cluster lacks it. Ask the platform team to create it`;
+        const isThere = await destination.platform.get(type, { name });
+        return isThere ? [] : [{ result: 'fail', resource: resourceNameOf(type), name, remark }];
+      },
+    );
+    return unmet.flat();
   }
 
   private isOver(): boolean {
@@ -92,15 +119,18 @@ export class ObjectRestorer {
     const { chunks } = job.archive.manifest;
     for (; progress.next.chunk < chunks.length; progress.next = { chunk: progress.next.chunk + 1, index: 0 }) {
       const chunk = chunks[progress.next.chunk];
-      if (!chunk?.type || tierOf(chunk.type, job.order.drill) !== progress.tier || !this.wantsAnyOf(chunk, chunk.type))
+      if (
+        !chunk?.type ||
+        tierOf(chunk.type, job.order.drill) !== progress.tier ||
+        !this.selection.wantsAnyOf(chunk, chunk.type)
+      )
         continue;
       const objects = await this.open(progress.next.chunk);
       for (const object of objects.slice(progress.next.index)) {
         if (this.isOver()) return;
         const entry = { ...progress.next, type: chunk.type, object: object };
         progress.next.index += 1;
-        if (this.wants(chunk.type, entry.object) || (await this.isUsedBySelected(chunk.type, entry.object)))
-          yield entry;
+        if (await this.selection.wants(chunk.type, object)) yield entry;
       }
     }
 
@@ -125,43 +155,6 @@ export class ObjectRestorer {
     return this.opened?.objects ?? [];
   }
 
-  private wantsAnyOf(chunk: Chunk, type: ServedType): boolean {
-    const { order, origin, targets } = this.job;
-    if (isNeverRestored(type)) return false;
-    const isIncluded = includesType(order, type) || (order.drill === true && isTerm(type));
-    if (type.namespaced) return isIncluded && chunk.namespaces.some((name) => targets.has(name));
-    if (order.drill || !isPlatform(origin)) return order.drill === true && isSameType(type, namespaces);
-    if (isSameType(type, namespaces)) return true;
-    if (isSameType(type, crds)) return order.includeClusterResources !== false && !excludesType(order, type);
-    return includesClusterResources(order) && includesType(order, type);
-  }
-
-  private wants(type: ServedType, object: AnyObject): boolean {
-    const { order, targets, archive } = this.job;
-    const { namespace, name } = object.metadata;
-    if (isSameType(type, namespaces)) return targets.has(name);
-    if (order.drill && isTerm(type)) return targets.has(namespace ?? '');
-    const isNeeded = (chunk: Chunk) =>
-      chunk.type && resourceNameOf(chunk.type) === name && this.wantsAnyOf(chunk, chunk.type);
-    if (isSameType(type, crds) && archive.manifest.chunks.some(isNeeded)) return true;
-    return (
-      includesObject(order, object) &&
-      (namespace ? targets.has(namespace) : includesClusterResources(order) && includesType(order, type))
-    );
-  }
-
-  private async isUsedBySelected(type: ServedType, { metadata }: AnyObject): Promise<boolean> {
-    const { order, targets, archive } = this.job;
-    if (!order.labelSelector || !isSameType(type, claims) || !targets.has(metadata.namespace ?? '')) return false;
-    if (!this.claimUsers) {
-      const selected: AnyObject[] = [];
-      for (const each of CLAIM_USERS)
-        for await (const user of archive.allOf(each)) if (includesObject(order, user)) selected.push(user);
-      this.claimUsers = selected;
-    }
-    return this.claimUsers.some((user) => usesClaim(user, metadata));
-  }
-
   private async attempt({ type, object, since, ...position }: Entry): Promise<void> {
     const { progress, job, work } = this;
     let verdict = await this.placer
@@ -184,6 +177,8 @@ export class ObjectRestorer {
         return void progress.deferred.push({ ...deferred, tier: progress.tier, at, since: since ?? now });
       verdict = { result: 'fail', remark: message };
     }
-    progress.lines.push({ ...verdict, ...line });
+    const result = { ...verdict, ...line };
+    progress.lines.push(result);
+    if (isLostStore(result)) this.lostStores.push(result);
   }
 }

@@ -1,85 +1,126 @@
-import { claims, namespaces, serviceAccounts, services } from '../../../shared/kube/builtins.js';
-import { isSameType } from '../../../shared/kube/discovery.js';
+import { claims, clusterRoleBindings, namespaces, services } from '../../../shared/kube/builtins.js';
+import { isSameType, resourceNameOf, type ServedType } from '../../../shared/kube/discovery.js';
 import { isConflict, isInvalid } from '../../../shared/kube/errors.js';
-import { mergePatch } from '../../../shared/kube/merge-patch.js';
-import {
-  controllerOf,
-  type ObjectName,
-  type OwnerReference,
-  pathOf,
-  type ResourceType,
-} from '../../../shared/kube/objects.js';
-import { usesClaim } from '../claim-use.js';
+import type { OwnerReference, ResourceType } from '../../../shared/kube/objects.js';
+import { mayCarryData } from '../carriers.js';
+import { namespaceOfSubject } from '../subjects.js';
 import { awaitBackends } from './backends.js';
 import { Claims } from './claims.js';
 import { cleaned, withoutAddress, withoutNodePorts } from './clean.js';
-import { essenceOf, firstDifference, firstLoss } from './compare.js';
+import { firstLoss } from './compare.js';
 import { forDrill, isCreatedInDrill, isTerm, whyLeftOutOfDrill } from './drill.js';
+import { reconcileExisting } from './existing.js';
+import { inheriting, isRestoredIssuer, passOn } from './inheritance.js';
 import type { Job } from './job.js';
+import { Postgres } from './postgres.js';
 import { ReplicaSets } from './replica-sets.js';
-import type { Verdict } from './report.js';
+import { beyondEdit, type Line, type Verdict } from './report.js';
 import { Scratch } from './scratch.js';
+import type { Selection } from './selection.js';
 import { Setback } from './setbacks.js';
-import type { AnyObject, Wanted } from './shapes.js';
+import type { AnyObject, Item, Wanted } from './shapes.js';
 import { REMADE, whySkipped } from './skips.js';
+import { whyBoundToSource } from './source-bound.js';
+import { Statuses } from './statuses.js';
 import { tierNamed } from './tiers.js';
-
-const BEYOND_EDIT: Verdict = { result: 'leftOut', remark: 'the role edit may not write it' };
-
-/** One object on its way. */
-interface Item {
-  type: ResourceType;
-  original: AnyObject;
-  wanted: Wanted;
-  /** The tier that is being restored. */
-  tier: number;
-}
+import type { Transforms } from './transforms.js';
 
 /** Restores single objects. Each can be tried any number of times. */
 export class Placer {
   private readonly claims: Claims;
+  private readonly postgres: Postgres;
   private readonly replicaSets: ReplicaSets;
   private readonly scratch: Scratch;
+  private readonly statuses: Statuses;
 
   constructor(
     private readonly job: Job,
-    /** Those that have failed so far. */
-    private readonly lostClaims: () => ObjectName[],
+    private readonly selection: Selection,
+    private readonly transforms: Transforms,
+    /** The claims and databases that have failed so far. */
+    private readonly lostStores: Line[],
   ) {
-    [this.claims, this.replicaSets, this.scratch] = [new Claims(job), new ReplicaSets(job), new Scratch(job)];
+    [this.claims, this.postgres, this.statuses] = [new Claims(job), new Postgres(job), new Statuses(job)];
+    [this.replicaSets, this.scratch] = [new ReplicaSets(job), new Scratch(job)];
   }
 
-  async place(type: ResourceType, original: AnyObject, tier: number): Promise<Verdict> {
-    const { order, targets, begun } = this.job;
-    if (order.drill && isTerm(type)) {
-      const verdict = await this.scratch.place(type, original);
-      if (verdict) return verdict;
-    }
-    const skip = whySkipped(type, original);
-    if (skip) return { result: 'skip', remark: skip };
-    const unsafe = order.drill && whyLeftOutOfDrill(type, original);
-    if (unsafe) return { result: 'leftOut', remark: unsafe };
+  async place(type: ServedType, original: AnyObject, tier: number): Promise<Verdict> {
+    const { order, begun } = this.job;
+    const early = await this.verdictWithoutWriting(type, original);
+    if (early) return early;
 
-    const plain = cleaned(type, original, targets);
+    const isOnlyNeeded = !type.namespaced && !isSameType(type, namespaces) && !this.selection.isNamed(type, original);
+    const hasOrdinaryStatus = await this.statuses.isOrdinaryField(type, tier);
+    const plain = this.plainOf(type, original, { isOnlyNeeded, hasOrdinaryStatus });
+    // The platform makes a drill's terms, so its author must have no say in them.
+    const { wanted, remark } = order.drill && isTerm(type) ? { wanted: plain } : this.transforms.apply(type, plain);
     if (type.kind === 'ReplicaSet') {
-      if (await this.replicaSets.isLeftToController(original, plain)) return { result: 'skip', remark: REMADE };
+      if (await this.replicaSets.isLeftToController(original, wanted)) return { result: 'skip', remark: REMADE };
       await this.replicaSets.awaitStable(original, tier);
     }
-    const item = { type, original, tier, wanted: order.drill ? forDrill(type, plain, begun) : plain };
-    const [verdict, actual] = await this.put(item);
-    return isSameType(type, claims) ? this.claims.verdictOn(original, verdict, actual) : verdict;
+    const item = {
+      type,
+      original,
+      tier,
+      isOnlyNeeded,
+      hasOrdinaryStatus,
+      wanted: order.drill ? forDrill(type, wanted, begun) : wanted,
+    };
+    const [placed, actual] = await this.put(item);
+    const verdict = isSameType(type, claims)
+      ? this.claims.verdictOn(original, placed, order.dryRun && placed.result === 'create' ? undefined : actual)
+      : this.postgres.verdictOn(item, placed, actual);
+    if (verdict.result !== 'create' && verdict.result !== 'update') return verdict;
+    return {
+      ...verdict,
+      remark: [remark, verdict.remark].filter(Boolean).join('; ') || undefined,
+      isAwaited: verdict.isAwaited ?? (isRestoredIssuer(wanted) || undefined),
+    };
   }
 
-  private async put(item: Item): Promise<[Verdict, AnyObject?]> {
+  private async verdictWithoutWriting(type: ServedType, original: AnyObject): Promise<Verdict | undefined> {
+    const { drill } = this.job.order;
+    const term = drill && isTerm(type) ? await this.scratch.place(type, original) : undefined;
+    if (term) return term;
+    const skip = whySkipped(type, original) ?? (this.postgres.isMadeAgain(type, original) && REMADE);
+    if (skip) return { result: 'skip', remark: skip };
+    if (drill) await this.postgres.checkSnapshot(type, original);
+    const unsafe =
+      (drill ? whyLeftOutOfDrill(type, original) : undefined) ?? whyBoundToSource(type, original, this.job);
+    return unsafe ? { result: 'leftOut', remark: unsafe } : undefined;
+  }
+
+  private plainOf(
+    type: ServedType,
+    original: AnyObject,
+    terms: Pick<Item, 'isOnlyNeeded' | 'hasOrdinaryStatus'>,
+  ): Wanted {
+    const { targets } = this.job;
+    // A binding that comes along for one namespace must grant nothing to anyone else.
+    const isBinding = terms.isOnlyNeeded && isSameType(type, clusterRoleBindings);
+    const subjects = original.subjects?.filter((each) => !isBinding || targets.has(namespaceOfSubject(each) ?? ''));
+    const plain = inheriting(type, original, cleaned(type, { ...original, subjects }, targets));
+    return terms.hasOrdinaryStatus ? { ...plain, status: original.status } : plain;
+  }
+
+  /** Gives the object too: as it is, or in a dry run as it would be. */
+  private async put(given: Item): Promise<[Verdict, Wanted?]> {
     const { order, destination } = this.job;
-    const { type, wanted } = item;
-    const existing = await destination.existing(type, wanted.metadata);
-    if (existing) return [await this.meet(item, existing), existing];
+    const { type } = given;
+    const { namespace } = given.wanted.metadata;
+    const existing = await destination.existing(type, given.wanted.metadata);
+    if (existing) return [await this.meet(given, existing), existing];
     const isGiven = order.drill && isTerm(type);
-    if (!isGiven && !(await destination.may('create', type, wanted.metadata.namespace))) return [BEYOND_EDIT];
-    if (isSameType(type, claims)) await this.claims.check(item.original);
-    if (type.kind === 'StatefulSet') await this.awaitData(wanted);
-    if (order.dryRun) return [{ result: 'create' }];
+    if (!isGiven && !(await destination.may('create', type, namespace))) return [beyondEdit(type)];
+    if (this.statusOf(given) && !(await destination.may('patch', type, namespace, 'status')))
+      throw new Setback(
+        'it is held back, since the role edit may not write its status. Ask the platform team to restore it',
+        0,
+      );
+    if (isSameType(type, claims)) await this.claims.check(given);
+    await this.requireData(given);
+    const item = { ...given, wanted: await this.postgres.withItsData(given) };
+    if (order.dryRun) return [{ result: 'create' }, item.wanted];
 
     try {
       const created = await this.create(item);
@@ -87,10 +128,14 @@ export class Placer {
     } catch (error) {
       // Some refusals come before the server has looked whether the name is taken.
       const found =
-        error instanceof Setback ? undefined : await destination.get(type, wanted.metadata).catch(() => undefined);
+        error instanceof Setback ? undefined : await destination.get(type, item.wanted.metadata).catch(() => undefined);
       if (!found || (destination.isOwnWork(found) && !isConflict(error))) throw error;
       return [await this.meet(item, found), found];
     }
+  }
+
+  private statusOf({ type, original, hasOrdinaryStatus }: Item): object | undefined {
+    return hasOrdinaryStatus ? undefined : this.statuses.toRestore(type, original);
   }
 
   private async create(item: Item): Promise<AnyObject> {
@@ -98,17 +143,18 @@ export class Placer {
     const { type, original } = item;
     await awaitBackends(type, item.wanted, this.job);
     const provided = isSameType(type, claims) ? await this.claims.provide(original, item.wanted) : item.wanted;
+    const manifest = this.statusOf(item) ? this.statuses.paused(type, provided) : provided;
     const ownerReferences = await this.ownersOf(item);
     const managedFields = destination.signatureFor(type);
-    const wanted = { ...provided, metadata: { ...provided.metadata, ownerReferences, managedFields } };
+    const wanted = { ...manifest, metadata: { ...manifest.metadata, ownerReferences, managedFields } };
 
     const kube = order.drill && isTerm(type) ? destination.platform : destination.kube;
-    const send = (manifest: Wanted) =>
-      kube.create(type as ResourceType<AnyObject>, manifest, { isDryRun: order.drill && !isCreatedInDrill(type) });
+    const send = (object: Wanted) =>
+      kube.create(type as ResourceType<AnyObject>, object, { isDryRun: order.drill && !isCreatedInDrill(type) });
     if (!isSameType(type, services)) return send(wanted);
     // Its address and its ports may have been given to another since.
-    const orElse = (manifest: Wanted) => (error: unknown) =>
-      isInvalid(error) ? send(manifest) : Promise.reject(error as Error);
+    const orElse = (object: Wanted) => (error: unknown) =>
+      isInvalid(error) ? send(object) : Promise.reject(error as Error);
     return send(wanted)
       .catch(orElse(withoutAddress(wanted)))
       .catch(orElse(withoutNodePorts(withoutAddress(wanted))));
@@ -123,11 +169,11 @@ export class Placer {
     );
   }
 
-  /** Gives what it has created its owners, and its fields back to those who had applied them. */
+  /** Gives what it has created its owners and its status, and its fields back to those who had applied them. */
   private async complete(item: Item, created: AnyObject): Promise<Verdict> {
     const { order, destination } = this.job;
     const { type, original, wanted, tier } = item;
-    const loss = firstLoss(wanted, { ...created, status: undefined })?.join('.');
+    const loss = firstLoss(wanted, created)?.join('.');
     if (order.drill)
       return loss
         ? { result: 'fail', remark: `it came back with another ${loss}` }
@@ -146,11 +192,10 @@ export class Placer {
       await destination.kube.patch(type, created.metadata, { metadata: { ownerReferences: [...present, ...missing] } });
     // Otherwise a field that leaves Git after the restore would never leave the object.
     const managedFields = original.metadata.managedFields?.filter(({ subresource }) => !subresource);
-    if (managedFields?.some(({ operation }) => operation === 'Apply')) {
-      const headers = { 'content-type': 'application/merge-patch+json' };
-      const body = { metadata: { uid: created.metadata.uid, managedFields } };
-      await destination.kube.request({ method: 'PATCH', path: pathOf(type, created.metadata), headers, body });
-    }
+    const status = this.statusOf(item);
+    if (status) await this.statuses.restore(type, status, wanted, created);
+    if (managedFields?.some(({ operation }) => operation === 'Apply'))
+      await destination.mergeInto(type, created, { metadata: { managedFields } });
     const remarks = [
       loss && `it came back with another ${loss}`,
       lost && `its owner ${lost.kind} ${lost.name} is not there`,
@@ -159,46 +204,29 @@ export class Placer {
   }
 
   private async meet(item: Item, existing: AnyObject): Promise<Verdict> {
-    const { order, destination, targets } = this.job;
-    const { type, original, wanted } = item;
-    if (destination.isOwnWork(existing) && !existing.metadata.deletionTimestamp) return this.complete(item, existing);
+    const { order, destination } = this.job;
     if (existing.metadata.deletionTimestamp) {
       if (order.dryRun) return { result: 'conflict', remark: 'it is being deleted' };
       throw new Setback('another of its name is still being deleted');
     }
-
-    const [present, desired] = [essenceOf(cleaned(type, existing, new Map())), essenceOf(wanted)];
-    const difference = firstDifference(present, desired)?.join('.');
-    if (!difference) return { result: 'skip', remark: 'it is there, and the same' };
-    if (
-      controllerOf(existing) &&
-      controllerOf(original) &&
-      type.apiVersion === 'apps/v1' &&
-      type.kind !== 'StatefulSet' &&
-      type.kind !== 'Deployment'
-    )
-      return { result: 'skip', remark: 'its controller has made it anew' };
-
-    // The cluster makes this one with each namespace, and is always first.
-    const isBlank =
-      isSameType(type, serviceAccounts) &&
-      wanted.metadata.name === 'default' &&
-      !existing.metadata.managedFields?.length;
-    // A copy must not turn what the whole cluster shares towards itself.
-    const isShared =
-      !type.namespaced && !isSameType(type, namespaces) && [...targets].some(([from, to]) => from !== to);
-    if (!isBlank && (order.existingResourcePolicy !== 'update' || isShared))
-      return { result: 'conflict', remark: `it differs in ${difference}` };
-    if (!(await destination.may('patch', type, wanted.metadata.namespace))) return BEYOND_EDIT;
-    if (!order.dryRun)
-      await destination.updater.patch(type, existing.metadata, mergePatch(present, desired) as Record<string, unknown>);
-    return isBlank ? { result: 'create' } : { result: 'update', remark: `it differed in ${difference}` };
+    if (destination.isOwnWork(existing)) return this.complete(item, existing);
+    await passOn(item, existing, this.job);
+    const verdict = await reconcileExisting(item, existing, this.job);
+    return item.hasOrdinaryStatus || item.isOnlyNeeded ? verdict : this.statuses.verdictOn(item, existing, verdict);
   }
 
-  /** It would make itself an empty claim, start on that, and keep a second restore out. */
-  private async awaitData(statefulSet: Wanted): Promise<void> {
-    for (const claim of this.lostClaims().filter((each) => usesClaim(statefulSet, each)))
-      if (!(await this.job.destination.get(claims, claim)))
-        throw new Setback(`it is held back, since it would start without the data of ${claim.name}`, 0);
+  /** A StatefulSet or an operator would make itself an empty claim, start on that, and keep a second restore out. */
+  private async requireData({ type, original }: Item): Promise<void> {
+    const { targets, destination } = this.job;
+    if (this.lostStores.length === 0 || !mayCarryData(type)) return;
+    for (const store of await this.selection.storesOf(original)) {
+      const name = { namespace: targets.get(store.namespace ?? ''), name: store.name };
+      const line = this.lostStores.find(
+        (each) =>
+          each.namespace === name.namespace && each.name === name.name && each.resource === resourceNameOf(store.type),
+      );
+      if (line && !(await destination.get(store.type, name)))
+        throw new Setback(`it is held back, since it would start without the data of ${store.name}`, 0);
+    }
   }
 }

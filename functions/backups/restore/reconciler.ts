@@ -3,11 +3,12 @@ import { defineReconciler, type Reader, type Reconciler, type Writers } from '..
 import type { Work } from '../../../shared/engine/work.js';
 import type { ObjectName } from '../../../shared/kube/objects.js';
 import { ownerOf } from '../../../shared/ownership.js';
-import { userOf } from '../names.js';
+import { PLATFORM_USER, userOf } from '../names.js';
 import { originOf } from '../origin.js';
 import { hasEnded } from '../outcome.js';
 import type { Ports } from '../ports.js';
 import { Archive } from './archive.js';
+import { awaitedAmong, notReadyAmong } from './awaited.js';
 import { begin, damageOf, folderOf, refusalOf } from './begin.js';
 import { inspectCopies, restoreDatabases } from './databases.js';
 import { decideRestore } from './decide.js';
@@ -37,13 +38,14 @@ export function restoreReconciler({ home }: Ports): Reconciler {
     read: Reader,
     { begun, verified, progress, outcome }: RestoreMemo = {},
   ): Promise<RestoreSeen> {
-    const nothing = { databases: {}, unready: [] };
+    const nothing = { databases: {}, unready: [], notReady: [] };
     if (!begun || !verified?.isWhole)
       return { ...nothing, refusal: begun || outcome ? undefined : refusalOf(restore, read.cluster) };
     const user = userOf(restore.metadata.namespace ?? '');
     return {
       databases: await inspectCopies(restore.spec, begun, drivers),
       unready: restore.spec.drill && progress?.doneAt ? await unreadyIn(begun, read.readingAs(user)) : [],
+      notReady: await notReadyAmong(progress?.awaited ?? [], read.readingAs(PLATFORM_USER), drivers),
     };
   }
 
@@ -68,8 +70,8 @@ export function restoreReconciler({ home }: Ports): Reconciler {
     needsCleanUp: ({ status }) => !hasEnded(status?.phase),
     repertoire: { actions: {}, checks: { restoreEnds } },
     actions: {
-      async beginRestore(_, { resource }, { cluster }, work) {
-        await work.remember(await begin(resource, cluster, repository, work));
+      async beginRestore(_, { resource }, write, work) {
+        await work.remember(await begin(resource, write, home, work));
       },
       verifyArchive: (_, { memo }, __, work) =>
         withArchive(memo, work, async (archive) => {
@@ -99,7 +101,7 @@ export function restoreReconciler({ home }: Ports): Reconciler {
           const job = {
             order: resource.spec,
             cluster: write.cluster,
-            ebs: drivers.volume,
+            drivers,
             origin,
             begun,
             targets,
@@ -114,6 +116,7 @@ export function restoreReconciler({ home }: Ports): Reconciler {
               file: await folder.setAside(progress),
               counts,
               doneAt,
+              awaited: doneAt && !resource.spec.dryRun ? awaitedAmong(progress.lines) : undefined,
               wait: typeof state === 'object' ? state : undefined,
             },
           };

@@ -1,5 +1,6 @@
 import type { Why } from '../../../shared/engine/reconciler.js';
-import { qualifiedName } from '../../../shared/kube/objects.js';
+import { isCustom } from '../../../shared/kube/discovery.js';
+import { qualifiedName, type ResourceType } from '../../../shared/kube/objects.js';
 import type { Ending } from '../outcome.js';
 import type { RestoreStatus } from './kind.js';
 
@@ -17,16 +18,29 @@ export interface Line {
   namespace?: string;
   name: string;
   remark?: string;
+  /** Of one that is left out: whether the application lacks something without it. */
+  isLoss?: boolean;
+  /** Whether the restore waits until it is Ready. */
+  isAwaited?: boolean;
 }
 
-export type Verdict = Pick<Line, 'result' | 'remark'>;
+export type Verdict = Pick<Line, 'result' | 'remark' | 'isLoss' | 'isAwaited'>;
 export type Counts = Partial<Record<Result, number>>;
 export type Outcome = Why & Omit<RestoreStatus, 'phase' | 'plan'> & { phase: Ending };
 
 export interface Report {
+  /** Of the Restore's namespace. */
+  namespaceUid?: string;
   outcome: Outcome;
   lines: Line[];
 }
+
+/** Quotas, limits and roles are the platform's to restore. A custom resource is the application's own. */
+export const beyondEdit = (type: ResourceType): Verdict => ({
+  result: 'leftOut',
+  remark: 'the role edit may not write it',
+  isLoss: isCustom(type) || undefined,
+});
 
 export const describeLine = ({ result, resource, namespace, name, remark }: Line): string =>
   `${result} ${resource} ${qualifiedName({ namespace, name })}${remark ? `: ${remark}` : ''}`;

@@ -1,3 +1,4 @@
+import type { ServedType } from '../../../shared/kube/discovery.js';
 import type { KubeObject, Manifest } from '../../../shared/kube/objects.js';
 
 /** An object of any kind, with the fields that a restore looks at in one kind or another. */
@@ -28,3 +29,16 @@ export interface ServiceRef {
 
 /** What is to be created. */
 export type Wanted = Manifest & Pick<AnyObject, 'type' | 'data' | 'spec' | 'subjects' | 'webhooks'>;
+
+/** One object on its way. */
+export interface Item {
+  type: ServedType;
+  original: AnyObject;
+  wanted: Wanted;
+  /** The tier that is being restored. */
+  tier: number;
+  /** Whether it is cluster-scoped, and comes only because a namespace needs it. */
+  isOnlyNeeded: boolean;
+  /** Whether its status is written with the rest of it. */
+  hasOrdinaryStatus: boolean;
+}

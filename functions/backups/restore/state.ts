@@ -2,6 +2,7 @@ import type { Origin } from '../../../shared/backups/layout.js';
 import type { Snapshot } from '../../../shared/backups/manifest.js';
 import type { Situation, Why } from '../../../shared/engine/reconciler.js';
 import type { CopyState } from '../snapshots/driver.js';
+import type { Awaited, NotReady } from './awaited.js';
 import type { Restore } from './kind.js';
 import type { Counts, Outcome } from './report.js';
 
@@ -12,6 +13,8 @@ export interface Begun {
   /** From the backup's namespaces to those that it restores into. */
   targets: Record<string, string>;
   databases: { snapshot: Snapshot; name: string }[];
+  /** Whether the backup was made in another cluster, or in an earlier one of this name. */
+  isFromAnotherCluster?: boolean;
   /** Whether a drill lets its copy run. */
   runsPods?: boolean;
   problems: string[];
@@ -24,7 +27,15 @@ export interface RestoreMemo {
   startedAt?: number;
   /** How many of the archive's chunks have been found sound. */
   verified?: { chunks: number; isWhole: boolean };
-  progress?: { file: string; counts: Counts; doneAt?: number; wait?: { until: number; why: string } };
+  progress?: {
+    file: string;
+    counts: Counts;
+    doneAt?: number;
+    awaited?: Awaited[];
+    wait?: { until: number; why: string };
+  };
+  /** When Aurora was last seen at work on a restored PostgresCluster. */
+  provisioningAt?: number;
   /** By the copy's name. */
   databases?: Record<string, { askedAt: number; failure?: string }>;
   /** Why it cannot go on. */
@@ -38,6 +49,8 @@ export interface RestoreSeen {
   databases: Record<string, CopyState>;
   /** What a drill still waits for. */
   unready: string[];
+  /** The resources that are still to bring their data back. */
+  notReady: NotReady[];
 }
 
 export type RestoreSituation = Situation<Restore, RestoreSeen, RestoreMemo>;

@@ -26,6 +26,9 @@ const TIERS = {
     'networkpolicies.networking.k8s.io',
     ...rbac('clusterrolebindings', 'rolebindings'),
   ],
+  // After their Secrets, and before the pods that must not start without them.
+  databaseClusters: ['postgresclusters.outrigger.dev'],
+  databases: ['postgresdatabases.outrigger.dev'],
   workloads: [
     'deployments.apps',
     'statefulsets.apps',
@@ -33,6 +36,8 @@ const TIERS = {
     'replicationcontrollers',
     'cronjobs.batch',
     'pods',
+    // Before the Kafka that they belong to.
+    'kafkanodepools.kafka.strimzi.io',
   ],
   // Custom resources come after their Secrets, which their operators would otherwise make anew.
   rest: [] as string[],

@@ -1,19 +1,22 @@
+import type { Summary } from '../../../shared/backups/repository.js';
 import { mergedOf } from '../../../shared/collections.js';
 import { readyOf } from '../../../shared/engine/conditions.js';
 import { type Decision, met, pending, stalled } from '../../../shared/engine/reconciler.js';
 import { digestOf } from '../../../shared/digest.js';
 import { earliest, timestamp } from '../../../shared/time/clock.js';
-import { parseDuration } from '../../../shared/time/duration.js';
-import { counted } from '../../../shared/words.js';
 import { hasEnded } from '../outcome.js';
 import { restores } from '../restore/kind.js';
 import { memberOf, type ScheduleStatus } from './kind.js';
-import { isGood, surplusOf } from './retention.js';
+import { watchRecoveryPoint } from './recovery-point.js';
+import { isFinished, isGood } from './retention.js';
+import { retire } from './retire.js';
 import { runBackups, slotsOf } from './runs.js';
 import type { Duty, ScheduleMemo, ScheduleSituation, ScheduleStep } from './state.js';
 
 /** Of failed Backups, and of drills. */
 const RECORDS_KEPT = 3;
+/** As many as a Restore's spec takes. */
+const MAX_EXCLUDED = 256;
 
 export function decideSchedule(given: ScheduleSituation): Decision<ScheduleStatus, ScheduleStep, ScheduleMemo> {
   const situation = { ...given, memo: { since: given.now.getTime(), ...given.memo } };
@@ -40,25 +43,13 @@ export function decideSchedule(given: ScheduleSituation): Decision<ScheduleStatu
   };
 }
 
-function watchRecoveryPoint({ resource: { spec }, seen, memo, now }: ScheduleSituation): Duty & { alarmAt?: Date } {
-  const good = seen.stored.find(isGood);
-  const backups = seen.stored.filter(
-    ({ phase, id = '' }) => (phase === 'Completed' || phase === 'PartiallyFailed') && !memo?.retired?.includes(id),
-  ).length;
-  const status = { lastGoodBackup: good?.name, lastGoodTimestamp: good?.startedAt, backups };
-  if (!spec.rpo) return { status };
-
-  const alarmAt = new Date(
-    (good?.startedAt ? Date.parse(good.startedAt) : (memo?.since ?? 0)) + parseDuration(spec.rpo),
-  );
-  const message = good ? `The newest good backup is of ${good.startedAt}.` : 'There is no good backup yet.';
-  if (alarmAt > now)
-    return { status, alarmAt, wakeAt: alarmAt, findings: [met('WithinRpo', { reason: 'WithinRpo', message })] };
-  const breach = {
-    reason: 'RpoBreached',
-    message: `${message} The rpo of ${spec.rpo} ran out at ${timestamp(alarmAt)}.${spec.suspend ? ' The schedule is suspended.' : ''}`,
-  };
-  return { status, alarmAt, findings: [pending('WithinRpo', breach)] };
+/** If the newest backup is whole for only some namespaces, those are drilled, and not all from an older backup. */
+function scopeOfDrill(stored: Summary[]): { excludedNamespaces?: string[] } | undefined {
+  const { namespaces = [], incomplete = 'all' } = stored.find(isFinished)?.coverage ?? {};
+  const isWholeForSome = incomplete !== 'all' && namespaces.some((each) => !incomplete.includes(each));
+  if (isWholeForSome && incomplete.length <= MAX_EXCLUDED)
+    return incomplete.length > 0 ? { excludedNamespaces: incomplete } : {};
+  return stored.some(isGood) ? {} : undefined;
 }
 
 function runDrills({ resource: { metadata, spec }, seen, memo = {}, now }: ScheduleSituation): Duty {
@@ -76,9 +67,9 @@ function runDrills({ resource: { metadata, spec }, seen, memo = {}, now }: Sched
   }
 
   // A drill that is due waits for a good backup, and for the drill before it, whose end wakes the schedule.
-  const good = seen.stored.find(isGood);
+  const scope = scopeOfDrill(seen.stored);
   const member =
-    due && good && (!seen.drill || hasEnded(status?.phase)) ? memberOf(metadata.name, due, '-drill') : undefined;
+    due && scope && (!seen.drill || hasEnded(status?.phase)) ? memberOf(metadata.name, due, '-drill') : undefined;
   const step: ScheduleStep | undefined = member && {
     ...{
       action: 'createDrill',
@@ -87,7 +78,7 @@ function runDrills({ resource: { metadata, spec }, seen, memo = {}, now }: Sched
       target: member.name,
     },
     // By a backup's name, it could find that retention had been quicker.
-    ...{ metadata: member, spec: { scheduleName: metadata.name, drill: true } },
+    ...{ metadata: member, spec: { scheduleName: metadata.name, drill: true, ...scope } },
     afterwards: { drill: member.name, drills: { ...cursor, through: now.getTime() } },
   };
   return {
@@ -97,37 +88,6 @@ function runDrills({ resource: { metadata, spec }, seen, memo = {}, now }: Sched
     steps: step && [step],
     news: drilled && drilled.finding.state !== 'met' ? { [drilled.name]: drilled.finding.message } : undefined,
     wakeAt: next,
-  };
-}
-
-function retire({ resource: { metadata, spec }, seen, memo = {}, now }: ScheduleSituation): Duty {
-  const retired = (memo.retired ?? []).filter((id) => seen.stored.some((each) => each.id === id));
-  const policy = { ...spec, ttl: spec.template?.ttl };
-  // One that is as good as gone must not take another's place.
-  const backups = surplusOf(
-    seen.stored.filter(({ id = '' }) => !retired.includes(id)),
-    policy,
-    seen.clusterId,
-    now,
-  );
-  if (backups.length === 0) return { memo: { retired } };
-  const message = `Ordered ${counted(backups.length, 'backup')} deleted, which the retention no longer keeps.`;
-  const afterwards = { retired: [...retired, ...backups.flatMap(({ id }) => id ?? [])] };
-  const target = `${metadata.namespace}/${metadata.name}`;
-  const before = backups.slice(0, 50).map(({ name }) => name);
-  return {
-    steps: [
-      {
-        action: 'retireBackups',
-        reason: 'BackupsRetired',
-        continues: true,
-        message,
-        target,
-        before,
-        backups,
-        afterwards,
-      },
-    ],
   };
 }
 

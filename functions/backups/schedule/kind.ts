@@ -9,6 +9,8 @@ import { everOpens } from '../../../shared/schedule/windows.js';
 import { templateSchema } from '../backup/kind.js';
 import { SCHEDULE_LABEL } from '../names.js';
 
+export const DEFAULT_KEEP_LAST_COPY = '30d';
+
 const kept = (description: string) => z.int().min(0).max(1000).optional().describe(description);
 
 const retention = validated(
@@ -38,7 +40,14 @@ export const backupSchedules = defineKind({
       timeZone: timeZone.optional().describe('Of both schedules and of the retention. Default UTC.'),
       template: templateSchema.optional().describe("Each Backup's spec."),
       retention: retention.optional().describe('A backup stays if any count keeps it. Default: all stay.'),
-      rpo: duration('5m').optional().describe('The alarm rings when the newest good backup is older than this.'),
+      keepLastCopyFor: duration('1h')
+        .optional()
+        .describe(
+          `How long the last backup of a volume, a database or a namespace's objects stays after they disappear, whatever the retention and the ttl. Default ${DEFAULT_KEEP_LAST_COPY}.`,
+        ),
+      rpo: duration('5m')
+        .optional()
+        .describe("The alarm fires when a namespace's newest whole backup is older than this."),
       drill: z
         .object({ schedule: cron.describe('Five fields, as in a CronJob.') })
         .optional()
@@ -53,9 +62,13 @@ export const backupSchedules = defineKind({
   status: z.object({
     nextBackup: z.string().optional().describe('The time of the next slot.'),
     lastBackup: z.string().optional().describe('The newest Backup that it made.'),
-    lastGoodBackup: z.string().optional().describe('The newest that is Completed, which scheduleName restores.'),
+    lastGoodBackup: z.string().optional().describe('The newest that is Completed.'),
     lastGoodTimestamp: z.string().optional().describe('When that began.'),
     backups: z.int().optional().describe('How many it keeps in the bucket.'),
+    lastCopies: z
+      .array(z.string())
+      .optional()
+      .describe('The backups that are kept because they are the last to hold something.'),
     missed: z.string().optional().describe('The last slots that passed without a backup.'),
     nextDrill: z.string().optional().describe('The time of the next drill.'),
     lastDrill: z.string().optional().describe('The newest Restore that it made.'),

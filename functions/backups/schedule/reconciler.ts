@@ -6,7 +6,7 @@ import { backups } from '../backup/kind.js';
 import { refusalOf } from '../backup/reconciler.js';
 import { discardChore } from '../chores.js';
 import { SCHEDULE_LABEL } from '../names.js';
-import { clusterIdOf, originOf } from '../origin.js';
+import { clusterIdOf, objectionToBackup, originOf } from '../origin.js';
 import type { Ports } from '../ports.js';
 import { restores } from '../restore/kind.js';
 import { backupsOfSchedule } from './catalog.js';
@@ -45,8 +45,9 @@ export function scheduleReconciler(ports: Ports): Reconciler {
       backup: attempt && (await read.get(backups, { namespace, name: attempt.name })),
       drill: drill === undefined ? undefined : await read.get(restores, { namespace, name: drill }),
     };
-    const [clusterId, stored, ...objects] = await Promise.all([
+    const [clusterId, tenure, stored, ...objects] = await Promise.all([
       clusterIdOf(read),
+      read.tenureOf(namespace),
       backupsOfSchedule(ports.home.repository, originOf(schedule, read)),
       read.list(backups, options),
       read.list(restores, options),
@@ -54,7 +55,8 @@ export function scheduleReconciler(ports: Ports): Reconciler {
     return {
       ...named,
       clusterId,
-      stored,
+      // Those of an earlier namespace of this name neither count nor are deleted.
+      stored: stored.filter((backup) => !objectionToBackup(backup, read.cluster, tenure)),
       objects: objects.flat(),
       refusal: refusalOf(namespace, schedule.spec.template ?? {}, ports),
     };

@@ -1,3 +1,4 @@
+import { isWholeFor } from '../../../shared/backups/coverage.js';
 import type { Summary } from '../../../shared/backups/repository.js';
 import { memoized } from '../../../shared/memoized.js';
 import { DAY, HOUR, parseDuration } from '../../../shared/time/duration.js';
@@ -11,7 +12,9 @@ export interface Policy {
 
 export const isGood = ({ phase }: Summary): boolean => phase === 'Completed';
 
-const startOf = ({ startedAt = '' }: Summary): number => Date.parse(startedAt);
+export const isFinished = (backup: Summary): boolean => isGood(backup) || backup.phase === 'PartiallyFailed';
+
+export const startOf = ({ startedAt = '' }: Summary): number => Date.parse(startedAt);
 
 export const newestFirst = (backups: Summary[]): Summary[] =>
   backups.toSorted((a, b) => startOf(b) - startOf(a) || b.name.localeCompare(a.name));
@@ -56,20 +59,19 @@ function thinned(backups: Summary[], { retention, ttl, timeZone }: Policy, now: 
   });
 }
 
-/** Which of a schedule's backups to delete. Only good ones count against good ones, and only this cluster's at all. */
-export function surplusOf(backups: Summary[], policy: Policy, clusterId: string, now: Date): Summary[] {
+/** For each namespace of the newest backup, the newest that is whole for it, which a restore would choose. */
+function newestWholeOf(backups: Summary[]): Summary[] {
+  return (backups[0]?.coverage?.namespaces ?? []).flatMap(
+    (namespace) => backups.find(({ coverage }) => coverage && isWholeFor(coverage, namespace)) ?? [],
+  );
+}
+
+/** Which of a schedule's backups, newest first, no count keeps. Partial ones age as whole ones do, and push out none. */
+export function surplusOf(backups: Summary[], policy: Policy, now: Date): Summary[] {
   if (!policy.retention && !policy.ttl) return [];
-  const own = newestFirst(backups.filter((backup) => backup.clusterId === clusterId));
-  const good = own.filter(isGood);
-  const partial = own.filter(({ phase }) => phase === 'PartiallyFailed');
-  const isOvertaken = (backup: Summary) => good[0] !== undefined && startOf(backup) < startOf(good[0]);
-  return [
-    ...thinned(good, policy, now),
-    ...partial.filter(isOvertaken),
-    ...thinned(
-      partial.filter((each) => !isOvertaken(each)),
-      policy,
-      now,
-    ),
-  ];
+  const spareAmongGood = thinned(backups.filter(isGood), policy, now);
+  const needed = newestWholeOf(backups);
+  return thinned(backups, policy, now).filter(
+    (backup) => (!isGood(backup) || spareAmongGood.includes(backup)) && !needed.includes(backup),
+  );
 }

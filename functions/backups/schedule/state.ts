@@ -3,6 +3,7 @@ import type { Finding, Situation, Step, Why } from '../../../shared/engine/recon
 import type { Backup } from '../backup/kind.js';
 import type { Restore } from '../restore/kind.js';
 import type { BackupSchedule, ScheduleStatus } from './kind.js';
+import type { Successions } from './last-copies.js';
 
 /** A schedule's place in time. */
 export interface Cursor {
@@ -33,6 +34,9 @@ export interface ScheduleMemo {
   drilled?: { finding: Finding; name: string; restoreTime?: string };
   /** The ids of those whose deletion has been ordered. */
   retired?: string[];
+  successions?: Successions;
+  /** The ids of the last copies that the owner has been notified of. */
+  announced?: string[];
   /** What people have been told. */
   told?: string[];
 }

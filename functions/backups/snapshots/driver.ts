@@ -3,6 +3,7 @@ import type { Snapshot, Source } from '../../../shared/backups/manifest.js';
 import { OWNER_TAG } from '../../../shared/ownership.js';
 import { SNAPSHOT_PREFIX, TAGS } from '../names.js';
 import type { Ebs } from './ebs.js';
+import type { RdsClusters } from './rds-clusters.js';
 
 /** One snapshot that a backup is to have. */
 export interface Shot extends Source {
@@ -24,6 +25,9 @@ export interface Found {
 export interface Described {
   details: Source['details'];
   owner?: string;
+  /** As in a source. */
+  incarnation?: string;
+  createdAt?: Date;
 }
 
 /** The snapshots of one sort of thing, in one Region. */
@@ -37,6 +41,8 @@ export interface Driver {
   find(shots: Shot[]): Promise<Found[]>;
   /** Into this driver's Region. */
   copy?(shot: Shot, original: Found, from: string, keyArn: string): Promise<string>;
+  /** Lets another account copy it. Asking twice changes nothing. */
+  share?(id: string, account: string): Promise<void>;
   remove(id: string): Promise<void>;
 }
 
@@ -58,7 +64,10 @@ export interface DatabaseDriver extends Driver {
   restore(snapshot: Snapshot, copy: DatabaseCopy): Promise<void>;
 }
 
-export type Drivers = { volume: Ebs } & Record<Exclude<Source['sort'], 'volume'>, DatabaseDriver>;
+export type Drivers = { volume: Ebs; rdsCluster: RdsClusters } & Record<
+  Exclude<Source['sort'], 'volume'>,
+  DatabaseDriver
+>;
 
 export const snapshotNameOf = ({ backup, index }: Shot): string => `${SNAPSHOT_PREFIX}${backup}-${index}`;
 

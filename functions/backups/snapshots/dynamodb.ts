@@ -38,7 +38,14 @@ export class DynamoTables implements DatabaseDriver {
 
   async describe(name: string) {
     const table = await this.tableNamed(name);
-    return table && { details: {}, owner: tagIn(await this.tagsAt(table.TableArn), OWNER_TAG) };
+    return (
+      table && {
+        details: {},
+        incarnation: table.TableId,
+        createdAt: table.CreationDateTime,
+        owner: tagIn(await this.tagsAt(table.TableArn), OWNER_TAG),
+      }
+    );
   }
 
   async take(shot: Shot): Promise<string> {

@@ -7,6 +7,7 @@ import {
   DescribeSnapshotsCommand,
   type EC2Client,
   type Filter,
+  ModifySnapshotAttributeCommand,
   paginateDescribeSnapshots,
   paginateDescribeVolumes,
   type Volume,
@@ -70,6 +71,11 @@ export class Ebs implements Driver {
   async copy(shot: Shot, { id }: Found, SourceRegion: string, KmsKeyId: string): Promise<string> {
     const input = { SourceRegion, SourceSnapshotId: id, Encrypted: true, KmsKeyId, ...labelsOf(shot) };
     return (await this.client.send(new CopySnapshotCommand(input))).SnapshotId ?? '';
+  }
+
+  async share(SnapshotId: string, account: string): Promise<void> {
+    const CreateVolumePermission = { Add: [{ UserId: account }] };
+    await this.client.send(new ModifySnapshotAttributeCommand({ SnapshotId, CreateVolumePermission }));
   }
 
   async remove(SnapshotId: string): Promise<void> {

@@ -1,4 +1,5 @@
 import {
+  AddTagsToResourceCommand,
   CopyDBClusterSnapshotCommand,
   CreateDBClusterSnapshotCommand,
   CreateDBInstanceCommand,
@@ -6,6 +7,7 @@ import {
   DeleteDBClusterSnapshotCommand,
   DescribeDBClustersCommand,
   DescribeDBClusterSnapshotsCommand,
+  ModifyDBClusterSnapshotAttributeCommand,
   RestoreDBClusterFromSnapshotCommand,
   type RestoreDBClusterFromSnapshotMessage,
 } from '@aws-sdk/client-rds';
@@ -13,6 +15,7 @@ import { ignoring } from '../../../shared/aws/errors.js';
 import { tagIn, tagList } from '../../../shared/aws/tags.js';
 import type { Snapshot } from '../../../shared/backups/manifest.js';
 import { OWNER_TAG } from '../../../shared/ownership.js';
+import { grantTagOf, SOURCE_TAG } from '../../postgres/definition.js';
 import {
   type CopyState,
   type DatabaseCopy,
@@ -69,7 +72,26 @@ export class RdsClusters extends RdsDriver implements DatabaseDriver {
       usesIamAuthentication: cluster.IAMDatabaseAuthenticationEnabled,
       sizing: sizingOf(cluster),
     };
-    return { details, owner: tagIn(cluster.TagList, OWNER_TAG) };
+    return {
+      details,
+      incarnation: cluster.DbClusterResourceId,
+      createdAt: cluster.ClusterCreateTime,
+      owner: tagIn(cluster.TagList, OWNER_TAG),
+    };
+  }
+
+  /** Undefined if there is no such cluster. `source` is the digest of what a PostgresCluster made it from. */
+  async originOf(name: string): Promise<{ source?: string } | undefined> {
+    const cluster = await this.clusterNamed(name);
+    return cluster && { source: tagIn(cluster.TagList, SOURCE_TAG) };
+  }
+
+  /** Lets the PostgresClusters of one namespace start from a snapshot. */
+  async grant({ id }: Snapshot, grantee: string): Promise<void> {
+    const { arn } = await this.snapshotNamed(id);
+    await this.client.send(
+      new AddTagsToResourceCommand({ ResourceName: arn, Tags: tagList({ [grantTagOf(grantee)]: grantee }) }),
+    );
   }
 
   async take(shot: Shot): Promise<string> {
@@ -88,6 +110,11 @@ export class RdsClusters extends RdsDriver implements DatabaseDriver {
     });
     await this.client.send(copy).catch(ignorePresence);
     return id;
+  }
+
+  async share(DBClusterSnapshotIdentifier: string, account: string): Promise<void> {
+    const input = { DBClusterSnapshotIdentifier, AttributeName: 'restore', ValuesToAdd: [account] };
+    await this.client.send(new ModifyDBClusterSnapshotAttributeCommand(input));
   }
 
   async remove(DBClusterSnapshotIdentifier: string): Promise<void> {

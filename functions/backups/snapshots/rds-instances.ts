@@ -4,6 +4,7 @@ import {
   type DBInstance,
   DeleteDBSnapshotCommand,
   DescribeDBSnapshotsCommand,
+  ModifyDBSnapshotAttributeCommand,
   RestoreDBInstanceFromDBSnapshotCommand,
 } from '@aws-sdk/client-rds';
 import { ignoring } from '../../../shared/aws/errors.js';
@@ -54,7 +55,12 @@ export class RdsInstances extends RdsDriver implements DatabaseDriver {
       optionGroup: instance.OptionGroupMemberships?.[0]?.OptionGroupName,
       storage: storageOf(instance),
     };
-    return { details, owner: tagIn(instance.TagList, OWNER_TAG) };
+    return {
+      details,
+      incarnation: instance.DbiResourceId,
+      createdAt: instance.InstanceCreateTime,
+      owner: tagIn(instance.TagList, OWNER_TAG),
+    };
   }
 
   async take(shot: Shot): Promise<string> {
@@ -73,6 +79,11 @@ export class RdsInstances extends RdsDriver implements DatabaseDriver {
     });
     await this.client.send(copy).catch(ignorePresence);
     return id;
+  }
+
+  async share(DBSnapshotIdentifier: string, account: string): Promise<void> {
+    const input = { DBSnapshotIdentifier, AttributeName: 'restore', ValuesToAdd: [account] };
+    await this.client.send(new ModifyDBSnapshotAttributeCommand(input));
   }
 
   async remove(DBSnapshotIdentifier: string): Promise<void> {

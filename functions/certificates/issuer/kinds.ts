@@ -10,12 +10,15 @@ import {
   validated,
 } from '../../../shared/engine/fields.js';
 import { defineKind, type ResourceOf } from '../../../shared/engine/kind.js';
+import { GROUP } from '../../../shared/names.js';
 import { SYSTEM_NAMESPACE } from '../../../shared/names.js';
 import { secretKey } from '../../../shared/secrets/fields.js';
 import { commonName, ipRange, keyTypeFields, listOf, uri, withKeySizes } from '../fields.js';
 import { USAGES } from '../x509/usages.js';
 import { remoteSigners } from './remote-fields.js';
 
+/** A Restore sets this to the id of the root that the issuer had, so that it makes no new one. */
+export const RESTORED_ROOT_ANNOTATION = `${GROUP}/restored-root`;
 export const DEFAULT_CA_DURATION = '3650d';
 export const DEFAULT_CA_ALGORITHM = 'ECDSA';
 export const DEFAULT_SETTLE = '5m';

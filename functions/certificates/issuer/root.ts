@@ -7,7 +7,7 @@ import { isOfType, type KeyType, keyTypeFor, keyTypeOf, nameOfKeyType } from '..
 import { commonNamesOf } from '../x509/subject.js';
 import type { Authority } from './authority.js';
 import { CAN_SIGN, type Duty, type IssuerSituation, statusOfChain } from './duty.js';
-import { DEFAULT_CA_ALGORITHM, DEFAULT_CA_DURATION, type ManagedCASpec } from './kinds.js';
+import { DEFAULT_CA_ALGORITHM, DEFAULT_CA_DURATION, type ManagedCASpec, RESTORED_ROOT_ANNOTATION } from './kinds.js';
 import { isRollingOver } from './rollover/decide.js';
 import { type Signer, signerOf } from './signer.js';
 
@@ -30,6 +30,8 @@ export function decideRoot(situation: IssuerSituation): Duty {
   const { id, files } = seen.material;
   const spec = resource.spec.managedCA;
   if (files === 'absent' && !resource.status?.secretId) {
+    const earlier = resource.metadata.annotations?.[RESTORED_ROOT_ANNOTATION];
+    if (earlier && !seen.inheritance) return { ...decision, findings: [stalled(CAN_SIGN, rootLeftBehind(earlier))] };
     const why = seen.inheritance
       ? { reason: 'RootInherited', message: `Took over the predecessor's root CA, as ${id} in Secrets Manager.` }
       : { reason: 'RootCreated', message: `Created the root CA, as ${id} in Secrets Manager.` };
@@ -67,6 +69,13 @@ function findingOf({ problem, authority }: Signer): Finding {
     : 'Certificates sign themselves.';
   return met(CAN_SIGN, { reason: 'CanSign', message });
 }
+
+const rootLeftBehind = (id: string): Why => ({
+  reason: 'RootLeftBehind',
+  message:
+    `This issuer was restored, and its root CA is ${id} in Secrets Manager. To take that over from another cluster, name` +
+    ` that cluster as this one's predecessor in the settings. To start a new root, which replaces every certificate, remove the annotation ${RESTORED_ROOT_ANNOTATION}.`,
+});
 
 const lostRoot = (id: string): Why => ({
   reason: 'CALost',

@@ -14,7 +14,8 @@ export type Material =
   | { source: 'selfSigned' }
   | { source: 'remote'; sort: Remote['sort']; id: string; status: Issuer['status'] }
   | { source: 'secret'; id: string; files: CAFiles | 'absent' }
-  | { source: 'vault'; id: string; files: CAFiles | 'absent' | 'deleted' };
+  | { source: 'vault'; id: string; files: CAFiles | 'absent' | 'deleted' }
+  | { source: 'refused'; problem: Why };
 
 /** An issuer outside Outrigger. */
 export interface Remote {
@@ -49,7 +50,9 @@ export async function observeMaterial(
   if (spec.awsPrivateCA) return { source: 'remote', sort: 'awsPrivateCA', id: spec.awsPrivateCA.arn, status };
   if (spec.managedCA) {
     const id = vault.idOf(read.cluster.alias, metadata, spec.managedCA.shared);
-    return { source: 'vault', id, files: await vault.read(id) };
+    const [{ files, at }, tenure] = await Promise.all([vault.readDated(id), read.tenureOf(metadata.namespace)]);
+    const message = typeof files === 'string' ? undefined : tenure.objectionTo(`The root CA ${id}`, { at });
+    return message ? { source: 'refused', problem: { reason: 'NotAllowed', message } } : { source: 'vault', id, files };
   }
   if (!spec.ca) return { source: 'selfSigned' };
 
@@ -65,6 +68,7 @@ export async function observeMaterial(
 
 export function signerOf(material: Material, now: Date): Signer {
   if (material.source === 'selfSigned') return {};
+  if (material.source === 'refused') return { problem: material.problem, changesAt: after(now, VAULT_RECHECK) };
   if (material.source === 'remote') return remoteSignerOf(material, now);
   const { source, id, files } = material;
   const place = source === 'vault' ? `The secret ${id} in Secrets Manager` : `Secret ${id}`;

@@ -23,7 +23,7 @@ const storedCA = storedKey.extend({
   rolledAt: z.int().optional(),
 });
 
-export type VaultReader = Pick<Vault, 'idOf' | 'read'>;
+export type VaultReader = Pick<Vault, 'idOf' | 'read' | 'readDated'>;
 
 /** The managed CAs and the ACME accounts' keys, in Secrets Manager. Nothing here deletes one. */
 export class Vault {
@@ -37,8 +37,14 @@ export class Vault {
     return shared ? sharedName(this.deployment, shared) : vaultName(this.deployment, cluster, issuer);
   }
 
-  read(id: string): Promise<CAFiles | 'absent' | 'deleted'> {
-    return this.get(id, storedCA);
+  async read(id: string): Promise<CAFiles | 'absent' | 'deleted'> {
+    return (await this.readDated(id)).files;
+  }
+
+  /** With the time at which its present version was written. */
+  async readDated(id: string): Promise<{ files: CAFiles | 'absent' | 'deleted'; at?: number }> {
+    const { content: files, at } = await this.get(id, storedCA);
+    return { files, at };
   }
 
   /** Fails if the name is taken, so a retry can never replace a root. */
@@ -59,7 +65,7 @@ export class Vault {
   }
 
   async accountKey(cluster: string, issuer: ObjectName): Promise<KeyObject | undefined> {
-    const found = await this.get(vaultName(this.deployment, cluster, issuer, 'account'), storedKey);
+    const { content: found } = await this.get(vaultName(this.deployment, cluster, issuer, 'account'), storedKey);
     return typeof found === 'string' ? undefined : parseKey(found.privateKey);
   }
 
@@ -68,13 +74,13 @@ export class Vault {
     return this.put(id, "The key of Outrigger's account at an ACME server.", { privateKey: encodeKey(key, 'PKCS8') });
   }
 
-  private async get<T>(id: string, schema: z.ZodType<T>): Promise<T | 'absent' | 'deleted'> {
+  private async get<T>(id: string, schema: z.ZodType<T>): Promise<{ content: T | 'absent' | 'deleted'; at?: number }> {
     try {
-      const { SecretString = '' } = await this.client.send(new GetSecretValueCommand({ SecretId: id }));
-      return decode(id, SecretString, schema);
+      const { SecretString = '', CreatedDate } = await this.client.send(new GetSecretValueCommand({ SecretId: id }));
+      return { content: decode(id, SecretString, schema), at: CreatedDate?.getTime() };
     } catch (error) {
-      if (isMissingResource(error)) return 'absent';
-      if (isInvalidState(error)) return 'deleted';
+      if (isMissingResource(error)) return { content: 'absent' };
+      if (isInvalidState(error)) return { content: 'deleted' };
       throw error;
     }
   }

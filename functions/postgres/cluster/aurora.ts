@@ -6,7 +6,7 @@ import { collect, mapConcurrently } from '../../../shared/collections.js';
 import { digestOf } from '../../../shared/digest.js';
 import type { Source } from '../../../shared/engine/sources.js';
 import { OWNER_TAG } from '../../../shared/ownership.js';
-import { SOURCE_TAG } from '../names.js';
+import { grantTagOf, SOURCE_TAG } from '../names.js';
 import { type Cluster, ENGINE, type Failover, type Instance, type Snapshot } from './facts.js';
 
 const COMMANDS = {
@@ -46,6 +46,7 @@ function clusterOf(found: rds.DBCluster, instances: rds.DBInstance[]): Cluster {
     ...{ engine: found.Engine ?? '', version: found.EngineVersion ?? '', owner: tagIn(found.TagList, OWNER_TAG) },
     ...{ host: found.Endpoint, readerHost: found.ReaderEndpoint, port: found.Port, adminUser: found.MasterUsername },
     ...{ isEncrypted: found.StorageEncrypted === true, isProtected: found.DeletionProtection === true },
+    createdAt: found.ClusterCreateTime?.getTime(),
     serverless: minCapacity !== undefined && maxCapacity ? { minCapacity, maxCapacity } : undefined,
     backupRetentionDays: found.PendingModifiedValues?.BackupRetentionPeriod ?? found.BackupRetentionPeriod,
     instances: instances
@@ -88,6 +89,8 @@ export class Aurora implements Source<Cluster> {
         ...{ id: found.DBClusterSnapshotIdentifier ?? '', cluster: found.DBClusterIdentifier ?? '' },
         ...{ state: found.Status ?? '', engine: found.Engine ?? '', owner: tagIn(found.TagList, OWNER_TAG) },
         source: tagIn(found.TagList, SOURCE_TAG),
+        clusterCreatedAt: found.ClusterCreateTime?.getTime(),
+        grantees: (found.TagList ?? []).flatMap(({ Key, Value = '' }) => (Key === grantTagOf(Value) ? Value : [])),
         at: found.SnapshotCreateTime?.getTime() ?? Number.MAX_SAFE_INTEGER, // one that is being made has no time
       }))
       .sort((a, b) => b.at - a.at);

@@ -29,6 +29,7 @@ export interface Cluster {
   isProtected: boolean;
   serverless?: { minCapacity: number; maxCapacity: number };
   backupRetentionDays?: number;
+  createdAt?: number;
   instances: Instance[];
 }
 
@@ -38,6 +39,9 @@ export interface Snapshot {
   state: string;
   engine: string;
   owner?: string;
+  /** The namespaces that a Restore has let start a cluster from it. */
+  grantees: string[];
+  clusterCreatedAt?: number;
   source?: string;
   at: number;
 }

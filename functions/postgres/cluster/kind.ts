@@ -44,6 +44,11 @@ const source = validated(
       })
       .optional()
       .describe('Or a moment of another cluster.'),
+    restoreId: z
+      .string()
+      .max(64)
+      .optional()
+      .describe('A Restore sets this, to recognize the cluster that it has asked for.'),
   }),
   exactlyOneOf('snapshot', 'pointInTime'),
 );

@@ -3,7 +3,7 @@ import type { Readers, Why } from '../../../shared/engine/reconciler.js';
 import { conflictWithOlder } from '../../../shared/engine/rivals.js';
 import { messageOf } from '../../../shared/errors.js';
 import { secrets } from '../../../shared/kube/builtins.js';
-import { ownerOf, ownersOf, type Tenant } from '../../../shared/ownership.js';
+import { type Occupant, ownerOf, ownersOf } from '../../../shared/ownership.js';
 import { NOT_SET_UP } from '../connection.js';
 import { clusterRefOf, postgresDatabases } from '../database/kind.js';
 import { clusterIdentifier } from '../names.js';
@@ -13,7 +13,7 @@ import { adminLogin } from './admin.js';
 import { type Cluster, isBehind, newestMatching, readersOf, writerOf } from './facts.js';
 import { adminSecretOf, type PostgresCluster, postgresClusters } from './kind.js';
 import { objectionToAdoption } from './limits.js';
-import { noneOfOurs, originOf, owns } from './origin.js';
+import { noneOfOurs, objectionToCluster, originOf, owns } from './origin.js';
 import type { Memo, Seen } from './state.js';
 
 interface Context {
@@ -29,7 +29,11 @@ export async function observeCluster(resource: PostgresCluster, context: Context
   const idOf = (each: PostgresCluster) =>
     each.spec.adopt?.toLowerCase() ?? clusterIdentifier(ports.deployment, read.cluster.alias, each.metadata);
   const [id, settings] = [idOf(resource), read.cluster.postgres];
-  const tenant = { cluster: read.cluster, namespace: metadata.namespace ?? '' };
+  const tenant = {
+    cluster: read.cluster,
+    namespace: metadata.namespace ?? '',
+    tenure: await read.tenureOf(metadata.namespace),
+  };
   const ca = settings?.caBundle ?? ports.roots();
   const base: Seen = { id, owner: ownerOf(tenant), keyArn: ports.keyArn, settings, ca, snapshots: [], tenants: [] };
   if (!settings) return { ...base, refusal: NOT_SET_UP };
@@ -66,13 +70,16 @@ async function objectionToStartingEmpty(
 async function objectionTo(
   { spec }: PostgresCluster,
   cluster: Cluster | undefined,
-  tenant: Tenant,
+  tenant: Occupant,
 ): Promise<Why | undefined> {
   if (spec.adopt) {
     const isOurs = cluster && (await owns(tenant, cluster.id, cluster.owner));
-    return isOurs ? objectionToAdoption(cluster) : noneOfOurs(`cluster ${spec.adopt}`, tenant);
+    return isOurs
+      ? (objectionToCluster(cluster, tenant) ?? objectionToAdoption(cluster))
+      : noneOfOurs(`cluster ${spec.adopt}`, tenant);
   }
-  if (!cluster || ownersOf(tenant).includes(cluster.owner ?? '')) return undefined;
+  if (!cluster) return undefined;
+  if (ownersOf(tenant).includes(cluster.owner ?? '')) return objectionToCluster(cluster, tenant);
   return { reason: 'NotAllowed', message: `The cluster ${cluster.id} is no longer tagged as this namespace's.` };
 }
 

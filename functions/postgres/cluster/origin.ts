@@ -1,8 +1,9 @@
 import { digestOf } from '../../../shared/digest.js';
 import type { Why } from '../../../shared/engine/reconciler.js';
-import { howToOwn, isOwn, type Tenant } from '../../../shared/ownership.js';
+import { howToOwn, isOwn, objectionToEarlier, type Occupant, ownerOf, type Tenant } from '../../../shared/ownership.js';
+import { granteeOf } from '../names.js';
 import type { Aurora } from './aurora.js';
-import { ENGINE, newestMatching, type Snapshot } from './facts.js';
+import { type Cluster, ENGINE, newestMatching, type Snapshot } from './facts.js';
 import type { PostgresClusterSpec } from './kind.js';
 import type { Origin } from './state.js';
 
@@ -17,28 +18,52 @@ export const noneOfOurs = (title: string, tenant: Tenant): Why => ({
   message: `This namespace has no ${title}. If it exists, ${howToOwn(tenant, 'databases')}.`,
 });
 
-function fromSnapshot({ id, state, engine }: Snapshot): Found {
+/** RDS gives no time for a cluster that it has only just begun to make, which is then no earlier namespace's. */
+export function objectionToCluster({ id, createdAt: at = Infinity }: Cluster, tenant: Occupant): Why | undefined {
+  const message = objectionToEarlier(tenant, 'databases', { name: id, title: `The cluster ${id}`, at });
+  return message ? { reason: 'NotAllowed', message } : undefined;
+}
+
+/** A snapshot is of whoever made its cluster, also if it was taken later. A Restore has checked whom it grants one to. */
+function fromSnapshot(
+  { id, state, engine, cluster, clusterCreatedAt: at }: Snapshot,
+  tenant: Occupant,
+  isGranted = false,
+): Found {
+  const message = isGranted
+    ? undefined
+    : objectionToEarlier(tenant, 'databases', { name: cluster, title: `The snapshot ${id}`, at });
+  if (message) return { refusal: { reason: 'NotAllowed', message } };
   if (engine !== ENGINE) return { refusal: { reason: 'SourceUnfit', message: `The snapshot ${id} is of ${engine}.` } };
   if (state === 'available') return { origin: { snapshot: id } };
   return { refusal: { reason: 'SourceNotReady', message: `The snapshot ${id} is ${state}.` } };
 }
 
 /** What the cluster `id` is to be made from. The last data of an earlier one of that name comes before the source that that began with. */
-export async function originOf(id: string, spec: PostgresClusterSpec, tenant: Tenant, aurora: Aurora): Promise<Found> {
+export async function originOf(
+  id: string,
+  spec: PostgresClusterSpec,
+  tenant: Occupant,
+  aurora: Aurora,
+): Promise<Found> {
   const earlier = await aurora.snapshots({ DBClusterIdentifier: id, SnapshotType: 'manual' });
   const final = earlier.find((snapshot) => snapshot.id.startsWith(`${id}-final-`));
-  if (final && (!spec.source || final.source === digestOf(spec.source))) return fromSnapshot(final);
+  if (final && (!spec.source || final.source === digestOf(spec.source))) return fromSnapshot(final, tenant);
 
   const { snapshot, pointInTime } = spec.source ?? {};
   if (snapshot) {
     const [found] = await aurora.snapshots({ DBClusterSnapshotIdentifier: snapshot });
-    const isUsable = found && (await owns(tenant, found.cluster, found.owner));
-    return isUsable ? fromSnapshot(found) : { refusal: noneOfOurs(`snapshot ${snapshot}`, tenant) };
+    const isGranted = found?.grantees.includes(granteeOf(ownerOf(tenant), tenant.tenure.uid));
+    const isUsable = found && (isGranted || (await owns(tenant, found.cluster, found.owner)));
+    return isUsable ? fromSnapshot(found, tenant, isGranted) : { refusal: noneOfOurs(`snapshot ${snapshot}`, tenant) };
   }
   if (pointInTime) {
     const found = await aurora.cluster(pointInTime.identifier);
     const isUsable = found?.engine === ENGINE && (await owns(tenant, found.id, found.owner));
-    return isUsable ? { origin: pointInTime } : { refusal: noneOfOurs(`cluster ${pointInTime.identifier}`, tenant) };
+    const refusal = isUsable
+      ? objectionToCluster(found, tenant)
+      : noneOfOurs(`cluster ${pointInTime.identifier}`, tenant);
+    return refusal ? { refusal } : { origin: pointInTime };
   }
   const versions = await aurora.versions();
   const version = newestMatching(versions, spec.version);

@@ -11,6 +11,10 @@ export interface Catalog {
   /** The logins that act as the owner from the moment that they connect. */
   acting: string[];
   hasDatabase: boolean;
+  /** False until it has been set up, so that it has no data. */
+  takesConnections: boolean;
+  /** On a shared cluster, the uid of the namespace that it was made for. */
+  comment: string | null;
   /** It takes connections, and not from everyone. */
   isPrivate: boolean;
   /** The administrator's own databases that every tenant could write to. */
@@ -24,6 +28,8 @@ export const catalogQuery = ({ database, owner, logins }: Names): Statement => (
       JOIN pg_auth_members ON member = login.oid JOIN pg_roles owner ON owner.oid = roleid
       WHERE login.rolname = ANY($2) AND owner.rolname = $3 AND 'role=' || $3 = ANY(login.rolconfig)) AS acting,
     EXISTS(SELECT FROM pg_database WHERE datname = $1) AS "hasDatabase",
+    EXISTS(SELECT FROM pg_database WHERE datname = $1 AND datallowconn) AS "takesConnections",
+    (SELECT shobj_description(oid, 'pg_database') FROM pg_database WHERE datname = $1) AS comment,
     EXISTS(SELECT FROM pg_database WHERE datname = $1 AND datallowconn
       AND NOT has_database_privilege('public', oid, 'CONNECT')) AS "isPrivate",
     ARRAY(SELECT datname::text FROM pg_database WHERE datname IN ('postgres', 'template1')
@@ -36,7 +42,8 @@ export const catalogIn = ([row]: Row[]) => row as unknown as Catalog;
 export const EXTENSIONS_QUERY = 'SELECT extname FROM pg_extension';
 
 /** None when all is as it should be. The database takes no connection until others have been shut out. */
-export function setUpStatements(names: Names, { roles, acting, hasDatabase, isPrivate, common }: Catalog): string[] {
+export function setUpStatements(names: Names, catalog: Catalog, namespaceUid?: string): string[] {
+  const { roles, acting, hasDatabase, takesConnections, isPrivate, common } = catalog;
   const [database, owner] = [quoted(names.database), quoted(names.owner)];
   const ifSo = (isNeeded: boolean, ...statements: string[]) => (isNeeded ? statements : []);
   const statements = [
@@ -49,6 +56,7 @@ export function setUpStatements(names: Names, { roles, acting, hasDatabase, isPr
       ),
     ]),
     ...ifSo(!hasDatabase, `CREATE DATABASE ${database} OWNER ${owner} TEMPLATE template0 ALLOW_CONNECTIONS false`),
+    ...(namespaceUid && !takesConnections ? [`COMMENT ON DATABASE ${database} IS ${literal(namespaceUid)}`] : []),
     ...ifSo(
       !isPrivate,
       `REVOKE ALL ON DATABASE ${database} FROM PUBLIC`,

@@ -9,9 +9,8 @@ import {
   type SecretContent,
 } from '../../../shared/secrets/content.js';
 import { connectionData, isUsablePassword } from '../connection.js';
-import { sqlNames } from '../names.js';
 import type { Login } from '../sql.js';
-import type { PostgresDatabase } from './kind.js';
+import { type PostgresDatabase, sqlNamesOf } from './kind.js';
 
 const ROTATED_ANNOTATION = `${GROUP}/rotated-at`;
 const REQUEST_ANNOTATION = `${GROUP}/rotated-for`;
@@ -30,12 +29,12 @@ export type Credentials = Turn & { password: string };
 /** A Secret from before the `known` turn has none: its password would take the place of a live one. */
 export function credentialsIn(
   secret: Secret | undefined,
-  { metadata }: PostgresDatabase,
+  resource: PostgresDatabase,
   known?: Turn,
 ): Credentials | undefined {
   const [user, password] = [secretText(secret, 'username'), secretText(secret, 'password')];
   const { [ROTATED_ANNOTATION]: rotatedAt = '', [REQUEST_ANNOTATION]: request } = secret?.metadata.annotations ?? {};
-  const isWhole = sqlNames(metadata).logins.some((login) => login === user) && isUsablePassword(password);
+  const isWhole = sqlNamesOf(resource).logins.some((login) => login === user) && isUsablePassword(password);
   return isWhole && Date.parse(rotatedAt) && revisionIn(secret) >= (known?.revision ?? 0)
     ? { revision: revisionIn(secret), user, password, rotatedAt, request }
     : undefined;
@@ -55,17 +54,17 @@ export const credentialsFor = (turn: Turn, { metadata }: PostgresDatabase, admin
 /** The other login, which no one has been given since the turn before. */
 export function turnAfter(
   present: Turn | undefined,
-  { metadata }: PostgresDatabase,
+  resource: PostgresDatabase,
   rotatedAt: string,
   request?: string,
 ): Turn {
-  const [first, second] = sqlNames(metadata).logins;
+  const [first, second] = sqlNamesOf(resource).logins;
   return { revision: (present?.revision ?? 0) + 1, user: present?.user === first ? second : first, rotatedAt, request };
 }
 
-export const tenantLogin = ({ user, password }: Credentials, { metadata }: PostgresDatabase, admin: Login): Login => ({
+export const tenantLogin = ({ user, password }: Credentials, resource: PostgresDatabase, admin: Login): Login => ({
   ...{ ...admin, user, password },
-  database: sqlNames(metadata).database,
+  database: sqlNamesOf(resource).database,
 });
 
 export function contentFor(

@@ -5,10 +5,9 @@ import { outdatedIn } from '../../../shared/secrets/content.js';
 import { after, soonestAfter, timestamp } from '../../../shared/time/clock.js';
 import { HOUR, MINUTE } from '../../../shared/time/duration.js';
 import { decideRestarts } from '../../../shared/workloads/dependents.js';
-import { sqlNames } from '../names.js';
 import { setUpStatements } from './catalog.js';
 import { contentFor, type Credentials, credentialsFor, credentialsIn, type Turn, turnAfter } from './credentials.js';
-import type { PostgresDatabase, PostgresDatabaseStatus } from './kind.js';
+import { type PostgresDatabase, type PostgresDatabaseStatus, sqlNamesOf } from './kind.js';
 import { changeOf, CONNECTED, type DatabaseSituation, type DatabaseStep, type Memo, type Seen } from './state.js';
 
 type DatabaseDecision = Decision<PostgresDatabaseStatus, DatabaseStep, Memo>;
@@ -25,7 +24,7 @@ const nextRotationOf = ({ spec: { rotation } }: PostgresDatabase, { rotatedAt }:
 function statusOf(resource: PostgresDatabase, turn: Turn | undefined): PostgresDatabaseStatus {
   const next = turn && nextRotationOf(resource, turn);
   return {
-    database: turn && sqlNames(resource.metadata).database,
+    database: turn && sqlNamesOf(resource).database,
     ...{
       login: turn?.user,
       revision: turn?.revision,
@@ -40,7 +39,7 @@ export function decideDatabase(situation: DatabaseSituation): DatabaseDecision {
   const status = statusOf(resource, memo.turn);
   if ('obstacle' in seen) return { findings: [seen.obstacle], status, wakeAt: after(now, MINUTE) };
   const { server, secret } = seen;
-  const names = sqlNames(resource.metadata);
+  const names = sqlNamesOf(resource);
   const preparing = (step: DatabaseStep): DatabaseDecision => ({
     findings: [
       pending(CONNECTED, { reason: 'Preparing', message: `Secret ${resource.spec.secretName} does not work yet.` }),
@@ -56,7 +55,7 @@ export function decideDatabase(situation: DatabaseSituation): DatabaseDecision {
       wakeAt: after(now, 5 * MINUTE),
     };
   }
-  const statements = setUpStatements(names, server.catalog);
+  const statements = setUpStatements(names, server.catalog, server.namespaceUid);
   if (statements.length > 0) {
     const message = `Set up the database ${names.database} and its roles.`;
     return preparing({ action: 'setUpDatabase', reason: 'DatabaseSetUp', target: names.database, message, statements });
@@ -125,7 +124,12 @@ function onceConnected(
     steps: extension ? [extension] : isDue && !wait ? [rotation] : [],
     plan: restarts?.plan,
     status: { ...statusOf(resource, credentials), outdatedDependents: outdated },
-    memo: { turn: turnOf(credentials), host: seen.server.admin.host, change: restarts?.change ?? change, refusals },
+    memo: {
+      turn: turnOf(credentials),
+      host: seen.server.admin.host,
+      change: restarts?.change ?? change,
+      refusals,
+    },
     // Nothing tells of a change in the server.
     wakeAt: soonestAfter(now, [next, isDue ? earliest : undefined, after(now, HOUR)]),
   };

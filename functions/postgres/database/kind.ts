@@ -1,10 +1,18 @@
 import * as z from 'zod';
-import { commonSpec, matching, namespaceName, objectName } from '../../../shared/engine/fields.js';
+import {
+  commonSpec,
+  matching,
+  namespaceName,
+  objectName,
+  unchanging,
+  validated,
+} from '../../../shared/engine/fields.js';
 import { defineKind, type ResourceOf } from '../../../shared/engine/kind.js';
 import { guardrailsSchema } from '../../../shared/engine/plans/guardrail-fields.js';
 import { planStatusSchema } from '../../../shared/engine/plans/report.js';
 import { restartDependents, rotationSchedule, secretTemplate } from '../../../shared/secrets/fields.js';
 import { dependentsStatusSchema } from '../../../shared/workloads/dependents.js';
+import { sqlNames } from '../names.js';
 
 const status = z.object({
   database: z.string().optional().describe('Its name in PostgreSQL, which is also that of the role that owns it.'),
@@ -24,24 +32,32 @@ export const postgresDatabases = defineKind({
   isRenewable: () => true,
   description:
     "A tenant's database on a PostgresCluster, and a Secret to connect with. Deleting this object keeps both.",
-  spec: z.object({
-    clusterRef: z
-      .object({
-        name: objectName().describe('Its name.'),
-        namespace: namespaceName().optional().describe('This one, or outrigger-system for a shared cluster.'),
-      })
-      .describe('The PostgresCluster. No data moves if this is changed.'),
-    secretName: objectName().describe('The Secret, in this namespace.'),
-    extensions: z
-      .array(matching(/^[a-z][-a-z0-9_]*$/, 63, "must be an extension's name, such as pgcrypto"))
-      .max(32)
-      .optional()
-      .describe('To create in the schema public. One that is taken off the list stays.'),
-    rotation: rotationSchedule.optional().describe('When the Secret turns to the other login, with a new password.'),
-    ...{ secretTemplate, restartDependents },
-    guardrails: guardrailsSchema.optional().describe('Limits on those restarts.'),
-    ...commonSpec,
-  }),
+  spec: validated(
+    z.object({
+      clusterRef: z
+        .object({
+          name: objectName().describe('Its name.'),
+          namespace: namespaceName().optional().describe('This one, or outrigger-system for a shared cluster.'),
+        })
+        .describe('The PostgresCluster. No data moves if this is changed.'),
+      secretName: objectName().describe('The Secret, in this namespace.'),
+      originalNamespace: namespaceName()
+        .optional()
+        .describe(
+          "For a cluster of this namespace that began with another's data: takes over that namespace's database of this name. A Restore sets it.",
+        ),
+      extensions: z
+        .array(matching(/^[a-z][-a-z0-9_]*$/, 63, "must be an extension's name, such as pgcrypto"))
+        .max(32)
+        .optional()
+        .describe('To create in the schema public. One that is taken off the list stays.'),
+      rotation: rotationSchedule.optional().describe('When the Secret turns to the other login, with a new password.'),
+      ...{ secretTemplate, restartDependents },
+      guardrails: guardrailsSchema.optional().describe('Limits on those restarts.'),
+      ...commonSpec,
+    }),
+    ...unchanging('originalNamespace'),
+  ),
   status,
   columns: [
     { name: 'Cluster', jsonPath: '.spec.clusterRef.name' },
@@ -56,3 +72,10 @@ export const clusterRefOf = ({ metadata, spec: { clusterRef } }: PostgresDatabas
   namespace: clusterRef.namespace ?? metadata.namespace,
   name: clusterRef.name,
 });
+
+/** On a shared cluster, `originalNamespace` would open another tenant's database, so it counts only on one's own. */
+export function sqlNamesOf(database: PostgresDatabase) {
+  const { namespace, name } = database.metadata;
+  const original = clusterRefOf(database).namespace === namespace ? database.spec.originalNamespace : undefined;
+  return sqlNames({ namespace: original ?? namespace, name });
+}

@@ -8,12 +8,11 @@ import { observeDependents } from '../../../shared/workloads/dependents.js';
 import { adminLogin } from '../cluster/admin.js';
 import { adminSecretOf, postgresClusters } from '../cluster/kind.js';
 import { conflictOver, NOT_SET_UP } from '../connection.js';
-import { sqlNames } from '../names.js';
 import type { Ports } from '../ports.js';
 import { isLoginRefused } from '../sql.js';
 import { catalogIn, catalogQuery, EXTENSIONS_QUERY } from './catalog.js';
 import { credentialsFor, credentialsIn, tenantLogin } from './credentials.js';
-import { clusterRefOf, type PostgresDatabase } from './kind.js';
+import { clusterRefOf, type PostgresDatabase, sqlNamesOf } from './kind.js';
 import { changeOf, CONNECTED, type Memo, type Seen, type Server } from './state.js';
 
 async function serverOf(resource: PostgresDatabase, read: Readers, { sql, roots }: Ports): Promise<Server | Finding> {
@@ -40,11 +39,22 @@ async function serverOf(resource: PostgresDatabase, read: Readers, { sql, roots 
   const admin =
     status?.writer && adminLogin(status, await read.get(secrets, adminSecretOf(cluster)), settings.caBundle ?? roots());
   if (!admin) return waiting('does not serve yet');
+  const tenure = await read.tenureOf(isLocal ? undefined : namespace);
   try {
-    const catalog = catalogIn(await sql.read(admin, catalogQuery(sqlNames(resource.metadata))));
+    const catalog = catalogIn(await sql.read(admin, catalogQuery(sqlNamesOf(resource))));
     // Whoever else uses an adopted cluster may need those databases.
     if (cluster.spec.adopt) catalog.common = [];
-    return { admin, catalog, readerHost: status.readerHost, grantedExtensions: settings.extensions ?? [] };
+    const title = `The database ${sqlNamesOf(resource).database}`;
+    // Its owner can change the comment, but cannot know the uid of a later namespace.
+    const message = catalog.takesConnections && catalog.comment !== tenure.uid && tenure.objectionToUndated(title);
+    if (message) return stalled(CONNECTED, { reason: 'NotAllowed', message });
+    return {
+      admin,
+      catalog,
+      namespaceUid: tenure.uid,
+      readerHost: status.readerHost,
+      grantedExtensions: settings.extensions ?? [],
+    };
   } catch (error) {
     return waiting(`cannot be reached: ${asClause(messageOf(error))}`);
   }

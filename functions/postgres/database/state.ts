@@ -16,6 +16,8 @@ export interface Server {
   catalog: Catalog;
   /** Those that the administrator creates for tenants. */
   grantedExtensions: string[];
+  /** Of the resource's namespace, if the cluster is shared. */
+  namespaceUid?: string;
 }
 
 export type Seen =

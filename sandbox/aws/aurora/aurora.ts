@@ -11,6 +11,8 @@ const FAILOVER_TAKES = 20 * SECOND;
 
 const invalid = (message: string) => new RdsFault('InvalidParameterCombination', message);
 
+const snapshotIn = (arn = ''): string => arn.split(':cluster-snapshot:')[1] ?? '';
+
 function checkIdentifier(id = ''): string {
   if (/^[a-z](-?[a-z0-9])*$/i.test(id) && id.length <= 63) return id.toLowerCase();
   throw new RdsFault('InvalidParameterValue', `${id} is not a valid identifier.`);
@@ -44,7 +46,7 @@ export class Aurora {
     return (
       form.Action === 'DescribeDBEngineVersions' ||
       form.DBSubnetGroupName === SUBNET_GROUP ||
-      this.snapshots.has(form.DBClusterSnapshotIdentifier ?? '') ||
+      this.snapshots.has(form.DBClusterSnapshotIdentifier ?? snapshotIn(form.ResourceName)) ||
       isOfItsSnapshots ||
       this.clusterIn(form) !== undefined
     );
@@ -142,6 +144,11 @@ export class Aurora {
     },
     CreateDBClusterSnapshot: (form) =>
       this.snapshot(this.available(form), form.DBClusterSnapshotIdentifier, model.tagsIn(form)),
+    AddTagsToResource: (form) => {
+      const snapshot = this.snapshots.get(snapshotIn(form.ResourceName));
+      if (!snapshot) throw new RdsFault('DBClusterSnapshotNotFoundFault', 'There is no such snapshot.');
+      snapshot.tags = { ...snapshot.tags, ...model.tagsIn(form) };
+    },
     DeleteDBClusterSnapshot: (form) => void this.snapshots.delete(form.DBClusterSnapshotIdentifier ?? ''),
 
     CreateDBInstance: (form) => {
@@ -216,6 +223,7 @@ export class Aurora {
       ...{
         id,
         resourceId: `cluster-${randomUUID()}`,
+        createdAt: this.now,
         settings,
         tags: model.tagsIn(settings),
         ...this.busy('creating'),
@@ -234,6 +242,6 @@ export class Aurora {
     const isCopied = settings.CopyTagsToSnapshot === 'true' && Object.keys(tags).length === 0;
     const data = await cluster.server.snapshot();
     const snapshot = { id, cluster: cluster.id, settings, data, at: this.now, tags: isCopied ? cluster.tags : tags };
-    this.snapshots.set(id, { ...snapshot, ...this.busy('creating') });
+    this.snapshots.set(id, { ...snapshot, clusterCreatedAt: cluster.createdAt, ...this.busy('creating') });
   }
 }

@@ -41,6 +41,7 @@ export interface Instance extends Part {
 
 export interface Cluster extends Part {
   resourceId: string;
+  createdAt: number;
   /** As the calls that made and modified it had them. */
   settings: Form;
   /** The writer first. */
@@ -50,6 +51,7 @@ export interface Cluster extends Part {
 }
 
 export interface Snapshot extends Part {
+  clusterCreatedAt: number;
   cluster: string;
   settings: Form;
   data: string;
@@ -86,6 +88,7 @@ export function clusterElements(cluster: Cluster, now: number): Elements {
     ...{ Endpoint: HOST, ReaderEndpoint: HOST, Port: String(server.port), TagList: tagList(cluster) },
     StorageEncrypted: String(settings.StorageEncrypted === 'true' || settings.KmsKeyId !== undefined),
     DBSubnetGroup: settings.DBSubnetGroupName,
+    ClusterCreateTime: new Date(cluster.createdAt).toISOString(),
     ...(MaxCapacity && { ServerlessV2ScalingConfiguration: { MinCapacity, MaxCapacity } }),
     DBClusterMembers: {
       DBClusterMember: instances.map((each, index) => ({
@@ -109,6 +112,7 @@ export const snapshotElements = (snapshot: Snapshot, now: number): Elements => (
   ...{ DBClusterSnapshotIdentifier: snapshot.id, DBClusterIdentifier: snapshot.cluster, Engine: ENGINE },
   ...{
     Status: stateOf(snapshot, now),
+    ClusterCreateTime: new Date(snapshot.clusterCreatedAt).toISOString(),
     SnapshotCreateTime: new Date(snapshot.at).toISOString(),
     TagList: tagList(snapshot),
   },

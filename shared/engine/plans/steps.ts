@@ -157,9 +157,10 @@ async function act(step: ActionStep, action: PlanAction, context: StepContext): 
   }
 
   run.sending = step.within ? undefined : { before: reading.value };
-  const value = await journal.audited({ ...entry, before: reading.value, approvedBy: approverOf(context) }, () =>
-    action.apply(step, reading, workspace),
- workspace,
+  const value = await journal.audited(
+    { ...entry, before: reading.value, approvedBy: approverOf(context) },
+    () => action.apply(step, reading, workspace),
+    workspace,
   );
   noteAction(context);
   if (action.isRollback && !isUndo) workspace.count('Rollbacks');

@@ -47,8 +47,7 @@ function fillWorkload(spec: Fields, strategyField: string, rollingUpdate: object
   fillPod((spec.template as PodTemplate).spec);
   spec.revisionHistoryLimit ??= 10;
   const strategy = (spec[strategyField] ??= {}) as Fields;
-  if ((strategy.type ??= 'RollingUpdate') === 'RollingUpdate')
-    fill((strategy.rollingUpdate ??= {}) as Fields, rollingUpdate);
+  if ((strategy.type ??= 'RollingUpdate') === 'RollingUpdate') fill((strategy.rollingUpdate ??= {}), rollingUpdate);
 }
 
 const BUILT_IN: Partial<Record<string, (spec: Fields, object: StoredObject) => void>> = {

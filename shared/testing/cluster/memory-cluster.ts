@@ -30,7 +30,7 @@ const VERSION = { major: '1', minor: '34', gitVersion: 'v1.34.3' };
 const notServed = () => new KubeError(404, 'the server could not find the requested resource', undefined, 'NotFound');
 
 const paths = new WeakMap<ResourceType, string>();
-const collectionOf = (type: ResourceType) => paths.get(type) ?? (paths.set(type, pathOf(type)).get(type) as string);
+const collectionOf = (type: ResourceType) => paths.get(type) ?? paths.set(type, pathOf(type)).get(type) ?? '';
 
 /** A Kubernetes API server in memory. It lets everyone do everything, and it has no watches. */
 export class MemoryCluster implements ControlledCluster {

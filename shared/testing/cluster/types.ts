@@ -19,6 +19,9 @@ export const controllerRevisions: ResourceType = {
 export const storageClasses: ResourceType = {
   ...{ apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass', plural: 'storageclasses', namespaced: false },
 };
+export const priorityClasses: ResourceType = {
+  ...{ apiVersion: 'scheduling.k8s.io/v1', kind: 'PriorityClass', plural: 'priorityclasses', namespaced: false },
+};
 const ingresses = { apiVersion: 'networking.k8s.io/v1', kind: 'Ingress', plural: 'ingresses', namespaced: true };
 
 const { namespaces, pods, services, quotas, nodes, claims, volumes, autoscalers, crds } = builtins;
@@ -31,7 +34,7 @@ const WITH_GENERATION = [builtins.networkPolicies, builtins.admissionBindings];
 const WITH_NEITHER = [
   ...[builtins.secrets, builtins.configMaps, builtins.serviceAccounts, builtins.limitRanges, builtins.events],
   ...[builtins.roles, builtins.roleBindings, builtins.clusterRoles, builtins.clusterRoleBindings],
-  ...[controllerRevisions, storageClasses],
+  ...[controllerRevisions, storageClasses, priorityClasses],
 ];
 const SHORT_NAMES: Record<string, string[]> = {
   ConfigMap: ['cm'],
@@ -84,9 +87,10 @@ export function discoveryOf(types: ServedType[], isCore: boolean): object {
     const resources = types
       .filter((type) => type.apiVersion === apiVersion)
       .sort((a, b) => a.plural.localeCompare(b.plural))
-      .map(({ plural, kind, namespaced, shortNames }) => ({
+      .map(({ plural, kind, namespaced, shortNames, hasStatus }) => ({
         ...{ resource: plural, responseKind: { kind }, shortNames, verbs: VERBS },
         scope: namespaced ? 'Namespaced' : 'Cluster',
+        subresources: hasStatus ? [{ subresource: 'status' }] : undefined,
       }));
     const metadata = isCore ? {} : { name: apiGroupOf({ apiVersion }) };
     return { metadata, versions: [{ version: apiVersion.split('/').at(-1), resources }] };

@@ -5,7 +5,7 @@ import { inputOf, later, msAgo, NOW, running, tableOf, textAgo } from '../suppor
 // The restore began an hour ago, and has just restored its last object.
 const BASE = {
   spec: { backupName: 'nightly' },
-  seen: { databases: {}, unready: [] },
+  seen: { databases: {}, unready: [], notReady: [] },
   memo: {
     begun: {
       backup: { cluster: 'prod', namespace: 'shop', name: 'nightly', startedAt: textAgo('1d') },
@@ -165,4 +165,20 @@ table('timeouts and deletion', [
     { ...MIDWAY, deleting: true },
     { actions: ['finishRestore'], memo: { failure: { reason: 'Deleted' } } },
   ],
+]);
+
+const notReady = (state, age, memo) => ({
+  seen: { notReady: [{ state, message: 'It is not ready.' }] },
+  memo: { progress: { doneAt: msAgo(age) }, ...memo },
+});
+table('resources that bring their own data back', [
+  [
+    'Aurora is waited for until the timeout',
+    notReady('provisioning', '50m'),
+    { actions: [], memo: { provisioningAt: +NOW } },
+  ],
+  ['anything else is waited for ten minutes', notReady('starting', '9m'), { actions: [], message: /not ready/ }],
+  ['and no longer', notReady('starting', '10m'), { actions: ['finishRestore'] }],
+  ['those begin when Aurora is ready', notReady('starting', '50m', { provisioningAt: msAgo('1m') }), { actions: [] }],
+  ['one that is stalled is not waited for', notReady('stuck', '0s'), { actions: ['finishRestore'] }],
 ]);

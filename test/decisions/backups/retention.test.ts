@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { surplusOf } from '../../../functions/backups/schedule/retention.js';
+import { retire } from '../../../functions/backups/schedule/retire.js';
 import { DAY, HOUR } from '../../../shared/time/duration.js';
 
 const now = new Date('2030-03-13T12:00:00Z'); // a Wednesday
@@ -9,9 +9,10 @@ const madeAt = (time, fields) => {
 };
 const TWICE_DAILY = Array.from({ length: 900 }, (_, index) => madeAt(now - HOUR - index * 12 * HOUR));
 
-function keptOf(backups, policy) {
-  const surplus = surplusOf(backups, policy, 'this', now);
-  return backups.filter((backup) => !surplus.includes(backup));
+function keptOf(stored, { ttl, ...spec }) {
+  const resource = { metadata: {}, spec: { ...spec, template: { ttl } } };
+  const { steps = [] } = retire({ resource, seen: { stored, clusterId: 'this' }, now });
+  return stored.filter((backup) => !steps.some(({ backups }) => backups?.includes(backup)));
 }
 
 test.each([

@@ -14,12 +14,19 @@ const BASE = {
 const decide = (override) => decideSchedule(inputOf(backupSchedules, BASE, override));
 const table = tableOf(decide);
 
-const stored = (age, phase = 'Completed') => ({
+const stored = (age, phase = 'Completed', coverage = {}) => ({
   id: age,
   name: `web-${age}`,
   startedAt: textAgo(age),
   phase,
   clusterId: 'this',
+  coverage: {
+    namespaces: ['shop'],
+    incomplete: phase === 'Completed' ? [] : ['shop'],
+    holdings: [],
+    missed: [],
+    ...coverage,
+  },
 });
 const statusOf = (phase, reason) => ({
   phase,
@@ -161,6 +168,8 @@ table('failed backups', [
   ],
 ]);
 
+const BOTH = { namespaces: ['noisy', 'quiet'] };
+const spoilt = (age, namespace) => stored(age, 'PartiallyFailed', { ...BOTH, incomplete: [namespace] });
 const withRpo = (backups, spec) => ({ spec: { rpo: '90m', ...spec }, seen: { stored: backups } });
 table('the recovery point', [
   [
@@ -173,6 +182,26 @@ table('the recovery point', [
     'a partly failed backup does not count',
     withRpo([stored('1m', 'PartiallyFailed'), stored('2h')]),
     { state: 'Reconciling: RpoBreached', status: { lastGoodBackup: 'web-2h', backups: 2 } },
+  ],
+  [
+    'each namespace has its own, and a breach names only those that are behind',
+    withRpo([spoilt('1m', 'noisy'), stored('2h', 'Completed', BOTH)]),
+    { state: 'Reconciling: RpoBreached', message: /^The newest good backup of noisy is of/ },
+  ],
+  [
+    'it holds if each namespace is whole in some recent backup',
+    withRpo([spoilt('1m', 'noisy'), spoilt('1h', 'quiet'), stored('9h', 'Completed', BOTH)]),
+    { conditions: { WithinRpo: 'True: WithinRpo' }, alarmAt: later('30m') },
+  ],
+  [
+    'a new namespace is late only from the backup before it',
+    { ...withRpo([spoilt('1m', 'noisy'), stored('1h', 'Completed', { namespaces: ['quiet'] })]), memo: { since: 0 } },
+    { alarmAt: later('30m') },
+  ],
+  [
+    'a backup whose copy has failed does not count',
+    withRpo([stored('1m', 'PartiallyFailed', { incomplete: [], lacksItsCopy: true }), stored('2h')]),
+    { state: 'Reconciling: RpoBreached' },
   ],
   ['without a backup it runs from when the schedule was first seen', withRpo([]), { alarmAt: later('30m') }],
   [
@@ -212,6 +241,11 @@ table('drills', [
     'a drill waits for a good backup',
     drilling({ seen: { stored: [stored('1h', 'PartiallyFailed')] } }),
     { actions: [] },
+  ],
+  [
+    'a drill takes the namespaces that the newest backup has whole',
+    drilling({ seen: { stored: [spoilt('1h', 'noisy'), stored('2d', 'Completed', BOTH)] } }),
+    { steps: [{ spec: { scheduleName: 'web', excludedNamespaces: ['noisy'] } }] },
   ],
   [
     'a drill waits for the one before',
@@ -263,4 +297,71 @@ table('clean-up', [
   ['three drills are kept', records('Restore', 'Completed'), { steps: [{ target: 'Restore web-1' }] }],
   ['Backups that have data are all kept', records('Backup', 'PartiallyFailed'), { actions: [] }],
   ['running drills are all kept', records('Restore', 'InProgress'), { actions: [] }],
+]);
+
+const VOLUME = { title: 'claim shop/data', incarnation: 'vol-1' };
+const holding = (age, ...holdings) => stored(age, 'Completed', { holdings });
+const keepingOne = (backups, more) =>
+  merged({ spec: { retention: { last: 1 } }, seen: { stored: backups } }, more ?? {});
+const LOST = [holding('1h'), holding('50d', VOLUME), holding('51d', VOLUME)];
+const goneFor = (age) => ({ memo: { successions: { '50d': msAgo(age) }, announced: ['50d'] } });
+table('last copies', [
+  [
+    'the last backup of a volume that is gone stays, and the owner is notified',
+    keepingOne(LOST),
+    {
+      steps: [
+        { action: 'sendNotice', message: /web-50d is the last that has the claim shop\/data/ },
+        { before: ['web-51d'] },
+      ],
+      memo: { successions: { '50d': msAgo('1h') } },
+    },
+  ],
+  [
+    'it stays for 30 days, with one notification',
+    keepingOne(LOST.slice(0, 2), goneFor('29d23h30m')),
+    { actions: [], wakeAt: later('30m') },
+  ],
+  ['it goes after those', keepingOne(LOST.slice(0, 2), goneFor('30d')), { steps: [{ before: ['web-50d'] }] }],
+  [
+    'keepLastCopyFor sets how long',
+    merged(keepingOne(LOST.slice(0, 2), goneFor('30d')), { spec: { keepLastCopyFor: '90d' } }),
+    { actions: [] },
+  ],
+  [
+    'a ttl does not take it either',
+    { spec: { template: { ttl: '1d' } }, seen: { stored: LOST.slice(0, 2) }, ...goneFor('1d') },
+    { actions: [] },
+  ],
+  [
+    'a new volume under the same claim does not replace it',
+    keepingOne([holding('1h', { ...VOLUME, incarnation: 'vol-2' }), LOST[1]], goneFor('1d')),
+    { actions: [] },
+  ],
+  [
+    'it stays without end while the volume exists and its snapshots fail',
+    keepingOne([stored('1h', 'Completed', { missed: [VOLUME.title] }), LOST[1]], goneFor('40d')),
+    { actions: [], status: { lastCopies: [/until a newer backup has that/] } },
+  ],
+  [
+    'what a backup of release 0.1.0 holds is found in a newer one by its name',
+    keepingOne([
+      holding('1h', { title: 'secrets of shop', incarnation: 'uid' }),
+      holding('2h', { title: 'secrets of shop' }),
+    ]),
+    { steps: [{ before: ['web-2h'] }] },
+  ],
+  [
+    'a whole backup does not take the partial ones before it',
+    {
+      spec: { retention: { last: 3 } },
+      seen: { stored: [stored('1h'), ...['2h', '3h', '4h'].map((age) => stored(age, 'PartiallyFailed'))] },
+    },
+    { steps: [{ before: ['web-4h'] }] },
+  ],
+  [
+    "each namespace's newest whole backup stays",
+    keepingOne([spoilt('1h', 'noisy'), spoilt('2h', 'noisy'), spoilt('3h', 'quiet'), spoilt('4h', 'quiet')]),
+    { steps: [{ before: ['web-2h', 'web-4h'] }] },
+  ],
 ]);

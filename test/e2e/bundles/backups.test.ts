@@ -93,7 +93,8 @@ test('the CLI fails where a backup or a restore does not wholly succeed, and sav
     code: 2,
     stdout: expect.stringContaining('The kind secerts is not in the cluster.'),
   });
-  const preview = await cli(`restore first ${at} --dry-run`);
+  expect((await cli(`restore first ${at} --dry-run`)).stdout).not.toContain('skip configmaps');
+  const preview = await cli(`restore first ${at} --dry-run --details`);
   expect(preview.stdout.match(/skip configmaps \S+map-\d+/g)).toHaveLength(110);
   expect((await cli(`restore second ${at}`)).code).toBe(2);
 

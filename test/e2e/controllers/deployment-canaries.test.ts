@@ -1,3 +1,9 @@
-import './world.js';
+import { repeat } from './world.js';
 
-await import('../../simulation/deployment-canaries.test.js');
+await repeat(
+  'simulation/deployment-canaries',
+  'a good template is promoted',
+  'pods of the image',
+  'deleting the Canary at rest',
+  'the stable pods serve, and not',
+);

@@ -1,3 +1,3 @@
-import './world.js';
+import { repeat } from './world.js';
 
-await import('../../integration/drills.test.js');
+await repeat('integration/drills', 'a drill starts no pod', 'where NetworkPolicy is strict');

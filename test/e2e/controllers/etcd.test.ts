@@ -1,3 +1,3 @@
-import './world.js';
+import { repeat } from './world.js';
 
-await import('../../simulation/etcd.test.js');
+await repeat('simulation/etcd', 'it grows by learners', 'has lost its volume');

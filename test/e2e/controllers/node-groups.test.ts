@@ -1,3 +1,8 @@
-import './world.js';
+import { repeat } from './world.js';
 
-await import('../../simulation/node-groups.test.js');
+await repeat(
+  'simulation/node-groups',
+  'exactly the node that was drained',
+  'a drained node is kept when',
+  'disruption budget cannot spare',
+);

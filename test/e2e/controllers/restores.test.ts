@@ -1,3 +1,8 @@
-import './world.js';
+import { repeat } from './world.js';
 
-await import('../../integration/restores.test.js');
+await repeat(
+  'integration/restores',
+  'an application comes back equal',
+  'Deployments that were paused',
+  'deleted under its pod',
+);

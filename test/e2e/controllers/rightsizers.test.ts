@@ -1,3 +1,3 @@
-import './world.js';
+import { repeat } from './world.js';
 
-await import('../../simulation/rightsizers.test.js');
+await repeat('simulation/rightsizers', 'in place, template and all', 'by a quota, until');

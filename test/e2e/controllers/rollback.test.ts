@@ -1,3 +1,3 @@
-import './world.js';
+import { repeat } from './world.js';
 
-await import('../../simulation/rollback.test.js');
+await repeat('simulation/rollback', 'two bad deploys in a row', "a StatefulSet's broken pod");

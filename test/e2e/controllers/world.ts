@@ -4,7 +4,7 @@ import { jsonLines, newPlace, resourceNamed, sandbox } from '../../support/share
 import { world } from '../../support/worlds/current.js';
 import { dynaliteTable } from '../../support/worlds/dynalite-table.js';
 
-// The files beside this one repeat the tests that lean most on the simulation's controllers, with Kubernetes' own.
+// The files beside this one repeat those tests that lean most on the simulation's controllers, with Kubernetes' own.
 // They run in the sandbox's second cluster. Its watcher is stopped, so that the bundled functions stay out of it.
 
 const alias = 'sandbox-2';
@@ -26,3 +26,20 @@ Object.assign(world(), {
 });
 
 afterAll(stopTracking);
+
+/** Declares those of a file's tests whose titles have one of these phrases. A group that has hooks must keep a test. */
+export async function repeat(file, ...phrases) {
+  const { test } = globalThis;
+  const found = new Set();
+  const choosing =
+    (declare) =>
+    (title, ...rest) => {
+      const phrase = phrases.find((each) => title.includes(each));
+      if (!phrase) return;
+      found.add(phrase);
+      declare(title, ...rest);
+    };
+  globalThis.test = Object.assign(choosing(test), { each: (rows) => choosing(test.each(rows)) });
+  await import(`../../${file}.test.js`);
+  test('has every test that it is to repeat', () => expect([...found].sort()).toEqual(phrases.toSorted()));
+}

@@ -12,6 +12,7 @@ beforeAll(async () => {
   const container = { name: 'db', image: NODE_IMAGE, volumeMounts: [{ name: 'host', mountPath: '/host' }] };
   const volumes = [{ name: 'host', hostPath: { path: join(folder, 'mounted') } }];
   await shop.workload('db', { pod: { containers: [container], volumes, terminationGracePeriodSeconds: 1 } });
+  await shop.patch('Deployment', 'db', { metadata: { annotations: { 'outrigger.dev/snapshot': 'false' } } });
   await shop.claim('data');
   await eventually(() => shop.rolledOut(), 120);
 });

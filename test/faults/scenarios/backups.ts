@@ -162,9 +162,10 @@ export const SCENARIOS = {
       for (const name of ['job-1', 'job-2', 'job-3']) await member(run, name, REFUSED);
     },
     stages: [
-(run) => member(run, 'job-4', REFUSED),
-// Anything that wakes the schedule would do.
-({ place }) => place.patch('BackupSchedule', 'job', { spec: { rpo: '2d' } })],
+      (run) => member(run, 'job-4', REFUSED),
+      // Anything that wakes the schedule would do.
+      ({ place }) => place.patch('BackupSchedule', 'job', { spec: { rpo: '2d' } }),
+    ],
     endState: async ({ place }) => (await place.list('Backup')).map(({ metadata }) => metadata.name),
   },
 };

@@ -69,7 +69,9 @@ export const SCENARIOS = {
   'a good version': ofFunction(GOOD),
   'a bad version': ofFunction(BAD),
   'a Deployment with a ConfigMap is adopted': ofDeployment('httpRoute', [], WITH_CONFIG),
-  'a good template with a ConfigMap, by an HTTPRoute': alreadyAdopted(ofDeployment('httpRoute', [toSecond], WITH_CONFIG)),
+  'a good template with a ConfigMap, by an HTTPRoute': alreadyAdopted(
+    ofDeployment('httpRoute', [toSecond], WITH_CONFIG),
+  ),
   'a bad template, by an Ingress': {
     ...harmful,
     /** The alarm rings just while the new pods have traffic. */

@@ -50,13 +50,11 @@ const scenario = ({ name = 'locks', keepsQuorum, ...parts }) => ({
   ...parts,
 });
 
-const filled =
-  (spec) =>
-  async (run) => {
-    await run.rig.locks(spec);
-    await run.rig.fill();
-    run.uid = (await run.place.get(KIND, 'locks')).metadata.uid;
-  };
+const filled = (spec) => async (run) => {
+  await run.rig.locks(spec);
+  await run.rig.fill();
+  run.uid = (await run.place.get(KIND, 'locks')).metadata.uid;
+};
 const editing =
   (spec) =>
   ({ place }) =>

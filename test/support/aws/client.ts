@@ -39,10 +39,15 @@ async function sendInProcess(Client, service, command) {
   const call = `${command.constructor.name} ${JSON.stringify(command.input)}`;
   const ask = (request) => service.handle(request);
   let reply = requests.has(call) ? await ask(requests.get(call)) : undefined;
-  const keyOfReply = () => `${command.constructor.name} ${reply.status} ${Buffer.from(reply.body ?? '').toString('latin1')}`;
+  const keyOfReply = () =>
+    `${command.constructor.name} ${reply.status} ${Buffer.from(reply.body ?? '').toString('latin1')}`;
   if (reply && outputs.has(keyOfReply())) return structuredClone(outputs.get(keyOfReply()));
   const handle = async (request) => (remember(requests, call, request), (reply ??= await ask(request)));
-  const output = await senderTo({ operationOf: service.operationOf?.bind(service), handle })(Client, command, HOME_REGION);
+  const output = await senderTo({ operationOf: service.operationOf?.bind(service), handle })(
+    Client,
+    command,
+    HOME_REGION,
+  );
   remember(outputs, keyOfReply(), structuredClone(output));
   return output;
 }

@@ -1,5 +1,5 @@
 import { INSTANCE_TYPES } from '../../../sandbox/aws/instance-types.js';
-import { found } from './operations.js';
+import { found, refusal } from './operations.js';
 
 /** The network interfaces of each size, and the addresses of each interface. */
 const NETWORKS = { large: [3, 10], xlarge: [4, 15], '2xlarge': [4, 15], '4xlarge': [8, 30], '8xlarge': [8, 30] };
@@ -25,7 +25,8 @@ const instanceTypes = [...INSTANCE_TYPES].map(([InstanceType, { cores, gib }]) =
   };
 });
 
-export function ec2(newId) {
+/** A client of another account has `REGION ACCOUNT` for its Region. Volumes are under the default key. */
+export function ec2(newId, contents) {
   const [volumes, snapshots, byToken] = [new Map(), new Map(), new Map()];
   const inRegion = (things, region) =>
     [...things.values()].filter((each) => each.region === region).map((each) => ({ ...each }));
@@ -33,8 +34,9 @@ export function ec2(newId) {
     found(things.get(id)?.region === region && things.get(id), `Invalid${noun}.NotFound`, `${id} does not exist.`);
   const [volumeOf, snapshotOf] = [lookUp(volumes, 'Volume'), lookUp(snapshots, 'Snapshot')];
 
-  function addSnapshot({ VolumeId, Size }, TagSpecifications, region) {
+  function addSnapshot({ VolumeId, Size }, TagSpecifications, region, from) {
     const SnapshotId = `snap-${newId(17)}`;
+    contents.copy(from, SnapshotId);
     snapshots.set(SnapshotId, {
       SnapshotId,
       VolumeId,
@@ -51,6 +53,7 @@ export function ec2(newId) {
       if (byToken.has(ClientToken)) return byToken.get(ClientToken);
       const VolumeId = `vol-${newId(17)}`;
       const Size = Number(volume.Size ?? snapshotOf(volume.SnapshotId, region).Size);
+      contents.copy(volume.SnapshotId, VolumeId);
       const Iops = Number(volume.Iops ?? 3000);
       volumes.set(VolumeId, {
         ...volume,
@@ -66,9 +69,22 @@ export function ec2(newId) {
     DescribeVolumes: ({ Filters }, region) => ({ Volumes: matching(inRegion(volumes, region), Filters) }),
     DeleteVolume: ({ VolumeId }, region) => void volumes.delete(volumeOf(VolumeId, region).VolumeId),
     CreateSnapshot: ({ VolumeId, TagSpecifications }, region) =>
-      addSnapshot(volumeOf(VolumeId, region), TagSpecifications, region),
-    CopySnapshot: ({ SourceSnapshotId, SourceRegion, TagSpecifications }, region) =>
-      addSnapshot(snapshotOf(SourceSnapshotId, SourceRegion), TagSpecifications, region),
+      addSnapshot(volumeOf(VolumeId, region), TagSpecifications, region, VolumeId),
+    CopySnapshot({ SourceSnapshotId, SourceRegion, KmsKeyId, TagSpecifications }, region) {
+      const [account] = region.split(' ').slice(1);
+      const shared = snapshots.get(SourceSnapshotId);
+      const isShared = shared?.region === SourceRegion && shared.sharedWith?.includes(account);
+      const source = isShared ? shared : snapshotOf(SourceSnapshotId, [SourceRegion, account].join(' ').trim());
+      const made = addSnapshot(source, TagSpecifications, region, SourceSnapshotId);
+      snapshots.get(made.SnapshotId).KmsKeyId = KmsKeyId;
+      return made;
+    },
+    ModifySnapshotAttribute({ SnapshotId, CreateVolumePermission }, region) {
+      const snapshot = snapshotOf(SnapshotId, region);
+      if (!snapshot.KmsKeyId)
+        throw refusal('OperationNotPermitted', 'Encrypted snapshots with the EBS default key cannot be shared.');
+      snapshot.sharedWith = CreateVolumePermission.Add.map(({ UserId }) => UserId);
+    },
     DescribeSnapshots: ({ Filters }, region) => ({ Snapshots: matching(inRegion(snapshots, region), Filters) }),
     DeleteSnapshot: ({ SnapshotId }, region) => void snapshots.delete(snapshotOf(SnapshotId, region).SnapshotId),
     DescribeInstanceTypes: ({ Filters }) => ({ InstanceTypes: matching(instanceTypes, Filters) }),

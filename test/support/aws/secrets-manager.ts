@@ -3,7 +3,7 @@ import { found, refusal } from './operations.js';
 
 const CURRENT = 'AWSCURRENT';
 
-export function secretsManager(newId) {
+export function secretsManager(newId, clock) {
   const secrets = new Map();
   const missing = ['ResourceNotFoundException', "Secrets Manager can't find the specified secret."];
   const existing = (id) => found(secrets.get(id) ?? [...secrets.values()].find(({ ARN }) => ARN === id), ...missing);
@@ -29,14 +29,15 @@ export function secretsManager(newId) {
     if (present && JSON.stringify(present) !== JSON.stringify(value))
       throw refusal('ResourceExistsException', 'That version exists with another value.');
     secret.versions[VersionId] = value;
+    secret.dates[VersionId] ??= clock();
     if (!present) for (const stage of VersionStages) label(secret, stage, VersionId);
     return { ARN: secret.ARN, Name: secret.Name, VersionId };
   }
 
-  function describe({ ARN, Name, Tags, KmsKeyId, DeletedDate, stages }, stagesField) {
+  function describe({ ARN, Name, Tags, KmsKeyId, CreatedDate, DeletedDate, stages }, stagesField) {
     const byVersion = {};
     for (const [stage, id] of Object.entries(stages)) (byVersion[id] ??= []).push(stage);
-    return { ARN, Name, Tags, KmsKeyId, DeletedDate, [stagesField]: byVersion };
+    return { ARN, Name, Tags, KmsKeyId, CreatedDate, DeletedDate, [stagesField]: byVersion };
   }
 
   return {
@@ -48,16 +49,18 @@ export function secretsManager(newId) {
         Name,
         Tags,
         KmsKeyId,
+        CreatedDate: clock(),
         versions: {},
+        dates: {},
         stages: {},
       };
       return addVersion(secrets.set(Name, secret).get(Name), version);
     },
     PutSecretValue: ({ SecretId, ...version }) => addVersion(usable(SecretId), version),
     GetSecretValue({ SecretId, VersionStage = CURRENT, VersionId }) {
-      const { ARN, Name, versions, stages } = usable(SecretId);
+      const { ARN, Name, versions, dates, stages } = usable(SecretId);
       const id = VersionId ?? stages[VersionStage];
-      return { ARN, Name, VersionId: id, ...found(versions[id], ...missing) };
+      return { ARN, Name, VersionId: id, CreatedDate: dates[id], ...found(versions[id], ...missing) };
     },
     UpdateSecretVersionStage({ SecretId, VersionStage, MoveToVersionId, RemoveFromVersionId }) {
       const secret = usable(SecretId);

@@ -17,6 +17,8 @@ const kinds = catalog.flatMap((capability) => capability.kinds);
 /** Nothing in it leaves the process, and nothing in it moves by itself. */
 export class MemoryWorld extends SimulatedWorld {
   isInMemory = true;
+  /** That of the rig which was made last. */
+  clock = () => new Date(0);
   table = new MemoryTable();
   postgres = PostgresModel.asPorts();
 
@@ -25,9 +27,14 @@ export class MemoryWorld extends SimulatedWorld {
     const functions = lambda();
     this.publishVersion = async (name, order) => functions.publish(name, order);
     const services = {
-      ...{ DynamoDBClient: dynamoDb, EC2Client: ec2, ElasticLoadBalancingV2Client: loadBalancing, S3Client: s3 },
+      ...{
+        DynamoDBClient: dynamoDb,
+        EC2Client: (newId) => ec2(newId, this.volumeContents),
+        ElasticLoadBalancingV2Client: loadBalancing,
+        S3Client: s3,
+      },
       ...{ LambdaClient: () => functions.operations, Route53Client: route53, SSMClient: parameterStore },
-      SecretsManagerClient: secretsManager,
+      SecretsManagerClient: (newId) => secretsManager(newId, () => this.clock()),
     };
     for (const [name, start] of Object.entries(services)) this.senders[name] = answering(start, seed);
   }

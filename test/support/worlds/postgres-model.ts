@@ -49,6 +49,7 @@ const STATEMENTS = Object.entries({
     void Object.assign(find(roles, name), { password }, canLogIn && { canLogIn: true }),
   'CREATE DATABASE @ OWNER @ TEMPLATE template0 ALLOW_CONNECTIONS false': ({ roles, databases }, name, owner) =>
     find(roles, owner) && add(databases, name, newDatabase(owner, false), '42P04'),
+  "COMMENT ON DATABASE @ IS '(.*)'": ({ databases }, name, comment) => void (find(databases, name).comment = comment),
   'REVOKE ALL ON DATABASE @ FROM PUBLIC': ({ databases }, name) => void (find(databases, name).isPublic = false),
   'ALTER DATABASE @ ALLOW_CONNECTIONS true': ({ databases }, name) =>
     void (find(databases, name).takesConnections = true),
@@ -65,6 +66,8 @@ function catalogOf({ roles, databases, user }, [database, names, owner]) {
     roles: names.filter((name) => roles[name]),
     acting: names.filter((name) => roles[name]?.memberOf.includes(owner) && roles[name].actsAs === owner),
     hasDatabase: Boolean(own),
+    takesConnections: Boolean(own?.takesConnections),
+    comment: own?.comment ?? null,
     isPrivate: Boolean(own?.takesConnections && !own.isPublic),
     common: ['postgres', 'template1'].filter((name) => databases[name].owner === user && databases[name].isPublic),
   };

@@ -10,6 +10,7 @@ import { route53 } from '../../../sandbox/aws/route53.js';
 import { secretsManager } from '../../../sandbox/aws/secrets-manager.js';
 import { Emulator } from '../../../sandbox/aws/service.js';
 import { UserFunctions } from '../../../sandbox/aws/user-functions.js';
+import { VolumeContents } from '../../../sandbox/aws/volume-contents.js';
 import { SandboxClock } from '../../../sandbox/clock.js';
 import { Stacks } from '../../../sandbox/cloudformation/stacks.js';
 import { crds, events, namespaces } from '../../../shared/kube/builtins.js';
@@ -34,9 +35,10 @@ afterAll(() => real.close());
 
 const [moto, clock] = [new Emulator(server.moto), new SandboxClock()];
 const functions = new UserFunctions(Promise.resolve(moto), new Metrics(clock), clock);
+const volumeContents = new VolumeContents();
 const SERVICES = {
   DynamoDBClient: dynamoDb(new Stacks()).service,
-  EC2Client: ec2(moto),
+  EC2Client: ec2(moto, volumeContents),
   ElasticLoadBalancingV2Client: queryService(moto, 'elasticloadbalancing'),
   LambdaClient: lambdaApi(moto, functions),
   RDSClient: rds(moto, { isConcernedBy: () => false }),
@@ -65,6 +67,7 @@ async function uidsOfEverything() {
 export class ServerWorld extends SimulatedWorld {
   table = table;
   postgres = postgres;
+  volumeContents = volumeContents;
 
   constructor(seed) {
     super(seed, new CachedCluster(real));

@@ -4,6 +4,7 @@ import { arnOf, REGION } from '../../../sandbox/aws/account.js';
 import { Eks } from '../../../sandbox/aws/eks.js';
 import { pricing } from '../../../sandbox/aws/instance-types.js';
 import { NodeGroups } from '../../../sandbox/aws/node-groups.js';
+import { VolumeContents } from '../../../sandbox/aws/volume-contents.js';
 import * as ebs from '../../../sandbox/kubernetes/ebs-volumes.js';
 import { EtcdPods, isEtcdPod } from '../../../sandbox/kubernetes/etcd/pods.js';
 import { instanceNode, mainNode, removeNode } from '../../../sandbox/kubernetes/node-objects.js';
@@ -25,6 +26,7 @@ export class SimulatedWorld {
   alias = 'simulated';
   home = HOME;
   podFollowers = [];
+  volumeContents = new VolumeContents();
 
   /** `connection` serves the tests and the controllers. */
   constructor(seed, connection) {

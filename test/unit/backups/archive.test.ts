@@ -50,8 +50,8 @@ test('JSON comes back exactly, with 64-bit integers, and with text that only loo
 });
 
 test('a document of a later release is refused, and not taken for damage', () => {
-  const read = () => fromDocument('{"format":2}', 'Its manifest');
-  expect(read).toThrow('Its manifest has format 2, from a later release.');
+  const read = () => fromDocument('{"format":3}', 'Its manifest');
+  expect(read).toThrow('Its manifest has format 3, from a later release.');
   expect(read).not.toThrow(DamagedError);
 });
 

@@ -5,7 +5,7 @@ const check = (args, input) =>
   spawnSync(process.execPath, ['dist/cli/main.js', 'check', ...args], { input, encoding: 'utf8', env: {} });
 
 test('every example of a manifest is valid', () => {
-  const others = ['settings', 'monitoring']; // configuration files, which have tests of their own
+  const others = ['settings', 'monitoring', 'recovery/patches', 'recovery/backup-account']; // configuration files, which have tests of their own
   const files = readdirSync('examples', { recursive: true }).filter(
     (file) => file.endsWith('.yaml') && !others.some((folder) => file.startsWith(folder)),
   );

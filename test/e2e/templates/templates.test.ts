@@ -294,3 +294,17 @@ test('synth fails on a finding of cdk-nag', () => {
     });
   expect(run).toThrow('AwsSolutions-SQS3');
 });
+
+test('with copies in another account, the backups role may share EBS snapshots only with that account', () => {
+  const [region, account] = ['us-west-2', '999999999999'];
+  const roleArn = `arn:aws:iam::${account}:role/copies`;
+  const backupCopies = { region, roleArn, bucketName: 'copies', keyArn: `arn:aws:kms:${region}:${account}:key/1` };
+  const core = synthesize('copies', { clusters: 'prod', capabilities: ['backups'], backupCopies })('outrigger');
+  const allowing = (action) =>
+    statementsIn(policiesOfRoles(core)).filter(({ Action }) => [Action].flat().includes(action));
+  expect(allowing('ec2:ModifySnapshotAttribute')).toMatchObject([
+    { Condition: { StringEquals: { 'ec2:Add/userId': account } } },
+  ]);
+  expect(allowing('sts:AssumeRole').flatMap(({ Resource }) => Resource)).toEqual([roleArn]);
+  expect(allowing('rds:ModifyDBClusterSnapshotAttribute')).toHaveLength(1);
+});

@@ -1,0 +1,67 @@
+import type { Gap, Need } from '../../../shared/backups/manifest.js';
+import type { BackupFolder } from '../../../shared/backups/repository.js';
+import { serviceAccounts } from '../../../shared/kube/builtins.js';
+import { isCustom, isSameType, resourceNameOf, type ServedType } from '../../../shared/kube/discovery.js';
+import type { KubeObject } from '../../../shared/kube/objects.js';
+import { OWNER_ANNOTATIONS } from '../../../shared/secrets/content.js';
+import { isNeverRestored, whySkipped } from '../restore/skips.js';
+import type { AnyObject } from '../restore/shapes.js';
+import { inlineGapsOf } from './inline-volumes.js';
+import type { Template } from './kind.js';
+import type { Listing } from './listing.js';
+import { keyOfReference, type Reference, referencesIn } from './needs.js';
+import type { UploadState } from './upload.js';
+
+/** An archive that is being written, and what has been learnt from its objects so far. */
+export interface Draft {
+  listings: Listing[];
+  upload?: UploadState;
+  /** What trying again would not bring. */
+  gaps: Gap[];
+  failedLists: Gap[];
+  warnings: string[];
+  leftOut: string[];
+  /** Each namespace and kind of which it has something that a user would miss, as `namespace/resource`. */
+  contents: Record<string, true>;
+  references: Record<string, Reference>;
+  /** The namespaces whose service accounts it has. */
+  withAccounts: Record<string, true>;
+  needs: Need[];
+}
+
+export const draftOf = (listings: Listing[]): Draft => ({
+  ...{ listings, gaps: [], failedLists: [], warnings: [], leftOut: [] },
+  ...{ contents: {}, references: {}, withAccounts: {}, needs: [] },
+});
+
+/** Undefined also for a draft of format 1, which noted too little. Such an archive is begun again. */
+export async function readDraft(folder: BackupFolder, file: string | undefined): Promise<Draft | undefined> {
+  const draft = file === undefined ? undefined : await folder.read<Draft & { format: number }>(file);
+  return draft?.format === 1 ? undefined : draft;
+}
+
+const DURABLE = ['secrets', 'configmaps', 'deployments.apps', 'statefulsets.apps', 'daemonsets.apps', 'cronjobs.batch'];
+
+const REMADE_BY = [
+  ...Object.values(OWNER_ANNOTATIONS),
+  'cert-manager.io/certificate-name',
+  'kubernetes.io/service-account.name',
+];
+
+/** Pods, Jobs and what controllers make come and go, and their going is no accident. */
+const isDurable = (type: ServedType, object: KubeObject): boolean =>
+  (DURABLE.includes(resourceNameOf(type)) || (isCustom(type) && !isNeverRestored(type))) &&
+  !object.metadata.ownerReferences?.length &&
+  !REMADE_BY.some((annotation) => object.metadata.annotations?.[annotation]) &&
+  object.metadata.labels?.owner !== 'helm' &&
+  !whySkipped(type, object as AnyObject);
+
+/** Notes what an object that has been archived holds, lacks and needs. */
+export function noteObject(draft: Draft, type: ServedType, object: KubeObject, spec: Template): void {
+  const { namespace } = object.metadata;
+  if (!namespace) return;
+  if (isDurable(type, object)) draft.contents[`${namespace}/${resourceNameOf(type)}`] = true;
+  if (isSameType(type, serviceAccounts)) draft.withAccounts[namespace] = true;
+  if (spec.snapshotVolumes !== false) draft.gaps.push(...inlineGapsOf(type, object));
+  for (const reference of referencesIn(type, object)) draft.references[keyOfReference(reference)] = reference;
+}

@@ -1,0 +1,84 @@
+import type { Need } from '../../../shared/backups/manifest.js';
+import { collect, isRecord, mapConcurrently } from '../../../shared/collections.js';
+import { clusterRoleBindings, clusterRoles, serviceAccounts } from '../../../shared/kube/builtins.js';
+import type { KubeClient } from '../../../shared/kube/client.js';
+import { isCustom, resourceNameOf, type ServedType } from '../../../shared/kube/discovery.js';
+import type { KubeObject } from '../../../shared/kube/objects.js';
+import { GROUP, INSTALLED_LABEL } from '../../../shared/names.js';
+import { fieldsIn, mayCarryData } from '../carriers.js';
+import { isClusterOwn } from '../cluster-own.js';
+import { namespaceOfSubject } from '../subjects.js';
+
+// The cluster-scoped objects without which a namespace's own do not work.
+
+const CLASSES = new Map([
+  ['priorityClassName', 'priorityclasses.scheduling.k8s.io'],
+  ['runtimeClassName', 'runtimeclasses.node.k8s.io'],
+  ['storageClassName', 'storageclasses.storage.k8s.io'],
+  ['volumeAttributesClassName', 'volumeattributesclasses.storage.k8s.io'],
+  ['ingressClassName', 'ingressclasses.networking.k8s.io'],
+  ['gatewayClassName', 'gatewayclasses.gateway.networking.k8s.io'],
+]);
+const REFERRING_KINDS = ['PersistentVolumeClaim', 'Ingress', 'RoleBinding'];
+
+/** A need whose object has not been looked for. */
+export type Reference = Omit<Need, 'type'> & { resource: string };
+
+function resourceOfRef(key: string, ref: Record<string, unknown>, from: ServedType): string | undefined {
+  if (key === 'roleRef' && ref.kind === clusterRoles.kind) return resourceNameOf(clusterRoles);
+  if (key === 'secretStoreRef' && ref.kind === 'ClusterSecretStore') return 'clustersecretstores.external-secrets.io';
+  if (key !== 'issuerRef' || ref.kind !== 'ClusterIssuer' || !isCustom(from)) return undefined;
+  return `clusterissuers.${from.apiVersion.startsWith(GROUP) ? GROUP : 'cert-manager.io'}`;
+}
+
+export function referencesIn(from: ServedType, object: KubeObject): Reference[] {
+  const { namespace } = object.metadata;
+  if (!namespace || !(mayCarryData(from) || REFERRING_KINDS.includes(from.kind))) return [];
+  const references: Reference[] = [];
+  for (const [key, value] of fieldsIn({ ...object, metadata: undefined, status: undefined })) {
+    const [resource, name] = isRecord(value)
+      ? [resourceOfRef(key, value, from), value.name]
+      : [CLASSES.get(key), value];
+    if (resource && typeof name === 'string' && name) references.push({ namespace, from, resource, name });
+  }
+  return references;
+}
+
+export const keyOfReference = ({ namespace, from, resource, name }: Reference): string =>
+  [namespace, from.kind, resource, name].join('/');
+
+/** A ClusterRoleBinding names its accounts, and not they it. */
+async function bindingsOf(kube: KubeClient, namespaces: string[], from: ServedType): Promise<Reference[]> {
+  const bindings = (await collect(kube.list(clusterRoleBindings))).filter(isUsers);
+  return bindings.flatMap(({ metadata, subjects = [], roleRef }) =>
+    namespaces
+      .filter((namespace) => subjects.some((subject) => namespaceOfSubject(subject) === namespace))
+      .flatMap((namespace) => [
+        { namespace, from, resource: resourceNameOf(clusterRoleBindings), name: metadata.name },
+        { namespace, from, resource: resourceNameOf(clusterRoles), name: roleRef.name },
+      ]),
+  );
+}
+
+const isUsers = (object: KubeObject): boolean => !isClusterOwn(object) && !object.metadata.labels?.[INSTALLED_LABEL];
+
+/** Gives the needs whose objects exist, and which a new cluster would lack. */
+export async function findNeeds(
+  kube: KubeClient,
+  references: Reference[],
+  { types, withAccounts }: { types: ServedType[]; withAccounts: string[] },
+): Promise<(Need & { object: KubeObject })[]> {
+  const typeOf = (resource: string) => types.find((type) => resourceNameOf(type) === resource);
+  const accounts = typeOf(resourceNameOf(serviceAccounts)) ?? serviceAccounts;
+  const all = [...references, ...(withAccounts.length > 0 ? await bindingsOf(kube, withAccounts, accounts) : [])];
+  const objects = new Map<string, Promise<KubeObject | undefined>>();
+  const found = await mapConcurrently(all, 8, async ({ resource, ...need }) => {
+    const [type, key] = [typeOf(resource), `${resource}/${need.name}`];
+    // A tenant can put any text in such a field, and it must not become a path.
+    if (!type || type.namespaced || /[/%]|^\.+$/.test(need.name)) return [];
+    if (!objects.has(key)) objects.set(key, kube.get(type, { name: need.name }));
+    const object = await objects.get(key);
+    return object && isUsers(object) ? [{ ...need, type, object }] : [];
+  });
+  return found.flat();
+}

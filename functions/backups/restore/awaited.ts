@@ -1,0 +1,60 @@
+import { mapConcurrently } from '../../../shared/collections.js';
+import { digestOf } from '../../../shared/digest.js';
+import { readyOf } from '../../../shared/engine/conditions.js';
+import type { Resource } from '../../../shared/engine/kind.js';
+import type { Reader } from '../../../shared/engine/reconciler.js';
+import { resourceNameOf } from '../../../shared/kube/discovery.js';
+import { qualifiedName, type ResourceType } from '../../../shared/kube/objects.js';
+import { clusterIssuers, issuers } from '../../certificates/definition.js';
+import { type PostgresCluster, postgresClusters, postgresDatabases } from '../../postgres/definition.js';
+import type { Drivers } from '../snapshots/driver.js';
+import type { Line } from './report.js';
+
+const AWAITED_TYPES = [postgresClusters, postgresDatabases, issuers, clusterIssuers] as ResourceType<Resource>[];
+
+/** A resource whose own reconciler has to bring the backup's data back. */
+export type Awaited = Pick<Line, 'resource' | 'namespace' | 'name'>;
+
+/** The memo holds a line for each. */
+const MAX_AWAITED = 1000;
+
+export const awaitedAmong = (lines: Line[]): Awaited[] =>
+  lines
+    .filter(({ isAwaited }) => isAwaited)
+    .slice(0, MAX_AWAITED)
+    .map(({ resource, namespace, name }) => ({ resource, namespace, name }));
+
+export interface NotReady {
+  message: string;
+  state: 'provisioning' | 'starting' | 'stuck';
+}
+
+async function whyNotReady(awaited: Awaited, read: Reader, drivers: Drivers): Promise<NotReady | undefined> {
+  const type = AWAITED_TYPES.find((each) => resourceNameOf(each) === awaited.resource);
+  const object = type && (await read.peek(type, awaited));
+  const title = `The ${type?.kind} ${qualifiedName(awaited)}`;
+  if (!object) return { state: 'stuck', message: `${title} has been deleted.` };
+  const { conditions = [], observedGeneration } = object.status ?? {};
+  const ready = readyOf(conditions);
+  if (!ready || observedGeneration !== object.metadata.generation)
+    return { state: 'starting', message: `${title} has not been reconciled. Is its capability enabled?` };
+  if (ready.status !== 'True') {
+    const isStuck = conditions.some(({ type }) => type === 'Stalled' || type === 'Suspended');
+    // Only Aurora takes long. A database waits for it, which keeps the restore waiting for as long.
+    return {
+      state: isStuck ? 'stuck' : type === postgresClusters ? 'provisioning' : 'starting',
+      message: `${title} is not ready: ${ready.message}`,
+    };
+  }
+  if (type !== postgresClusters) return undefined;
+  const { spec, status } = object as PostgresCluster;
+  const origin = await drivers.rdsCluster.originOf(status?.identifier ?? '');
+  if (origin?.source === digestOf(spec.source)) return undefined;
+  const message = `${title} runs on the Aurora cluster ${status?.identifier}, which existed already, and not on the backup's data.`;
+  return { state: 'stuck', message };
+}
+
+export async function notReadyAmong(awaited: Awaited[], read: Reader, drivers: Drivers): Promise<NotReady[]> {
+  const found = await mapConcurrently(awaited, 8, (each) => whyNotReady(each, read, drivers));
+  return found.flatMap((each) => each ?? []);
+}

@@ -1,0 +1,74 @@
+import { isWholeFor } from '../../../shared/backups/coverage.js';
+import type { BackupManifest } from '../../../shared/backups/manifest.js';
+import type { Repository, Summary } from '../../../shared/backups/repository.js';
+import type { Why } from '../../../shared/engine/reconciler.js';
+import type { ClusterEntry } from '../../../shared/lambda/deployment.js';
+import type { Tenure } from '../../../shared/tenure.js';
+import type { Filters } from '../fields.js';
+import { includesNamespace } from '../filters.js';
+import { objectionToBackup } from '../origin.js';
+import { backupsOfSchedule } from '../schedule/catalog.js';
+import type { Restore } from './kind.js';
+
+// Which backup a Restore means.
+
+export const lineOf = ({ alias, predecessor }: ClusterEntry): string[] =>
+  predecessor ? [alias, predecessor] : [alias];
+
+export interface Choice {
+  manifest: BackupManifest;
+  warning?: string;
+}
+
+interface Chooser {
+  cluster: ClusterEntry;
+  repository: Repository;
+  tenure: Tenure;
+}
+
+/** It must have the namespaces that are named, and those of the newest backup that the filters take. */
+function newestWholeAmong(backups: Summary[], filters: Filters): Summary | undefined {
+  const named = filters.includedNamespaces?.filter((pattern) => !pattern.includes('*')) ?? [];
+  return backups.find(({ coverage }) => {
+    const asked = [...named, ...(backups[0]?.coverage?.namespaces ?? []), ...(coverage?.namespaces ?? [])];
+    const taken = asked.filter((namespace) => includesNamespace(filters, namespace));
+    return coverage && coverage.incomplete !== 'all' && taken.every((namespace) => isWholeFor(coverage, namespace));
+  });
+}
+
+export async function chooseBackup({ metadata, spec }: Restore, chooser: Chooser): Promise<Choice | Why> {
+  const { cluster, repository, tenure } = chooser;
+  const { backupName, scheduleName = '', from } = spec;
+  const namespace = from?.namespace ?? metadata.namespace ?? '';
+  const clusters = from?.cluster ? [from.cluster] : lineOf(cluster);
+  let [objection, newest]: (string | undefined)[] = [];
+
+  for (const alias of clusters) {
+    const place = { cluster: alias, namespace };
+    const all = backupName ? [] : await backupsOfSchedule(repository, { ...place, name: scheduleName });
+    const finished = all.filter(({ coverage, phase }) => coverage && phase !== 'Deleting');
+    const own = finished.filter((each) => !objectionToBackup(each, cluster, tenure));
+    objection ??= finished[0] && objectionToBackup(finished[0], cluster, tenure);
+    newest ??= own[0]?.name;
+    const name = backupName ?? newestWholeAmong(own, spec)?.name;
+    const found = name === undefined ? undefined : await repository.folderOf({ ...place, name }).manifest();
+    if (!found || name === undefined) continue;
+
+    // It is where it was found, also if someone has moved it there.
+    const manifest = { ...found, ...place, name };
+    const message = objectionToBackup(manifest, cluster, tenure);
+    if (message) return { reason: 'NotAllowed', message };
+    const warning = `The newer backup ${newest} lacks something of these namespaces, so ${name} was chosen. To have newer data of the others, name them, or name that backup.`;
+    return { manifest, warning: newest && newest !== name ? warning : undefined };
+  }
+
+  if (objection && !newest) return { reason: 'NotAllowed', message: objection };
+  const what = backupName ? `no finished backup ${backupName}` : `no good backup of the schedule ${scheduleName}`;
+  const remedy = newest
+    ? `Its newest, ${newest}, lacks something that was asked for. Restore it by name, or ask only for the namespaces that it has whole.`
+    : '"outrigger backup list" shows what there is.';
+  return {
+    reason: 'BackupNotFound',
+    message: `The namespace ${namespace} of ${clusters.join(' or ')} has ${what}. ${remedy}`,
+  };
+}

@@ -1,0 +1,101 @@
+import type { BackupManifest, Chunk, Gap, Need } from '../../../shared/backups/manifest.js';
+import { crds, namespaces } from '../../../shared/kube/builtins.js';
+import { isSameType, resourceNameOf, type ServedType } from '../../../shared/kube/discovery.js';
+import { isPlatform } from '../../../shared/ownership.js';
+import { Carriers, isStore, mayCarryData, type Store } from '../carriers.js';
+import { excludesType, includesClusterResources, includesObject, includesStores, includesType } from '../filters.js';
+import { isTerm } from './drill.js';
+import type { Job } from './job.js';
+import type { Order } from './kind.js';
+import type { AnyObject } from './shapes.js';
+import { isNeverRestored } from './skips.js';
+
+/** What the backup lacks of the namespaces and kinds that a restore asks for. */
+export const gapsAskedFor = (order: Order, { gaps }: BackupManifest, isAsked: (namespace: string) => boolean): Gap[] =>
+  gaps.filter(({ namespace, type }) => (!namespace || isAsked(namespace)) && (!type || includesStores(order, type)));
+
+/** Which of an archive's objects a restore is about. */
+export class Selection {
+  /** The cluster-scoped objects that they need. */
+  readonly needs: Need[];
+  private readonly takesClusterResources: boolean;
+  private scan?: ReturnType<Selection['scanArchive']>;
+
+  constructor(private readonly job: Job) {
+    const { order, targets, archive } = job;
+    this.takesClusterResources =
+      order.includeClusterResources ?? (includesClusterResources(order) && archive.manifest.hasClusterResources);
+    this.needs = archive.manifest.needs.filter(
+      ({ namespace, from, type }) => targets.has(namespace) && includesType(order, from) && !excludesType(order, type),
+    );
+  }
+
+  wantsAnyOf(chunk: Chunk, type: ServedType): boolean {
+    const { order, origin, targets } = this.job;
+    if (isNeverRestored(type)) return false;
+    const isIncluded =
+      includesType(order, type) || (isStore(type) && !excludesType(order, type)) || (order.drill && isTerm(type));
+    if (type.namespaced) return isIncluded === true && chunk.namespaces.some((name) => targets.has(name));
+    if (order.drill || !isPlatform(origin)) return order.drill === true && isSameType(type, namespaces);
+    if (isSameType(type, namespaces)) return true;
+    if (order.includeClusterResources === false || excludesType(order, type)) return false;
+    return (
+      isSameType(type, crds) ||
+      this.needs.some((need) => isSameType(need.type, type)) ||
+      (this.takesClusterResources && includesType(order, type))
+    );
+  }
+
+  async wants(type: ServedType, object: AnyObject): Promise<boolean> {
+    const { order, targets } = this.job;
+    const { namespace, name, uid } = object.metadata;
+    if (isSameType(type, namespaces)) return targets.has(name);
+    if (order.drill && isTerm(type)) return targets.has(namespace ?? '');
+    if (this.isNamed(type, object) || this.isNeeded(type, object)) return true;
+    if (!isStore(type) || !targets.has(namespace ?? '')) return false;
+    const { named, carriersByStore } = await (this.scan ??= this.scanArchive());
+    return (carriersByStore.get(uid) ?? []).some((carrier) => named.has(carrier));
+  }
+
+  /** Whether the filters themselves take it. */
+  isNamed(type: ServedType, object: AnyObject): boolean {
+    const { order, targets } = this.job;
+    const { namespace } = object.metadata;
+    const isInScope = namespace ? targets.has(namespace) : this.takesClusterResources;
+    return isInScope && includesStores(order, type) && includesObject(order, object);
+  }
+
+  /** The claims and PostgresClusters whose data an object works on. */
+  async storesOf({ metadata }: AnyObject): Promise<Store[]> {
+    return (await (this.scan ??= this.scanArchive())).storesByCarrier.get(metadata.uid) ?? [];
+  }
+
+  private isNeeded(type: ServedType, { metadata: { name } }: AnyObject): boolean {
+    const isDefinedBy = (chunk: Chunk) =>
+      chunk.type && resourceNameOf(chunk.type) === name && this.wantsAnyOf(chunk, chunk.type);
+    if (isSameType(type, crds)) return this.job.archive.manifest.chunks.some(isDefinedBy);
+    return this.needs.some((need) => need.name === name && isSameType(need.type, type));
+  }
+
+  private async scanArchive() {
+    const { archive, targets } = this.job;
+    const [carriers, named] = [new Carriers(), new Set<string>()];
+    for (const chunk of archive.manifest.chunks) {
+      const { type } = chunk;
+      if (!type || !(isStore(type) || mayCarryData(type)) || !chunk.namespaces.some((name) => targets.has(name)))
+        continue;
+      for (const object of (await archive.objectsIn(chunk)) as AnyObject[]) {
+        carriers.add(type, object);
+        if (this.isNamed(type, object)) named.add(object.metadata.uid);
+      }
+    }
+    const [carriersByStore, storesByCarrier] = [new Map<string, string[]>(), new Map<string, Store[]>()];
+    for (const store of carriers.stores.values()) {
+      // A filtered backup lacks the pods that joined a store to its carrier, and has noted the carrier instead.
+      const uids = [...carriers.of(store), ...(archive.manifest.carried[store.uid] ?? [])];
+      carriersByStore.set(store.uid, uids);
+      for (const uid of uids) storesByCarrier.set(uid, [...(storesByCarrier.get(uid) ?? []), store]);
+    }
+    return { named, carriersByStore, storesByCarrier };
+  }
+}

@@ -1,0 +1,98 @@
+import { isCustom, resourceNameOf, type ServedType } from '../../../shared/kube/discovery.js';
+import { mergePatch } from '../../../shared/kube/merge-patch.js';
+import { apiGroupOf } from '../../../shared/kube/objects.js';
+import { GROUP } from '../../../shared/names.js';
+import { includesType } from '../filters.js';
+import { firstDifference } from './compare.js';
+import type { Job } from './job.js';
+import { beyondEdit, type Verdict } from './report.js';
+import type { AnyObject, Item, Wanted } from './shapes.js';
+
+interface KeptInStatus {
+  fields: string[];
+  /** The annotation that keeps the operator off the object until the status is back. */
+  pause?: [key: string, value: string];
+}
+
+/** With these fields empty, the operator takes the restored volumes for those of another cluster, or starts a new one. */
+const KEPT_IN_STATUS: Record<string, KeptInStatus | undefined> = {
+  'kafkas.kafka.strimzi.io': { fields: ['clusterId'], pause: ['strimzi.io/pause-reconciliation', 'true'] },
+  'kafkanodepools.kafka.strimzi.io': { fields: ['clusterId', 'nodeIds'] },
+  'clusters.postgresql.cnpg.io': {
+    fields: ['currentPrimary', 'targetPrimary', 'latestGeneratedNode'],
+    pause: ['cnpg.io/reconciliationLoop', 'disabled'],
+  },
+};
+
+/** Brings back the statuses that are state, and not a controller's observation. */
+export class Statuses {
+  constructor(private readonly job: Job) {}
+
+  /** For a custom kind with no status subresource, `status` is a field like any other. */
+  async isOrdinaryField(type: ServedType, tier: number): Promise<boolean> {
+    const { destination, order } = this.job;
+    return isCustom(type) && !(await destination.hasStatusSubresource(type, tier, order.dryRun));
+  }
+
+  /** What is to be written to the status subresource. */
+  toRestore(type: ServedType, { status }: AnyObject): object | undefined {
+    if (!status || this.job.order.drill) return undefined;
+    if (this.isAskedFor(type)) return status;
+    const fields = KEPT_IN_STATUS[resourceNameOf(type)]?.fields ?? [];
+    const kept = Object.entries(status).filter(([key]) => fields.includes(key));
+    return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+  }
+
+  /** As in Velero, an empty list of kinds is none of them. */
+  isAskedFor(type: ServedType): boolean {
+    const { restoreStatus = {} } = this.job.order;
+    return (
+      apiGroupOf(type) !== GROUP &&
+      Boolean(restoreStatus.includedResources?.length) &&
+      includesType(restoreStatus, type)
+    );
+  }
+
+  /** What became of an object that existed, given what became of all but its status. */
+  async verdictOn({ type, original }: Item, existing: AnyObject, verdict: Verdict): Promise<Verdict> {
+    const { order, destination } = this.job;
+    const status = this.toRestore(type, original);
+    if (!status || (verdict.result !== 'skip' && verdict.result !== 'update')) return verdict;
+    const isAskedFor = this.isAskedFor(type);
+    // A primary moves in the life of a cluster. Only its id must be the backup's.
+    const idOf = (of: object = {}) => ({ clusterId: (of as { clusterId?: unknown }).clusterId });
+    const path = isAskedFor
+      ? firstDifference(existing.status, status)
+      : firstDifference(idOf(existing.status), idOf(status));
+    if (!path) return verdict;
+    const field = ['status', ...path].join('.');
+    if (!isAskedFor || order.existingResourcePolicy !== 'update')
+      return { result: 'conflict', remark: `it differs in ${field}` };
+    if (!(await destination.may('patch', type, existing.metadata.namespace, 'status'))) return beyondEdit(type);
+    if (!order.dryRun)
+      await destination.mergeInto(type, existing, { status: mergePatch(existing.status, status) as object }, 'status');
+    return { result: 'update', remark: verdict.result === 'update' ? verdict.remark : `it differed in ${field}` };
+  }
+
+  paused(type: ServedType, wanted: Wanted): Wanted {
+    const [key, value = ''] = KEPT_IN_STATUS[resourceNameOf(type)]?.pause ?? [];
+    if (!key) return wanted;
+    return {
+      ...wanted,
+      metadata: { ...wanted.metadata, annotations: { ...wanted.metadata.annotations, [key]: value } },
+    };
+  }
+
+  /** Writes the status of an object that was created `paused`, and lets its operator go on. */
+  async restore(type: ServedType, status: object, wanted: Wanted, created: AnyObject): Promise<void> {
+    const { destination } = this.job;
+    const [key, value] = KEPT_IN_STATUS[resourceNameOf(type)]?.pause ?? [];
+    // After a crash, the operator may be at work already.
+    if (key && created.metadata.annotations?.[key] !== value) return;
+    await destination.mergeInto(type, created, { status }, 'status');
+    if (key)
+      await destination.mergeInto(type, created, {
+        metadata: { annotations: { [key]: wanted.metadata.annotations?.[key] ?? null } },
+      });
+  }
+}

@@ -1,0 +1,39 @@
+import type { Holding } from '../../../shared/backups/coverage.js';
+import type { Summary } from '../../../shared/backups/repository.js';
+import { startOf } from './retention.js';
+
+/** A backup that holds something which no newer one does. */
+export interface LastCopy {
+  backup: Summary;
+  titles: string[];
+  /** When the things were first seen to be gone. Undefined while one of them exists, and newer backups fail to take it. */
+  goneAt?: number;
+}
+
+/** By a backup's id: the start of the first backup that no longer needed it to hold anything. */
+export type Successions = Record<string, number>;
+
+/**
+ * Finds the last copies among a schedule's backups, newest first. Each backup's time is kept, since the backup that
+ * followed it is soon thinned out, and an old one becomes a last copy again when a newer last copy goes.
+ */
+export function lastCopiesAmong(backups: Summary[], known: Successions = {}) {
+  const [newest] = backups;
+  const newer = new Map<string, Set<string | undefined>>();
+  const isInNewer = ({ title, incarnation }: Holding) => {
+    const found = newer.get(title);
+    return found !== undefined && (incarnation === undefined || found.has(incarnation));
+  };
+  const missed = new Set(newest?.coverage?.missed);
+  const [copies, successions]: [LastCopy[], Successions] = [[], {}];
+  for (const backup of backups) {
+    const { id = '', coverage: { holdings = [] } = {} } = backup;
+    const titles = holdings.filter((holding) => !isInNewer(holding)).map(({ title }) => title);
+    for (const { title, incarnation } of holdings) newer.set(title, (newer.get(title) ?? new Set()).add(incarnation));
+    if (!newest || backup === newest) continue;
+    const goneAt = titles.some((title) => missed.has(title)) ? undefined : (known[id] ?? startOf(newest));
+    if (goneAt !== undefined) successions[id] = goneAt;
+    if (titles.length > 0) copies.push({ backup, titles, goneAt });
+  }
+  return { copies, successions };
+}

@@ -1,0 +1,59 @@
+import { isWholeFor } from '../../../shared/backups/coverage.js';
+import type { Summary } from '../../../shared/backups/repository.js';
+import { met, pending } from '../../../shared/engine/reconciler.js';
+import { timestamp } from '../../../shared/time/clock.js';
+import { parseDuration } from '../../../shared/time/duration.js';
+import { listed } from '../../../shared/words.js';
+import { isFinished, isGood, startOf } from './retention.js';
+import type { Duty, ScheduleSituation } from './state.js';
+
+interface RecoveryPoint {
+  namespace?: string;
+  /** The newest that is whole for the namespace. */
+  backup?: Summary;
+  /** That backup's start, or else the time since which there should have been one. */
+  at: number;
+}
+
+/** One for each namespace of the newest backup, the oldest first. A backup whose copy has failed does not count. */
+function recoveryPointsOf(finished: Summary[], since: number): RecoveryPoint[] {
+  const { namespaces = [] } = finished[0]?.coverage ?? {};
+  const points = (namespaces.length > 0 ? namespaces : [undefined]).map((namespace) => {
+    const covering = finished.filter(({ coverage }) => !namespace || coverage?.namespaces.includes(namespace));
+    const backup = covering.find(
+      ({ coverage }) => coverage && !coverage.lacksItsCopy && isWholeFor(coverage, namespace),
+    );
+    // A namespace that came later is late only from the last backup before it.
+    const before = finished[finished.indexOf(covering.at(-1) as Summary) + 1];
+    return { namespace, backup, at: backup ? startOf(backup) : before ? startOf(before) : since };
+  });
+  return points.sort((a, b) => a.at - b.at);
+}
+
+export function watchRecoveryPoint({
+  resource: { spec },
+  seen,
+  memo,
+  now,
+}: ScheduleSituation): Duty & { alarmAt?: Date } {
+  const finished = seen.stored.filter((each) => isFinished(each) && !memo?.retired?.includes(each.id ?? ''));
+  const good = finished.find(isGood);
+  const status = { lastGoodBackup: good?.name, lastGoodTimestamp: good?.startedAt, backups: finished.length };
+  if (!spec.rpo) return { status };
+
+  const points = recoveryPointsOf(finished, memo?.since ?? 0);
+  const [{ at, backup } = { at: 0 }] = points;
+  const behind = points.flatMap((each) => (each.at === at && each.namespace) || []);
+  const whose = behind.length < points.length && behind.length > 0 ? ` of ${listed(behind)}` : '';
+  const message = backup
+    ? `The newest good backup${whose} is of ${backup.startedAt}.`
+    : `There is no good backup${whose} yet.`;
+  const alarmAt = new Date(at + parseDuration(spec.rpo));
+  if (alarmAt > now)
+    return { status, alarmAt, wakeAt: alarmAt, findings: [met('WithinRpo', { reason: 'WithinRpo', message })] };
+  const breach = {
+    reason: 'RpoBreached',
+    message: `${message} The rpo of ${spec.rpo} ran out at ${timestamp(alarmAt)}.${spec.suspend ? ' The schedule is suspended.' : ''}`,
+  };
+  return { status, alarmAt, findings: [pending('WithinRpo', breach)] };
+}

@@ -1,0 +1,1 @@
+export const accountIn = (arn: string): string => arn.split(':')[4] ?? '';
