@@ -5,4 +5,5 @@ await repeat(
   'exactly the node that was drained',
   'a drained node is kept when',
   'disruption budget cannot spare',
+  'a check that fails ends it',
 );

@@ -1,3 +1,8 @@
 import { repeat } from './world.js';
 
-await repeat('simulation/rollback', 'two bad deploys in a row', "a StatefulSet's broken pod");
+await repeat(
+  'simulation/rollback',
+  'two bad deploys in a row',
+  'does not overwrite a later deploy',
+  "a StatefulSet's broken pod",
+);
