@@ -1,4 +1,10 @@
 import { spawnSync } from 'node:child_process';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { jest } from '@jest/globals';
+import { recommendCommand } from '../../../cli/rightsizing/recommend.js';
+import { UserError } from '../../../shared/errors.js';
 import { HOUR } from '../../../shared/time/duration.js';
 
 const times = Array.from({ length: 48 }, (_, hour) => new Date(Date.UTC(2030, 0, 12) + hour * HOUR));
@@ -12,14 +18,25 @@ const withCells = (cells, delimiter = ',') =>
   );
 const PLAIN = withTimes(iso);
 
+const folder = mkdtempSync(join(tmpdir(), 'outrigger-usage-'));
+afterAll(() => rmSync(folder, { recursive: true }));
+afterEach(() => jest.restoreAllMocks());
+
 function run(input, ...flags) {
-  const { status, stdout, stderr } = spawnSync(
-    process.execPath,
-    ['dist/cli/main.js', 'recommend', '-', '-o', 'json', ...flags],
-    { input, encoding: 'utf8' },
-  );
-  return { status, stderr, items: stdout && JSON.parse(stdout) };
+  const [log, error] = ['log', 'error'].map((name) => jest.spyOn(console, name).mockImplementation(() => {}));
+  writeFileSync(join(folder, 'usage.csv'), input);
+  recommendCommand().parse([join(folder, 'usage.csv'), '-o', 'json', ...flags], { from: 'user' });
+  return { stderr: error.mock.calls.join('\n'), items: JSON.parse(log.mock.calls[0][0]) };
 }
+
+const piped = (input) =>
+  spawnSync(process.execPath, ['dist/cli/main.js', 'recommend', '-', '-o', 'json'], { input, encoding: 'utf8' });
+
+test('the standard input is read as a file is, and a refusal prints its cause alone', () => {
+  const { status, stdout, stderr } = piped(PLAIN);
+  expect({ status, stderr, items: JSON.parse(stdout) }).toEqual({ status: 0, ...run(PLAIN) });
+  expect(piped('')).toMatchObject({ status: 1, stdout: '', stderr: expect.stringMatching(/^.*has no column.*\n$/) });
+});
 
 test.each([
   ['as it is written', PLAIN],
@@ -42,7 +59,6 @@ test.each([
   ['German dates', withTimes((time) => `"${time.toLocaleString('de-DE', { timeZone: 'UTC' })}"`)],
 ])('%s', (_, input) => {
   expect(run(input)).toMatchObject({
-    status: 0,
     stderr: '',
     items: [{ workload: 'web', cpu: 0.56, memory: 1100 * 2 ** 20, confidence: 'Low' }],
   });
@@ -58,7 +74,8 @@ test.each([
   ['a date that there is not', withTimes(() => '2030-02-30T00:00:00Z'), /line 2: timestamp is "2030-02-30/],
   ['dates that could be either way round', withTimes(() => '1/2/2030 0:00'), /--dates day-first or month-first/],
 ])('%s is refused with its cause', (_, input, message) => {
-  expect(run(input)).toEqual({ status: 1, items: '', stderr: expect.stringMatching(message) });
+  expect(() => run(input)).toThrow(message);
+  expect(() => run(input)).toThrow(UserError);
 });
 
 test('--dates settles the order', () => {
