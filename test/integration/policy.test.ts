@@ -233,6 +233,8 @@ test('they agree on digests, and on exempt namespaces', async () => {
 
 test('what already runs is reported and can be scaled, restarted and repaired, and an ephemeral container is judged', async () => {
   await place.workload('old', { image: 'nginx' });
+  for (const kind of ['CronJob', 'Job', 'Pod'])
+    await place.kubectl('create -f -', JSON.stringify(carrying(kind, { containers: [container('nginx')] })));
   await enforce(ENFORCED);
   await rig.apply({
     ...ENFORCED,
@@ -242,9 +244,11 @@ test('what already runs is reported and can be scaled, restarted and repaired, a
       .slice(-256),
   });
   await rig.reach({ status: 'True', reason: 'Violations' });
-  expect((await rig.status()).findings).toContainEqual(
-    expect.stringMatching(`^Deployment ${rig.name}/old: The image "nginx" is docker.io/library/nginx`),
-  );
+  const { findings } = await rig.status();
+  for (const [kind, name] of Object.entries({ Deployment: 'old', CronJob: 'x', Job: 'x', Pod: 'x' }))
+    expect(findings).toContainEqual(
+      expect.stringMatching(`^${kind} ${rig.name}/${name}: The image "nginx" is docker.io/library/nginx`),
+    );
 
   for (const command of ['scale deployment/old --replicas=2', 'rollout restart deployment/old'])
     await place.kubectl(`${command} -n ${rig.name}`);

@@ -140,6 +140,15 @@ describe("a tenant's", () => {
     expect(rig.execs()).toEqual(['freeze', 'thaw']);
   });
 
+  test('the hook after is run for a backup that is deleted once a crash has left the application frozen', async () => {
+    await place.database();
+    rig.killAfter(({ request }) => request?.query?.command?.[0] === 'freeze');
+    await expect(rig.start('Backup', 'all', { hooks: hooksOf('freeze', 'thaw') })).rejects.toThrow('Killed');
+    await place.delete('Backup', 'all');
+    await rig.sweep('20m');
+    expect(rig.execs()).toEqual(['freeze', 'thaw']);
+  });
+
   test('a pod that stays out of reach of the hook after does not cost the objects their backup', async () => {
     await place.database();
     rig.intercept = async ({ query }) => {

@@ -39,6 +39,18 @@ test('what leaves the source is deleted, unless it holds data, was there before,
   expect(Object.keys(await rig.configMaps())).toHaveLength(3);
 });
 
+test('what was applied just before a crash is pruned, though the next revision comes before the retry', async () => {
+  await rolled([configMap('stays')]);
+  rig.killAfter(({ name, isWrite, request }) => isWrite && name.endsWith('/brief') && !request.query?.dryRun);
+  await rig.roll([configMap('stays'), configMap('brief')]);
+  await expect(rig.reconcile(rig.name).then(() => rig.sweep('2s'))).rejects.toThrow('Killed');
+  expect(Object.keys(await rig.configMaps())).toEqual(['brief', 'stays']);
+  await rig.roll([configMap('stays'), configMap('third')]);
+  await rig.reconcile(rig.name);
+  await rig.reach(undefined, '20m');
+  expect(Object.keys(await rig.configMaps())).toEqual(['stays', 'third']);
+});
+
 test('a source that is empty, broken, absent or unreadable changes nothing', async () => {
   const key = `manifests/${rig.name}.yaml`;
   const text =

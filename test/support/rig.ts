@@ -79,6 +79,17 @@ export class Rig extends Simulation {
     await this.drain();
   }
 
+  /** Lambda kills the first invocation that makes such a call, once the call has taken effect. */
+  killAfter(isLast) {
+    let victim;
+    this.around = async (call, send) => {
+      if (call.invocation === victim) throw new Error('Killed');
+      const answer = await send();
+      if (!victim && isLast(call)) victim = call.invocation;
+      return answer;
+    };
+  }
+
   /** Calls the API as API Gateway would. The event that it sends is queued, but a sweep that it asks for is not run. */
   async api(name, input = {}, { body = JSON.stringify(input), ...backend } = {}) {
     const { method } = ROUTES[name];

@@ -128,6 +128,11 @@ table('a shared CA', [
     into('5m', TRUSTING, sharing({ east: stage, west: '' })),
     waits('Trusting', 'the ClusterIssuer west'),
   ],
+  [
+    'a member that has finished only an earlier stage is waited for',
+    into('5m', TRUSTING, sharing({ east: stage, west: 'an earlier stage' })),
+    waits('Trusting', 'the ClusterIssuer west'),
+  ],
   ['a stage ends when all have finished it', into('5m', TRUSTING, sharing({ east: stage, west: stage })), SIGNS],
 ]);
 

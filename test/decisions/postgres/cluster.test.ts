@@ -123,6 +123,7 @@ const cluster = (fields) => ({ seen: { cluster: fields } });
 const password = (text) => ({ seen: { secret: { data: { password: base64(text) } } } });
 const absent = (...layers) => merged({ seen: { cluster: undefined, origin: { version: '16.8' } } }, ...layers);
 const refused = (reason) => ({ state: `Stalled: ${reason}`, actions: [], planned: [] });
+const restores = (input) => ({ steps: [{ call: { input: { SourceDBClusterIdentifier: 'old', ...input } } }] });
 const ADOPTED = { spec: { adopt: 'db' } };
 
 table('creation', [
@@ -133,6 +134,16 @@ table('creation', [
   ],
   ['the cluster is created next', absent(), { actions: ['createCluster'], wakeAt: later('20s') }],
   ['a snapshot is restored', absent({ seen: { origin: { snapshot: 'before' } } }), { actions: ['restoreCluster'] }],
+  [
+    'a point in time is restored',
+    absent({ seen: { origin: { identifier: 'old', time: '2029-12-31T08:00:00Z' } } }),
+    restores({ RestoreToTime: new Date('2029-12-31T08:00:00Z'), UseLatestRestorableTime: undefined }),
+  ],
+  [
+    'with no time, the latest is',
+    absent({ seen: { origin: { identifier: 'old' } } }),
+    restores({ RestoreToTime: undefined, UseLatestRestorableTime: true }),
+  ],
   ['a cluster that has gone is not replaced', absent({ memo: { resourceId: 'r' } }), refused('ClusterLost')],
   [
     'a refusal makes nothing',

@@ -136,6 +136,8 @@ table('growth', [
 
 const harmed = (age) => ({ memo: { attempts: { harms: [{ change: { to: 2 }, at: msAgo(age) }] } } });
 const CROWDED = pods('500m', {}, pod('b', '100m'));
+const roomOnlyInTheEast = (fields) =>
+  setting({ pods: [pod('a', '100m'), pod('b', '2100m', fields), pod('c', '2100m', fields)] });
 const stays = (message) => held('Stalled: NoNodeCanGo', message);
 table('removal', [
   ['a node of the fullest zone goes', {}, removes('b')],
@@ -170,6 +172,12 @@ table('removal', [
     'a protected node is passed over',
     nodes({ metadata: { annotations: { 'karpenter.sh/do-not-disrupt': 'true' } } }),
     removes('c'),
+  ],
+  ['a pod goes to another zone when its own has no room', roomOnlyInTheEast(), removes('b')],
+  [
+    'a pod with a volume does not',
+    roomOnlyInTheEast({ spec: { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] } }),
+    stays(/would fit on no other/),
   ],
   [
     'a pod without a controller keeps its node',
