@@ -1,13 +1,13 @@
 import { clientOf } from '../../sandbox/client.js';
 import { entryIn, logLines } from '../../sandbox/logs.js';
 import { outputOf, outrigger } from '../../sandbox/run.js';
-import { readState } from '../../sandbox/state.js';
+import { readState, STATE_FOLDER } from '../../sandbox/state.js';
 import { Place } from './cluster.js';
 import { enter } from './worlds/current.js';
 import { SandboxWorld } from './worlds/sandbox.js';
 
 /** The sandbox that the end-to-end tests of one part share. It has two clusters, and sweeps only when told to. */
-export const state = readState(`${process.env.TEST_SANDBOXES}/${process.env.JEST_WORKER_ID}`);
+export const state = readState(`${process.env.TEST_SANDBOXES}/${process.env.JEST_WORKER_ID}/${STATE_FOLDER}`);
 export const sandbox = clientOf(state);
 
 export const awsConfig = (credentials = state.administrator) => ({

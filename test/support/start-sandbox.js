@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { launch } from '../../dist/sandbox/lifecycle.js';
 import { sandboxSettings } from '../../dist/sandbox/settings.js';
+import { STATE_FOLDER } from '../../dist/sandbox/state.js';
 import { SETTINGS } from './settings.js';
 
 /** One for each worker, since a test may move its sandbox's clock or take a right away. */
@@ -11,8 +12,8 @@ export default async function startSandboxes({ maxWorkers }) {
   const [{ settings }, lag] = [sandboxSettings(SETTINGS), Number(process.env.LAG ?? 0)];
   const assemblyCache = process.env.TEST_ASSEMBLIES;
   const start = async (_, index) => {
-    const folder = join(process.env.TEST_SANDBOXES, String(index + 1));
-    mkdirSync(folder);
+    const folder = join(process.env.TEST_SANDBOXES, String(index + 1), STATE_FOLDER);
+    mkdirSync(folder, { recursive: true });
     await launch({ folder, settings, assemblyCache, tethered: true, manualSweeps: true, lag }, console.error);
   };
   await Promise.all(Array.from({ length: maxWorkers }, start));

@@ -4,7 +4,6 @@ import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { shellLinesFor } from '../../../sandbox/environment.js';
 import { kubectl } from '../../../sandbox/run.js';
-import { STATE_FOLDER } from '../../../sandbox/state.js';
 import { MINUTE } from '../../../shared/time/duration.js';
 import { Place } from '../../support/cluster.js';
 import { eventually } from '../../support/eventually.js';
@@ -13,7 +12,6 @@ import { cliJson, newPlace, sandbox, state } from '../../support/shared-sandbox.
 
 test('the commands of the guide recover an application with its data', async () => {
   const cwd = mkdtempSync(join(state.folder, 'guide-'));
-  symlinkSync(state.folder, join(cwd, STATE_FOLDER));
   symlinkSync(resolve('examples'), join(cwd, 'examples'));
   const prelude = [
     ...shellLinesFor(state),

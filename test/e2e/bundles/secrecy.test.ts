@@ -14,7 +14,7 @@ import { DAY, MINUTE } from '../../../shared/time/duration.js';
 import { base64 } from '../../support/cluster.js';
 import { eventually } from '../../support/eventually.js';
 import { awsConfig, cli, cliJson, newPlace, resourceNamed, sandbox, state } from '../../support/shared-sandbox.js';
-import { itemsIn } from '../../support/stand-ins.js';
+import { itemsIn } from '../../support/worlds/dynalite-table.js';
 
 /** The ways in which a key could show: as PEM, as a Secret holds it, and as the number itself. */
 function tracesOf(pem) {

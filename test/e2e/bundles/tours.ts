@@ -199,8 +199,14 @@ export async function backupsTour(place) {
     expect(Object.keys(await sandbox.callCounts())).toContainEqual(expect.stringContaining('ec2:DeleteVolume')),
   );
 
-  const { items } = await cliJson(`backup list -n ${namespace}`);
-  expect(items).toHaveLength(1);
+  // If an hour has ended since the restore, the last backup of the replaced volume is kept beside the newest.
+  const items = await eventually(async () => {
+    const { lastGoodBackup, lastCopies = [] } = (await place.get('BackupSchedule', 'hourly')).status;
+    const kept = lastCopies.map((line) => /^The backup (\S+) is the last that has /.exec(line)[1]);
+    const { items } = await cliJson(`backup list -n ${namespace}`);
+    expect(items.map(({ name }) => name).sort()).toEqual([...kept, lastGoodBackup].sort());
+    return items;
+  });
   await cli(`backup download ${items[0].name} -n ${namespace} --to ${place.state.folder}/${namespace}.tar.gz`);
   await cliJson(`backup delete ${items[0].name} -n ${namespace}`);
 }
