@@ -203,6 +203,17 @@ test('a change to another field does not end the overlap, and no pending label i
   ]);
 });
 
+test('a generated value that is in use goes into a source that lacks it, and is not replaced', async () => {
+  await place.create('Secret', 'app', { stringData: { token: 'in-use' } });
+  await rig.store(secretId, '{"host": "db"}');
+  await rig.manage([{ secretId, ...MONTHLY }], {}, ADOPT);
+  await rig.sweep('1m');
+  expect([await rig.data(), await rig.stored(secretId)]).toEqual([
+    { host: 'db', token: 'in-use', token_previous: 'in-use' },
+    { host: 'db', token: 'in-use' },
+  ]);
+});
+
 test('a generated value that is only inside a template is never replaced unasked', async () => {
   await place.create('Secret', 'app', { stringData: { header: 'Bearer in-use' } });
   const template = { data: { header: 'Bearer {{ .token }}' } };

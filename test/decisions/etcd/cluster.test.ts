@@ -163,6 +163,17 @@ test('the first member gets no second empty volume, once it has been a cluster',
   ]);
 });
 
+test("a former member's volume stays until the cluster is at full strength without it", () => {
+  const deedsWith = (third) => {
+    const situation = situationOf([{}, {}, third, { phase: 'removed', ...DOWN }]);
+    Object.assign(situation.seen.members[3], { set: undefined, pod: undefined, seat: undefined });
+    for (const { configMap, record, ordinal } of situation.seen.members)
+      configMap.data = contentOfRecord(record, ordinal, names, [1, 2, 3]).data;
+    return deedsIn(situation);
+  };
+  expect([deedsWith({}), deedsWith(DOWN)]).toEqual([['deleteObject 4'], []]);
+});
+
 test('nothing is changed in another cluster than the one that it has had', () => {
   const situation = situationOf([{}, {}, {}], { size: 5, memo: { clusterId: 'another' } });
   expect([decideEtcd(situation).findings[0].reason, deedsIn(situation)]).toEqual(['OtherCluster', []]);

@@ -148,7 +148,11 @@ table('upgrades', [
     upgrade('5m', well('1.1.0'), [{ outcome: 'fail', message: 'The alarm fires.' }]),
     { ...backTo('1.0.0'), message: /The alarm fires/ },
   ],
-  ['a check without data does not', upgrade('5m', well('1.1.0'), [{ outcome: 'noData' }]), UNTOUCHED],
+  [
+    'a check without data does not',
+    upgrade('5m', well('1.1.0'), [{ outcome: 'noData', message: 'No data.' }]),
+    UNTOUCHED,
+  ],
   ['a version that stayed healthy for the timeout is the good one', failsAfter('5m'), backTo('1.1.0')],
   ['a version that was healthy for less is not', failsAfter('4m59s'), backTo('1.0.0')],
   [
