@@ -190,7 +190,7 @@ export async function backupsTour(place) {
   await cliJson(
     'backup create roles -n outrigger-system --include-resources clusterroles,clusterrolebindings --no-snapshot-volumes',
   );
-  expect((await cli('restore roles -n outrigger-system --dry-run')).stderr).not.toContain('Warning');
+  expect((await cli('restore roles -n outrigger-system --dry-run --details')).stderr).not.toContain('Warning');
   await cliJson('backup delete roles');
   await place.kubectl('delete orestore --all -n outrigger-system');
 
