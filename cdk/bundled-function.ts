@@ -95,6 +95,7 @@ export class BundledFunction extends Construct {
         guardrails,
         grants,
         strictNetworkPolicy,
+        enforcesNetworkPolicy: cluster.enforcesNetworkPolicy,
         prices,
         ...addresses,
         ...whereabouts,

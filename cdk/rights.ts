@@ -134,6 +134,7 @@ function ownScope(role: IRole, on: AwsTarget, backbone: Backbone, queues: Queues
     return { resources: [arn] };
   };
   if (on === 'topic') return { resources: [topic.topicArn] };
+  if (on === 'pages topic') return { resources: [backbone.alarmTopics.page.topicArn] };
   if (on === 'bucket') return { resources: [bucket.bucketArn] };
   if (on === 'audit index') return { resources: [`${table.tableArn}/index/${AUDIT_INDEX.name}`] };
   if (typeof on === 'string') return {};

@@ -113,6 +113,7 @@ const clusterFields = z.strictObject({
   prices: prices.optional(),
   postgres: postgres.optional(),
   argoCdNamespace: literal(/^[a-z0-9-]{1,63}$/, "a namespace's name").optional(),
+  enforcesNetworkPolicy: z.boolean({ error: 'must be true or false' }).optional(),
   strictNetworkPolicy: z.boolean({ error: 'must be true or false' }).optional(),
   mayBeOffline: z.boolean({ error: 'must be true or false' }).optional(),
   watcherNodeSelector: z.record(z.string(), text).optional(),

@@ -53,6 +53,7 @@ export class StatusApi extends Construct {
       settings: backbone.settings,
       environment: {
         ...variablesOf(backbone),
+        [VARIABLES.pagesTopic]: backbone.alarmTopics.page.topicArn,
         [VARIABLES.queues]: Stack.of(this).toJsonString(Object.fromEntries(names)),
         [VARIABLES.queueUrl]: all[0]?.queue.queueUrl ?? '',
       },

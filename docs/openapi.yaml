@@ -120,6 +120,26 @@ paths:
                         - since
                         - all
                     description: Those in force; at most 500.
+                  holds:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        cluster:
+                          type: string
+                        object:
+                          type: string
+                          description: The resource that holds it.
+                        description:
+                          type: string
+                        since:
+                          type: string
+                      required:
+                        - cluster
+                        - object
+                        - description
+                        - since
+                    description: What Outrigger keeps paused, suspended or cut off.
                   trouble:
                     type: array
                     items:
@@ -173,6 +193,7 @@ paths:
                   - deployment
                   - clusters
                   - pauses
+                  - holds
                   - trouble
                   - kinds
         '403':

@@ -10,7 +10,7 @@ const titleOf = (ref: ObjectRef): string => `${ref.kind} ${qualifiedName(ref)}`;
 const pauseLine = (pause: PauseView): string =>
   `${[pause.object, pause.cluster].filter(Boolean).join(' in ') || 'Everything'} is ${describePause(pause)}${pause.all ? ', routine work too' : ''}`;
 
-export const statusLines = ({ clusters, pauses }: ResponseOf<'clusters'>): string[] => [
+export const statusLines = ({ clusters, pauses, holds }: ResponseOf<'clusters'>): string[] => [
   ...table([
     ['CLUSTER', 'HEALTHY', 'RESOURCES', 'NOT READY', 'PLANS', 'LAST SWEEP', 'WATCHER HEARD'],
     ...clusters.map((each) => [
@@ -28,6 +28,10 @@ export const statusLines = ({ clusters, pauses }: ResponseOf<'clusters'>): strin
     clusters.flatMap(({ cluster, problems }) => problems.map((problem) => `${cluster}: ${problem}`)),
   ),
   ...section('Pauses', pauses.map(pauseLine)),
+  ...section(
+    'Holds',
+    holds.map(({ cluster, object, description, since }) => `${object} in ${cluster}, since ${since}: ${description}`),
+  ),
 ];
 
 export const resourceLines = ({ items }: { items: ResourceView[] }): string[] =>

@@ -25,7 +25,8 @@ export const convertCommand = (): Command =>
             .join('\n'),
         );
       const lossy = results.filter(({ losses }) => losses.length > 0).length;
-      console.error(`Wrote ${manifests.length} of ${results.length} manifests; ${lossy} lost something.`);
+      const outcome = lossy > 0 ? `${lossy} lost something.` : 'nothing was lost.';
+      console.error(`Wrote ${manifests.length} of ${results.length} manifests; ${outcome}`);
       if (lossy > 0) process.exitCode = EXIT.unhealthy;
     });
 

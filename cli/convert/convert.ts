@@ -2,6 +2,7 @@ import { asClause } from '../../shared/words.js';
 import { certificate, issuer, privateCAIssuer, route } from './cert-manager.js';
 import { Conversion, type Converter, type Tree, treeOf, Unconvertible } from './conversion.js';
 import { externalSecret, secretStore } from './external-secrets.js';
+import { noteLeftovers } from './leftovers.js';
 import { schedule } from './velero.js';
 
 const CONVERTERS = new Map<string, Converter>([
@@ -35,7 +36,10 @@ export function convert(manifests: Tree[]): Converted[] {
     const converter = CONVERTERS.get(`${kind}.${group}`);
     const conversion = new Conversion(given, manifests);
     const { losses, notes } = conversion;
+    noteLeftovers(conversion);
     try {
+      if (`${kind}.${group}` === 'VerticalPodAutoscaler.autoscaling.k8s.io')
+        throw new Unconvertible('write a Rightsizer with its targetRef and containerPolicies');
       if (!converter && REPLACED_GROUPS.test(group))
         throw new Unconvertible(
           `Outrigger has no such kind${kind === 'Bundle' ? "; see an issuer's trustBundle" : ''}`,

@@ -2,7 +2,7 @@ import type { Cluster } from '@aws-sdk/client-eks';
 import type { ClusterEntry } from '../../shared/lambda/deployment.js';
 import { groupOf, SYSTEM_NAMESPACE } from '../../shared/names.js';
 import type { ClusterHealth, ProbeResult } from '../../shared/store/health.js';
-import { series } from '../../shared/words.js';
+import { counted, series } from '../../shared/words.js';
 import type { Check } from './responses.js';
 import { sweepProblem, watcherProblem } from './views.js';
 
@@ -14,6 +14,8 @@ export interface Evidence {
   probes: [string, ProbeResult | undefined][];
   health: ClusterHealth;
   deadLetters: [string, number][];
+  /** How many subscribe to the pages, or why SNS did not say. */
+  pagers: number | string;
   now: Date;
 }
 
@@ -30,6 +32,7 @@ export const checksOf = (evidence: Evidence): Check[] => [
   ...probedLinks(evidence),
   ...silences(evidence),
   deadLetters(evidence),
+  pages(evidence),
 ];
 
 function authenticationMode({ entry: { name, accessEntries }, described }: Evidence): Check {
@@ -107,5 +110,17 @@ function deadLetters({ deadLetters: counts }: Evidence): Check {
     'Dead letters',
     `There are ${series(found, 'and')}.`,
     'Find the cause in the function\'s log, then run "outrigger redrive".',
+  );
+}
+
+function pages({ pagers }: Evidence): Check {
+  const link = 'Pages';
+  if (typeof pagers === 'string')
+    return fail(link, `The subscriptions cannot be listed: ${pagers}`, 'Deploy the core stack again.');
+  if (pagers > 0) return pass(link, `The topic has ${counted(pagers, 'subscription')}.`);
+  return fail(
+    link,
+    'Nothing subscribes to the pages, so no alarm reaches anyone.',
+    "Subscribe your pager to the topic in the core stack's output PagesTopicArn, and confirm the subscription.",
   );
 }

@@ -1,5 +1,6 @@
 import { mapConcurrently } from '../../shared/collections.js';
 import { concernsOf } from '../../shared/health/concerns.js';
+import { pauseOfRecovery } from '../../shared/store/command-items.js';
 import { CommandStore } from '../../shared/store/commands.js';
 import { type ClusterHealth, HealthStore } from '../../shared/store/health.js';
 import type { ClusterEntry } from '../../shared/lambda/deployment.js';
@@ -7,9 +8,16 @@ import type { Call, Operation } from './context.js';
 import { knowledgeOf } from './knowledge.js';
 import { MAX_PAGE_SIZE } from './limits.js';
 import { recordsIn } from './paging.js';
-import type { Trouble } from './responses.js';
-import { troubleOfCluster, troubleOfPauses, troubleOfQueues, troubleOfResource, worstOf } from './trouble.js';
-import { pauseViews, resourceView } from './views.js';
+import type { HoldView, Trouble } from './responses.js';
+import {
+  troubleOfCluster,
+  troubleOfPauses,
+  troubleOfQueues,
+  troubleOfRecovery,
+  troubleOfResource,
+  worstOf,
+} from './trouble.js';
+import { holdViews, pauseViews, resourceView } from './views.js';
 
 const MOST_PROBLEMS = 20;
 
@@ -17,8 +25,14 @@ async function survey({ alias: cluster, name, mayBeOffline }: ClusterEntry, heal
   const now = call.clock();
   const counts = { resources: 0, notReady: 0, plans: 0, approvals: 0 };
   const own = troubleOfCluster(cluster, health, now);
-  const problems = own.map(({ message }) => message);
-  const trouble: Trouble[] = mayBeOffline ? own.map((each) => ({ ...each, severity: 'notReady' })) : own;
+  const store = new CommandStore(call.table);
+  const recovery = await store.recoveryOf(cluster);
+  const trouble: Trouble[] = [
+    ...(recovery ? [troubleOfRecovery(cluster, recovery)] : []),
+    ...own.map((each): Trouble => (mayBeOffline ? { ...each, severity: 'notReady' } : each)),
+  ];
+  const problems = trouble.map(({ message }) => message);
+  const holds: HoldView[] = [];
   for await (const { record, capability } of recordsIn({ cluster }, call)) {
     const { state = {} } = record;
     const view = resourceView(cluster, record);
@@ -27,6 +41,7 @@ async function survey({ alias: cluster, name, mayBeOffline }: ClusterEntry, heal
     const concerns = possible.filter((concern) => concern.holds(state, now));
     problems.push(...concerns.map(({ description }) => `${description}: ${record.sk}`));
     trouble.push(...troubleOfResource(view, state, concerns, now));
+    holds.push(...holdViews(cluster, record));
     counts.resources += 1;
     counts.notReady += Number(view.ready !== 'True');
     counts.plans += Number(state.plans?.run !== undefined);
@@ -37,7 +52,11 @@ async function survey({ alias: cluster, name, mayBeOffline }: ClusterEntry, heal
   return {
     view: { cluster, name, ...standing, sweptAt, watcherSeenAt, ...counts },
     trouble: worstOf(trouble),
-    commands: await new CommandStore(call.table).list(cluster),
+    holds: holds.slice(0, MAX_PAGE_SIZE),
+    commands: [
+      ...(recovery ? [{ scope: { cluster }, pause: pauseOfRecovery(recovery) }, ...(recovery.pauses ?? [])] : []),
+      ...(await store.list(cluster)),
+    ],
   };
 }
 
@@ -55,6 +74,7 @@ export const clusters: Operation<'clusters'> = async (_, call) => {
     deployment: { name: call.deployment, region: call.region, caller: call.caller },
     clusters: found.map(({ view }) => view),
     pauses,
+    holds: found.flatMap(({ holds }) => holds).slice(0, MAX_PAGE_SIZE),
     trouble: worstOf([
       ...found.flatMap(({ trouble }) => trouble),
       ...troubleOfPauses(pauses, now),

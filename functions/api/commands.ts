@@ -4,14 +4,16 @@ import {
   describePause,
   isInForce,
   type Pause,
+  pauseOfRecovery,
   pauseOn,
+  type Recovery,
   type Scope,
   type Verdict,
 } from '../../shared/store/command-items.js';
 import { CommandStore } from '../../shared/store/commands.js';
 import { after, timestamp } from '../../shared/time/clock.js';
 import { DAY, parseDuration } from '../../shared/time/duration.js';
-import { asClause } from '../../shared/words.js';
+import { asClause, counted } from '../../shared/words.js';
 import { command, requestOf } from './command.js';
 import {
   type Address,
@@ -44,11 +46,11 @@ const wideScope = ({ cluster }: Address, call: Call): Scope =>
   cluster === undefined ? {} : { cluster: clusterNamed(cluster, call.clusters).alias };
 
 async function pausesOver(scope: Scope, call: Call): Promise<{ own?: Pause; wider?: Pause }> {
-  const { own, cluster, everything } = await new CommandStore(call.table).over(scope);
+  const { own, cluster, everything, recovery } = await new CommandStore(call.table).over(scope);
   const [mine, ...wider] = (
     scope.object ? [own, cluster, everything] : scope.cluster ? [cluster, everything] : [everything]
   ).map((item) => (isInForce(item?.pause, call.clock()) ? item.pause : undefined));
-  return { own: mine, wider: wider.find(Boolean) };
+  return { own: mine, wider: wider.find(Boolean) ?? (recovery && pauseOfRecovery(recovery)) };
 }
 
 const isWeaker = (wanted: Pause, present: Pause): boolean =>
@@ -81,10 +83,34 @@ export const pause: Operation<'pause'> = async (input, call) => {
   return done(`${nameOf(scope)} is paused ${until ? `until ${until}` : 'until it is resumed'}. ${extent}`, call);
 };
 
+/** Puts back the pauses that the table had lost, and only then lets disruptive work go on. */
+async function endRecovery(cluster: string, recovery: Recovery, why: string | undefined, call: Call) {
+  const lost = (recovery.pauses ?? []).filter(({ pause }) => isInForce(pause, call.clock()));
+  for (const { scope, pause } of lost) {
+    if ((await pausesOver(scope, call)).own) continue;
+    await command(
+      scope,
+      { action: 'pause', why: 'It was in force before the table lost it.', after: pause },
+      { pause },
+      call,
+    );
+  }
+  const entry = { action: 'resume', why, before: pauseOfRecovery(recovery) };
+  await command({ cluster }, entry, { recovered: recovery.revision }, call);
+  const kept =
+    lost.length > 0
+      ? ` Still in force from before: ${counted(lost.length, 'pause')}. "outrigger status" lists them.`
+      : '';
+  return done(`The recovery of the cluster ${cluster} has ended, and its disruptive work goes on.${kept}`, call);
+}
+
 export const resume: Operation<'resume'> = async (input, call) => {
   // A pause outlasts its resource, so this must work for one that is gone.
   const place = namesResource(input) ? locate(input, call) : undefined;
   const scope = place ? { cluster: place.cluster, object: place.key } : wideScope(input, call);
+  const recovery = !place && scope.cluster && (await new CommandStore(call.table).recoveryOf(scope.cluster));
+  if (recovery && scope.cluster) return endRecovery(scope.cluster, recovery, input.reason, call);
+
   const { own: before, wider } = await pausesOver(scope, call);
   if (place && !before) await recordAt(place);
 

@@ -25,6 +25,8 @@ export interface Backend {
   putEvents: PutEvents;
   describeCluster: (cluster: ClusterEntry) => Promise<Cluster>;
   deadLetters: DeadLetters;
+  /** How many confirmed subscriptions the topic of pages has. */
+  countPagers: () => Promise<number>;
   cloudWatch: CloudWatch;
   clock: Clock;
   telemetry: Telemetry;

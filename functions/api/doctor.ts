@@ -22,11 +22,12 @@ export const diagnosis: Operation<'diagnosis'> = async ({ cluster, probe: id }, 
     const result = await store.probeResult(name, entry.alias);
     return [name, result?.id === id ? result : undefined];
   };
-  const [described, probes, health, deadLetters] = await Promise.all([
+  const [described, probes, health, deadLetters, pagers] = await Promise.all([
     call.describeCluster(entry).catch(messageOf),
     Promise.all([...call.capabilities.map(({ name }) => name), SWEEP].map(answerOf)),
     store.all(),
     call.deadLetters.counts(),
+    call.countPagers().catch(messageOf),
   ]);
   return {
     checks: checksOf({
@@ -34,6 +35,7 @@ export const diagnosis: Operation<'diagnosis'> = async ({ cluster, probe: id }, 
       described,
       probes,
       deadLetters,
+      pagers,
       health: health.get(entry.alias) ?? {},
       now: call.clock(),
     }),

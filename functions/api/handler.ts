@@ -1,10 +1,12 @@
 import { CloudWatchClient } from '@aws-sdk/client-cloudwatch';
 import { EKSClient } from '@aws-sdk/client-eks';
 import { EventBridgeClient } from '@aws-sdk/client-eventbridge';
+import { SNSClient } from '@aws-sdk/client-sns';
 import { SQSClient } from '@aws-sdk/client-sqs';
 import { busNamed } from '../../shared/aws/bus.js';
 import { clientConfig } from '../../shared/aws/client-config.js';
 import { describeCluster } from '../../shared/aws/eks.js';
+import { countSubscribers } from '../../shared/aws/topic.js';
 import { Repository } from '../../shared/backups/repository.js';
 import { requiredVariable } from '../../shared/environment.js';
 import { ownBucket } from '../../shared/lambda/own-bucket.js';
@@ -25,6 +27,8 @@ const queues = JSON.parse(requiredVariable(VARIABLES.queues), (_, part: unknown)
   typeof part === 'string' ? new URL(part, requiredVariable(VARIABLES.queueUrl)).href : part,
 ) as Record<string, QueuePair>;
 
+const sns = new SNSClient(clientConfig);
+
 const backend: Backend = {
   deployment: deployment.name,
   region: requiredVariable('AWS_REGION'),
@@ -33,6 +37,7 @@ const backend: Backend = {
   putEvents: busNamed(new EventBridgeClient(clientConfig), requiredVariable(VARIABLES.bus)),
   describeCluster: (cluster) => describeCluster(eksOf(cluster), cluster.name),
   deadLetters: new DeadLetters(new SQSClient(clientConfig), queues),
+  countPagers: () => countSubscribers(sns, requiredVariable(VARIABLES.pagesTopic)),
   cloudWatch: new CloudWatch(new CloudWatchClient(clientConfig), clock),
   repository: new Repository(ownBucket()),
   table,

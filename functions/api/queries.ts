@@ -1,6 +1,7 @@
 import { mapConcurrently } from '../../shared/collections.js';
 import { parentKey } from '../../shared/engine/kind.js';
 import { AuditLog } from '../../shared/store/audit.js';
+import { pauseOfRecovery } from '../../shared/store/command-items.js';
 import { CommandStore } from '../../shared/store/commands.js';
 import { timestamp } from '../../shared/time/clock.js';
 import { rightsizers, rightsizingCapability } from '../rightsizing/definition.js';
@@ -64,7 +65,9 @@ export const resource: Operation<'resource'> = async (address, call) => {
   ]);
   const view = resourceView(cluster, record);
   if (!view) throw new ApiError(404, 'UnknownResource', `Outrigger has not yet been able to read ${key}.`);
+  const { recovery } = commands;
   const scoped = [
+    ...(recovery ? [{ scope: { cluster }, pause: pauseOfRecovery(recovery) }, ...(recovery.pauses ?? [])] : []),
     { ...commands.everything, scope: {} },
     { ...commands.cluster, scope: { cluster } },
     { ...commands.parent, scope: { cluster, object: parent } },

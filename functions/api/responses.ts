@@ -25,6 +25,13 @@ const pause = z.object({
   all: z.boolean(),
 });
 
+const hold = z.object({
+  cluster: z.string(),
+  object: z.string().describe('The resource that holds it.'),
+  description: z.string(),
+  since: z.string(),
+});
+
 const resource = z.object({
   ...identity,
   ready: z.enum(['True', 'False', 'Unknown']),
@@ -148,6 +155,7 @@ export const responses = {
       }),
     ),
     pauses: z.array(pause).describe('Those in force; at most 500.'),
+    holds: z.array(hold).describe('What Outrigger keeps paused, suspended or cut off.'),
     trouble: z.array(trouble).describe('The gravest first; at most 100.'),
     kinds: z.array(z.string()).describe('Those of the capabilities that are enabled.'),
   }),
@@ -213,6 +221,7 @@ export type ResourceView = z.infer<typeof resource>;
 export type BackupView = z.infer<typeof backup>;
 export type SavingView = z.infer<typeof saving>;
 export type PlanView = z.infer<typeof plan>;
+export type HoldView = z.infer<typeof hold>;
 export type PauseView = z.infer<typeof pause>;
 export type Trouble = z.infer<typeof trouble>;
 export type Check = z.infer<typeof check>;

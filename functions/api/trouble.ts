@@ -1,17 +1,15 @@
-import { type Concern, LONG_PAUSE } from '../../shared/health/concerns.js';
-import { describePause } from '../../shared/store/command-items.js';
+import { type Concern, LONG_PAUSE, STATE_LOST } from '../../shared/health/concerns.js';
+import { isHistory } from '../../shared/health/not-ready.js';
+import { describePause, type Recovery } from '../../shared/store/command-items.js';
 import type { ClusterHealth } from '../../shared/store/health.js';
 import type { ObjectState } from '../../shared/store/records.js';
 import { timestamp } from '../../shared/time/clock.js';
-import { DAY } from '../../shared/time/duration.js';
 import { counted } from '../../shared/words.js';
 import type { PauseView, ResourceView, Trouble } from './responses.js';
 import { sweepProblem, watcherProblem } from './views.js';
 
 const MOST_TROUBLE = 100;
 const RANKS: Trouble['severity'][] = ['incident', 'page', 'ticket', 'notReady'];
-/** A run or a Backup that failed stays so. It is trouble only while it is news. */
-const NEWS_FOR = DAY;
 
 /** The gravest first, and among equals the newest. */
 export const worstOf = (all: Trouble[]): Trouble[] =>
@@ -29,10 +27,10 @@ export function troubleOfCluster(cluster: string, health: ClusterHealth, now: Da
   return found.flatMap(({ message, ...rest }) => (message ? { cluster, message, ...rest } : []));
 }
 
-function isHistory({ seen }: ObjectState, now: Date): boolean {
-  const { finishedAt, completionTimestamp } = (seen?.status ?? {}) as Partial<Record<string, string>>;
-  return Date.parse(finishedAt ?? completionTimestamp ?? '') + NEWS_FOR < now.getTime();
-}
+export const troubleOfRecovery = (cluster: string, { since, cause }: Recovery): Trouble => ({
+  ...{ cluster, since, reason: STATE_LOST.name, severity: STATE_LOST.severity },
+  message: `${STATE_LOST.description}. ${cause} End that with "outrigger resume --cluster ${cluster}".`,
+});
 
 /** `concerns` are those that hold for it. */
 export function troubleOfResource(view: ResourceView, state: ObjectState, concerns: Concern[], now: Date): Trouble[] {
@@ -44,7 +42,7 @@ export function troubleOfResource(view: ResourceView, state: ObjectState, concer
       return {
         ...{ ...about, reason: concern.name, severity: concern.severity },
         since: began === undefined ? since : timestamp(new Date(began)),
-        message: `${concern.description}. ${error ?? message}`,
+        message: `${concern.description}. ${concern.details?.(state) ?? error ?? message}`,
       };
     });
   const { plan } = state.plans?.run ?? {};

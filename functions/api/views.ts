@@ -8,7 +8,7 @@ import type { ObjectRecord } from '../../shared/store/records.js';
 import { timestamp } from '../../shared/time/clock.js';
 import type { RightsizerStatus } from '../rightsizing/definition.js';
 import { changeOf } from './changes.js';
-import type { PauseView, PlanView, ResourceView, SavingView } from './responses.js';
+import type { HoldView, PauseView, PlanView, ResourceView, SavingView } from './responses.js';
 
 /** Undefined for the record of an event that named nothing real. */
 export function resourceView(cluster: string, { sk, state = {} }: ObjectRecord): ResourceView | undefined {
@@ -59,6 +59,11 @@ export function planView(cluster: string, { sk, state }: ObjectRecord): PlanView
       })),
     }
   );
+}
+
+export function holdViews(cluster: string, { sk: object, state }: ObjectRecord): HoldView[] {
+  const { descriptions = [], since = 0 } = state?.holds ?? {};
+  return descriptions.map((description) => ({ cluster, object, description, since: timestamp(new Date(since)) }));
 }
 
 export const pauseViews = (items: { scope: Scope; pause?: Pause }[], now: Date): PauseView[] =>

@@ -1,7 +1,8 @@
 import { defineCapability } from '../../shared/engine/definition.js';
 import { PAST_ALARM_TIME } from '../../shared/health/concerns.js';
+import { TENANT_USER } from '../../shared/names.js';
 import { backups } from './backup/kind.js';
-import { PLATFORM_USER, TENANT_USER } from './names.js';
+import { PLATFORM_USER } from './names.js';
 import { restores } from './restore/kind.js';
 import { awsRights } from './rights.js';
 import { backupSchedules } from './schedule/kind.js';

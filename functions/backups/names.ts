@@ -1,10 +1,8 @@
-import { GROUP } from '../../shared/names.js';
+import { GROUP, TENANT_USER } from '../../shared/names.js';
 import { isPlatform } from '../../shared/ownership.js';
 
 // Names that users see in their clusters and accounts. They are public interface.
 
-/** Bound to `edit`. */
-export const TENANT_USER = 'outrigger:tenant';
 /** Bound to `cluster-admin`. */
 export const PLATFORM_USER = 'outrigger:platform';
 

@@ -1,4 +1,6 @@
 import type { Action, Writers } from '../../shared/engine/reconciler.js';
+import { deployments } from '../../shared/kube/builtins.js';
+import { keyOf } from '../../shared/kube/objects.js';
 import { MINUTE } from '../../shared/time/duration.js';
 import type { Canary } from './kind.js';
 import type { Ports } from './ports.js';
@@ -19,6 +21,17 @@ export const actionsWith = ({ aliases }: Ports): Actions => ({
     ObjectStep['action'],
     typeof writeObject
   >),
+
+  async restoreStableTemplate({ deployment, changes, message }, { resource }, write) {
+    await write.patchForOwner(deployments, deployment, changes, 'restored');
+    const { namespace = '', name } = resource.metadata;
+    const [cluster, object] = [write.cluster.alias, keyOf({ kind: resource.kind, namespace, name })];
+    await write.notify({
+      subject: `Outrigger: Withdrawn: ${namespace}/${name} in ${cluster}`,
+      text: `The Canary ${name} in ${namespace} was deleted. ${message}`,
+      attributes: { type: 'Release', outcome: 'Withdrawn', cluster, namespace, object },
+    });
+  },
 
   async routeAlias({ update, to }) {
     await aliases.update(update);

@@ -195,6 +195,7 @@ export const canaries = defineKind({
   shortName: 'ocanary',
   namespaced: true,
   cleansUp: true,
+  workingReasons: ['Preparing', 'Releasing', 'Promoting', 'RollingBack'],
   looseEndOf: () => 'Delete it first, which hands back its traffic and unpauses its Deployment.',
   description: 'Shifts traffic to a new version in steps, promotes it on evidence, and rolls it back on harm.',
   spec,

@@ -25,7 +25,15 @@ export type Write = { type: ResourceType } & (
 
 export type ObjectStep = Step & { action: (typeof OBJECT_ACTIONS)[number]; write: Write };
 
+/** Gives a Deployment the template of its stable pods, resumes it, and notifies its owner. */
+export type RestoreStep = Step & {
+  action: 'restoreStableTemplate';
+  deployment: KubeObject;
+  changes: Record<string, unknown>;
+};
+
 export type CanaryStep =
   | ObjectStep
+  | RestoreStep
   | (Step & { action: 'routeAlias'; update: AliasUpdate })
   | (Step & { action: 'announceEnding'; notice: Notice });

@@ -52,6 +52,9 @@ export interface Target {
   pods?: PodHealth;
   /** Whether the stable version should have pods, and none is ready. */
   isDown?: boolean;
+  /** Names the restart that the Deployment's template asks for, and says whether the stable pods still lack it. */
+  restart?: { id: string; isDue: boolean };
+  holds?: string[];
   meter?: Meter;
   /** What $(canary) stands for in a check. */
   canaryName?: string;

@@ -1,6 +1,6 @@
 import { defineCapability } from '../../shared/engine/definition.js';
-import { PAST_ALARM_TIME } from '../../shared/health/concerns.js';
-import { configMaps, namespaces, secrets } from '../../shared/kube/builtins.js';
+import { dataLost, PAST_ALARM_TIME } from '../../shared/health/concerns.js';
+import { configMaps, namespaces, secrets, services } from '../../shared/kube/builtins.js';
 import { partitions } from '../../shared/store/partitions.js';
 import { RESTART_RIGHTS } from '../../shared/workloads/restart.js';
 import { certificates } from './certificate/kind.js';
@@ -30,12 +30,13 @@ export const certificatesCapability = defineCapability({
       severity: 'page',
       ...PAST_ALARM_TIME,
     },
+    dataLost('CALost', 'CADeleted'),
   ],
   kubeRights: [
     { type: secrets, verbs: ['create', 'patch', 'delete'] },
     { type: configMaps, verbs: ['list', 'create', 'patch', 'delete'] },
     { type: certificates, verbs: ['create', 'delete'] },
-    ...[namespaces, ...ROUTE_TYPES].map((type) => ({ type, verbs: ['list'] })),
+    ...[namespaces, services, ...ROUTE_TYPES].map((type) => ({ type, verbs: ['list'] })),
     ...RESTART_RIGHTS,
   ],
   staysHome: true,

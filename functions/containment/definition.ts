@@ -1,6 +1,7 @@
 import { CHECK_RIGHTS } from '../../shared/checks/access.js';
 import { defineCapability } from '../../shared/engine/definition.js';
 import { SYNC_TYPES } from '../../shared/gitops/tools.js';
+import { LONG_HOLDS } from '../../shared/health/concerns.js';
 import {
   autoscalers,
   configMaps,
@@ -34,7 +35,7 @@ export const containmentCapability = defineCapability({
   kinds: [runbooks, runbookRuns],
   reads: TARGET_TYPES,
   hears: ['alarms', 'alerts'],
-  concerns: [failedContainment],
+  concerns: [failedContainment, LONG_HOLDS],
   monitoring: ['prometheus', 'alertmanager'],
   endpoints: ['monitoring', 'lambda'],
   kubeRights: [

@@ -20,5 +20,6 @@ export const handler = capabilityHandler(runtime, containmentCapability, ({ conf
     cloudWatch: new CloudWatch(new CloudWatchClient(config), runtime.clock),
     functions: new Functions(new LambdaClient(config), keyArn, runtime.deployment.name),
     archive: archiveIn(bucketNamed(new S3Client(clientConfig), requiredVariable(VARIABLES.bucket))),
+    clock: runtime.clock,
   }),
 );

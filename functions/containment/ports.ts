@@ -1,4 +1,5 @@
 import type { CloudWatch } from '../../shared/monitoring/cloudwatch.js';
+import type { Clock } from '../../shared/time/clock.js';
 import type { Archive } from './archive.js';
 import type { Functions } from './functions.js';
 
@@ -7,4 +8,5 @@ export interface Ports {
   cloudWatch: CloudWatch;
   functions: Functions;
   archive: Archive;
+  clock: Clock;
 }

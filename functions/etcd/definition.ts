@@ -1,4 +1,5 @@
 import { defineCapability } from '../../shared/engine/definition.js';
+import { dataLost } from '../../shared/health/concerns.js';
 import { claims, configMaps, disruptionBudgets, pods, secrets, services } from '../../shared/kube/builtins.js';
 import { statefulSets } from '../../shared/workloads/workload.js';
 import { certificates, issuers } from '../certificates/definition.js';
@@ -20,6 +21,7 @@ export const etcdCapability = defineCapability({
   watches: [claims, configMaps],
   endpoints: [],
   checksTenure: true,
+  concerns: [dataLost('QuorumLost', 'ClusterLost')],
   kubeRights: [
     ...[issuers, certificates, services].map((type) => ({ type, verbs: ['create'] })),
     ...[statefulSets, configMaps].map((type) => ({ type, verbs: ['create', 'patch', 'delete'] })),

@@ -119,6 +119,7 @@ export const etcdClusters = defineKind({
   plural: 'etcdclusters',
   shortName: 'oetcd',
   namespaced: true,
+  workingReasons: ['Changing', 'Restoring'],
   description: 'An etcd cluster in this namespace. Deleting this object stops it, and keeps its volumes and snapshots.',
   spec,
   status,

@@ -1,4 +1,5 @@
 import { defineCapability } from '../../shared/engine/definition.js';
+import { dataLost } from '../../shared/health/concerns.js';
 import { secrets } from '../../shared/kube/builtins.js';
 import { RESTART_RIGHTS } from '../../shared/workloads/restart.js';
 import { postgresClusters } from './cluster/kind.js';
@@ -23,6 +24,7 @@ export const postgresCapability = defineCapability({
   reads: [secrets],
   hears: ['databases'],
   checksTenure: true,
+  concerns: [dataLost('ClusterLost', 'DatabaseLost')],
   endpoints: ['rds', 'monitoring'],
   kubeRights: [{ type: secrets, verbs: ['create', 'patch'] }, ...RESTART_RIGHTS],
   awsRights: [

@@ -1,5 +1,6 @@
 import { CHECK_RIGHTS } from '../../shared/checks/access.js';
 import { defineCapability } from '../../shared/engine/definition.js';
+import { LONG_HOLDS } from '../../shared/health/concerns.js';
 import {
   autoscalers,
   configMaps,
@@ -31,6 +32,7 @@ export const rightsizingCapability = defineCapability({
   reads: WORKLOAD_TYPES,
   watches: [pods, autoscalers, quotas, limitRanges, disruptionBudgets, verticalAutoscalers],
   hears: ['alarms'],
+  concerns: [LONG_HOLDS],
   monitoring: ['prometheus'],
   endpoints: ['monitoring', 'autoscaling', 'ec2'],
   kubeRights: [

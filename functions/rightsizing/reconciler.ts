@@ -25,6 +25,7 @@ export function rightsizingWith(ports: Ports): Behaviour {
     repertoire: repertoireOf(...all.map(({ repertoire = {} }) => repertoire), {
       checks: { holds: holds(ports.cloudWatch) },
     }),
+    durablePartOf: (memo) => ({ ...(memo as object), usage: undefined }),
     needsCleanUp: (resource) => sortOf(resource).needsCleanUp?.(resource) ?? false,
   };
   return { reconcilers: [reconciler], sources: [ports.cloudWatch] };

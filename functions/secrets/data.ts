@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import type { Why } from '../../shared/engine/reconciler.js';
 import type { Secret } from '../../shared/kube/builtins.js';
 import { base64 } from '../../shared/secrets/content.js';
@@ -21,7 +22,10 @@ export interface Data {
   mainKeys: string[];
 }
 
-function valuesOf({ spec, name }: Held, { value }: Version): Values | Why {
+function valuesOf({ spec, name }: Held, version: Version): Values | Why {
+  // JSON can be stored as SecretBinary. A generated field is only ever added to a SecretString.
+  const isText = typeof version.value !== 'string' && !spec.generate && isUtf8(version.value);
+  const value = isText ? Buffer.from(version.value).toString() : version.value;
   const json = spec.key ? undefined : JsonText.of(value);
   if (!json) {
     const isMeantAsJson =
@@ -56,6 +60,11 @@ function valuesOf({ spec, name }: Held, { value }: Version): Values | Why {
         reason: 'InvalidKey',
         message: `${which} of the secret ${name} has a name that no key of a Secret can. Rename it in keys.`,
       };
+    }
+    if (Buffer.from(text).toString() !== text) {
+      const which = spec.keys ? `The field ${from}` : 'A field';
+      const message = `${which} of the secret ${name} has half of a surrogate pair, which no bytes stand for. Correct it.`;
+      return { reason: 'InvalidJSON', message };
     }
     if (values.has(to)) return givenTwice(to);
     values.set(to, Buffer.from(text));

@@ -12,7 +12,13 @@ import { OWNER_TAG } from '../../shared/ownership.js';
 import { outdatedIn, revisionIn } from '../../shared/secrets/content.js';
 import { after, soonestAfter, timestamp } from '../../shared/time/clock.js';
 import { HOUR, MINUTE } from '../../shared/time/duration.js';
-import { decideRestarts, type Dependent, type SecretChange } from '../../shared/workloads/dependents.js';
+import {
+  decideRestarts,
+  type Dependent,
+  describeStalePods,
+  type SecretChange,
+} from '../../shared/workloads/dependents.js';
+import { objectionToAdoption } from './adoption.js';
 import { dataOf } from './data.js';
 import { BY_AWS, type ManagedSecret, type ManagedSecretStatus } from './kind.js';
 import { changedAtOf, completionOf, nextRotationOf, overlapEndOf, type Rotation, rotationOf } from './rotation.js';
@@ -25,6 +31,8 @@ export interface SecretSeen {
   rival?: ManagedSecret;
   sources: SourceSeen[];
   dependents?: Dependent[];
+  /** The pods that may have the value before the Secret's. */
+  stalePods?: string[];
 }
 
 export interface SecretMemo {
@@ -86,6 +94,8 @@ export function decideSecret(situation: SecretSituation): SecretDecision {
   if (missing) return unsynced(problemOf(missing));
   const data = dataOf(resource, sources, secret, now);
   if ('reason' in data) return unsynced(data);
+  const objection = secret && !isOwn && objectionToAdoption(resource, secret, data);
+  if (objection) return unsynced(objection);
 
   const outdated = secret && outdatedIn(secret, contentFor(resource, secret, sources, data));
   if (secret?.immutable && outdated?.length)
@@ -113,7 +123,9 @@ function decideOnceSynced(
     return rotation ? [stepFor(source, index, rotation, false)] : [];
   });
   // Two rotations on, the value that these pods have would be gone.
-  const isHeldBack = due.length > 0 && outdated !== undefined && !due.some(({ action }) => action === 'promoteVersion');
+  const { stalePods = [] } = seen;
+  const isInUse = outdated !== undefined || stalePods.length > 0;
+  const isHeldBack = due.length > 0 && isInUse && !due.some(({ action }) => action === 'promoteVersion');
   const staging = due.filter(({ action }) => action === 'stageVersion');
   const unowned = sources.find(({ spec, owner, entry }) => spec.rotation && !owner && !entry.isRotatedByAws);
   return {
@@ -130,7 +142,9 @@ function decideOnceSynced(
         ? [
             pending('Rotated', {
               reason: 'DependentsOutdated',
-              message: `A rotation waits until ${outdated[0]} has the present value.`,
+              message: outdated
+                ? `A rotation waits until ${outdated[0]} has the present value.`
+                : `A rotation waits for pods to get the present value. ${describeStalePods(stalePods)}`,
             }),
           ]
         : []),
@@ -143,6 +157,7 @@ function decideOnceSynced(
     wakeAt: soonestAfter(now, [
       ...sources.flatMap((each) => [nextRotationOf(each), overlapEndOf(each, now)]),
       outdated && after(now, HOUR),
+      isHeldBack ? after(now, 5 * MINUTE) : undefined,
     ]),
     memo: { secretUid: secret.metadata.uid, change: restarts?.change ?? content },
   };

@@ -1,4 +1,5 @@
 import { defineCapability } from '../../shared/engine/definition.js';
+import { dataLost } from '../../shared/health/concerns.js';
 import { secrets } from '../../shared/kube/builtins.js';
 import { CA_PREFIX, OWNER_TAG } from '../../shared/ownership.js';
 import { RESTART_RIGHTS } from '../../shared/workloads/restart.js';
@@ -16,6 +17,7 @@ export const secretsCapability = defineCapability({
   enabledByDefault: true,
   timeoutSeconds: 60,
   memoryMiB: 1024,
+  concerns: [dataLost('SourceLost')],
   kinds: [managedSecrets],
   reads: [secrets],
   hears: ['secrets'],

@@ -24,9 +24,10 @@ export class JsonText {
     return [...childrenOf(this.root).keys()];
   }
 
-  /** A string's content, or the very text of any other value. */
+  /** A string's content, nothing for null, or the very text of any other value. */
   at(path: string): string | undefined {
     const node = find(this.root, path);
+    if (node?.type === 'null') return '';
     return (
       node && (node.type === 'string' ? String(node.value) : this.text.slice(node.offset, node.offset + node.length))
     );

@@ -2,7 +2,7 @@ import type { Behaviour } from '../../shared/engine/engine.js';
 import { defineReconciler, type Readers } from '../../shared/engine/reconciler.js';
 import { secrets } from '../../shared/kube/builtins.js';
 import { ownerIn } from '../../shared/secrets/content.js';
-import { observeDependents } from '../../shared/workloads/dependents.js';
+import { observeDependents, observeStalePods } from '../../shared/workloads/dependents.js';
 import { restartRepertoire } from '../../shared/workloads/restart.js';
 import { actionsWith } from './actions.js';
 import { decideSecret, type SecretMemo, type SecretSeen } from './decide.js';
@@ -20,14 +20,17 @@ export function secretsWith(store: SecretStore): Behaviour {
     if (deletionTimestamp) return { secret: secret ?? (await read.peek(secrets, where)), sources: [] };
 
     const owner = ownerIn(secret, 'ManagedSecret') ?? name;
-    const [rival, sources, dependents] = await Promise.all([
+    const change = secret && changeOf(secret, memo?.change);
+    const mayRotate = resource.spec.sources.some(
+      ({ generate, rotation }) => generate && (rotation ?? read.requests.renew),
+    );
+    const [rival, sources, dependents, stalePods] = await Promise.all([
       owner === name ? undefined : read.get(managedSecrets, { namespace, name: owner }),
       observeSources(resource, read, store),
-      secret && resource.spec.restartDependents
-        ? observeDependents(namespace, changeOf(secret, memo?.change), read)
-        : undefined,
+      change && resource.spec.restartDependents ? observeDependents(namespace, change, read) : undefined,
+      change && mayRotate ? observeStalePods(namespace, change, read) : undefined,
     ]);
-    return { secret, rival, sources, dependents };
+    return { secret, rival, sources, dependents, stalePods };
   }
 
   const reconciler = defineReconciler({

@@ -1,3 +1,5 @@
+import { isUtf8 } from 'node:buffer';
+
 // The part of Go's templates that is about secrets, so that those of External Secrets carry over.
 
 const ACTION = /(?:\s*\{\{-|\{\{)(.*?)(?:-\}\}\s*|\}\})/gs;
@@ -9,11 +11,19 @@ const escaped = (byte: number): string =>
     ? String.fromCharCode(byte)
     : `%${byte.toString(16).toUpperCase().padStart(2, '0')}`;
 
-const FILTERS = new Map<string, (value: Buffer) => Buffer | string>([
+/** Node's decoder skips what is not base64, so the result is encoded again and compared. Line breaks do not count. */
+function decodeBase64(value: Buffer): Buffer | undefined {
+  const text = value.toString().replace(/[\r\n]/g, '');
+  const bytes = Buffer.from(text, 'base64');
+  return bytes.toString('base64') === text ? bytes : undefined;
+}
+
+/** Each gives undefined for a value that it cannot render exactly. */
+const FILTERS = new Map<string, (value: Buffer) => Buffer | string | undefined>([
   ['toString', (value) => value],
   ['b64enc', (value) => value.toString('base64')],
-  ['b64dec', (value) => Buffer.from(value.toString(), 'base64')],
-  ['toJson', (value) => JSON.stringify(value.toString())],
+  ['b64dec', decodeBase64],
+  ['toJson', (value) => (isUtf8(value) ? JSON.stringify(value.toString()) : undefined)],
   ['urlquery', (value) => [...value].map(escaped).join('')],
 ]);
 
@@ -47,9 +57,17 @@ export function render(template: string, values: Map<string, Buffer>): Buffer | 
       parts.push(Buffer.from(piece));
       continue;
     }
-    const value = values.get(piece.key);
+    let value = values.get(piece.key);
     if (!value) return { fault: `no source gives the key ${piece.key}` };
-    parts.push(piece.filters.reduce((bytes, name) => Buffer.from(FILTERS.get(name)?.(bytes) ?? ''), value));
+    for (const name of piece.filters) {
+      const result: Buffer | string | undefined = FILTERS.get(name)?.(value);
+      if (result === undefined)
+        return {
+          fault: `the value of ${piece.key} is not ${name === 'b64dec' ? 'base64' : 'text'}, which ${name} needs`,
+        };
+      value = Buffer.from(result);
+    }
+    parts.push(value);
   }
   return Buffer.concat(parts);
 }

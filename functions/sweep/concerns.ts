@@ -1,22 +1,24 @@
 import { addressedTo, type Notice } from '../../shared/aws/topic.js';
 import { digestOf } from '../../shared/digest.js';
 import { readyOf } from '../../shared/engine/conditions.js';
-import { type Concern, LONG_PAUSE } from '../../shared/health/concerns.js';
+import { type Concern, LONG_PAUSE, type Severity, STATE_LOST } from '../../shared/health/concerns.js';
 import { ownerIn } from '../../shared/health/owner.js';
 import { parseKey } from '../../shared/kube/objects.js';
 import type { ClusterEntry } from '../../shared/lambda/deployment.js';
-import { describePause, type Pause, type Scope } from '../../shared/store/command-items.js';
+import { describePause, type Pause, type Recovery, type Scope } from '../../shared/store/command-items.js';
 import type { ObjectRecord } from '../../shared/store/records.js';
 
 /** The rest go out with the next sweeps. */
 const NOTICES_PER_SWEEP = 20;
-/** It keeps the cluster's item small. Past it no more are sent until some have ended, and the alarm stands for them. */
-const MOST_REMEMBERED = 1000;
+/** This keeps the cluster's item small. Past it no more are sent until some have ended. The graver have more room. */
+const MOST_REMEMBERED = { page: 1200, ticket: 1100, notice: 1000 };
+
+type Topic = Pick<Concern, 'name' | 'description' | 'isAnnounced'> & { severity: Severity | 'notice' };
 
 /** One concern of one thing, for as long as it lasts. */
 export interface Case {
   id: string;
-  concern: Pick<Concern, 'name' | 'isAnnounced'>;
+  concern: Topic;
   notice: Notice;
 }
 
@@ -25,29 +27,49 @@ function describeCommand(key: string, cluster: string): string {
   return `outrigger describe ${kind}/${name}${namespace ? ` -n ${namespace}` : ''} --cluster ${cluster}`;
 }
 
+export function caseOf(
+  { sk: object, state = {} }: ObjectRecord,
+  concern: Topic,
+  cluster: ClusterEntry,
+  { episode, details }: { episode?: string | number; details?: string },
+): Case {
+  const { name: type, description, severity } = concern;
+  const lines = [
+    `${description}: ${object}, in the cluster ${cluster.alias}.`,
+    details ?? state.error ?? readyOf(state.seen?.status?.conditions)?.message,
+    describeCommand(object, cluster.alias),
+  ];
+  const notice = {
+    subject: `Outrigger: ${type}: ${object} in ${cluster.alias}`,
+    text: lines.filter(Boolean).join('\n\n'),
+    attributes: { type, severity, cluster: cluster.alias, object },
+  };
+  return {
+    id: digestOf([type, object, state.uid, episode].filter((part) => part !== undefined)),
+    concern,
+    notice: addressedTo(state.owner ?? ownerIn(cluster), notice),
+  };
+}
+
 export const casesAmong = (records: ObjectRecord[], concerns: Concern[], cluster: ClusterEntry, now: Date): Case[] =>
-  records.flatMap(({ sk: object, state = {} }) =>
-    concerns
+  records.flatMap((record) => {
+    const { state = {} } = record;
+    return concerns
       .filter((concern) => concern.holds(state, now))
-      .map((concern) => {
-        const { name: type, description, severity } = concern;
-        const lines = [
-          `${description}: ${object}, in the cluster ${cluster.alias}.`,
-          state.error ?? readyOf(state.seen?.status?.conditions)?.message,
-          describeCommand(object, cluster.alias),
-        ];
-        const notice = {
-          subject: `Outrigger: ${type}: ${object} in ${cluster.alias}`,
-          text: lines.filter(Boolean).join('\n\n'),
-          attributes: { type, severity, cluster: cluster.alias, object },
-        };
-        return {
-          id: digestOf([type, object, state.uid]),
-          concern,
-          notice: addressedTo(state.owner ?? ownerIn(cluster), notice),
-        };
-      }),
-  );
+      .map((concern) =>
+        caseOf(record, concern, cluster, { episode: concern.episode?.(state, now), details: concern.details?.(state) }),
+      );
+  });
+
+export function recoveryCaseOf({ revision, since, cause }: Recovery, cluster: ClusterEntry): Case {
+  const { name: type, description, severity } = STATE_LOST;
+  const notice = {
+    subject: `Outrigger: ${type}: ${cluster.alias}`,
+    text: `${description} in the cluster ${cluster.alias}, since ${since}. ${cause}\n\nCheck "outrigger plans", and then: outrigger resume --cluster ${cluster.alias}`,
+    attributes: { type, severity, cluster: cluster.alias },
+  };
+  return { id: digestOf([type, revision]), concern: STATE_LOST, notice: addressedTo(ownerIn(cluster), notice) };
+}
 
 export const longPausesAmong = (items: { scope: Scope; pause?: Pause }[], cluster: ClusterEntry, now: Date): Case[] =>
   items.flatMap(({ scope, pause }) => {
@@ -67,6 +89,10 @@ export const longPausesAmong = (items: { scope: Scope; pause?: Pause }[], cluste
 export function newsAmong(cases: Case[], told: string[], isWhole: boolean): { news: Case[]; standing: string[] } {
   const [present, known] = [new Set(cases.map(({ id }) => id)), new Set(told)];
   const standing = isWhole ? told.filter((id) => present.has(id)) : told;
-  const room = Math.min(NOTICES_PER_SWEEP, MOST_REMEMBERED - standing.length);
-  return { standing, news: cases.filter(({ id, concern }) => !concern.isAnnounced && !known.has(id)).slice(0, room) };
+  const roomFor = ({ concern }: Case) => MOST_REMEMBERED[concern.severity] - standing.length;
+  const news = cases
+    .filter(({ id, concern }) => !concern.isAnnounced && !known.has(id))
+    .sort((a, b) => roomFor(b) - roomFor(a))
+    .filter((each, index) => index < Math.min(NOTICES_PER_SWEEP, roomFor(each)));
+  return { standing, news };
 }

@@ -8,6 +8,7 @@ import { ARCHIVE_PREFIX } from '../../shared/store/audit-entry.js';
 import { partitions } from '../../shared/store/partitions.js';
 
 export const SWEEP = 'sweep';
+export const PAUSES_PREFIX = 'pauses/';
 
 export const sweepDefinition = (capabilities: Capability[]): FunctionDefinition => ({
   name: SWEEP,
@@ -23,11 +24,16 @@ export const sweepDefinition = (capabilities: Capability[]): FunctionDefinition 
       actions: ['dynamodb:Query'],
       on: { partitions: [partitions.objects('*', '*'), partitions.commands('*'), partitions.chores('*', '*')] },
     },
-    { actions: ['dynamodb:GetItem'], on: { partitions: [partitions.health()] } },
-    { actions: ['dynamodb:UpdateItem'], on: { partitions: [partitions.health(), partitions.probes(SWEEP)] } },
+    { actions: ['dynamodb:GetItem'], on: { partitions: [partitions.health(), partitions.recovery('*')] } },
+    {
+      actions: ['dynamodb:UpdateItem'],
+      on: { partitions: [partitions.health(), partitions.probes(SWEEP), partitions.recovery('*')] },
+    },
     { actions: ['dynamodb:Query'], on: 'audit index' },
     { actions: ['s3:PutObject'], on: { objectsUnder: ARCHIVE_PREFIX } },
-    { actions: ['kms:GenerateDataKey'], on: { keyVia: 's3' } },
+    { actions: ['s3:GetObject', 's3:PutObject'], on: { objectsUnder: PAUSES_PREFIX } },
+    { actions: ['s3:ListBucket'], on: 'bucket' },
+    { actions: ['kms:Decrypt', 'kms:GenerateDataKey'], on: { keyVia: 's3' } },
     ...NOTICE_RIGHTS,
     {
       actions: ['events:PutEvents'],

@@ -19,7 +19,7 @@ import { Sweep } from './sweep.js';
 const runtime = startRuntime(SWEEP);
 const { table, clock, deployment } = runtime;
 const putEvents = busNamed(new EventBridgeClient(clientConfig), requiredVariable(VARIABLES.bus));
-const { put: putObject } = bucketNamed(new S3Client(clientConfig), requiredVariable(VARIABLES.bucket));
+const bucket = bucketNamed(new S3Client(clientConfig), requiredVariable(VARIABLES.bucket));
 const notify = topicAt(new SNSClient(clientConfig), requiredVariable(VARIABLES.topic), deployment.troubleshootingUrl);
 const capabilities = capabilitiesNamed(deployment.capabilities);
 
@@ -27,7 +27,7 @@ export const handler = queueHandler(runtime, {
   'Sweep Due': async (event, visit) => {
     const speaksForAll = visit.cluster.alias === deployment.clusters[0]?.alias;
     if (isOvertaken(event, clock())) visit.telemetry.warn('Dropped a sweep that a later one has overtaken');
-    else await new Sweep({ capabilities, table, putEvents, putObject, notify, clock, speaksForAll }, visit).run();
+    else await new Sweep({ capabilities, table, putEvents, bucket, notify, clock, speaksForAll }, visit).run();
   },
   // A missing bus takes events without complaint, so only a heartbeat's arrival shows that the path is whole.
   'Watcher Heartbeat': async ({ time, detail: { buffered, dropped, failingKinds } }, { telemetry, cluster }) => {

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Outgoing } from '../../events/schemas.js';
+import type { Bucket } from '../../shared/aws/bucket.js';
 import { MAX_BATCH, type PutEvents } from '../../shared/aws/bus.js';
 import type { Table } from '../../shared/aws/table.js';
 import type { Notify } from '../../shared/aws/topic.js';
@@ -17,15 +18,17 @@ import type { Visit } from '../../shared/lambda/visit.js';
 import { AuditLog } from '../../shared/store/audit.js';
 import { Chores } from '../../shared/store/chores.js';
 import type { Commands } from '../../shared/store/command-items.js';
-import { CommandStore } from '../../shared/store/commands.js';
+import { type ClusterCommands, CommandStore } from '../../shared/store/commands.js';
 import { type ClusterHealth, HealthStore } from '../../shared/store/health.js';
-import { Records } from '../../shared/store/records.js';
+import { type ObjectRecord, Records } from '../../shared/store/records.js';
 import { type Clock, timestamp } from '../../shared/time/clock.js';
 import { SECOND } from '../../shared/time/duration.js';
-import { archive, type PutObject } from './archive.js';
+import { archive } from './archive.js';
 import { availabilityOf } from './availability.js';
-import { type Case, casesAmong, longPausesAmong, newsAmong } from './concerns.js';
+import { type Case, casesAmong, longPausesAmong, newsAmong, recoveryCaseOf } from './concerns.js';
 import { type Wake, wakesFor } from './decide.js';
+import { notReadyAmong } from './not-ready.js';
+import { syncPauseCopy } from './pause-copy.js';
 
 const KNOCK = 3 * SECOND;
 
@@ -33,7 +36,7 @@ export interface SweepOptions {
   capabilities: Capability[];
   table: Table;
   putEvents: PutEvents;
-  putObject: PutObject;
+  bucket: Pick<Bucket, 'get' | 'put'>;
   notify: Notify;
   clock: Clock;
   /** One cluster's sweep tells of a pause of everything, so that the others need not. */
@@ -61,7 +64,7 @@ export class Sweep {
   }
 
   async run(): Promise<void> {
-    const { table, clock, putObject } = this.options;
+    const { table, clock, bucket } = this.options;
     const { telemetry } = this.visit;
     const health = new HealthStore(table);
     const sweptAt = timestamp(clock());
@@ -70,15 +73,26 @@ export class Sweep {
     const { unanswered = 0, archivedThrough: mark } = before ?? {};
     const isBack = unanswered > 0 && (await this.knock(health));
 
+    const { cluster } = this;
+    const commands = await this.attempt('read the commands', () => new CommandStore(table).forCluster(cluster));
+    // Before anything is woken, so that no work starts under a pause that the table has lost.
+    const pauseCopy =
+      before &&
+      commands &&
+      (await this.attempt('compare the pauses with their copy', () =>
+        syncPauseCopy(before, commands, { table, bucket, cluster, now: clock() }),
+      ));
+
     const [events, archivedThrough] = await Promise.all([
-      this.wake(isBack),
+      this.wake(isBack, commands),
       before &&
         this.attempt('archive the audit trail', async () => {
-          const through = await archive(new AuditLog(table, clock), putObject, this.cluster, mark, clock());
+          const through = await archive(new AuditLog(table, clock), bucket.put, this.cluster, mark, clock());
           return through === mark ? undefined : through;
         }),
     ]);
     const known = {
+      ...pauseCopy,
       sweptAt,
       told: before && (await this.tell(before.told ?? [])),
       archivedThrough,
@@ -148,9 +162,9 @@ export class Sweep {
     }
   }
 
-  private async wake(isBack: boolean): Promise<number> {
-    const { capabilities, table, putEvents, clock, speaksForAll } = this.options;
-    const commands = await this.attempt('read the commands', () => new CommandStore(table).forCluster(this.cluster));
+  private async wake(isBack: boolean, commands: ClusterCommands | undefined): Promise<number> {
+    const { capabilities, putEvents, clock, speaksForAll } = this.options;
+    if (commands?.recovery) this.cases.push(recoveryCaseOf(commands.recovery, this.visit.cluster));
     const own = commands?.items.filter(({ scope }) => scope.cluster ?? speaksForAll);
     this.judged(own && longPausesAmong(own, this.visit.cluster, clock()));
     const found = capabilities.flatMap((each) => [this.eventsFor(each, isBack, commands?.of), this.choresOf(each)]);
@@ -174,7 +188,7 @@ export class Sweep {
     const records = await this.attempt(`read the records of ${name}`, () =>
       new Records(table, name, this.cluster).all(),
     );
-    this.judged(records && casesAmong(records, concernsOf(capability), this.visit.cluster, clock()));
+    this.judged(records && this.casesOf(records, capability));
     const wakesByKind = await Promise.all(
       kinds.map(async (type) => {
         const listed = records && (await this.attempt(`list ${type.plural}`, () => this.list(type)));
@@ -201,6 +215,16 @@ export class Sweep {
     const due = hasChores ? await this.attempt(`read the chores of ${name}`, () => chores.due(clock(), routine)) : [];
     const detail = { capability: name, correlationId: this.visit.correlationId };
     return due?.length ? [{ type: 'Chores Due', detail }] : [];
+  }
+
+  private casesOf(records: ObjectRecord[], capability: Capability): Case[] {
+    const [{ cluster }, now] = [this.visit, this.options.clock()];
+    const cases = casesAmong(records, concernsOf(capability), cluster, now);
+    // A page about a resource already says that it is not Ready.
+    const pages = cases.filter(({ concern }) => concern.severity === 'page');
+    const paged = new Set(pages.map(({ notice }) => notice.attributes.object));
+    const others = records.filter(({ sk }) => !paged.has(sk));
+    return [...cases, ...notReadyAmong(others, capability.kinds, cluster, now)];
   }
 
   private judged(cases: Case[] | undefined): void {

@@ -2,29 +2,57 @@ import { randomUUID } from 'node:crypto';
 import { appendFileSync } from 'node:fs';
 import type { SandboxClock } from '../clock.js';
 import type { Stacks } from '../cloudformation/stacks.js';
-import { type Incoming, xmlReply } from '../host/network.js';
+import { type Elements, type Incoming, type Reply, xmlReply } from '../host/network.js';
 import { queueAdmits } from './queue-policy.js';
 import { awsError, keyNeeds, type Service } from './service.js';
 import type { Sqs } from './sqs.js';
 
 const formOf = ({ body }: Incoming) => new URLSearchParams(body.toString());
 
-/** Publish, to a file and to the queues that the templates subscribe. */
-export const sns = (stacks: Stacks, sqs: Sqs, clock: SandboxClock, file: string): Service => ({
+const LOG_SUBSCRIPTION = '00000000-0000-4000-8000-000000000000';
+
+/** Each topic begins with one subscription, which stands for the sandbox's log. It can be ended, and made again. */
+function answerSubscriptionCall(operation: string, form: URLSearchParams, ended: Set<string>): Reply {
+  const TopicArn = form.get('TopicArn') ?? '';
+  const SubscriptionArn = form.get('SubscriptionArn') ?? `${TopicArn}:${LOG_SUBSCRIPTION}`;
+  const reply = (result: Elements) => xmlReply({ [`${operation}Response`]: { [`${operation}Result`]: result } });
+  switch (operation) {
+    case 'Subscribe':
+      ended.delete(SubscriptionArn);
+      return reply({ SubscriptionArn });
+    case 'Unsubscribe':
+      ended.add(SubscriptionArn);
+      return reply({});
+    case 'ListSubscriptionsByTopic':
+      return reply({ Subscriptions: { member: ended.has(SubscriptionArn) ? [] : [{ TopicArn, SubscriptionArn }] } });
+    default:
+      return awsError(400, 'InvalidAction', 'Of SNS, the sandbox has only Publish and the calls about subscriptions.');
+  }
+}
+
+/** Publishes to a file, and to the queues that the templates subscribe. */
+export const sns = (
+  stacks: Stacks,
+  sqs: Sqs,
+  clock: SandboxClock,
+  file: string,
+  ended = new Set<string>(),
+): Service => ({
   operationOf: (request) => formOf(request).get('Action') ?? 'Unknown',
   needs(call) {
     const resource = formOf(call).get('TopicArn') ?? '*';
     const topic = stacks
       .all<{ KmsMasterKeyId?: string }>('AWS::SNS::Topic')
       .find(({ attributes }) => attributes.Ref === resource);
+    const keyArn = call.operation === 'Publish' ? topic?.properties.KmsMasterKeyId : undefined;
     return [
       { action: `sns:${call.operation}`, resource },
-      ...keyNeeds(topic?.properties.KmsMasterKeyId, 'sns', 'kms:GenerateDataKey', 'kms:Decrypt'),
+      ...keyNeeds(keyArn, 'sns', 'kms:GenerateDataKey', 'kms:Decrypt'),
     ];
   },
   async handle(call) {
-    if (call.operation !== 'Publish') return awsError(400, 'InvalidAction', 'Of SNS, the sandbox has only Publish.');
     const form = formOf(call);
+    if (call.operation !== 'Publish') return answerSubscriptionCall(call.operation, form, ended);
     const [TopicArn, Subject, Message] = ['TopicArn', 'Subject', 'Message'].map((name) => form.get(name) ?? undefined);
     const attributes = Object.fromEntries(
       [...form].flatMap(([field, name]) =>

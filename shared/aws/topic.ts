@@ -1,4 +1,4 @@
-import { PublishCommand, type SNSClient } from '@aws-sdk/client-sns';
+import { paginateListSubscriptionsByTopic, PublishCommand, type SNSClient } from '@aws-sdk/client-sns';
 import { digestOf } from '../digest.js';
 import { helpFor } from '../health/help.js';
 
@@ -32,4 +32,12 @@ export function topicAt(sns: SNSClient, TopicArn: string, troubleshootingUrl?: s
       }),
     );
   };
+}
+
+/** SNS lists a subscription that is unconfirmed or deleted with a word in place of its ARN, and sends it nothing. */
+export async function countSubscribers(client: SNSClient, TopicArn: string): Promise<number> {
+  let count = 0;
+  for await (const { Subscriptions = [] } of paginateListSubscriptionsByTopic({ client }, { TopicArn }))
+    count += Subscriptions.filter(({ SubscriptionArn }) => SubscriptionArn?.startsWith('arn:')).length;
+  return count;
 }

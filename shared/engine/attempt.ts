@@ -5,8 +5,10 @@ import { parseKey } from '../kube/objects.js';
 import { seenOf } from '../store/command-items.js';
 import type { ObjectState } from '../store/records.js';
 import { timestamp } from '../time/clock.js';
+import { recoverIfBehind } from './checkpoint.js';
 import { clip } from './conditions.js';
 import { Convergence } from './converge.js';
+import { holdsLeftNotice } from './holds.js';
 import { isRace, noteReconcile } from './measures.js';
 import { nextLook } from './next-look.js';
 import type { Reconciler } from './reconciler.js';
@@ -34,6 +36,8 @@ export async function attempt(
   try {
     await journal.flush(); // what a dead invocation left
     const object = await kube.get(reconciler.kind, parseKey(journal.key));
+    await workspace.finishHandBack();
+    if (object) await recoverIfBehind(object, surroundings);
     if (object?.metadata.uid !== journal.state.uid) await startAfresh(object?.metadata.uid, surroundings);
     if (!object) return { changed: [journal.key] };
     journal.state.owner = ownerIn(object.metadata);
@@ -58,7 +62,8 @@ export async function attempt(
   };
   if (convergence) {
     const { metadata, status } = convergence.object;
-    const seen = { at: timestamp(clock()), generation: metadata.generation, status };
+    const shown = status && { ...status, checkpoint: undefined };
+    const seen = { at: timestamp(clock()), generation: metadata.generation, status: shown };
     Object.assign(state, { reads: workspace.reads, resourceVersion: metadata.resourceVersion, seen });
   }
   const changedItself = convergence && (state.resourceVersion !== lastVersion || state.commands?.own !== lastSeen?.own);
@@ -69,8 +74,10 @@ export async function attempt(
 }
 
 /** A namesake inherits nothing, and the plan of an object that is gone must let go of its targets. */
-async function startAfresh(uid: string | undefined, { journal, claims }: Surroundings): Promise<void> {
-  const run = journal.state.plans?.run;
+async function startAfresh(uid: string | undefined, surroundings: Surroundings): Promise<void> {
+  const { journal, claims, workspace, cluster } = surroundings;
+  const { holds, plans: { run } = {} } = journal.state;
+  if (holds) await workspace.notify(holdsLeftNotice(cluster.alias, journal.key, holds.descriptions));
   if (run) await claims.release(journal.key);
   journal.state = { uid, reads: journal.state.reads };
   if (run)

@@ -5,8 +5,11 @@ import { isRefused, isUnreachable } from '../kube/errors.js';
 import { FINALIZER } from '../names.js';
 import { describePause, type Pause, pauseOn, requestsFor } from '../store/command-items.js';
 import { asClause } from '../words.js';
+import { checkpointOf, serializeCheckpoint } from './checkpoint.js';
 import { conditionsFor, readyOf } from './conditions.js';
 import { checkDependencies } from './dependencies.js';
+import { holdsAfter } from './holds.js';
+import { LeaseLostError } from './journal.js';
 import type { Resource } from './kind.js';
 import { isRace, noteAction, noteConverged, spendsBudget } from './measures.js';
 import { reportOn } from './plans/report.js';
@@ -58,6 +61,15 @@ export class Convergence {
   }
 
   async run(): Promise<void> {
+    try {
+      await this.converge();
+    } catch (error) {
+      if (error instanceof LeaseLostError) await this.leaveCheckpoint().catch(this.logUnreported);
+      throw error;
+    }
+  }
+
+  private async converge(): Promise<void> {
     const { deletionTimestamp, finalizers } = this.object.metadata;
     if (deletionTimestamp && !finalizers?.includes(FINALIZER)) return this.advancePlan(this.object);
 
@@ -76,6 +88,7 @@ export class Convergence {
       if (!deletionTimestamp) await this.setFinalizer(needsCleanUp);
       if (!deletionTimestamp || needsCleanUp) await this.act(resource);
       await this.advancePlan(resource);
+      if (!deletionTimestamp) await this.annotate();
     } catch (error) {
       // A conflict only means that someone was quicker, and a cluster that does not answer cannot be told.
       if (isRace(error) || isUnreachable(error)) throw error;
@@ -102,11 +115,11 @@ export class Convergence {
       const { memo, plans } = journal.state;
       const seen = await telemetry.span('observe', () => this.reconciler.observe(resource, workspace, memo, plans));
       const situation = (this.situation = { resource, seen, memo, plans, deleting, requests, now: clock() });
-      this.decision = this.reconciler.decide(situation);
-      journal.state.memo = this.decision.memo ?? memo;
-      journal.state.alarmAt = this.decision.alarmAt?.getTime();
+      const decision = this.decide(situation);
+      journal.state.memo = decision.memo ?? memo;
+      journal.state.alarmAt = decision.alarmAt?.getTime();
 
-      const steps = this.allowedAmong(this.decision.steps ?? [], resource);
+      const steps = this.allowedAmong(decision.steps ?? [], resource);
       if (steps.length === 0) return;
       for (const step of steps) {
         if (taken.size > 0 && timeLeftIn(this.surroundings) <= 0) this.resumeAt = clock();
@@ -124,6 +137,13 @@ export class Convergence {
         await this.surroundings.announce(this.object, 'Normal', step);
       }
     }
+  }
+
+  private decide(situation: Situation<Resource, unknown>): Decision {
+    const { state } = this.surroundings.journal;
+    this.decision = this.reconciler.decide(situation);
+    state.holds = holdsAfter(state.holds, this.decision.holds, situation.now);
+    return this.decision;
   }
 
   private allowedAmong(steps: Step[], resource: Resource): Step[] {
@@ -166,7 +186,7 @@ export class Convergence {
 
     // Deciding is pure, so it can be done again for a status that tells how far the plan has got.
     const { memo, plans } = journal.state;
-    if (this.situation) this.decision = this.reconciler.decide({ ...this.situation, memo, plans, now: clock() });
+    if (this.situation) this.decide({ ...this.situation, memo, plans, now: clock() });
   }
 
   private async setFinalizer(wanted: boolean): Promise<void> {
@@ -177,8 +197,23 @@ export class Convergence {
     this.object = await this.surroundings.kube.patch(this.reconciler.kind, metadata, { metadata: { finalizers } });
   }
 
+  private async annotate(): Promise<void> {
+    const { metadata } = this.object;
+    const { annotations = {} } = this.decision ?? {};
+    if (Object.entries(annotations).every(([key, value]) => (metadata.annotations?.[key] ?? null) === value)) return;
+    this.object = await this.surroundings.kube.patch(this.reconciler.kind, metadata, { metadata: { annotations } });
+  }
+
+  /** The lease may have gone with the table, and then only the object can keep what this invocation has done. */
+  private async leaveCheckpoint(): Promise<void> {
+    const { kube, journal } = this.surroundings;
+    if ((journal.state.sequence ?? 0) <= (checkpointOf(this.object)?.sequence ?? 0)) return;
+    const checkpoint = serializeCheckpoint(journal.state, this.reconciler);
+    await kube.replaceStatus(this.reconciler.kind, this.object, { ...this.object.status, checkpoint });
+  }
+
   private async report(failure?: Finding): Promise<void> {
-    const { kube, journal, announce, telemetry, clock } = this.surroundings;
+    const { journal, announce, telemetry, clock } = this.surroundings;
     const { decision, dependencies, pause } = this;
     const previous = this.object.status;
     const plan = reportOn(journal.state.plans);
@@ -192,16 +227,37 @@ export class Convergence {
     );
 
     const details = decision ? decision.status : previous;
-    const status = { ...details, plan: plan.status, observedGeneration: this.object.metadata.generation, conditions };
+    const status = {
+      ...details,
+      plan: plan.status,
+      holds: journal.state.holds?.descriptions,
+      observedGeneration: this.object.metadata.generation,
+      conditions,
+      checkpoint: previous?.checkpoint,
+    };
     const isNews = !sameJson(status, previous);
     const isStalled = conditions.some(({ type }) => type === 'Stalled');
-    if (isNews) this.object = await kube.replaceStatus(this.reconciler.kind, this.object, status);
+    // A retry that fails again has saved the state too, but has nothing to add to the checkpoint.
+    if (isNews || (!failure && !this.hasCurrentCheckpoint)) await this.writeStatus(status);
     if (failure?.state !== 'pending') noteConverged(this.object, isNews && !isStalled, this.surroundings);
     if (!isNews) return;
 
     const [before, now] = [readyOf(previous?.conditions), readyOf(conditions)];
     telemetry.info('Wrote the status', { ready: now?.status, reason: now?.reason });
     if (now?.status === 'False' && now.reason !== before?.reason) await announce(this.object, 'Warning', now);
+  }
+
+  private get hasCurrentCheckpoint(): boolean {
+    const { sequence = 0 } = this.surroundings.journal.state;
+    return (checkpointOf(this.object)?.sequence ?? -1) >= sequence;
+  }
+
+  /** Saves the state first, so that the table is never behind the status. */
+  private async writeStatus(status: object): Promise<void> {
+    const { kube, journal } = this.surroundings;
+    await journal.save();
+    const checkpoint = serializeCheckpoint(journal.state, this.reconciler);
+    this.object = await kube.replaceStatus(this.reconciler.kind, this.object, { ...status, checkpoint });
   }
 
   private readonly logUnreported = (error: unknown): void => {

@@ -53,6 +53,15 @@ function statusSchema(kind: Kind): OpenApiSchema {
       ...openApiOf(kind.status).properties,
       observedGeneration: { type: 'integer', description: 'The generation of the spec that this status is about.' },
       conditions: openApiOf(conditions),
+      holds: {
+        type: 'array',
+        items: { type: 'string' },
+        description: 'What this resource keeps paused, suspended or cut off.',
+      },
+      checkpoint: {
+        type: 'string',
+        description: "Outrigger's own copy of its state, for the case that its table is lost. It is no interface.",
+      },
     },
   };
 }

@@ -41,7 +41,8 @@ export type AwsTarget =
   | 'everything'
   | 'bucket'
   | 'audit index'
-  | 'topic';
+  | 'topic'
+  | 'pages topic';
 
 export interface AwsRight {
   actions: string[];
@@ -124,9 +125,12 @@ export function defineCapability(capability: CapabilityInput): Capability {
       ...capability.kubeRights,
     ],
     awsRights: [
-      { actions: ['dynamodb:UpdateItem'], on: { partitions: [objects, readers, partitions.probes(name)] } },
+      {
+        actions: ['dynamodb:UpdateItem'],
+        on: { partitions: [objects, readers, partitions.probes(name), partitions.recovery('*')] },
+      },
       { actions: ['dynamodb:DeleteItem', 'dynamodb:Query'], on: { partitions: [objects, readers, ...chores] } },
-      { actions: ['dynamodb:BatchGetItem'], on: { partitions: [partitions.commands('*')] } },
+      { actions: ['dynamodb:BatchGetItem'], on: { partitions: [partitions.commands('*'), partitions.recovery('*')] } },
       { actions: ['dynamodb:GetItem'], on: { partitions: [...shared, partitions.health()] } },
       { actions: ['dynamodb:PutItem'], on: { partitions: [...shared, ...audit, ...chores] } },
       { actions: ['sqs:SendMessage'], on: { queues: 'own' } },

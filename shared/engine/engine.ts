@@ -10,12 +10,14 @@ import { Chores } from '../store/chores.js';
 import { CommandStore } from '../store/commands.js';
 import { ReaderIndex } from '../store/reader-index.js';
 import { type Lease, type ObjectState, Records } from '../store/records.js';
+import { RecoveryStore } from '../store/recovery.js';
 import { Tenures } from '../store/tenures.js';
 import { after, type Clock } from '../time/clock.js';
 import { MINUTE, SECOND } from '../time/duration.js';
 import { attempt } from './attempt.js';
 import { type ChoreAction, doChores } from './chores.js';
 import type { Capability } from './definition.js';
+import { HandBacks } from './hand-back.js';
 import { Journal } from './journal.js';
 import { type Kind, parentKey, type Resource } from './kind.js';
 import { announcer } from './kube-events.js';
@@ -137,14 +139,18 @@ export class Engine {
     const journal = new Journal(lease, { records, audit: new AuditLog(table, clock) }, origin, clock);
     const notify: Notify = (notice) =>
       this.options.notify(addressedTo(journal.state.owner ?? ownerIn(cluster), notice));
+    const commands = await new CommandStore(table).over({
+      cluster: cluster.alias,
+      object: lease.key,
+      parent: parentKey(kind, lease.key),
+    });
+    const handBacks = new HandBacks(journal, kube, telemetry);
     return {
-      ...{ cluster, kinds, kube, journal, telemetry, clock, deadline, wokenAt },
-      commands: await new CommandStore(table).over({
-        cluster: cluster.alias,
-        object: lease.key,
-        parent: parentKey(kind, lease.key),
-      }),
-      workspace: new Workspace({ cluster, kube, telemetry, beforeRead, notify, holdersOf }),
+      ...{ cluster, kinds, kube, journal, commands, telemetry, clock, deadline, wokenAt },
+      workspace: new Workspace({ cluster, kube, telemetry, beforeRead, notify, holdersOf, handBacks }),
+      async startRecovery(cause) {
+        commands.recovery = await new RecoveryStore(table, cluster.alias).start(cause, commands, clock());
+      },
       claims: new ClaimStore(table, cluster.alias),
       chores: new Chores(table, capability.name, cluster.alias),
       announce: announcer(kube, clock, telemetry, correlationId),

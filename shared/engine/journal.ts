@@ -34,8 +34,10 @@ export class Journal {
 
   async save(): Promise<void> {
     this.saves += 1;
-    if (!(await this.stores.records.checkpoint(this.lease, this.state)))
+    const sequence = (this.state.sequence ?? 0) + 1;
+    if (!(await this.stores.records.checkpoint(this.lease, { ...this.state, sequence })))
       throw new LeaseLostError('The lease has passed on');
+    this.state.sequence = Math.max(sequence, this.state.sequence ?? 0);
   }
 
   /**

@@ -21,6 +21,8 @@ export interface CommonSpec {
 export interface CommonStatus {
   observedGeneration: number;
   conditions?: Condition[];
+  holds?: string[];
+  checkpoint?: string;
 }
 
 export interface Resource<Spec = CommonSpec, Status = object> extends KubeObject {
@@ -50,6 +52,8 @@ export interface Kind<Spec extends CommonSpec = CommonSpec, Status extends objec
   isRenewable?(status: Partial<Status>): boolean;
   /** What `outrigger uninstall` would leave half done of a resource that stands so, besides a plan, and the remedy. */
   looseEndOf?(status: Partial<Status>): string | undefined;
+  /** The reasons for which a healthy resource can be not Ready for hours, such as a release that is under way. */
+  workingReasons?: string[];
   /** For a kind whose names become part of longer ones. */
   maxNameLength?: number;
   /** The resource, in the same namespace, that made one of this name. Its pauses apply. */

@@ -1,6 +1,7 @@
 import type { Notice } from '../aws/topic.js';
 import type { KubeClient, ListOptions, Precondition } from '../kube/client.js';
 import type { Request } from '../kube/connection.js';
+import type { HandBackScope } from '../kube/hand-back.js';
 import type { KubeObject, Manifest, ObjectName, ResourceType } from '../kube/objects.js';
 import type { ClusterEntry } from '../lambda/deployment.js';
 import type { Requests } from '../store/command-items.js';
@@ -65,7 +66,11 @@ export interface Decision<Status = object, S extends Step = Step, Memo = unknown
   wakeAt?: Date;
   /** When it becomes a concern, unless a later decision moves this on. That needs no cluster. */
   alarmAt?: Date;
-  /** Kept in the table for the next decision about this object. Never a secret. */
+  /** What it keeps paused, suspended or cut off. The owner is notified if the resource goes and leaves any. */
+  holds?: string[];
+  /** To set on the resource itself, where a backup keeps them. Null removes one. It needs `cleansUp`. */
+  annotations?: Record<string, string | null>;
+  /** Kept in the table and in the status, for the next decision about this object. Never a secret. */
   memo?: Memo;
 }
 
@@ -113,6 +118,13 @@ export interface Writers {
     changes: Record<string, unknown>,
     subresource?: 'resize',
   ): Promise<T>;
+  /** Patches an object that someone else applies, and then gives the fields back to them. */
+  patchForOwner<T extends KubeObject>(
+    type: ResourceType<T>,
+    object: KubeObject,
+    changes: Record<string, unknown>,
+    scope: HandBackScope,
+  ): Promise<T>;
   delete(type: ResourceType, target: Precondition): Promise<void>;
   evict(pod: Precondition): Promise<void>;
   /** A port-forward that changes something. */
@@ -147,6 +159,8 @@ export interface Reconciler<
   actions: { [Name in S['action']]: Action<S & { action: Name }, Resource<Spec, Status>, Seen, Memo> };
   /** The actions and checks that its plans may name. */
   repertoire?: Repertoire;
+  /** Leaves out of the status's checkpoint what is large and can be observed again. The default is the whole memo. */
+  durablePartOf?(memo: Memo): Memo;
   /** While true, a finalizer holds the object's deletion until `decide` has no more steps. */
   needsCleanUp?(resource: Resource<Spec, Status>): boolean;
 }

@@ -23,6 +23,8 @@ export interface Surroundings {
   claims: ClaimStore;
   chores: Chores;
   announce: Announce;
+  /** Pauses the cluster's disruptive work, this reconcile's included, because the table has lost state. */
+  startRecovery: (cause: string) => Promise<void>;
   telemetry: Telemetry;
   clock: Clock;
   /** Since when it has had reason to act. */

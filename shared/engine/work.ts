@@ -7,6 +7,7 @@ import type { Surroundings } from './surroundings.js';
 export const TIME_TO_CHECKPOINT = 30 * SECOND;
 /** It also stops this often, so that its status shows progress and a crash loses little. */
 const SLICE = 10 * SECOND;
+const CHORES_KEPT = 20;
 
 /** What an action needs if it takes long, or has an effect that must not be repeated. */
 export interface Work<Memo = unknown> {
@@ -28,6 +29,7 @@ export const timeLeftIn = ({ deadline, clock }: Surroundings): number =>
 export function workIn(surroundings: Surroundings, onYield: () => void): Work {
   const { journal, chores, clock } = surroundings;
   const end = clock().getTime() + Math.min(SLICE, timeLeftIn(surroundings));
+  const otherChores = (id: string) => (journal.state.chores ?? []).filter((chore) => chore.id !== id);
   return {
     remember(memo) {
       journal.state.memo = structuredClone(memo);
@@ -37,6 +39,15 @@ export function workIn(surroundings: Surroundings, onYield: () => void): Work {
     timeLeft: () => timeLeftIn(surroundings),
     yield: onYield,
     clock,
-    chores,
+    chores: {
+      put(chore) {
+        journal.state.chores = [...otherChores(chore.id), chore].slice(-CHORES_KEPT);
+        return chores.put(chore);
+      },
+      drop(id) {
+        journal.state.chores = otherChores(id);
+        return chores.drop(id);
+      },
+    },
   };
 }

@@ -1,6 +1,7 @@
 import type { Notice, Notify } from '../aws/topic.js';
 import { namespaces, pods } from '../kube/builtins.js';
 import type { KubeClient, Precondition } from '../kube/client.js';
+import type { HandBackScope } from '../kube/hand-back.js';
 import { keyOf, type KubeObject, type Manifest, type ObjectName, refTo, type ResourceType } from '../kube/objects.js';
 import type { ClusterEntry } from '../lambda/deployment.js';
 import type { Telemetry } from '../lambda/telemetry.js';
@@ -9,6 +10,7 @@ import type { Requests } from '../store/command-items.js';
 import type { Holder } from '../store/tenures.js';
 import { Tenure } from '../tenure.js';
 import { ClusterReader } from './cluster-reader.js';
+import type { HandBacks } from './hand-back.js';
 import type { Readers, Writers } from './reconciler.js';
 import { type Source, sourceKey, versionIn } from './sources.js';
 import { ABSENT, UNREAD } from './versions.js';
@@ -18,6 +20,7 @@ export interface WorkspaceOptions {
   kube: KubeClient;
   telemetry: Telemetry;
   notify: Notify;
+  handBacks: HandBacks;
   /** Awaited before the first read of an object, so that a change just after that read cannot go unannounced. */
   beforeRead: (key: string) => Promise<void>;
   /** `age` is in milliseconds. */
@@ -94,6 +97,23 @@ export class Workspace extends ClusterReader implements Readers, Writers {
     const result = await this.options.kube.patch(type, target, changes, subresource);
     this.wrote('Changed', type, target, result);
     return result;
+  }
+
+  async patchForOwner<T extends KubeObject>(
+    type: ResourceType<T>,
+    object: KubeObject,
+    changes: Record<string, unknown>,
+    scope: HandBackScope,
+  ): Promise<T> {
+    await this.options.handBacks.prepare(type, object, scope);
+    const result = await this.patch(type, object.metadata, changes);
+    await this.finishHandBack();
+    return result;
+  }
+
+  async finishHandBack(): Promise<void> {
+    const changed = await this.options.handBacks.finish();
+    if (changed) this.wrote('Gave back the fields of', changed.type, changed.object.metadata, changed.object);
   }
 
   async evict(pod: Precondition): Promise<void> {

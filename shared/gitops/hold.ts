@@ -11,6 +11,8 @@ import { argoCd, type Sync, SYNC_TYPES, type Tool, TOOLS } from './tools.js';
 
 const HOLD_ANNOTATION = `${GROUP}/hold`;
 
+export const HOLD_SYNC = 'holdSync';
+
 interface Hold {
   holders: string[];
   setting: unknown;
@@ -78,7 +80,7 @@ export async function syncOver(
 
 /** Optional, since a containment that may be put back is still better than none. */
 export const holdStep = (target: Target, holder: string): ActionStep<HoldArgs> => ({
-  action: 'holdSync',
+  action: HOLD_SYNC,
   target,
   args: { holder, isHeld: true },
   description: `Hold the sync of ${titleOf(target)}`,
@@ -103,6 +105,7 @@ const holdSync = objectAction<HoldArgs, Sync>({
     const annotations = { [HOLD_ANNOTATION]: holders.length > 0 ? JSON.stringify({ holders, setting }) : null };
     return { metadata: { annotations }, spec: holders.length > 0 ? tool.off : tool.on(setting) };
   },
+  handsBack: ({ isHeld }) => (isHeld ? undefined : 'restored'),
   remarkOn(sync, { holder, isHeld }) {
     const others = holdOn(sync)?.holders.filter((each) => each !== holder) ?? [];
     return isHeld || others.length === 0 ? undefined : `It stays off for ${others.join(', ')}.`;
@@ -129,4 +132,4 @@ const holdSticks: PlanCheck<Target> = {
   },
 };
 
-export const holdRepertoire: Repertoire = { actions: { holdSync }, checks: { holdSticks } };
+export const holdRepertoire: Repertoire = { actions: { [HOLD_SYNC]: holdSync }, checks: { holdSticks } };

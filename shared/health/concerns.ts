@@ -1,3 +1,4 @@
+import { unique } from '../collections.js';
 import type { Pause } from '../store/command-items.js';
 import type { ObjectState } from '../store/records.js';
 import { DAY, HOUR, MINUTE } from '../time/duration.js';
@@ -14,6 +15,10 @@ export interface Concern<Subject = ObjectState> {
   holds(subject: Subject, now: Date): boolean;
   /** When it began, in epoch milliseconds, if that is not when Ready last changed. */
   since?(subject: Subject): number | undefined;
+  /** A notification is sent again whenever this changes while the concern holds. */
+  episode?(subject: Subject, now: Date): string | number;
+  /** What the notification says, if that is not Ready's message. */
+  details?(subject: Subject): string | undefined;
   /** Its capability sends the notice, so the sweep does not. */
   isAnnounced?: boolean;
 }
@@ -46,6 +51,36 @@ const PLAN_CONCERNS: Concern[] = [
   },
 ];
 
+/** For a capability whose resources have these reasons when data or a quorum is gone. */
+export function dataLost(...reasons: string[]): Concern {
+  const lossIn = ({ seen }: ObjectState) =>
+    seen?.status?.conditions?.find(({ type, reason }) => type !== 'Ready' && reasons.includes(reason));
+  return {
+    name: 'DataLost',
+    description: "A resource's data, key or quorum is gone",
+    severity: 'page',
+    holds: (state) => lossIn(state) !== undefined,
+    details: (state) => lossIn(state)?.message,
+  };
+}
+
+/** For a capability whose holds should end. The owner is reminded each day. */
+export const LONG_HOLDS: Concern = {
+  name: 'LongHolds',
+  description: 'A resource has kept something paused, suspended or cut off for more than a day',
+  severity: 'ticket',
+  holds: ({ holds }, now) => holds !== undefined && holds.since + DAY <= now.getTime(),
+  since: ({ holds }) => holds?.since,
+  episode: ({ holds }, now) => Math.floor((now.getTime() - (holds?.since ?? 0)) / DAY),
+  details: ({ holds }) => holds?.descriptions.join('\n'),
+};
+
+export const STATE_LOST: ConcernName = {
+  name: 'StateLost',
+  description: 'The table is new or has gone back in time, so disruptive work is paused',
+  severity: 'page',
+};
+
 export const LONG_PAUSE: Concern<Pause> = {
   name: 'LongPauses',
   description: 'A pause with no end has lasted more than a day',
@@ -58,8 +93,7 @@ export const concernsOf = ({ concerns = [] }: { concerns?: Concern[] }): Concern
 export type ConcernName = Pick<Concern, 'name' | 'description' | 'severity'>;
 
 /** Each that a deployment with these capabilities can have, once. */
-export const allConcernsOf = (capabilities: { concerns?: Concern[] }[]): ConcernName[] => [
-  ...capabilities.flatMap(({ concerns = [] }) => concerns),
-  ...PLAN_CONCERNS,
-  LONG_PAUSE,
-];
+export function allConcernsOf(capabilities: { concerns?: Concern[] }[]): ConcernName[] {
+  const all = [...capabilities.flatMap(({ concerns = [] }) => concerns), ...PLAN_CONCERNS, LONG_PAUSE, STATE_LOST];
+  return unique(all.map(({ name }) => name)).flatMap((name) => all.find((each) => each.name === name) ?? []);
+}

@@ -37,6 +37,8 @@ export interface ClusterEntry {
   prices?: { cpu: number; memory: number };
   argoCdNamespace?: string;
   postgres?: PostgresSettings;
+  /** The platform team's word that something enforces NetworkPolicy, for an agent that Outrigger does not know. */
+  enforcesNetworkPolicy?: boolean;
   /** The platform team's word that NetworkPolicy holds from a pod's first packet. Without it, a drill starts no pod. */
   strictNetworkPolicy?: boolean;
   /** As an edge site may. Its silence then rings no alarm and spends no error budget. */

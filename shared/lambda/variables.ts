@@ -4,6 +4,7 @@ export const VARIABLES = {
   bus: 'OUTRIGGER_BUS',
   key: 'OUTRIGGER_KEY',
   topic: 'OUTRIGGER_TOPIC',
+  pagesTopic: 'OUTRIGGER_PAGES_TOPIC',
   bucket: 'OUTRIGGER_BUCKET',
   /** JSON: the URLs of each function's queue and dead letters. */
   queues: 'OUTRIGGER_QUEUES',

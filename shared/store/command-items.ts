@@ -15,6 +15,20 @@ export interface Pause {
   all: boolean;
 }
 
+export interface ScopedPause {
+  scope: Scope;
+  pause: Pause;
+}
+
+/** The table was found new, or older than it should be. A cluster's disruptive work is paused until it is resumed. */
+export interface Recovery {
+  revision: string;
+  since: string;
+  cause: string;
+  /** The pauses that were in force before the loss. */
+  pauses?: ScopedPause[];
+}
+
 export interface Verdict {
   plan: string;
   /** The position of the approval step that it answers, if it is not for the plan's start. */
@@ -63,6 +77,8 @@ export interface CommandItem extends Requests {
   revision: string;
   pause?: Pause;
   verdict?: Verdict;
+  /** In a cluster's item, the revision of the last recovery that someone has ended. */
+  recovered?: string;
 }
 
 const REQUEST_NAMES = [
@@ -86,6 +102,8 @@ export interface Commands {
   parent?: CommandItem;
   cluster?: CommandItem;
   everything?: CommandItem;
+  /** An open recovery, with only those of its pauses that bear on the scope. */
+  recovery?: Recovery;
 }
 
 /** Which commands a reconcile has seen. The wider ones count only while they hold it back, or a pause would wake all. */
@@ -94,8 +112,8 @@ export interface CommandsSeen {
   wider?: string;
 }
 
-const widerRevision = ({ parent, cluster, everything }: Commands): string =>
-  [parent, cluster, everything].map((item) => item?.revision).join();
+const widerRevision = ({ parent, cluster, everything, recovery }: Commands): string =>
+  [parent, cluster, everything, recovery].map((item) => item?.revision).join();
 
 export const seenOf = (commands: Commands, isPaused: boolean): CommandsSeen => ({
   own: commands.own?.revision,
@@ -108,15 +126,23 @@ export const hasNews = (commands: Commands, { own, wider }: CommandsSeen = {}): 
 export const isInForce = (pause: Pause | undefined, now: Date): pause is Pause =>
   pause !== undefined && (!pause.until || new Date(pause.until) > now);
 
+export const pauseOfRecovery = ({ since }: Recovery): Pause => ({
+  by: 'Outrigger',
+  reason: 'the table has lost state; see StateLost in the troubleshooting guide',
+  since,
+  all: false,
+});
+
 /** The pause, if any, that holds back work of this kind. */
 export const pauseOn = (
-  { everything, cluster, parent, own }: Commands,
+  { everything, cluster, parent, own, recovery }: Commands,
   work: 'routine' | 'disruptive',
   now: Date,
 ): Pause | undefined =>
-  [everything, cluster, parent, own]
-    .map((item) => item?.pause)
-    .find((pause) => isInForce(pause, now) && (pause.all || work === 'disruptive'));
+  [
+    recovery && pauseOfRecovery(recovery),
+    ...[everything, cluster, parent, own, ...(recovery?.pauses ?? [])].map((item) => item?.pause),
+  ].find((pause) => isInForce(pause, now) && (pause.all || work === 'disruptive'));
 
 export const describePause = ({ by, reason, until }: Pause): string =>
   `paused by ${by}${until ? ` until ${until}` : ''}${reason ? ` (${reason})` : ''}`;

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { Table } from '../aws/table.js';
-import type { CommandItem, Commands, Scope } from './command-items.js';
-import { readItems, understood } from './items.js';
+import type { CommandItem, Commands, Recovery, Scope } from './command-items.js';
+import { readItem, readItems, understood } from './items.js';
 import { partitions } from './partitions.js';
+import { recoveryKeyOf } from './recovery.js';
 import { setAttributes } from './update.js';
 
 /** The sort key of the item that is about a whole cluster, or about everything. */
@@ -20,12 +21,22 @@ const scopesOver = ({ cluster, object, parent }: Scope): [keyof Commands, Scope]
   ['everything', {}],
 ];
 
-function commandsIn(items: Stored[]): (scope: Scope) => Commands {
+function commandsIn(items: Stored[], recovery?: Recovery): (scope: Scope) => Commands {
   const byKey = new Map(items.map((item) => [`${item.pk} ${item.sk}`, item]));
-  return (scope) =>
-    Object.fromEntries(
-      scopesOver(scope).map(([field, each]) => [field, byKey.get(Object.values(keyOf(each)).join(' '))]),
-    );
+  const idOf = (scope: Scope) => Object.values(keyOf(scope)).join(' ');
+  return (scope) => {
+    const scopes = scopesOver(scope);
+    const commands: Commands = Object.fromEntries(scopes.map(([field, each]) => [field, byKey.get(idOf(each))]));
+    if (!recovery || recovery.revision === commands.cluster?.recovered) return commands;
+    const pauses = recovery.pauses?.filter((lost) => scopes.some(([, each]) => idOf(each) === idOf(lost.scope)));
+    return { ...commands, recovery: { ...recovery, pauses } };
+  };
+}
+
+export interface ClusterCommands {
+  items: (Stored & { scope: Scope })[];
+  recovery?: Recovery;
+  of: (object?: string, parent?: string) => Commands;
 }
 
 /** What people have asked for through the API. An event only wakes the reader; this is the command. */
@@ -33,17 +44,39 @@ export class CommandStore {
   constructor(private readonly table: Table) {}
 
   async over(scope: Scope): Promise<Commands> {
-    const items = await this.table.getAll(scopesOver(scope).map(([, each]) => keyOf(each)));
-    // What could not be read might be a pause.
-    if (!items) throw new Error('DynamoDB is throttling, and the pauses could not be read.');
-    return commandsIn(items.map(understood<Stored>))(scope);
+    const { items, recovery } = await this.read(scope);
+    return commandsIn(items, recovery)(scope);
   }
 
-  /** The commands of any object in a cluster, and all the items that they come from, for the price of two queries. */
-  async forCluster(cluster: string) {
-    const items = (await Promise.all([this.list(cluster), this.list()])).flat();
-    const over = commandsIn(items);
-    return { items, of: (object: string, parent?: string) => over({ cluster, object, parent }) };
+  /** A cluster's open recovery, with all of its pauses. */
+  async recoveryOf(cluster: string): Promise<Recovery | undefined> {
+    const { items, recovery } = await this.read({ cluster });
+    return commandsIn(items, recovery)({ cluster }).recovery && recovery;
+  }
+
+  private async read(scope: Scope): Promise<{ items: Stored[]; recovery?: Recovery }> {
+    const recoveryKeys = scope.cluster ? [recoveryKeyOf(scope.cluster)] : [];
+    const found = await this.table.getAll([...scopesOver(scope).map(([, each]) => keyOf(each)), ...recoveryKeys]);
+    // What could not be read might be a pause.
+    if (!found) throw new Error('DynamoDB is throttling, and the pauses could not be read.');
+    const recovery = found.find(({ pk }) => pk === recoveryKeys[0]?.pk);
+    return { items: found.map(understood<Stored>), recovery: recovery && understood<Recovery>(recovery) };
+  }
+
+  /** The commands of any object in a cluster, and all the items that they come from, for the price of three reads. */
+  async forCluster(cluster: string): Promise<ClusterCommands> {
+    const [own, general, recovery] = await Promise.all([
+      this.list(cluster),
+      this.list(),
+      readItem<Recovery>(this.table, recoveryKeyOf(cluster)),
+    ]);
+    const items = [...own, ...general];
+    const over = commandsIn(items, recovery);
+    return {
+      items,
+      recovery: over({ cluster }).recovery && recovery,
+      of: (object, parent) => over({ cluster, object, parent }),
+    };
   }
 
   /** Every item of a cluster, or with none, the one about everything. */

@@ -17,6 +17,10 @@ export interface ClusterHealth {
   archivedThrough?: string;
   /** The ids of the concerns that people have been told of, and that still hold. */
   told?: string[];
+  /** Of the copy of the pauses in the bucket: its number, its content, and when it was last compared. */
+  pausesSequence?: number;
+  pausesDigest?: string;
+  pausesCheckedAt?: number;
 }
 
 /** Sweeps and heartbeats come each minute, and Scheduler can be a minute late. */

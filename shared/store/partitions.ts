@@ -7,6 +7,8 @@ export const partitions = {
   readers: (capability: string, cluster: string, objectKey: string) => `readers#${capability}#${cluster}#${objectKey}`,
   /** Only the API writes these. With an empty cluster, those for every cluster. */
   commands: (cluster: string) => `commands#${cluster}`,
+  /** That the table was found to have lost something. */
+  recovery: (cluster: string) => `recovery#${cluster}`,
   chores: (capability: string, cluster: string) => `chores#${capability}#${cluster}`,
   /** The certificates function's counts of issues, and who shares a CA. */
   ledger: (name: string) => `ledger#${name}`,

@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { Attributes, Table } from '../aws/table.js';
+import type { PendingHandBack } from '../engine/hand-back.js';
 import type { Resource } from '../engine/kind.js';
 import type { PlanMemory } from '../engine/plans/run.js';
 import type { AuditEntry } from './audit-entry.js';
+import type { Chore } from './chores.js';
 import type { CommandsSeen } from './command-items.js';
 import { understood } from './items.js';
 import { ITEM_FORMAT, partitions } from './partitions.js';
@@ -10,6 +12,8 @@ import { ITEM_FORMAT, partitions } from './partitions.js';
 /** What the engine remembers of one object between invocations. */
 export interface ObjectState {
   uid?: string;
+  /** How often the state has been saved. The checkpoint in the object's status is never ahead of it. */
+  sequence?: number;
   /** As last reconciled. Absent when the object could not be read. */
   resourceVersion?: string;
   /** Reconciles that failed in a row. */
@@ -26,6 +30,11 @@ export interface ObjectState {
   /** The last reconcile spent error budget. */
   isAtFault?: boolean;
   plans?: PlanMemory;
+  /** The last chores that its actions have put, to put again if the table is lost. */
+  chores?: Chore[];
+  handBack?: PendingHandBack;
+  /** What it keeps paused, suspended or cut off, and since when in epoch milliseconds. */
+  holds?: { descriptions: string[]; since: number };
   commands?: CommandsSeen;
   /** Entries that may not be in the audit trail yet. */
   unaudited?: AuditEntry[];

@@ -18,6 +18,8 @@ export interface Strike {
   simulation: Simulation;
   /** For a fault that finds nothing to do at this call. */
   miss: () => void;
+  /** Empties the table, or puts it back as it was at a random earlier call. */
+  loseTable: (how: 'emptied' | 'rolled back') => void;
 }
 
 /** A fault that strikes one call. */
@@ -31,7 +33,7 @@ export interface CallFault {
   isQuiet?: boolean;
 }
 
-const awsError = (name: string, httpStatusCode?: number) =>
+export const awsError = (name: string, httpStatusCode?: number) =>
   Object.assign(new Error(`An injected ${name}`), { name, $metadata: { httpStatusCode } });
 
 const failing =
@@ -118,6 +120,8 @@ export const CALL_FAULTS = {
     strike: (strike) => (strike.simulation.pass(`${strike.simulation.timeLimit / SECOND + 60}s`), overlap(strike)),
   },
   'the object deleted and recreated': { canStrike: isOfAnObject, strike: recreate },
+  'table emptied': { canStrike: () => true, strike: ({ loseTable, send }) => (loseTable('emptied'), send()) },
+  'table rolled back': { canStrike: () => true, strike: ({ loseTable, send }) => (loseTable('rolled back'), send()) },
 } satisfies Record<string, CallFault>;
 
 export interface Disturbance {

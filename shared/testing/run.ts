@@ -4,9 +4,11 @@ import { parseKey } from '../kube/objects.js';
 import type { AuditEntry } from '../store/audit-entry.js';
 import { MINUTE } from '../time/duration.js';
 import type { Call } from './calls.js';
-import { callFaultNamed, type Fault, isBookkeeping, MESSAGE_FAULTS, type SeenCall } from './faults.js';
+import { callFaultNamed, type Fault, isBookkeeping, MESSAGE_FAULTS, type SeenCall, type Strike } from './faults.js';
 import { seededRandom } from './random.js';
 import type { Simulation } from './simulation.js';
+import type { TableSnapshot } from './table/memory-table.js';
+import { snapshotOf, TableLoss } from './table-loss.js';
 
 const MAX_ROUNDS = 40;
 /** Messages are lost only in the first rounds after a stage. */
@@ -85,6 +87,8 @@ class Run<Context extends { simulation: Simulation }> {
   private aimedAt?: number;
   private hasStruck = false;
   private isCalm = true;
+  private tableLoss?: TableLoss;
+  private recoveries = 0;
 
   constructor(
     private readonly scenario: Scenario<Context>,
@@ -117,7 +121,7 @@ class Run<Context extends { simulation: Simulation }> {
     simulation.around = (call, send) => this.checking(call, send)();
     await scenario.afterwards?.(stage);
     const furtherWrites = await this.reconcileAll();
-    const audit = await simulation.audit();
+    const audit = await (this.tableLoss?.wholeAudit() ?? simulation.audit());
     return {
       endState: await scenario.endState(stage, audit),
       things: Object.fromEntries(Object.entries(stage.things).map(([kind, ids]) => [kind, ids?.size ?? 0])),
@@ -161,15 +165,30 @@ class Run<Context extends { simulation: Simulation }> {
     }
 
     let candidates = 0;
+    let restorePoint: TableSnapshot | undefined;
+    const restoreAt =
+      injection?.fault === 'table rolled back'
+        ? Math.floor(seededRandom(this.seed, injection.index)() * injection.index)
+        : undefined;
+    const loseTable: Strike['loseTable'] = (how) =>
+      void (this.tableLoss = new TableLoss(simulation, how === 'emptied' ? [] : restorePoint));
     simulation.around = (call: SeenCall, send) => {
-      if (call.invocation.isDead) return Promise.reject(new Error('Killed'));
       const sendAndCheck = this.checking(call, this.remembering(call, send));
+      if (this.calls.length === restoreAt) restorePoint = snapshotOf(simulation);
       this.calls.push(call);
       if (this.aimedAt !== undefined || !fault?.canStrike(call) || candidates++ !== injection?.index)
         return sendAndCheck();
       [this.aimedAt, this.hasStruck] = [this.calls.length - 1, true];
       const miss = () => void (this.hasStruck = false);
-      return new Promise((resolve) => resolve(fault.strike({ call, send: sendAndCheck, simulation, miss })));
+      return new Promise((resolve) => resolve(fault.strike({ call, send: sendAndCheck, simulation, miss, loseTable })));
+    };
+
+    // The sweep pages after a loss of the table, and someone answers at once.
+    const sweep = simulation.sweep.bind(simulation);
+    simulation.sweep = async (duration) => {
+      const events = await sweep(duration);
+      if (await this.tableLoss?.recover()) this.recoveries += 1;
+      return events;
     };
 
     // As SQS does with a message whose invocation died or failed.
@@ -218,8 +237,9 @@ class Run<Context extends { simulation: Simulation }> {
       await simulation.drain();
       await simulation.options.controllers?.settle();
       await scenario.whenIdle?.(stage);
-      const [reconciles, aimedAt] = [counts.Reconciles, this.aimedAt];
+      const [reconciles, aimedAt, recoveries] = [counts.Reconciles, this.aimedAt, this.recoveries];
       const events = await simulation.sweep('2m');
+      if (this.recoveries !== recoveries) continue;
       const isBusy = (await simulation.records.all()).some(
         ({ leaseId, state }) => leaseId || state?.failures || state?.plans?.run,
       );

@@ -83,7 +83,7 @@ export class Simulation {
 
   constructor(readonly options: SimulationOptions) {
     this.cluster = { alias: 'test', name: 'test', ...options.cluster };
-    this.table = observedTable(options.table ?? new MemoryTable());
+    this.table = observedTable((options.table ??= new MemoryTable()));
   }
 
   /** Call this once, before anything else. The behaviour's clients can use `clock` and `table`. */
@@ -115,8 +115,10 @@ export class Simulation {
   }
 
   private asInvocation(hint: Hint, work: () => Promise<void>): Promise<void> {
-    const around: Around = (call, send) =>
-      this.outermost?.(call, () => this.around(call, send)) ?? this.around(call, send);
+    const around: Around = (call, send) => {
+      if (call.invocation.isDead) return Promise.reject(new Error('Killed'));
+      return this.outermost?.(call, () => this.around(call, send)) ?? this.around(call, send);
+    };
     return asInvocation({ hint, around }, work);
   }
 
@@ -157,7 +159,13 @@ export class Simulation {
     const outputs = {
       putEvents: (_: string, batch: Outgoing[]) =>
         write('bus', 'put', batch, () => events.push(...batch)).then(() => []),
-      putObject: (key: string, body: string) => write('archive', 'put', key, () => this.archive.set(key, body)),
+      bucket: {
+        put: (key: string, body: string) => write('archive', 'put', key, () => this.archive.set(key, body)),
+        get: (key: string) =>
+          outward({ service: 'archive', name: 'get', input: key, isWrite: false }, () =>
+            Promise.resolve(this.archive.get(key)),
+          ),
+      },
       notify: (notice: Notice) => write('topic', 'publish', notice, () => this.concerns.push(notice)),
     };
     const options = { capabilities: [this.capability], table: this.table, clock: this.clock, ...outputs };

@@ -3,21 +3,25 @@ import { unique } from '../collections.js';
 import { targetOf } from '../engine/plans/object-action.js';
 import { digestOf } from '../digest.js';
 import { MAX_PLAN_STEPS, type Plan, type PlanStep } from '../engine/plans/plan.js';
-import type { Readers } from '../engine/reconciler.js';
-import type { Pod, Secret } from '../kube/builtins.js';
+import type { Reader, Readers } from '../engine/reconciler.js';
+import { type Pod, pods, type Secret } from '../kube/builtins.js';
 import { lastWriteOf } from '../kube/managers.js';
 import { GROUP } from '../names.js';
 import { ADOPTED_ANNOTATION } from '../secrets/content.js';
+import { listed } from '../words.js';
 import { containerStartsOf } from './containers.js';
 import { isBackCheck, type Mark, markOn, restartStep } from './restart.js';
 import { usesSecret } from './secret-use.js';
-import { podsOf, rolloutOf, whyItCannotRestart, type Workload, WORKLOAD_TYPES } from './workload.js';
+import { hasEnded, podsOf, rolloutOf, whyItCannotRestart, type Workload, WORKLOAD_TYPES } from './workload.js';
 
 // restartDependents: which workloads run on an older content of a Secret, and the plan that rolls them.
 
 const BETWEEN_WORKLOADS = '10s';
 const WITHOUT_PROGRESS = '10m';
 const MAX_WORKLOADS = MAX_PLAN_STEPS / 3;
+
+/** "true" on a pod says that it reads its files again when they change. */
+export const RELOADS_ANNOTATION = `${GROUP}/reloads`;
 
 /** One content of a Secret. It is kept in the owner's memo whether or not anything is restarted. */
 export interface SecretChange {
@@ -102,6 +106,23 @@ function runsOnOlderContent(pod: Pod, { secretName, changedAt, isFirst }: Secret
   if (!isFirst) return (metadata.creationTimestamp ?? '') <= changedAt;
   return containerStartsOf(pod).some((start) => start < Date.parse(changedAt));
 }
+
+/** A pod that is being deleted still serves. */
+export const mayKeepOldContent = (pod: Pod): boolean =>
+  !hasEnded(pod) && pod.metadata.annotations?.[RELOADS_ANNOTATION] !== 'true';
+
+/** The pods, of any controller or none, that a further rotation would leave with a credential that no longer works. */
+export async function observeStalePods(namespace: string, change: SecretChange, read: Reader): Promise<string[]> {
+  if (change.isFirst) return [];
+  const { key, value } = markFor(change);
+  return (await read.list(pods, { namespace }))
+    .filter((pod) => mayKeepOldContent(pod) && pod.metadata.annotations?.[key] !== value)
+    .filter((pod) => runsOnOlderContent(pod, change))
+    .map(({ metadata }) => metadata.name);
+}
+
+export const describeStalePods = (names: string[]): string =>
+  `Pod ${listed(names)} may still have the one before. Restart them, set restartDependents, or annotate pods that reload it ${RELOADS_ANNOTATION}=true.`;
 
 export function decideRestarts(
   change: SecretChange,

@@ -1,6 +1,7 @@
 import { conditionsFor, readyOf } from '../../shared/engine/conditions.js';
 import { after, timestamp } from '../../shared/time/clock.js';
 import { parseDuration } from '../../shared/time/duration.js';
+import { noticesAbout } from '../support/notified.js';
 
 /** Noon on a Tuesday. */
 export const NOW = new Date('2030-01-01T12:00:00Z');
@@ -80,7 +81,13 @@ export const expectFields = (actual, expected) => expect(picked(actual, expected
 /** Makes a table function for `decide`. A row has a name, an override of the base input, and the expected fields. */
 export const tableOf = (decide) => (title, rows) =>
   describe(title, () =>
-    test.each(rows)('%s', (_, override, expected) => expectFields(summaryOf(decide(override)), expected)),
+    test.each(rows)('%s', (_, override, expected) => {
+      const summary = summaryOf(decide(override));
+      expectFields(summary, expected);
+      // Whatever a row leaves not Ready must reach someone.
+      const texts = noticesAbout({ kind: 'Any' }, { findings: [], ...summary }).map(({ text }) => text);
+      expect(texts).toEqual(summary.state.startsWith('Ready') ? [] : [expect.stringContaining(summary.message)]);
+    }),
   );
 
 /** The plans of a resource whose plan `intent` is under way. */

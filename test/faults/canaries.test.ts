@@ -14,8 +14,9 @@ test('the clean runs end at one version, and every action is in one', () => {
     serving('app:2', 'httpRoute'),
     serving('app:1', 'ingress'),
     serving('app:1'),
+    serving('app:1'),
   ]);
-  expect(results.flatMap(({ things }) => Object.values(things))).toEqual([1, 1, 1, 2, 2, 1]);
+  expect(results.flatMap(({ things }) => Object.values(things))).toEqual([1, 1, 1, 2, 2, 1, 1]);
   expect(results.flatMap(({ violations, furtherWrites }) => [...violations, ...furtherWrites])).toEqual([]);
   const taken = results.flatMap(({ actions }) => actions);
   expect(actionsOf(results[0].stage.rig.work.reconcilers).filter((action) => !taken.includes(action))).toEqual([]);

@@ -9,6 +9,7 @@ test('the clean runs do what they are meant to, and every action is in one', () 
     { runs: 1, templates: 6 },
     { runs: 1, policies: 1, Jobs: 2 },
     { runs: 2, 'deleted runs': 1 },
+    {},
   ]);
   expect(results.map(({ endState }) => endState)).toEqual([
     {
@@ -22,6 +23,7 @@ test('the clean runs do what they are meant to, and every action is in one', () 
       phases: ['Undone'],
     },
     { image: 'app:1', tenants: 0, phases: ['Succeeded'] },
+    { image: 'app:1', mode: 'good', isHeld: false, templates: 2, phases: [] },
   ]);
   expect(results.flatMap(({ violations, furtherWrites }) => [...violations, ...furtherWrites])).toEqual([]);
   const taken = results.flatMap(({ actions }) => actions);

@@ -1,12 +1,9 @@
 import { DescribeDBClusterSnapshotsCommand } from '@aws-sdk/client-rds';
 import { createWidgetKind, LONG_NAME, removeWidgetKind } from '../support/application.js';
-import { BackupsRig } from '../support/backups-rig.js';
+import { BackupsRig, hooksOf } from '../support/backups-rig.js';
 import { createDatabases } from '../support/databases.js';
 import { eventually } from '../support/eventually.js';
 import { SETTINGS } from '../support/settings.js';
-const hooksOf = (pre, post, onError) => ({
-  resources: [{ name: 'freeze', pre: [{ exec: { command: [pre], onError } }], post: [{ exec: { command: [post] } }] }],
-});
 
 describe("a tenant's", () => {
   let rig, place;

@@ -266,6 +266,29 @@ test('what already runs is reported and can be scaled, restarted and repaired, a
   await place.kubectl(`set image deployment/old app=nginx:3 -n ${rig.name} --as=role --as-group=outrigger:containment`);
 });
 
+test("a pod that a tenant specifies through Outrigger is judged as the tenant's own", async () => {
+  await enforce(ENFORCED);
+  const container = (name, image) => ({ name, image, resources: LIMITS });
+  const podOf = (image, more) => ({ restartPolicy: 'Never', containers: [container('main', image)], ...more });
+  const create = (identity, apiVersion, kind, spec) =>
+    place.kubectl(
+      `create --dry-run=server -f - ${identity}`.trim(),
+      JSON.stringify({ apiVersion, kind, metadata: { namespace: rig.name, name: 'made' }, spec }),
+    );
+  const asFunction = (name) => `--as=role --as-group=outrigger:${name} --as-group=system:masters`;
+  const receiver = { initContainers: [container('receive', 'node:20')] };
+
+  for (const [identity, apiVersion, kind, specOf] of [
+    [asFunction('containment'), 'batch/v1', 'Job', (image) => ({ template: { spec: podOf(image) } })],
+    [asFunction('etcd'), 'v1', 'Pod', (image) => podOf(image, receiver)],
+    ['--as=outrigger:tenant --as-group=system:masters', 'v1', 'Pod', podOf],
+  ]) {
+    await expect(create(identity, apiVersion, kind, specOf('nginx'))).rejects.toThrow('is not under');
+    await create(identity, apiVersion, kind, specOf('busybox'));
+  }
+  await expect(create('', 'v1', 'Pod', podOf('busybox', receiver))).rejects.toThrow('is not under');
+});
+
 test('an edit of the admission policy is put back, and Audit lifts it even under a pause', async () => {
   await enforce(ENFORCED);
   await place.patch(...rig.admission[1], { spec: { validationActions: ['Warn'] } });

@@ -70,24 +70,8 @@ test.each([
 });
 
 describe('a cluster that someone else made', () => {
-  async function made(owner, settings) {
-    const cluster = { DBClusterIdentifier: 'legacy', DBSubnetGroupName: 'sandbox' };
-    await rig.callRds({
-      ...{ Action: 'CreateDBCluster', ...cluster, EngineVersion: '16.6', StorageEncrypted: 'true', ...settings },
-      ...{ MasterUsername: 'boss', MasterUserPassword: 'pass word é' },
-      ...{ 'Tags.Tag.1.Key': 'outrigger.dev/owner', 'Tags.Tag.1.Value': owner },
-    });
-    await rig.callRds({
-      Action: 'CreateDBInstance',
-      ...cluster,
-      DBInstanceIdentifier: 'one',
-      DBInstanceClass: 'db.r5.8xlarge',
-    });
-    rig.pass('2m');
-  }
-
   test('is adopted as it is, with a password that is given and never reset', async () => {
-    await made(rig.owner);
+    await rig.makeForeignCluster(rig.owner);
     await place.create('PostgresCluster', 'orders', { spec: { adopt: 'legacy' } });
     await rig.reach({ reason: 'PasswordNeeded' });
     await place.create('Secret', 'orders-admin', { stringData: { password: 'mistaken' } });

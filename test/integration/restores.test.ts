@@ -180,22 +180,8 @@ describe("a tenant's", () => {
   let rig, place;
   beforeEach(async () => ({ place } = rig = await BackupsRig.create()));
 
-  async function removeDatabase() {
-    await place.remove('StatefulSet', 'db');
-    await place.remove('PersistentVolumeClaim', 'data-db-0');
-  }
-
-  /** A backup of three ConfigMaps, of which one has since been changed and one deleted. */
-  async function drift() {
-    for (const name of ['same', 'changed', 'gone']) await place.create('ConfigMap', name, { data: { mode: 'good' } });
-    await rig.backup(backupName, { includedResources: ['cm'] });
-    await place.patch('ConfigMap', 'changed', { data: { mode: 'bad', extra: 'new' } });
-    await place.delete('ConfigMap', 'gone');
-    rig.writes = [];
-  }
-
   test('a dry run lists create, skip and conflict and changes nothing, and the real run does as it said', async () => {
-    await drift();
+    await rig.drift(backupName);
     const preview = await rig.restore('preview', { backupName, dryRun: true });
     expect(preview).toMatchObject({ phase: 'PartiallyFailed', message: expect.stringContaining('A dry run') });
     const accepting = { backupName, dryRun: true, existingResourcePolicy: 'none' };
@@ -213,7 +199,7 @@ describe("a tenant's", () => {
   });
 
   test('an update is a plan, and waits for its approval', async () => {
-    await drift();
+    await rig.drift(backupName);
     const spec = { backupName, existingResourcePolicy: 'update', guardrails: { approval: 'Required' } };
     const { phase, plan } = await rig.start('Restore', 'update', spec);
     expect([phase, writesToObjects(rig)]).toEqual(['New', []]);
@@ -225,7 +211,7 @@ describe("a tenant's", () => {
   });
 
   test('one rejected object is named, and does not stop the rest', async () => {
-    await drift();
+    await rig.drift(backupName);
     await place.create('ConfigMap', 'also-gone');
     await place.workload('web');
     await rig.backup('second', {});
@@ -281,7 +267,7 @@ describe("a tenant's", () => {
     await place.database();
     await place.delete('PersistentVolumeClaim', 'data-db-0');
     await rig.backup(backupName, {});
-    await removeDatabase();
+    await rig.removeDatabase();
     expect(await rig.restore('all', { backupName })).toMatchObject({ phase: 'Completed' });
     expect((await place.bound('data-db-0')).spec.csi.volumeHandle).toBe((await rig.volumes())[0].VolumeId);
   });

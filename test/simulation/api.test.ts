@@ -191,14 +191,15 @@ describe('the audit trail', () => {
     });
     for (const wait of ['1m', '2m', '1m']) await rig.sweep(wait);
 
-    const copied = [...rig.archive.values()].flatMap((body) =>
+    const files = [...rig.archive].filter(([key]) => !key.startsWith('pauses/'));
+    const copied = files.flatMap(([, body]) =>
       body
         .trimEnd()
         .split('\n')
         .map((line) => JSON.parse(line)),
     );
     expect(copied).toEqual(await rig.audit());
-    expect([...rig.archive.keys()]).toEqual(
+    expect(files.map(([key]) => key)).toEqual(
       Array(2).fill(expect.stringMatching(new RegExp(`^audit/${rig.cluster.alias}/2030/01/01/[\\w.-]+\\.jsonl$`))),
     );
   });

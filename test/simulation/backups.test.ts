@@ -1,14 +1,9 @@
+import { awsError } from '../../shared/testing/faults.js';
 import { randomBytes } from 'node:crypto';
 import { mapConcurrently } from '../../shared/collections.js';
 import { KubeError } from '../../shared/kube/errors.js';
-import { BackupsRig } from '../support/backups-rig.js';
+import { BackupsRig, hooksOf } from '../support/backups-rig.js';
 import { createTable } from '../support/databases.js';
-
-const awsError = (name, httpStatusCode = 400) =>
-  Object.assign(new Error(`An injected ${name}`), { name, $metadata: { httpStatusCode } });
-const hooksOf = (pre, post, onError) => ({
-  resources: [{ name: 'freeze', pre: [{ exec: { command: [pre], onError } }], post: [{ exec: { command: [post] } }] }],
-});
 
 describe("a tenant's", () => {
   let rig, place;
@@ -116,7 +111,7 @@ describe("a tenant's", () => {
   ])('the hook after runs when %s', async (_, commands, refusal, expected, snapshots) => {
     await place.database();
     rig.interceptAws = async (name) => {
-      if (refusal && name === 'CreateSnapshotCommand') throw awsError(refusal);
+      if (refusal && name === 'CreateSnapshotCommand') throw awsError(refusal, 400);
     };
     expect(await rig.backup('all', { hooks: hooksOf(...commands) })).toMatchObject(expected);
     expect(rig.execs()).toEqual(commands.slice(0, 2));

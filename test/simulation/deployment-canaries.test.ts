@@ -1,3 +1,5 @@
+import { ClaimStore } from '../../shared/engine/plans/claims.js';
+import { MINUTE } from '../../shared/time/duration.js';
 import { rolloutOf } from '../../shared/workloads/workload.js';
 import { BackupsRig } from '../support/backups-rig.js';
 import { BAD, CanaryRig, GOOD, READY } from '../support/canary-rig.js';
@@ -69,15 +71,45 @@ describe.each(ROUTERS)('with the router %s', (router) => {
     expect((await web()).spec.template.spec.containers[0].image).toBe('app:2');
   });
 
-  test('deleting the Canary midway leaves the stable pods serving, and does not let the template out', async () => {
+  test('deleting the Canary midway leaves the stable pods serving, and resumes the Deployment on their template', async () => {
     await rig.releasing(router);
     watchTraffic();
     await place.delete('Canary', 'web');
     await rig.reach(undefined);
     const { metadata, spec } = await web();
     expect([history, await tracesIn(place, router)]).toEqual([[SHARED, OLD], noTraces(router)]);
-    expect([metadata.labels, spec.paused, await images()]).toEqual([undefined, true, Array(4).fill('app:1')]);
+    expect([metadata.labels, spec.paused, await images()]).toEqual([undefined, undefined, Array(4).fill('app:1')]);
+    expect(rig.notices.at(-1).text).toContain('was not promoted (app:2)');
+    await setImage(place, 'app:3');
+    await place.rolledOut();
+    expect(await images()).toEqual(Array(4).fill('app:3'));
   });
+});
+
+test('a Canary says that it keeps its Deployment paused, and reports that if it is deleted by force', async () => {
+  await rig.held();
+  expect((await rig.status()).holds).toEqual([expect.stringContaining('Deployment web is paused')]);
+  await rig.forgetAll();
+  await place.delete('Canary', 'web');
+  await rig.reconcile('web');
+  expect(rig.notices).toMatchObject([{ attributes: { type: 'HoldsLeft' } }]);
+});
+
+test('a restart whose plan keeps a release from its next step goes first, and the release then begins again', async () => {
+  await rig.releasing('httpRoute');
+  const before = await uids();
+  const request = { holder: 'RunbookRun/shop/run', targets: [`Deployment/${place.namespace}/web`], cap: 3 };
+  const claims = new ClaimStore(rig.table, rig.cluster.alias);
+  expect(await claims.take({ ...request, urgency: 'containment' }, rig.now)).toBeUndefined();
+  await place.restart('Deployment', 'web');
+
+  const deadline = rig.now.getTime() + 10 * MINUTE;
+  await rig.reach({ plan: { state: 'TargetBusy' }, phase: 'Waiting' });
+  expect([rolloutOf(await web()).isComplete, rig.now.getTime() < deadline]).toEqual([true, true]);
+  expect((await uids()).filter((uid) => before.includes(uid))).toEqual([]);
+  await claims.release(request.holder);
+  await rig.reach({ phase: 'Promoted' });
+  expect(await images()).toEqual(Array(4).fill('app:2'));
 });
 
 test('deleting the Canary at rest gives the Deployment back with the same pods', async () => {

@@ -134,7 +134,7 @@ describe('a CA in a Secret', () => {
     expect(await place.secret('root-tls')).toEqual(kept);
 
     await place.patch('Certificate', 'typo', { metadata: { annotations: { 'outrigger.dev/adopt': 'true' } } });
-    await rig.sweep();
+    for (const wait of ['0s', '1s']) await rig.sweep(wait);
     expect(await place.ready('typo')).toMatchObject({ status: 'True' });
   });
 

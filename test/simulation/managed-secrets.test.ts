@@ -30,7 +30,7 @@ test('numbers, large integers, nested JSON and keys with dots arrive as the text
     price: '1.10',
     exp: '1E3',
     on: 'true',
-    none: 'null',
+    none: '',
     nested: '{ "a" : [1.0, "b"] }',
   };
   const json = Object.entries(fields).map(([key, text]) => `"${key}": ${text}`);

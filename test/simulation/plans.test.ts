@@ -364,7 +364,9 @@ describe('with no floor', () => {
         reason: 'BreakerOpen',
         message: expect.stringContaining('bad says no'),
       });
-      expect(rig.concerns).toMatchObject([{ attributes: { type: 'BreakersOpen' } }]);
+      expect(rig.concerns.filter(({ attributes }) => attributes.type !== 'NotReady')).toMatchObject([
+        { attributes: { type: 'BreakersOpen' } },
+      ]);
 
       verdicts.bad = verdicts.good;
       await rig.command('resume', 'web');

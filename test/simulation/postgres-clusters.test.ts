@@ -136,22 +136,6 @@ test("it reports its readers' lag", async () => {
 });
 
 describe('a cluster that someone else made', () => {
-  async function made(owner, settings) {
-    const cluster = { DBClusterIdentifier: 'legacy', DBSubnetGroupName: 'sandbox' };
-    await rig.callRds({
-      ...{ Action: 'CreateDBCluster', ...cluster, EngineVersion: '16.6', StorageEncrypted: 'true', ...settings },
-      ...{ MasterUsername: 'boss', MasterUserPassword: 'pass word é' },
-      ...{ 'Tags.Tag.1.Key': 'outrigger.dev/owner', 'Tags.Tag.1.Value': owner },
-    });
-    await rig.callRds({
-      Action: 'CreateDBInstance',
-      ...cluster,
-      DBInstanceIdentifier: 'one',
-      DBInstanceClass: 'db.r5.8xlarge',
-    });
-    rig.pass('2m');
-  }
-
   test.each([
     ["a stranger's", 'prod/other', {}, { adopt: 'legacy' }, 'SourceNotFound'],
     [
@@ -170,7 +154,7 @@ describe('a cluster that someone else made', () => {
     ],
     ['one in the clear', undefined, { StorageEncrypted: 'false' }, { adopt: 'legacy' }, 'CannotAdopt'],
   ])('is refused if it is %s', async (_, owner, settings, spec, reason) => {
-    await made(owner ?? rig.owner, settings);
+    await rig.makeForeignCluster(owner ?? rig.owner, settings);
     await rig.callRds({
       Action: 'CreateDBClusterSnapshot',
       DBClusterIdentifier: 'legacy',

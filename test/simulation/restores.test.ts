@@ -28,24 +28,10 @@ describe("a tenant's", () => {
   let rig, place;
   beforeEach(async () => ({ place } = rig = await BackupsRig.create()));
 
-  async function removeDatabase() {
-    await place.remove('StatefulSet', 'db');
-    await place.remove('PersistentVolumeClaim', 'data-db-0');
-  }
-
-  /** A backup of three ConfigMaps, of which one has since been changed and one deleted. */
-  async function drift() {
-    for (const name of ['same', 'changed', 'gone']) await place.create('ConfigMap', name, { data: { mode: 'good' } });
-    await rig.backup(backupName, { includedResources: ['cm'] });
-    await place.patch('ConfigMap', 'changed', { data: { mode: 'bad', extra: 'new' } });
-    await place.delete('ConfigMap', 'gone');
-    rig.writes = [];
-  }
-
   test('a StatefulSet is not started without its data, and a dry run says so too', async () => {
     await place.database();
     await rig.backup(backupName, {});
-    await removeDatabase();
+    await rig.removeDatabase();
     await rig.clients.ec2.send(new DeleteSnapshotCommand({ SnapshotId: (await rig.snapshotIds())[0] }));
     for (const dryRun of [true, false])
       expect((await rig.restore(`dry-${dryRun}`, { backupName, dryRun })).details.slice(0, 2)).toEqual([
@@ -83,7 +69,7 @@ describe("a tenant's", () => {
     ['a cut manifest', 'manifest.json', (bytes) => bytes.subarray(0, 99), 'Its manifest is not JSON'],
     ['a manifest of nothing', 'manifest.json', () => '{"format":1}', 'Its manifest has no proper id'],
   ])('a backup with %s is refused before anything is written', async (_, file, damage, cause) => {
-    await drift();
+    await rig.drift(backupName);
     const { store, prefix } = rig.folder(backupName);
     const damaged = damage(await store.get(prefix + file));
     await (damaged ? store.put(prefix + file, damaged) : store.delete(prefix + file));
@@ -100,7 +86,7 @@ describe("a tenant's", () => {
     }));
 
   test('a Backup and a Restore that are applied again do not run again, also in a cluster that replaces this one', async () => {
-    await drift();
+    await rig.drift(backupName);
     const spec = { backupName, existingResourcePolicy: 'none' };
     await rig.restore('all', spec);
     await place.delete('ConfigMap', 'gone');

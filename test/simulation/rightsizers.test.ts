@@ -1,3 +1,4 @@
+import { quantitiesOf } from '../../shared/kube/quantity.js';
 import { parseAllDocuments } from 'yaml';
 import { verticalAutoscalers } from '../../functions/rightsizing/others.js';
 import { eventually } from '../support/eventually.js';
@@ -299,8 +300,24 @@ describe('harm', () => {
     await place.setContainer('Deployment', 'web', {
       resources: { requests: { cpu: '3', memory: '3Gi' }, limits: { memory: '3Gi' } },
     });
-    await rig.reach(/^Undone: .*changed by the field manager "kubectl-set"/, '20s');
+    await rig.reach(/^Superseded/, '20s');
     expect((await rig.size()).requests).toEqual({ cpu: '3', memory: '3Gi' });
+  });
+
+  test('the old manifest, applied during the watch, is no harm. The same advice is applied a day later', async () => {
+    await watched();
+    const advised = await rig.size();
+    const { from } = (await rig.record('web')).state.memo.attempts.open.change;
+    const [requests, limits] = [from[0].requests, from[0].limits].map(quantitiesOf);
+    await place.setContainer('Deployment', 'web', { resources: { requests, limits } });
+    await rig.reach(/^Superseded/, '20s');
+    await place.rolledOut();
+    await rig.sweep('1h');
+    expect(await rig.ready()).toMatchObject({ status: 'True', reason: 'Overwritten' });
+    expect([(await rig.status()).rolledBack, (await rig.size()).requests]).toEqual([undefined, requests]);
+    await rig.sweep('1d');
+    await rig.watching();
+    expect(await rig.size()).toEqual(advised);
   });
 
   test.each([
@@ -573,4 +590,13 @@ describe('a selector', () => {
     await rig.sweep('1m');
     expect(await stateOfMember()).toBe('Running');
   });
+});
+
+test('a Guaranteed pod that is killed at its maxAllowed keeps its size, and the status blames the cap', async () => {
+  const resources = { requests: { cpu: '100m', memory: '512Mi' }, limits: { cpu: '100m', memory: '512Mi' } };
+  await rig.web(resources);
+  await rig.rightsizer({ containerPolicies: [{ containerName: '*', maxAllowed: { memory: '512Mi' } }] });
+  await rig.kill();
+  for (const wait of ['2m', '2m']) await rig.sweep(wait);
+  expect([await rig.size(), (await rig.ready()).reason]).toEqual([resources, 'MaxAllowedTooLow']);
 });

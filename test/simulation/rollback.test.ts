@@ -82,13 +82,8 @@ describe('with a healthy revision', () => {
     await rig.deploy('app:2');
     await rig.prove();
     await rig.deploy('app:3');
-    rig.around = async ({ invocation, name }, send) => {
-      if (invocation.isDead) throw new Error('Killed');
-      invocation.isDead = /^PATCH .*deployments/.test(name);
-      return send();
-    };
+    rig.killAfter(({ name }) => /^PATCH .*deployments/.test(name));
     await expect(rig.alarm('errors', 'ALARM')).rejects.toThrow('Killed');
-    rig.around = (_, send) => send();
     await rig.sweep('2m');
     await rig.reach(['Succeeded']);
     for (const value of ['OK', 'ALARM']) await rig.alarm('errors', value);

@@ -114,7 +114,6 @@ test.each([
 });
 
 test('an isolated pod is kept, replaced and selected by a policy that allows nothing, and the undo gives it back', async () => {
-  await place.create('NetworkPolicy', 'allow-all', { spec: { podSelector: {}, ingress: [{}] } });
   await place.create('NetworkPolicy', 'allow-web', {
     spec: { podSelector: { matchLabels: { app: 'web' } }, ingress: [{}] },
   });
@@ -128,14 +127,7 @@ test('an isolated pod is kept, replaced and selected by a policy that allows not
     policyTypes: ['Ingress', 'Egress'],
   });
   await eventually(async () => expect(await place.list('Pod')).toHaveLength(3));
-  const warnings = [
-    expect.stringContaining('known to enforce'),
-    expect.stringContaining('NetworkPolicy allow-all selects'),
-  ];
-  expect([(await place.get('Runbook', 'book')).status.warnings, (await rig.statusOf(name)).warnings]).toEqual([
-    warnings,
-    warnings,
-  ]);
+  expect(await rig.statusOf(name)).toMatchObject({ phase: 'Succeeded', holds: [`Pod ${metadata.name} is isolated.`] });
 
   await rig.undo(name);
   await rig.reach(['Undone']);

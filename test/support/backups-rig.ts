@@ -16,6 +16,10 @@ import { SETTINGS } from './settings.js';
 
 const CLIENTS = { s3: S3Client, ec2: EC2Client, rds: RDSClient, dynamodb: DynamoDBClient };
 
+export const hooksOf = (pre, post, onError) => ({
+  resources: [{ name: 'freeze', pre: [{ exec: { command: [pre], onError } }], post: [{ exec: { command: [post] } }] }],
+});
+
 export class BackupsRig extends Rig {
   timeLimit = backupsCapability.timeoutSeconds * 1000;
   /** For how long EC2 does not list a new snapshot, and for how long it is pending. */
@@ -111,6 +115,21 @@ export class BackupsRig extends Rig {
   async restore(name, spec, step) {
     await this.start('Restore', name, spec);
     return this.end('Restore', name, step);
+  }
+
+  async removeDatabase() {
+    await this.place.remove('StatefulSet', 'db');
+    await this.place.remove('PersistentVolumeClaim', 'data-db-0');
+  }
+
+  /** A backup of three ConfigMaps, of which one has since been changed and one deleted. */
+  async drift(backupName) {
+    const { place } = this;
+    for (const name of ['same', 'changed', 'gone']) await place.create('ConfigMap', name, { data: { mode: 'good' } });
+    await this.backup(backupName, { includedResources: ['cm'] });
+    await place.patch('ConfigMap', 'changed', { data: { mode: 'bad', extra: 'new' } });
+    await place.delete('ConfigMap', 'gone');
+    this.writes = [];
   }
 
   origin(name) {

@@ -17,6 +17,7 @@ export const web = { targetRef: { kind: 'Deployment', name: 'web' } };
 export class ContainmentRig extends AlarmRig {
   equip() {
     const { archive: objects } = this;
+    this.cluster.enforcesNetworkPolicy ??= true;
     const inBucket = (name, work) => outward({ service: 'bucket', name, isWrite: name === 'put' }, async () => work());
     const bucket = {
       name: 'bucket',
@@ -27,6 +28,7 @@ export class ContainmentRig extends AlarmRig {
       cloudWatch: this.startCloudWatch(),
       functions: new Functions(lambda, arnOf('sns', 'topic'), 'outrigger'),
       archive: archiveIn(bucket),
+      clock: this.clock,
     };
     return { capability: containmentCapability, ...(this.work = containmentWith(ports)) };
   }

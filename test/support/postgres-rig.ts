@@ -61,6 +61,22 @@ export class PostgresRig extends AlarmRig {
     await this.reach(undefined, name);
   }
 
+  async makeForeignCluster(owner, settings) {
+    const cluster = { DBClusterIdentifier: 'legacy', DBSubnetGroupName: 'sandbox' };
+    await this.callRds({
+      ...{ Action: 'CreateDBCluster', ...cluster, EngineVersion: '16.6', StorageEncrypted: 'true', ...settings },
+      ...{ MasterUsername: 'boss', MasterUserPassword: 'pass word é' },
+      ...{ 'Tags.Tag.1.Key': 'outrigger.dev/owner', 'Tags.Tag.1.Value': owner },
+    });
+    await this.callRds({
+      Action: 'CreateDBInstance',
+      ...cluster,
+      DBInstanceIdentifier: 'one',
+      DBInstanceClass: 'db.r5.8xlarge',
+    });
+    this.pass('2m');
+  }
+
   /** Gives its Secret, which has its name. */
   async database(name, spec = {}) {
     await this.place.create('PostgresDatabase', name, {

@@ -81,11 +81,10 @@ export class Rig extends Simulation {
 
   /** Lambda kills the first invocation that makes such a call, once the call has taken effect. */
   killAfter(isLast) {
-    let victim;
+    let hasKilled = false;
     this.around = async (call, send) => {
-      if (call.invocation === victim) throw new Error('Killed');
       const answer = await send();
-      if (!victim && isLast(call)) victim = call.invocation;
+      if (!hasKilled && isLast(call)) hasKilled = call.invocation.isDead = true;
       return answer;
     };
   }

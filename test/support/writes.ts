@@ -12,8 +12,8 @@ const CHOSEN_TEXT = [
   [/\b[bcdfghjklmnpqrstvwxz2456789]{10}\b/g, '<hash>'],
   [/(:secret:.*)-(?:\w{6}|<hex>)$/, '$1'],
 ];
-/** The renewal time follows from the serial number. */
-const CHOSEN_FIELDS = ['resourceVersion', 'managedFields', 'renewalTime'];
+/** The renewal time follows from the serial number. A checkpoint has the table's state, which is not compared. */
+const CHOSEN_FIELDS = ['resourceVersion', 'managedFields', 'renewalTime', 'checkpoint'];
 /** Admission mounts a service account's token. */
 const isOwnMount = ({ name }) => !name.startsWith('kube-api-access');
 

@@ -43,6 +43,7 @@ export function decideBackup(situation: BackupSituation): BackupDecision {
       objects: draft?.objects,
     },
     steps: action && [{ action, target, ...STEPS[action] }],
+    holds: owed && ['The hooks after the snapshots have not run, so pods may still be frozen.'],
     // The timeout holds for one that is suspended too.
     wakeAt: wakeAt ?? (begun && new Date(begun.deadline)),
   };

@@ -87,6 +87,7 @@ export const backups = defineKind({
   shortName: 'obackup',
   namespaced: true,
   cleansUp: true,
+  workingReasons: ['InProgress'],
   description: 'One restore point: objects, volumes and databases. Deleting this object keeps its data.',
   spec: validated(templateSchema.extend(commonSpec), ...unchanging(...Object.keys(templateSchema.shape))),
   status: z.object({

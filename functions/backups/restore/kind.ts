@@ -84,6 +84,7 @@ export const restores = defineKind({
   shortName: 'orestore',
   namespaced: true,
   cleansUp: true,
+  workingReasons: ['New', 'InProgress'],
   description: 'Brings a backup back, previews that, or proves it in a drill. It runs once.',
   spec: validated(
     orderSchema.extend({

@@ -21,8 +21,17 @@ const MAX_EXCLUDED = 256;
 export function decideSchedule(given: ScheduleSituation): Decision<ScheduleStatus, ScheduleStep, ScheduleMemo> {
   const situation = { ...given, memo: { since: given.now.getTime(), ...given.memo } };
   const { alarmAt, ...recovery } = watchRecoveryPoint(situation);
-  if (given.seen.refusal)
-    return { findings: [stalled('Scheduled', given.seen.refusal)], memo: situation.memo, alarmAt };
+  if (given.seen.refusal) {
+    // Its backups age all the same, and its last drill stands.
+    const { drill: lastDrill, drilled } = situation.memo;
+    const findings = [
+      stalled('Scheduled', given.seen.refusal),
+      ...(recovery.findings ?? []),
+      ...(drilled ? [drilled.finding] : []),
+    ];
+    const status = { ...recovery.status, lastDrill, restoreTime: drilled?.restoreTime };
+    return { findings, status, memo: situation.memo, wakeAt: recovery.wakeAt, alarmAt };
+  }
 
   const duties: Duty[] = [runBackups(situation), runDrills(situation), recovery, retire(situation), tidy(situation)];
   const [soonest, ...later] = duties.flatMap(({ wakeAt }) => wakeAt ?? []);

@@ -47,7 +47,9 @@ export const backupSchedules = defineKind({
         ),
       rpo: duration('5m')
         .optional()
-        .describe("The alarm fires when a namespace's newest whole backup is older than this."),
+        .describe(
+          "The alarm fires when a namespace's newest whole backup is older than this. By default it fires when a slot has brought no such backup by the next.",
+        ),
       drill: z
         .object({ schedule: cron.describe('Five fields, as in a CronJob.') })
         .optional()

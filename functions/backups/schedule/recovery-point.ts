@@ -1,9 +1,12 @@
 import { isWholeFor } from '../../../shared/backups/coverage.js';
 import type { Summary } from '../../../shared/backups/repository.js';
 import { met, pending } from '../../../shared/engine/reconciler.js';
-import { timestamp } from '../../../shared/time/clock.js';
-import { parseDuration } from '../../../shared/time/duration.js';
+import { everOpens, nextSlot } from '../../../shared/schedule/windows.js';
+import { clamp } from '../../../shared/statistics.js';
+import { after, timestamp } from '../../../shared/time/clock.js';
+import { DAY, HOUR, parseDuration } from '../../../shared/time/duration.js';
 import { listed } from '../../../shared/words.js';
+import type { BackupSchedule } from './kind.js';
 import { isFinished, isGood, startOf } from './retention.js';
 import type { Duty, ScheduleSituation } from './state.js';
 
@@ -30,6 +33,18 @@ function recoveryPointsOf(finished: Summary[], since: number): RecoveryPoint[] {
   return points.sort((a, b) => a.at - b.at);
 }
 
+/** The next slot's backup has until the slot after it, but at least `least` and at most `most`. */
+const TIME_FOR_A_SLOT = { least: HOUR, most: DAY };
+
+function deadlineByCron({ schedule: cron, timeZone }: BackupSchedule['spec'], lastGood: Date): Date | undefined {
+  if (!everOpens({ cron, timeZone })) return undefined;
+  const due = nextSlot({ cron, timeZone }, lastGood);
+  const following = due && nextSlot({ cron, timeZone }, due);
+  return (
+    following && after(due, clamp(following.getTime() - due.getTime(), TIME_FOR_A_SLOT.least, TIME_FOR_A_SLOT.most))
+  );
+}
+
 export function watchRecoveryPoint({
   resource: { spec },
   seen,
@@ -39,7 +54,7 @@ export function watchRecoveryPoint({
   const finished = seen.stored.filter((each) => isFinished(each) && !memo?.retired?.includes(each.id ?? ''));
   const good = finished.find(isGood);
   const status = { lastGoodBackup: good?.name, lastGoodTimestamp: good?.startedAt, backups: finished.length };
-  if (!spec.rpo) return { status };
+  if (!spec.rpo && spec.suspend) return { status };
 
   const points = recoveryPointsOf(finished, memo?.since ?? 0);
   const [{ at, backup } = { at: 0 }] = points;
@@ -48,12 +63,13 @@ export function watchRecoveryPoint({
   const message = backup
     ? `The newest good backup${whose} is of ${backup.startedAt}.`
     : `There is no good backup${whose} yet.`;
-  const alarmAt = new Date(at + parseDuration(spec.rpo));
+  const alarmAt = spec.rpo ? new Date(at + parseDuration(spec.rpo)) : deadlineByCron(spec, new Date(at));
+  if (!alarmAt) return { status };
   if (alarmAt > now)
     return { status, alarmAt, wakeAt: alarmAt, findings: [met('WithinRpo', { reason: 'WithinRpo', message })] };
   const breach = {
     reason: 'RpoBreached',
-    message: `${message} The rpo of ${spec.rpo} ran out at ${timestamp(alarmAt)}.${spec.suspend ? ' The schedule is suspended.' : ''}`,
+    message: `${message} The rpo ${spec.rpo ? `of ${spec.rpo}` : 'that its schedule implies'} ran out at ${timestamp(alarmAt)}.${spec.suspend ? ' The schedule is suspended.' : ''}`,
   };
   return { status, alarmAt, findings: [pending('WithinRpo', breach)] };
 }

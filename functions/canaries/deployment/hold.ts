@@ -1,9 +1,13 @@
 import type { Why } from '../../../shared/engine/reconciler.js';
 import { deployments, type Service } from '../../../shared/kube/builtins.js';
+import { mergePatch } from '../../../shared/kube/merge-patch.js';
+import { keyOf, refTo } from '../../../shared/kube/objects.js';
 import { CANARY_LABEL, isUnderCanary, restartIdOf } from '../../../shared/workloads/canary-hold.js';
+import { imagesOf, templateDigest } from '../../../shared/workloads/revision.js';
 import type { Workload } from '../../../shared/workloads/workload.js';
-import type { ObjectStep } from '../steps.js';
+import type { ObjectStep, RestoreStep } from '../steps.js';
 import { HELD_LABEL, twinName } from './names.js';
+import { withoutHash } from './revisions.js';
 import type { Scene } from './scene.js';
 import { wouldSelect } from './services.js';
 import { patching } from './writes.js';
@@ -31,17 +35,29 @@ export function holding({ stable }: Scene, deployment: Workload): ObjectStep[] {
   return [patching(deployments, deployment, changes, { ...words, to })];
 }
 
-export function lettingGo(deployment: Workload, mayRoll: boolean): ObjectStep[] {
+const UNMARKED = { labels: { [CANARY_LABEL]: null, [HELD_LABEL]: null } };
+
+export function lettingGo(deployment: Workload): ObjectStep[] {
   if (!isMarked(deployment)) return [];
-  const { name } = deployment.metadata;
-  const changes = {
-    metadata: { labels: { [CANARY_LABEL]: null, [HELD_LABEL]: null } },
-    ...(mayRoll && { spec: { paused: null } }),
-  };
-  const message = mayRoll
-    ? `Deployment ${name} rolls out by itself again.`
-    : `Deployment ${name} stays paused, since its template or a ConfigMap is not the promoted one. Put that back, and "kubectl rollout resume" it.`;
+  const message = `Deployment ${deployment.metadata.name} rolls out by itself again.`;
+  const changes = { metadata: UNMARKED, spec: { paused: null } };
   return [patching(deployments, deployment, changes, { action: 'releaseRollouts', message })];
+}
+
+/** Merely to resume it would send all the traffic to a revision that has failed, or that nothing has judged. */
+export function restoringStable(deployment: Workload, stable: Workload): RestoreStep {
+  const { template } = deployment.spec;
+  const kept = withoutHash(stable.spec.template);
+  const { name } = deployment.metadata;
+  return {
+    action: 'restoreStableTemplate',
+    reason: 'StableTemplateRestored',
+    target: keyOf(refTo(deployments, deployment.metadata)),
+    message: `Deployment ${name} asked for a revision that was not promoted (${imagesOf(template)}). It now has the template of its stable pods (${imagesOf(kept)}), with their copies of its ConfigMaps, and rolls out by itself again. The next apply of its manifest is not judged.`,
+    before: templateDigest(template),
+    deployment,
+    changes: { metadata: UNMARKED, spec: { paused: null, template: mergePatch(template, kept) } },
+  };
 }
 
 export function objectionToDeployment(scene: Scene, deployment: Workload, others: Service[]): Why | undefined {

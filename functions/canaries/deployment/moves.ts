@@ -4,7 +4,7 @@ import type { Workload } from '../../../shared/workloads/workload.js';
 import { type Aim, heading, type Move } from '../target.js';
 import { withdraw } from './back.js';
 import { promote, share, supplant } from './forward.js';
-import { holding, isMarked, isRestored, isRolling, lettingGo } from './hold.js';
+import { holding, isMarked, isRestored, isRolling, lettingGo, restoringStable } from './hold.js';
 import { HELD_LABEL } from './names.js';
 import { adopting, copying, sizing } from './pods.js';
 import { blueprintOf, restartOf, versionsOf } from './revisions.js';
@@ -17,17 +17,19 @@ export interface Standing {
 }
 
 function leave(scene: Scene, deployment: Workload, isSettled: boolean): Move | undefined {
-  const { candidate } = versionsOf(deployment, scene.stable, scene.config);
-  const mayRoll = !candidate || Boolean(candidate.isEquivalent);
-  const last = isUnderCanary(deployment) ? supplant(scene) : undefined;
-  return last ?? withdraw(scene, isSettled) ?? heading('back', quietly(lettingGo(deployment, mayRoll)));
+  const { stable, config } = scene;
+  const { candidate } = versionsOf(deployment, stable, config);
+  const isHeld = isUnderCanary(deployment);
+  const isUnpromoted = isHeld && stable && candidate && !candidate.isEquivalent;
+  const last = isUnpromoted ? { steps: [restoringStable(deployment, stable)] } : quietly(lettingGo(deployment));
+  return (isHeld ? supplant(scene) : undefined) ?? withdraw(scene, isSettled) ?? heading('back', last);
 }
 
 /** A rollout that was under way is left to end first, since only one revision can be the stable one. */
 function takeHold(scene: Scene, deployment: Workload, isSettled: boolean): Move | undefined {
   if (!isRolling(scene)) return heading('forward', quietly(holding(scene, deployment)));
   return (
-    heading('back', quietly(lettingGo(deployment, true))) ??
+    heading('back', quietly(lettingGo(deployment))) ??
     withdraw(scene, isSettled) ??
     awaiting(`the rollout of Deployment ${scene.name} to end`)
   );

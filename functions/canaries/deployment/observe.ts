@@ -3,6 +3,7 @@ import type { Readers, Why } from '../../../shared/engine/reconciler.js';
 import { configMaps, deployments, pods, services } from '../../../shared/kube/builtins.js';
 import { controllerOf, type KubeObject, type ResourceType } from '../../../shared/kube/objects.js';
 import { selects } from '../../../shared/kube/selectors.js';
+import { isUnderCanary, restartIdOf } from '../../../shared/workloads/canary-hold.js';
 import { configOf } from '../../../shared/workloads/revision.js';
 import { hasEnded, replicaSets, type Workload } from '../../../shared/workloads/workload.js';
 import type { Meter } from '../analysis/figures.js';
@@ -14,7 +15,7 @@ import { termsOf } from '../terms.js';
 import { isRolling, objectionToDeployment } from './hold.js';
 import { MADE_FOR, markFor, replicaSetName, TWIN_LABEL } from './names.js';
 import { healthOf } from './pods.js';
-import { blueprintOf, isReleased, versionsOf } from './revisions.js';
+import { blueprintOf, isReleased, restartOf, versionsOf } from './revisions.js';
 import { observeHttpRoute } from './routers/http-route.js';
 import { observeIngress } from './routers/ingress.js';
 import type { Router } from './routers/router.js';
@@ -108,6 +109,14 @@ export async function observeDeployment(canary: Canary, context: Context): Promi
   return {
     ...{ title: `Deployment ${name}`, refusal, meter, canaryName, weight: weightIn(scene), pods: healthOf(scene) },
     ...(deployment && !isRolling(scene) && versionsOf(deployment, stable, config)),
+    restart: deployment && {
+      id: restartIdOf(deployment.spec.template),
+      isDue: stable !== undefined && restartOf(deployment, stable, config) !== undefined,
+    },
+    holds:
+      deployment && isUnderCanary(deployment)
+        ? [`Deployment ${name} is paused, so that it changes only by canary.`]
+        : [],
     isDown: stable && replicasIn(scene) > 0 && readyIn(stable, scene) === 0,
     ref: { kind: deployments.kind, namespace, name, uid: deployment?.metadata.uid ?? '' },
     moveTo: (aim, isSettled) => moveIn(scene, standing, aim, isSettled),

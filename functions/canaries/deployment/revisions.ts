@@ -29,7 +29,7 @@ export interface Blueprint {
 export const isReleased = ({ metadata: { labels, annotations } }: ConfigMap): boolean =>
   labels?.[MANAGED_BY_LABEL] !== MANAGED_BY[MANAGED_BY_LABEL] && annotations?.[RELEASED_ANNOTATION] !== 'false';
 
-function withoutHash({ metadata, spec }: PodTemplate): PodTemplate {
+export function withoutHash({ metadata, spec }: PodTemplate): PodTemplate {
   const labels = Object.entries(metadata?.labels ?? {}).filter(([key]) => key !== HASH_LABEL);
   return { metadata: { ...metadata, labels: Object.fromEntries(labels) }, spec };
 }

@@ -56,6 +56,7 @@ export async function observeAlias({ metadata }: Canary, lambda: Lambda, context
     stable: versionAt(alias.version),
     candidate: wanted ? versionAt(wanted) : undefined,
     weight,
+    holds: weighted ? [`The alias ${ref.name} sends a share of its traffic to version ${weighted}.`] : [],
     canaryName: wanted,
     meter: cloudWatchMeter(ports.cloudWatch, LAMBDA_METRICS, (side) => [
       side === 'before'

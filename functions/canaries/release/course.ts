@@ -2,7 +2,7 @@ import { MINUTE } from '../../../shared/time/duration.js';
 import type { Sample } from '../analysis/figures.js';
 import { beginTrial, judged, type Look, type Trial } from '../analysis/trial.js';
 import { DEFAULTS } from '../kind.js';
-import type { Move } from '../target.js';
+import type { Move, Target } from '../target.js';
 import { type Terms, termsOf } from '../terms.js';
 import { PROMOTION, runOf, stageAt, stageOf } from './plan.js';
 import { type CanarySituation, clipped, type Ending, noting, type Release } from './state.js';
@@ -23,6 +23,10 @@ const ended = (release: Release, { outcome, message }: Cause, now: Date): Releas
 
 const because = (reason?: string): string => (reason ? ` (${reason})` : '');
 
+/** The plan that asked for the restart keeps the release from its next step, so each would wait for the other. */
+const blocksRestart = ({ stage, restart: before }: Release, { restart }: Target): boolean =>
+  stage !== undefined && stage.name !== PROMOTION && restart?.isDue === true && (before ?? restart.id) !== restart.id;
+
 function causeOutside(release: Release, { seen, deleting, requests, plans }: CanarySituation): Cause | undefined {
   const { stable, candidate, refusal } = seen.target;
   const [abort, state] = [requests?.abort, runOf(release, plans)?.state];
@@ -35,7 +39,10 @@ function causeOutside(release: Release, { seen, deleting, requests, plans }: Can
     return { outcome: 'Aborted', message: `${abort.by} asked for that${because(abort.reason)}.` };
   if (state?.reason === 'Rejected') return { outcome: 'Aborted', message: state.message };
   if (refusal) return { outcome: 'Withdrawn', message: refusal.message };
-  if (candidate?.revision === release.revision) return undefined;
+  if (candidate?.revision === release.revision)
+    return blocksRestart(release, seen.target)
+      ? { outcome: 'Withdrawn', message: 'The stable pods are to be restarted. The release then begins again.' }
+      : undefined;
   const wanted = candidate ?? stable;
   const message = wanted ? `What is wanted now is ${wanted.title}.` : 'There is no stable revision to compare it with.';
   return { outcome: 'Withdrawn', message };

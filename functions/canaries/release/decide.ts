@@ -6,6 +6,7 @@ import type { CanaryStep } from '../steps.js';
 import type { Aim, Move } from '../target.js';
 import { termsOf } from '../terms.js';
 import { noteArrival } from './course.js';
+import { annotationsFor } from './failures.js';
 import { announcement } from './notice.js';
 import { aimOf, wishesFor } from './plan.js';
 import type { CanarySituation, Memo } from './state.js';
@@ -41,6 +42,8 @@ export function decide(situation: CanarySituation): Decision<CanaryStatus, Canar
     memo,
     steps: move?.steps ?? notices,
     ...wishesFor(memo.release, seen.target),
+    holds: seen.target.holds,
+    annotations: annotationsFor(memo),
     lingers: move !== undefined,
     wakeAt: wakeAt < Infinity ? new Date(wakeAt) : undefined,
   };

@@ -24,6 +24,8 @@ export interface Release extends Version {
   /** As the spec had them at its start, since they are what an approver saw. */
   weights: number[];
   isManual: boolean;
+  /** The restart that the Deployment asked for at its start. */
+  restart?: string;
   /** For each step that is behind it, why. */
   passed: string[];
   /** The stage that it is in, and when the traffic got there. */

@@ -2,6 +2,7 @@ import type { Why } from '../../../shared/engine/reconciler.js';
 import { MINUTE } from '../../../shared/time/duration.js';
 import { termsOf } from '../terms.js';
 import { advance, describeEnding } from './course.js';
+import { initialMemoOf } from './failures.js';
 import { type CanarySituation, type Memo, noting } from './state.js';
 
 // Which release is the present one: when one begins, and what is remembered of one that ends.
@@ -60,6 +61,7 @@ function begin(memo: Memo, situation: CanarySituation): Memo {
   const release = {
     ...{ ...candidate, id: `${candidate.revision}-${releases}`, replaces: stable.title, passed: [], evidence: [] },
     weights: candidate.isEquivalent ? [] : termsOf(resource.spec).weights,
+    restart: seen.target.restart?.id,
     isManual: resource.spec.promotion === 'Manual' && !candidate.isEquivalent,
   };
   const found = `Found ${candidate.title}${candidate.changes ? `, which changes ${candidate.changes}` : ''}.`;
@@ -67,4 +69,7 @@ function begin(memo: Memo, situation: CanarySituation): Memo {
 }
 
 export const succeed = (situation: CanarySituation): Memo =>
-  [heedRetry, goOn, begin].reduce((memo, turn) => turn(memo, situation), situation.memo ?? {});
+  [heedRetry, goOn, begin].reduce(
+    (memo, turn) => turn(memo, situation),
+    situation.memo ?? initialMemoOf(situation.resource),
+  );

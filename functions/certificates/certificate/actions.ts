@@ -9,7 +9,7 @@ import { type ParsedCertificate, summaryOf } from '../x509/certificate.js';
 import { generateKey, keyTypeFor } from '../x509/keys.js';
 import { signCertificate } from '../x509/sign.js';
 import { Budget } from './budget.js';
-import { type Certificate, DEFAULT_DURATION } from './kind.js';
+import { type Certificate, DEFAULT_DURATION, keepsKey } from './kind.js';
 import { requestedProfile, withSignerSubject } from './request.js';
 import { contentFor, keyIn, type Pair, pairIn } from './secret.js';
 import {
@@ -23,7 +23,7 @@ import {
 export type CertificateAction = Action<CertificateStep, Certificate, CertificateSeen, CertificateMemo>;
 
 export async function keyFor({ resource: { spec }, seen }: CertificateSituation): Promise<KeyObject> {
-  const kept = spec.privateKey?.rotationPolicy === 'Never' ? keyIn(seen.secret) : undefined;
+  const kept = keepsKey(spec) ? keyIn(seen.secret) : undefined;
   return kept ?? generateKey(keyTypeFor(spec.privateKey));
 }
 

@@ -14,6 +14,13 @@ const TLS_USAGES: Usage[] = [
   'client auth',
 ];
 
+export function hasUsagesBeyondTls({ keyUsage, extendedUsages }: Profile, allowed: Usage[] = []): boolean {
+  const usages = [...TLS_USAGES, ...allowed];
+  return (
+    Boolean(keyUsage & ~keyUsageOf(usages)) || extendedUsages.some((oid) => !extendedUsagesOf(usages).includes(oid))
+  );
+}
+
 /** The first thing in `profile` that `allow` does not list, and the field that would allow it. */
 export function firstUnlisted(
   profile: Profile,
@@ -41,13 +48,7 @@ export function firstUnlisted(
     const refused = values.find((value) => !isAllowed(value));
     if (refused !== undefined) return { what: JSON.stringify(refused), field };
   }
-  const usages = [...TLS_USAGES, ...(allow.usages ?? [])];
-  if (
-    profile.keyUsage & ~keyUsageOf(usages) ||
-    profile.extendedUsages.some((oid) => !extendedUsagesOf(usages).includes(oid))
-  ) {
-    return { what: 'usages beyond those of TLS', field: 'usages' };
-  }
+  if (hasUsagesBeyondTls(profile, allow.usages)) return { what: 'usages beyond those of TLS', field: 'usages' };
   const hasMore = subject.flat().length > commonNames.length || names.otherNames.length > 0;
   return hasMore && !allow.subject
     ? { what: 'otherNames, or a subject beyond the commonName', field: 'subject' }

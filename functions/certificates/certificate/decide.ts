@@ -1,9 +1,11 @@
 import { type Decision, type Finding, met, pending, stalled, type Why } from '../../../shared/engine/reconciler.js';
+import type { Secret } from '../../../shared/kube/builtins.js';
 import { after, soonestAfter, timestamp } from '../../../shared/time/clock.js';
 import { HOUR, MINUTE } from '../../../shared/time/duration.js';
 import { decideRestarts } from '../../../shared/workloads/dependents.js';
 import type { Signer } from '../issuer/signer.js';
 import { pemOf, summaryOf } from '../x509/certificate.js';
+import { planKeyReplacement } from './adoption.js';
 import { alarmTimeOf, flawIn, type Held, issuerFlawIn, nextRenewal, wholePair } from './checks.js';
 import { issuerFitness } from './issuer-fitness.js';
 import type { CertificateStatus } from './kind.js';
@@ -35,7 +37,14 @@ export function decideCertificate(situation: CertificateSituation): CertificateD
   const profile = requestedProfile(resource.spec);
   const found = pairIn(secret);
   const signer = signerIn(situation);
-  const issuer = issuerFitness({ resource, profile, signer, issuer: seen.issuer, current: found.certificate });
+  const issuer = issuerFitness({
+    resource,
+    profile,
+    signer,
+    issuer: seen.issuer,
+    current: found.certificate,
+    foreignServices: seen.foreignServices,
+  });
   const canSign = issuer.state === 'met';
 
   const pair = wholePair(secretName, secret, found);
@@ -45,7 +54,8 @@ export function decideCertificate(situation: CertificateSituation): CertificateD
 
   const move = canSign ? nextMove({ situation, held, flaw, renewAt, signer }) : undefined;
   const obstacle = move && obstacleTo(move, resource, seen, found);
-  const pursuit = pursue(obstacle ? undefined : move, signer.remote, !flaw, situation);
+  const replacement = planKeyReplacement(situation, claim, obstacle ? undefined : move, held);
+  const pursuit = pursue(obstacle || replacement?.isWaiting ? undefined : move, signer.remote, !flaw, situation);
   const revision = revisionOf(resource, secret);
   const alarmAt = held ? alarmTimeOf(held).getTime() : memo.alarmAt;
 
@@ -61,10 +71,12 @@ export function decideCertificate(situation: CertificateSituation): CertificateD
         : met(SECRET_OWNED, { reason: 'SecretOwned', message: `Nothing else claims Secret ${secretName}.` }),
       issuer,
       ...(pursuit.finding ? [pursuit.finding] : []),
+      ...staleKeystoresIn(secret),
       validity(held, flaw, renewAt),
     ],
     steps: stepsFor(pursuit.step, situation),
-    plan: restarts?.plan,
+    plan: replacement?.plan ?? restarts?.plan,
+    finishedStages: replacement?.finishedStages,
     status: { ...(held && detailsOf(held, renewAt)), ...(revision > 0 && { revision }), outdatedDependents: outdated },
     wakeAt: soonestAfter(now, [
       ...[renewAt, held?.certificate.notAfter, signer.changesAt, pursuit.wakeAt],
@@ -112,6 +124,13 @@ function decideDeletion(situation: CertificateSituation, ownsSecret: boolean): C
   const message = `Deleted Secret ${situation.resource.spec.secretName}, as deletionPolicy asks.`;
   const move = { action: 'deleteSecret', reason: 'SecretDeleted', message } as const;
   return { findings: [], steps: stepsFor(ownsSecret ? move : undefined, situation) };
+}
+
+/** cert-manager writes these. Renewals go on without them, so they would expire under a Ready Certificate. */
+function staleKeystoresIn(secret: Secret | undefined): Finding[] {
+  const keys = ['keystore.jks', 'truststore.jks'].filter((key) => secret?.data?.[key] !== undefined);
+  const message = `Outrigger does not renew ${keys.join(' or ')} in Secret ${secret?.metadata.name}. Have its readers use keystores.pkcs12, and remove that from the Secret.`;
+  return keys.length > 0 ? [stalled('Renewable', { reason: 'KeystoreNotRenewed', message })] : [];
 }
 
 function validity(held: Held | undefined, flaw: Why | undefined, renewAt: Date | undefined): Finding {

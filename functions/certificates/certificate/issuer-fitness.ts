@@ -10,6 +10,7 @@ import type { Profile } from '../x509/profile.js';
 import { SIGNATURE_ALGORITHMS } from '../x509/signature-algorithms.js';
 import { EXTENDED_USAGES, KEY_USAGES } from '../x509/usages.js';
 import { firstUnlisted } from './allow.js';
+import { firstBeyondDefaults, hasDefaultLimits } from './default-limits.js';
 import type { Certificate } from './kind.js';
 import { orderedProfile } from './ordering/order.js';
 
@@ -22,6 +23,7 @@ interface Request {
   signer: Signer;
   /** The certificate that is in the Secret now. */
   current?: ParsedCertificate;
+  foreignServices?: string[];
 }
 
 type Objection = (request: Request) => Why | undefined;
@@ -50,6 +52,14 @@ const nameNotAllowed: Objection = ({ resource, profile, issuer: { spec } }) => {
   );
   if (!unlisted) return undefined;
   const message = `${titleOf(resource)} does not allow ${unlisted.what}. Remove that, or ask for it in the issuer's allow.${unlisted.field}.`;
+  return { reason: 'NotAllowed', message };
+};
+
+const beyondDefaults: Objection = ({ resource, profile, issuer, foreignServices = [] }) => {
+  const { namespace = '' } = resource.metadata;
+  const refused = hasDefaultLimits(issuer, namespace) && firstBeyondDefaults(profile, namespace, foreignServices);
+  if (!refused) return undefined;
+  const message = `${titleOf(resource)} does not allow ${refused.what}. Remove that, or ask for it in the issuer's allow.${refused.field}.`;
   return { reason: 'NotAllowed', message };
 };
 
@@ -124,6 +134,7 @@ const OBJECTIONS = [
   caNotAllowed,
   nameNotAllowed,
   beyondAcme,
+  beyondDefaults,
   constraintsLost,
   pathTooLong,
   outsideConstraints,

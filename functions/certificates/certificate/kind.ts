@@ -96,7 +96,9 @@ const privateKey = z.object({
   rotationPolicy: z
     .enum(['Always', 'Never'])
     .optional()
-    .describe('Default Always: a new key for each certificate. Never keeps the key that is in the Secret.'),
+    .describe(
+      'Always makes a new key for each certificate, and Never keeps the one in the Secret. Default Always, and for a CA Never.',
+    ),
 });
 
 const pkcs12 = validated(
@@ -229,3 +231,7 @@ export const certificates = defineKind({
 export type Certificate = ResourceOf<typeof certificates>;
 export type CertificateSpec = Certificate['spec'];
 export type CertificateStatus = z.infer<typeof certificates.status>;
+
+/** Peers that have not yet reloaded a CA would refuse all that its new key signs. */
+export const keepsKey = ({ privateKey, isCA }: CertificateSpec): boolean =>
+  (privateKey?.rotationPolicy ?? (isCA ? 'Never' : 'Always')) === 'Never';

@@ -4,7 +4,7 @@ import { timestamp } from '../../../shared/time/clock.js';
 import type { Signer } from '../issuer/signer.js';
 import { isOfType, keyTypeFor, keyTypeOf, nameOfKeyType } from '../x509/keys.js';
 import type { Held } from './checks.js';
-import type { Certificate } from './kind.js';
+import { type Certificate, keepsKey } from './kind.js';
 import { contentFor, type Pair, RENEWAL_ANNOTATION } from './secret.js';
 import type { CertificateSeen, CertificateSituation, Move } from './state.js';
 
@@ -59,9 +59,9 @@ export function obstacleTo(
       message: `Secret ${spec.secretName} is immutable. Delete it, and it is made anew.`,
     };
   }
-  if (move.action !== 'issue' || spec.privateKey?.rotationPolicy !== 'Never') return undefined;
+  if (move.action !== 'issue' || !keepsKey(spec)) return undefined;
   if (spec.isCA && secret && (!key || certificate?.x509.checkPrivateKey(key) === false)) {
-    const message = `The CA's key in Secret ${spec.secretName} is damaged, and rotationPolicy is Never. Put the key back, or delete the Secret to start a new CA.`;
+    const message = `The CA's key in Secret ${spec.secretName} is damaged, and is not replaced unless rotationPolicy is Always. Put the key back, or delete the Secret to start a new CA.`;
     return { reason: 'KeyPinned', message };
   }
   const wanted = keyTypeFor(spec.privateKey);
@@ -70,6 +70,6 @@ export function obstacleTo(
     reason: 'KeyPinned',
     message:
       `Secret ${spec.secretName} has a key of ${nameOfKeyType(keyTypeOf(key))}, the spec asks for ${nameOfKeyType(wanted)},` +
-      ' and rotationPolicy is Never. Set it to Always, or change privateKey back.',
+      ' and the key is to be kept. Set rotationPolicy to Always, or change privateKey back.',
   };
 }

@@ -8,10 +8,12 @@ import type { VaultReader } from '../issuer/vault.js';
 import type { Ports } from '../ports.js';
 import { deleteSecret, issueWith, restoreSecret } from './actions.js';
 import { decideCertificate } from './decide.js';
+import { hasDefaultLimits, observeForeignServices } from './default-limits.js';
 import { type Certificate, certificates } from './kind.js';
 import { orderActionsWith } from './ordering/actions.js';
 import { nextKeyNameOf } from './ordering/order.js';
 import { rivalName } from './ownership.js';
+import { requestedProfile } from './request.js';
 import { changeOf } from './secret.js';
 import type { CertificateMemo, CertificateSeen } from './state.js';
 
@@ -50,6 +52,10 @@ async function observe(
     rival,
     issuer,
     material,
+    foreignServices:
+      issuer && hasDefaultLimits(issuer, namespace ?? '')
+        ? await observeForeignServices(requestedProfile(resource.spec), namespace ?? '', read)
+        : undefined,
     password: await passwordOf(resource, read),
     nextKey:
       memo?.order || material?.source === 'remote'

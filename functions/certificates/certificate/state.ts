@@ -13,6 +13,8 @@ export interface CertificateSeen {
   issuer?: Issuer;
   material?: Material;
   dependents?: Dependent[];
+  /** The names and addresses in the spec that are those of other namespaces' Services. */
+  foreignServices?: string[];
   /** The keystore's, if one is wanted. Empty if it cannot be had. */
   password?: string;
   /** Holds the key of an order that is under way. */

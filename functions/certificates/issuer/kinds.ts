@@ -177,7 +177,11 @@ export const clusterIssuers = defineKind({
         .optional()
         .describe(BUNDLE),
       budget,
-      allow: allow.optional().describe('Without it, any name but no CA. With it, only what is listed.'),
+      allow: allow
+        .optional()
+        .describe(
+          "With it, only what is listed. Without it, any name but other namespaces' and the cluster's, and only for TLS.",
+        ),
       ...commonSpec,
     }),
     exactlyOneOf(...Object.keys({ ...signers, ...remoteSigners })),

@@ -2,10 +2,12 @@ import { describeStep, type Plan } from '../../../shared/engine/plans/plan.js';
 import type { PlanMemory, Run } from '../../../shared/engine/plans/run.js';
 import type { Decision, Situation, Step } from '../../../shared/engine/reconciler.js';
 import { FIELD_MANAGER } from '../../../shared/names.js';
-import { timestamp } from '../../../shared/time/clock.js';
+import { soonestAfter, timestamp } from '../../../shared/time/clock.js';
 import type { Evidence } from '../archive.js';
 import type { Runbook } from '../runbook/kind.js';
 import type { Procedure } from '../steps/pin.js';
+import { holdsAmong, nextReadOf, releaseStepsFor, type ReleaseStep, revertOf } from './aftermath.js';
+import type { ChangeState } from './changes.js';
 import { isContainment, recoveredAtOf, type RunbookRun, type RunStatus, START_WITHIN } from './kind.js';
 import { onRecovery } from './recovery.js';
 import { reportOf } from './report.js';
@@ -18,7 +20,9 @@ export interface RunSeen {
   isDryCluster?: boolean;
   /** Only until its steps begin. */
   procedure?: Procedure;
-  /** The namespace's runs, once its alarm or alert is over and its undo is still to come. */
+  /** Those that hold something or are still watched. */
+  changes?: ChangeState[];
+  /** The namespace's runs, if its undo is still to come or one of its changes has been reverted. */
   others?: RunbookRun[];
   evidence?: { url: string; stored?: Evidence; gathered?: Omit<Evidence, 'recordedAt'> };
 }
@@ -33,11 +37,12 @@ export interface RunMemo {
   /** How it ended, if that was before any step. */
   ending?: { phase: 'Cancelled' | 'DryRun' | 'Failed' | 'Succeeded'; message: string; at: string };
   finishedAt?: string;
+  revert?: { message: string; at: string };
 }
 
 export type EvidenceStep = Step & { action: 'recordEvidence' };
 export type RunSituation = Situation<RunbookRun, RunSeen, RunMemo>;
-type RunDecision = Decision<Partial<RunStatus>, EvidenceStep, RunMemo>;
+type RunDecision = Decision<Partial<RunStatus>, EvidenceStep | ReleaseStep, RunMemo>;
 type Progress = Omit<RunDecision, 'findings' | 'status'> & { memo: RunMemo; note?: string };
 
 /** Its plan, once that has begun. */
@@ -47,16 +52,24 @@ export const begunOf = (plans: PlanMemory | undefined): Run | undefined =>
 export function decideRun(situation: RunSituation): RunDecision {
   const { memo = {}, plans, seen } = situation;
   const begun = begunOf(plans);
+  const { changes = [] } = seen;
+  // With no plan, whatever is under way ends.
+  if (situation.deleting)
+    return { ...reportOf(situation, memo, begun), steps: releaseStepsFor(changes), holds: holdsAmong(changes) };
+
   const { note, ...progress }: Progress = begun ? goOn(begun, situation) : memo.ending ? { memo } : prepare(situation);
   const hold = seen.runbook?.spec.suspend ? { reason: 'Suspended', message: 'Its Runbook is suspended.' } : undefined;
-  return { ...progress, hold, ...reportOf(situation, progress.memo, begun, note) };
+  return { ...progress, hold, holds: holdsAmong(changes), ...reportOf(situation, progress.memo, begun, note) };
 }
+
+const isOwnSpec = ({ manager, fieldsV1 = {} }: { manager: string; fieldsV1?: object }): boolean =>
+  manager === FIELD_MANAGER && 'f:spec' in fieldsV1;
 
 /** Why it should not begin after all, if so. */
 function cancellation({ resource, seen, memo, plans, requests, now }: RunSituation): string | undefined {
   const { spec } = resource;
   // One that a restore has brought back has no memo, and must not run again.
-  if (!memo && !resource.metadata.managedFields?.some(({ manager }) => manager === FIELD_MANAGER))
+  if (!memo && !resource.metadata.managedFields?.some(isOwnSpec))
     return 'Outrigger did not create it, so it is the record of an earlier run.';
   if (!memo && now.getTime() - Date.parse(spec.createdAt) > START_WITHIN)
     return 'It was first seen more than an hour after it was made.';
@@ -123,8 +136,13 @@ const planOf = ({ spec: { cause, onFailure, parameters = {} } }: RunbookRun, ste
 function goOn(begun: Run, situation: RunSituation): Progress {
   const { memo = {}, plans, requests, now } = situation;
   const finishedAt = memo.finishedAt ?? (plans?.run ? undefined : timestamp(new Date(begun.log?.at(-1)?.at ?? now)));
-  const progress = { plan: plans?.run?.plan, memo: { ...memo, finishedAt } };
-  if (!requests?.undo) return { ...progress, ...onRecovery(begun, situation) };
+  const wakeAt = plans?.run ? undefined : nextReadOf(situation);
+  const progress = { plan: plans?.run?.plan, wakeAt, memo: { ...memo, finishedAt, revert: revertOf(situation) } };
+  if (!requests?.undo) {
+    const recovery = onRecovery(begun, situation);
+    const isDue = recovery.wakeAt !== undefined && recovery.wakeAt <= now;
+    return { ...progress, ...recovery, wakeAt: isDue ? now : soonestAfter(now, [wakeAt, recovery.wakeAt]) };
+  }
   const { id, by, reason } = requests.undo;
   return { ...progress, undo: { id, message: `${by} asked for the undo${reason ? ` (${reason})` : ''}.` } };
 }

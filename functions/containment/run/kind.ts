@@ -32,6 +32,8 @@ export const runbookRuns = defineKind({
   shortName: 'orun',
   namespaced: true,
   isRecord: true,
+  cleansUp: true,
+  workingReasons: ['Waiting', 'Running', 'Undoing'],
   parentOf: (name) => ({ kind: runbooks.kind, name: runbookOf(name) }),
   description:
     "One run of a Runbook, and its record. Only Outrigger creates one, with the Runbook's steps as they then were.",
@@ -50,6 +52,7 @@ export const runbookRuns = defineKind({
     phase: z.enum(['Waiting', 'Running', 'Undoing', ...ENDINGS]).describe('Where it stands.'),
     failure: z.string().optional().describe('What went wrong, if anything.'),
     finishedAt: z.string().optional().describe('When its steps first came to an end.'),
+    revertedAt: z.string().optional().describe('When one of its changes was found reverted, after it had succeeded.'),
     timeToContainment: z
       .string()
       .optional()
@@ -70,7 +73,9 @@ export const runbookRuns = defineKind({
     plan: planStatusSchema.optional().describe('Its plan.'),
   }),
   looseEndOf: ({ phase, isInForce }) =>
-    hasEnded(phase) && isInForce ? 'Its changes are in force. Undo it, or delete it to keep them.' : undefined,
+    hasEnded(phase) && isInForce
+      ? 'Its changes are in force. Undo it, or delete it to keep all but its holds on syncs.'
+      : undefined,
   columns: [
     { name: 'Phase', jsonPath: '.status.phase' },
     { name: 'Trigger', jsonPath: '.spec.cause.trigger', wide: true },

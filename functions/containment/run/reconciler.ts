@@ -1,23 +1,39 @@
+import { mapConcurrently } from '../../../shared/collections.js';
 import { targetOf } from '../../../shared/engine/plans/object-action.js';
-import type { PlanMemory } from '../../../shared/engine/plans/run.js';
+import type { ActionStep, Repertoire } from '../../../shared/engine/plans/plan.js';
+import type { PlanMemory, Run } from '../../../shared/engine/plans/run.js';
 import { defineReconciler, type Readers, type Reconciler } from '../../../shared/engine/reconciler.js';
+import { HOLD_SYNC } from '../../../shared/gitops/hold.js';
 import { timestamp } from '../../../shared/time/clock.js';
 import type { Ports } from '../ports.js';
 import { runbooks } from '../runbook/kind.js';
 import { pinSteps } from '../steps/pin.js';
 import { repertoireWith } from '../steps/repertoire.js';
+import {
+  type ChangeState,
+  describeHold,
+  isWatched,
+  observeChange,
+  openUndoStepsOf,
+  syncReleasesOf,
+} from './changes.js';
 import { begunOf, decideRun, type RunMemo, type RunSeen } from './decide.js';
 import { gatherEvidence } from './evidence.js';
-import { runbookOf, type RunbookRun, runbookRuns } from './kind.js';
+import { hasEnded, runbookOf, type RunbookRun, runbookRuns } from './kind.js';
 import { awaitsUndo } from './recovery.js';
 
 export function runReconciler(ports: Ports): Reconciler {
+  const repertoire = repertoireWith(ports);
   return defineReconciler({
     kind: runbookRuns,
-    observe: (run, read, memo?: RunMemo, plans?: PlanMemory) => observe(run, read, ports, memo, plans),
+    observe: (run, read, memo?: RunMemo, plans?: PlanMemory) =>
+      observe(run, read, { ...ports, repertoire }, memo, plans),
     decide: decideRun,
-    repertoire: repertoireWith(ports),
+    repertoire,
+    needsCleanUp: ({ status }) => !hasEnded(status?.phase) || status?.holds !== undefined,
     actions: {
+      releaseSync: async ({ change: { undo, reading } }, _, write) =>
+        reading && repertoire.actions[undo.action]?.apply(undo, reading, write),
       async recordEvidence(_, { resource: { metadata }, seen, now }, { cluster }) {
         const { summary = [], subjects = [] } = seen.evidence?.gathered ?? {};
         const where = { cluster: cluster.alias, namespace: metadata.namespace };
@@ -30,18 +46,21 @@ export function runReconciler(ports: Ports): Reconciler {
 async function observe(
   run: RunbookRun,
   read: Readers,
-  ports: Ports,
+  ports: Ports & { repertoire: Repertoire },
   memo?: RunMemo,
   plans?: PlanMemory,
 ): Promise<RunSeen> {
   const { cluster } = read;
   const { namespace = '', name } = run.metadata;
   const begun = begunOf(plans);
-  if (memo?.ending) return {};
-  if (begun && !plans?.run)
-    return awaitsUndo(run, begun) ? { others: await read.list(runbookRuns, { namespace }) } : {};
+  if (memo?.ending || (!begun && run.metadata.deletionTimestamp)) return {};
+  const changes = begun && (await observeChanges(run, begun, { read, ports, memo, plans }));
+  if (begun && !plans?.run) {
+    const needsOthers = awaitsUndo(run, begun) || (!memo?.revert && changes?.some(({ revertedBy }) => revertedBy));
+    return { changes, others: needsOthers ? await read.list(runbookRuns, { namespace }) : undefined };
+  }
   const runbook = await read.get(runbooks, { namespace, name: runbookOf(name) });
-  if (begun || !runbook) return { runbook };
+  if (begun || !runbook) return { runbook, changes };
 
   // While it waits, it is pinned anew at each look: the pods of an hour ago are of no use.
   const where = { cluster: cluster.alias, namespace };
@@ -66,4 +85,29 @@ async function observe(
   const gathered = isWanted && !stored ? await gatherEvidence(procedure.subjects, read) : undefined;
   const evidence = isWanted ? { url: shelf.urlOf(where, name), stored, gathered } : undefined;
   return { runbook, procedure, evidence, isDryCluster: cluster.guardrails?.dryRun };
+}
+
+interface Context {
+  read: Readers;
+  ports: Ports & { repertoire: Repertoire };
+  memo?: RunMemo;
+  plans?: PlanMemory;
+}
+
+async function observeChanges(
+  run: RunbookRun,
+  begun: Run,
+  { read, ports, memo, plans }: Context,
+): Promise<ChangeState[]> {
+  const { repertoire, clock } = ports;
+  const open = openUndoStepsOf(begun, repertoire, !plans?.run);
+  const isDeleted = run.metadata.deletionTimestamp !== undefined;
+  // While its steps are under way, the run itself knows what it holds.
+  if (plans?.run && !isDeleted) return open.map((undo) => ({ undo, isInPlace: true }));
+  const steps = isDeleted
+    ? [...syncReleasesOf(begun, repertoire), ...open.filter(({ action }) => action !== HOLD_SYNC)]
+    : open;
+  const isOfInterest = (undo: ActionStep) =>
+    describeHold(undo) !== undefined || (!memo?.revert && isWatched(undo, run, memo?.finishedAt, clock()));
+  return mapConcurrently(steps.filter(isOfInterest), 8, (undo) => observeChange(undo, repertoire, read));
 }

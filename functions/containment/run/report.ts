@@ -10,7 +10,7 @@ const FINISHED = 'Finished';
 
 function standing(
   { plans }: RunSituation,
-  { ending }: RunMemo,
+  { ending, revert }: RunMemo,
   begun: Run | undefined,
 ): Pick<RunStatus, 'phase' | 'failure'> & { message: string } {
   if (!begun)
@@ -23,13 +23,14 @@ function standing(
       ? { phase: 'Undoing', failure, message: 'It is being undone.' }
       : { phase: 'Running', message: 'It is under way.' };
   const { outcome, message = '' } = plans?.last ?? {};
+  if (outcome === 'Succeeded' && revert) return { phase: 'Failed', failure: revert.message, message: revert.message };
   if (outcome === 'Succeeded') return { phase: outcome, message };
   return outcome === 'Undone'
     ? { phase: outcome, failure, message: `It is undone. ${message}` }
     : { phase: 'Failed', failure: message, message };
 }
 
-function timelineOf({ resource, plans }: RunSituation, { evidence, ending }: RunMemo, begun: Run | undefined) {
+function timelineOf({ resource, plans }: RunSituation, { evidence, ending, revert }: RunMemo, begun: Run | undefined) {
   const { spec } = resource;
   const entries: [time: string | number | undefined, message: string][] = [
     [spec.cause.since, spec.cause.message],
@@ -37,6 +38,7 @@ function timelineOf({ resource, plans }: RunSituation, { evidence, ending }: Run
     [evidence?.at, 'Evidence was recorded.'],
     ...((begun ?? plans?.run)?.log ?? []).map(({ at, message }): [number, string] => [at, message]),
     [recoveredAtOf(resource), `${spec.cause.trigger} was over.`],
+    [revert?.at, revert?.message ?? ''],
     [ending?.at, `${ending?.phase}. ${ending?.message}`],
   ];
   return entries
@@ -53,8 +55,11 @@ export function reportOf(
   note?: string,
 ): { findings: Finding[]; status: RunStatus } {
   const { phase, failure, message } = standing(situation, memo, begun);
-  const isSettled = phase === 'Undone' ? begun?.wish !== undefined : phase !== 'Failed';
-  const why = { reason: phase, message: note ? `${message} ${note}` : message };
+  const isSettled = phase === 'Undone' ? begun?.wish !== undefined : phase === 'Succeeded' || phase === 'DryRun';
+  const why = {
+    reason: memo.revert && phase === 'Failed' ? 'Reverted' : phase,
+    message: note ? `${message} ${note}` : message,
+  };
   const finding = (hasEnded(phase) ? (isSettled ? met : stalled) : pending)(FINISHED, why);
 
   const { containedIn } = begun ?? {};
@@ -62,6 +67,7 @@ export function reportOf(
     phase,
     failure,
     finishedAt: memo.ending?.at ?? memo.finishedAt,
+    revertedAt: memo.revert?.at,
     timeToContainment: containedIn === undefined ? undefined : `${Math.round(containedIn / SECOND)}s`,
     isInForce: begun && phase !== 'Undone' && begun.undo.length > 0,
     steps: memo.steps,

@@ -176,10 +176,11 @@ function parameterProblem({ spec: { parameters = [], steps, triggers = [] } }: R
   );
 }
 
-function stepFinding(runbook: Runbook, { problems }: Procedure, judged: Judged[]): Finding {
+function stepFinding(runbook: Runbook, { problems, flaws: [flaw] }: Procedure, judged: Judged[]): Finding {
   const message = parameterProblem(runbook);
   if (message) return stalled(STEPS_VALID, { reason: 'InvalidSpec', message });
   const problem = problems.find(({ reason }) => reason !== 'NoHealthyRevision') ?? problems[0];
+  if (!problem && flaw) return pending(STEPS_VALID, { ...flaw, message: `A run would fail. ${flaw.message}` });
   if (!problem) return met(STEPS_VALID, { reason: STEPS_VALID, message: 'Each step has its target.' });
   if (problem.reason === 'NoHealthyRevision') {
     const { waitsFor } = judged.find(({ healthy }) => !healthy) ?? {};

@@ -68,6 +68,7 @@ export const runbooks = defineKind({
   plural: 'runbooks',
   shortName: 'orunbook',
   namespaced: true,
+  workingReasons: ['NoHealthyRevision'],
   maxNameLength: 48,
   description: 'Steps to take when an alarm rings, on a schedule, or on request.',
   spec: z.object({

@@ -131,12 +131,13 @@ function recoverySteps(triggers: TriggerState[], causes: Valued[], { runs, now }
   });
 }
 
-/** The cooldown, the rate and the breaker are read from the runs, so those that they need stay. */
+/** The cooldown, the rate and the breaker are read from the runs, so those that they need stay. So do runs with holds. */
 function pruneSteps(causes: Cause[], { runbook, runs, now }: History): RunStep[] {
   const current = causes.map(({ id }) => runNameOf(runbook.metadata.name, id));
   const isNeeded = (run: RunbookRun, index: number) =>
     index < Math.max(runbook.spec.historyLimit ?? 10, run.status?.failure ? FAILURES_TO_OPEN : 0) ||
     isOpen(run) ||
+    run.status?.holds !== undefined ||
     current.includes(run.metadata.name) ||
     now.getTime() - endOf(run) < Math.max(HOUR, cooldownOf(runbook));
   return runs

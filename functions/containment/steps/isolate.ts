@@ -1,5 +1,5 @@
-import { sameJson, unique } from '../../../shared/collections.js';
-import { pinned, targetOf, typeAmong } from '../../../shared/engine/plans/object-action.js';
+import { sameJson } from '../../../shared/collections.js';
+import { pinned, targetOf } from '../../../shared/engine/plans/object-action.js';
 import {
   type ActionStep,
   type PlanAction,
@@ -7,22 +7,20 @@ import {
   type Repertoire,
   StepRefused,
 } from '../../../shared/engine/plans/plan.js';
-import type { Reader } from '../../../shared/engine/reconciler.js';
-import { configMaps, networkPolicies, type NetworkPolicy, type Pod, pods } from '../../../shared/kube/builtins.js';
+import type { Why } from '../../../shared/engine/reconciler.js';
+import { networkPolicies, type NetworkPolicy, type Pod, pods } from '../../../shared/kube/builtins.js';
 import { lastOtherManager } from '../../../shared/kube/managers.js';
 import { mergePatch } from '../../../shared/kube/merge-patch.js';
-import { selects } from '../../../shared/kube/selectors.js';
-import { GROUP, MANAGED_BY } from '../../../shared/names.js';
-import { podsOf, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
+import { MANAGED_BY } from '../../../shared/names.js';
+import { podsOf } from '../../../shared/workloads/workload.js';
 import type { StepOf } from './fields.js';
+import { gapsIn, gapsOfPods, isCutOffCheck, ISOLATED_LABEL } from './isolation-gaps.js';
 import { existing, type Pinned, type Pinning, Unfit, workloadAt } from './pinning.js';
 
 // An isolated pod loses all its labels but one. That takes it out of its Services, its controller, which makes another,
 // and the policies that let traffic in; a policy that allows nothing selects the one label.
 
-const ISOLATED_LABEL = `${GROUP}/isolated`;
 const MAX_PODS = 20;
-const ENFORCING_AGENTS = /^(calico-node|cilium|antrea-agent|kube-router|canal)$/;
 
 interface LabelArgs {
   labels: Record<string, string>;
@@ -63,55 +61,28 @@ export async function pinIsolate(
       optional: Boolean(workload), // its pods come and go
     })),
   ];
+  const podGaps = gapsOfPods(found);
+  const isOfStatefulSet = ({ metadata }: Pod) => metadata.ownerReferences?.[0]?.kind === 'StatefulSet';
   return {
     steps: chosen.length > 0 ? steps : [],
     idle: chosen.length > 0 ? undefined : 'There is no pod that is not isolated already.',
     subjects: workload ? [workload] : found,
-    warnings: [...unique(chosen.flatMap(weaknessesOf)), ...(await isolationWarnings(pinning))],
+    warnings: chosen.some(isOfStatefulSet)
+      ? ['A StatefulSet cannot replace a pod while the isolated one has its name.']
+      : [],
+    flaws: [...podGaps.map(toFlaw), ...(await isolationFlawsIn(pinning))],
+    proof: found.length > 0 ? isCutOffCheck({ namespace, podGaps }) : undefined,
   };
 }
 
-function weaknessesOf({ metadata, spec }: Pod): string[] {
-  return [
-    spec.hostNetwork && "A pod on its host's network cannot be cut off by a policy.",
-    metadata.labels?.['eks.amazonaws.com/fargate-profile'] && 'Fargate does not enforce network policies.',
-    metadata.ownerReferences?.[0]?.kind === 'StatefulSet' &&
-      'A StatefulSet cannot replace a pod while the isolated one has its name.',
-  ].filter((warning) => typeof warning === 'string');
-}
+const toFlaw = (message: string): Why => ({ reason: 'CannotIsolate', message });
 
-/** What would let an isolated pod's traffic through, whichever pod it is. */
-export async function isolationWarnings({ namespace, read }: Pinning): Promise<string[]> {
-  const allows = ({ spec: { podSelector = {}, ingress = [], egress = [] } }: NetworkPolicy) =>
-    ingress.length + egress.length > 0 && selects(podSelector, { [ISOLATED_LABEL]: 'any' });
-  const [policies, enforced] = await Promise.all([read.list(networkPolicies, { namespace }), isEnforced(read)]);
-  return [
-    ...(enforced
-      ? []
-      : [
-          'Nothing in this cluster is known to enforce network policies. An isolated pod leaves its Services, and keeps its network.',
-        ]),
-    ...policies
-      .filter(allows)
-      .map(
-        ({ metadata }) => `NetworkPolicy ${metadata.name} selects isolated pods too, and what it allows stays allowed.`,
-      ),
-  ];
-}
-
-async function isEnforced(read: Reader): Promise<boolean> {
-  const [agents, autoMode] = await Promise.all([
-    read.list(typeAmong(WORKLOAD_TYPES, 'DaemonSet'), {}),
-    read.peek(configMaps, { namespace: 'kube-system', name: 'amazon-vpc-cni' }),
-  ]);
-  const vpcCni = agents.find(({ metadata }) => metadata.name === 'aws-node' && metadata.namespace === 'kube-system');
-  if (agents.some(({ metadata }) => ENFORCING_AGENTS.test(metadata.name))) return true;
-  if (vpcCni)
-    return vpcCni.spec.template.spec.containers.some(({ args }) => args?.includes('--enable-network-policy=true'));
-  return autoMode?.data?.['enable-network-policy-controller'] === 'true';
-}
+/** For a step whose pod is known only once a run has its parameters. */
+export const isolationFlawsIn = async ({ namespace, read }: Pinning): Promise<Why[]> =>
+  (await gapsIn(namespace, read)).map(toFlaw);
 
 const setDenyPolicy: PlanAction<{ exists: boolean }, Reading & { policy?: NetworkPolicy; inUse: boolean }> = {
+  isLasting: true,
   async read({ target, args }, read) {
     const policy = await read.peek(networkPolicies, target);
     const labelSelector = `${ISOLATED_LABEL}=${target.name}`;
@@ -143,6 +114,7 @@ const setDenyPolicy: PlanAction<{ exists: boolean }, Reading & { policy?: Networ
 };
 
 const relabelPod: PlanAction<LabelArgs, Reading & { pod: Pod; policy?: NetworkPolicy }> = {
+  isLasting: true,
   async read({ target, args }, read) {
     const pod = await pinned([pods], target, read);
     const findPolicy = async () =>

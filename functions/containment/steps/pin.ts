@@ -2,14 +2,14 @@ import { objectionTo } from '../../../shared/checks/access.js';
 import { alarmsIn } from '../../../shared/checks/fields.js';
 import { recoversCheck } from '../../../shared/checks/judge.js';
 import { unique } from '../../../shared/collections.js';
-import { MAX_PLAN_STEPS, type PlanStep, type Target } from '../../../shared/engine/plans/plan.js';
+import { type CheckRef, MAX_PLAN_STEPS, type PlanStep, type Target } from '../../../shared/engine/plans/plan.js';
 import type { Why } from '../../../shared/engine/reconciler.js';
 import { holdStep, holdSticksCheck, syncOver } from '../../../shared/gitops/hold.js';
 import type { KubeObject } from '../../../shared/kube/objects.js';
 import { referencesIn } from '../../../shared/references.js';
 import { checkMayDrain, pinDrain } from './drain.js';
 import type { RunbookStep, StepOf } from './fields.js';
-import { isolationWarnings, pinIsolate } from './isolate.js';
+import { isolationFlawsIn, pinIsolate } from './isolate.js';
 import { checkJob, pinJob } from './job.js';
 import { pinNotify, withIdleSteps } from './notify.js';
 import { type Pinned, type Pinning, Unfit } from './pinning.js';
@@ -29,6 +29,8 @@ export interface Procedure {
   idle: string[];
   /** If there is any, no step is taken. */
   problems: Why[];
+  /** With any of these, the steps are taken and the run fails. */
+  flaws: Why[];
 }
 
 /** Where a step's text can hold $(name). A Job's spec and a query have their own use for it. */
@@ -57,8 +59,7 @@ async function pinStep(given: RunbookStep, pinning: Pinning, occasion: string): 
     scale: scale && { ...scale, replicas: count(scale.replicas) },
     throttle: throttle && { ...throttle, concurrency: count(throttle.concurrency) },
   };
-  if (referencesOf(step).some(isOpen))
-    return { steps: [], warnings: step.isolate && (await isolationWarnings(pinning)) };
+  if (referencesOf(step).some(isOpen)) return { steps: [], flaws: step.isolate && (await isolationFlawsIn(pinning)) };
 
   const { rollback, revertConfig, wait } = step;
   if (rollback)
@@ -74,6 +75,23 @@ async function pinStep(given: RunbookStep, pinning: Pinning, occasion: string): 
   if (step.verify) return pinVerify(step.verify, pinning);
   if (step.notify) return pinNotify(step.notify, pinning, occasion);
   return { steps: [wait ? { wait } : { approval: true }] };
+}
+
+/** Checks the steps' effects last, so that a failure costs no other step, but before any notification claims them. */
+function withProofs(all: Pinned[]): Pinned[] {
+  const result: Pinned[] = [];
+  let proofs: CheckRef[] = [];
+  const prove = () => {
+    if (proofs.length > 0) result.push({ steps: [{ verify: proofs, within: '1s' }] });
+    proofs = [];
+  };
+  for (const pinned of all) {
+    if (pinned.steps.some((step) => 'action' in step && step.action === 'notify')) prove();
+    result.push(pinned);
+    if (pinned.proof) proofs.push(pinned.proof);
+  }
+  prove();
+  return result;
 }
 
 /** Puts a hold before each change that a GitOps tool would put back, and at the end, a check that the holds have stuck. */
@@ -113,7 +131,8 @@ export async function pinSteps(steps: RunbookStep[], pinning: Pinning): Promise<
   const all = outcomes.filter((each) => 'steps' in each);
   const problems = outcomes.filter((each) => 'reason' in each);
   const idle = all.flatMap((each) => each.idle ?? []);
-  const whole = await withHolds(all, pinning);
+  const whole = await withHolds(withProofs(all), pinning);
+  const flaws = all.flatMap((each) => each.flaws ?? []);
   if (whole.steps.length > MAX_PLAN_STEPS)
     problems.push({
       reason: 'TooManySteps',
@@ -124,7 +143,12 @@ export async function pinSteps(steps: RunbookStep[], pinning: Pinning): Promise<
     subjects: [
       ...new Map(all.flatMap(({ subjects = [] }) => subjects).map((each) => [each.metadata.uid, each])).values(),
     ],
-    warnings: unique([...whole.warnings, ...all.flatMap(({ warnings = [] }) => warnings)]),
+    warnings: unique([
+      ...whole.warnings,
+      ...flaws.map(({ message }) => message),
+      ...all.flatMap(({ warnings = [] }) => warnings),
+    ]),
+    flaws,
     idle,
     problems,
   };

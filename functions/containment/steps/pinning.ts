@@ -1,5 +1,5 @@
 import { typeAmong } from '../../../shared/engine/plans/object-action.js';
-import type { PlanStep, Target } from '../../../shared/engine/plans/plan.js';
+import type { CheckRef, PlanStep, Target } from '../../../shared/engine/plans/plan.js';
 import type { Reader, Why } from '../../../shared/engine/reconciler.js';
 import type { KubeObject, ResourceType } from '../../../shared/kube/objects.js';
 import type { ClusterEntry } from '../../../shared/lambda/deployment.js';
@@ -42,6 +42,10 @@ export interface Pinned {
   /** The objects to record evidence of. */
   subjects?: KubeObject[];
   warnings?: string[];
+  /** Why it would not have its effect. It is still taken, since a part of that is better than none. */
+  flaws?: Why[];
+  /** Fails the run if the step has not had its effect. */
+  proof?: CheckRef;
   /** Why it has nothing to do, if so. */
   idle?: string;
 }

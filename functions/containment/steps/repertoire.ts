@@ -5,8 +5,10 @@ import { drainRepertoire } from '../../../shared/workloads/drain.js';
 import { restartRepertoire } from '../../../shared/workloads/restart.js';
 import type { Ports } from '../ports.js';
 import { isolateActions } from './isolate.js';
+import { isCutOff } from './isolation-gaps.js';
 import { jobRepertoire } from './job.js';
 import { sendNotice } from './notify.js';
+import { canRoll } from './restart.js';
 import { rollbackActions } from './rollback.js';
 import { setFields } from './settings.js';
 import { setConcurrency } from './throttle.js';
@@ -20,5 +22,5 @@ export const repertoireWith = ({ archive, functions, cloudWatch }: Ports): Reper
       setConcurrency: setConcurrency(functions),
       notify: sendNotice,
     },
-    checks: { recovers: recovers(cloudWatch) },
+    checks: { recovers: recovers(cloudWatch), canRoll, isCutOff },
   });

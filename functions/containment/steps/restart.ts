@@ -1,24 +1,37 @@
-import { targetOf, titleOf } from '../../../shared/engine/plans/object-action.js';
-import type { PlanStep } from '../../../shared/engine/plans/plan.js';
+import { pinned, targetOf, titleOf } from '../../../shared/engine/plans/object-action.js';
+import type { PlanCheck, PlanStep } from '../../../shared/engine/plans/plan.js';
 import { isBackCheck, restartStep } from '../../../shared/workloads/restart.js';
 import { RESTART_ANNOTATION } from '../../../shared/workloads/revision.js';
-import { whyItCannotRestart, type Workload } from '../../../shared/workloads/workload.js';
+import { whyItCannotRestart, type Workload, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
 import type { StepOf } from './fields.js';
 import { type Pinned, type Pinning, workloadAt } from './pinning.js';
 
 export const restartFor = (workload: Workload, occasion: string) =>
   restartStep(targetOf(workload), { key: RESTART_ANNOTATION, value: occasion });
 
+function flawOf(workload: Workload): string | undefined {
+  const obstacle = whyItCannotRestart(workload);
+  return obstacle && `${titleOf(targetOf(workload))} keeps its pods until you replace them, since ${obstacle}.`;
+}
+
 /** Steps that change a workload's template, and the wait for it to come back. */
 export function rolling(workload: Workload, steps: PlanStep[]): Pinned {
   const target = targetOf(workload);
-  const obstacle = whyItCannotRestart(workload);
-  return {
-    steps: obstacle || steps.length === 0 ? steps : [...steps, { verify: [isBackCheck(target)], within: '10m' }],
-    subjects: [workload],
-    warnings: obstacle ? [`${titleOf(target)} will keep its pods until you replace them, since ${obstacle}.`] : [],
-  };
+  const message = flawOf(workload);
+  const result = { steps, subjects: [workload], flaws: message ? [{ reason: 'CannotRoll', message }] : [] };
+  if (steps.length === 0) return result;
+  return message
+    ? { ...result, proof: { check: 'canRoll', target, args: {}, description: `${titleOf(target)} can roll out` } }
+    : { ...result, steps: [...steps, { verify: [isBackCheck(target)], within: '10m' }] };
 }
+
+export const canRoll: PlanCheck = {
+  async run({ target }, read) {
+    const workload = target && (await pinned(WORKLOAD_TYPES, target, read));
+    const message = workload && flawOf(workload);
+    return message ? { outcome: 'fail', message } : { outcome: 'pass', message: 'The workload can roll out.' };
+  },
+};
 
 export async function pinRestart(
   { targetRef }: StepOf<'restart'>,

@@ -148,10 +148,12 @@ export function rollbackActions({ contents }: Archive): Repertoire['actions'] {
       );
       return { spec: { template: mergePatch(template, wanted) } };
     },
+    handsBack: () => 'restored',
     undo: (step, digest) => [{ ...step, args: { digest }, description: `Roll ${titleOf(step.target)} forward again` }],
   });
 
   const restoreConfigMap: PlanAction<ConfigArgs, Reading & { object?: ConfigMap }> = {
+    isLasting: true,
     async read({ target }, read) {
       const object = await read.peek(configMaps, target);
       return {
@@ -164,7 +166,13 @@ export function rollbackActions({ contents }: Archive): Repertoire['actions'] {
     async apply({ target: { namespace, name }, args: { digest } }, { object, value }, write) {
       const present = object && { digest: String(value), content: contentOf(object) };
       const wanted = (await exchange({ cluster: write.cluster.alias, namespace }, present, digest)) as ConfigContent;
-      if (object) await write.patch(configMaps, object.metadata, mergePatch(present?.content, wanted) as ConfigContent);
+      if (object)
+        await write.patchForOwner(
+          configMaps,
+          object,
+          mergePatch(present?.content, wanted) as ConfigContent,
+          'restored',
+        );
       else
         await write.create(configMaps, {
           apiVersion: 'v1',
@@ -184,5 +192,9 @@ export function rollbackActions({ contents }: Archive): Repertoire['actions'] {
           ],
   };
 
-  return { restoreTemplate: { ...restoreTemplate, isRollback: true }, restoreConfigMap, deleteStuckPod };
+  return {
+    restoreTemplate: { ...restoreTemplate, isRollback: true, isLasting: true },
+    restoreConfigMap,
+    deleteStuckPod,
+  };
 }

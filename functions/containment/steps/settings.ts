@@ -22,17 +22,21 @@ const spelled = (fields: Fields): string =>
     .map((pair) => pair.join(' '))
     .join(' and ');
 
-export const setFields = objectAction<Fields, KubeObject & { spec?: object }>({
+const patchFields = objectAction<Fields, KubeObject & { spec?: object }>({
   types: [...WORKLOAD_TYPES, autoscalers, cronJobs, nodes],
   // The API server leaves out a flag that is false.
   valueOf: ({ spec }, fields) =>
     Object.fromEntries(Object.keys(fields).map((name) => [name, (spec as Fields)[name] ?? false])),
   wanted: (fields) => fields,
   changes: (_, spec) => ({ spec }),
+  // An applier that owned the replicas would set them to 1 on the day that its manifest leaves them out.
+  handsBack: (fields) => ('replicas' in fields ? undefined : 'changed'),
   undo: (step, before) => [
     { ...step, args: before, description: `Put ${titleOf(step.target)} back to ${spelled(before as Fields)}` },
   ],
 });
+
+export const setFields = { ...patchFields, isLasting: true };
 
 export async function pinScale(
   { targetRef, replicas: field, only }: StepOf<'scale'>,
@@ -65,7 +69,7 @@ export async function pinScale(
   return {
     steps: [
       setStep(autoscaler, bounds, `Set ${title} to ${spelled(bounds)}`),
-      ...(isUp && present === 0 ? [scale] : []),
+      ...(isUp && present === 0 ? [{ ...scale, isTransient: true }] : []),
     ],
     changes: [autoscaler],
     subjects: [workload],

@@ -25,6 +25,7 @@ export async function pinThrottle(
 }
 
 export const setConcurrency = (functions: Functions): PlanAction<Concurrency> => ({
+  isLasting: true,
   async read({ target }) {
     const reservedConcurrency = await functions.concurrencyOf(target.name);
     return reservedConcurrency === undefined ? undefined : { value: { reservedConcurrency } };

@@ -24,10 +24,20 @@ export function decideDelivery(situation: DeliverySituation): DeliveryDecision {
     const why = { reason: 'Released', message: 'No FleetRollout directs it. What it applied stays.' };
     return {
       findings: [pending('Delivered', why)],
-      steps: [{ action: 'leaveRollout', target: resource.metadata.name, ...why }],
+      // The order may have gone with the table. The pause after that gives the hub time to send it again.
+      steps: [{ action: 'leaveRollout', target: resource.metadata.name, isDisruptive: true, ...why }],
+      wakeAt: after(now, MINUTE),
     };
   }
   const { order, revision } = seen;
+  if (order.sentAt < (memo.sentAt ?? 0)) {
+    const message = 'The table has an older order than it has followed, so it waits for the hub to send that again.';
+    return {
+      findings: [pending('Delivered', { reason: 'Waiting', message })],
+      plan: plans?.run?.plan,
+      wakeAt: after(now, MINUTE),
+    };
+  }
   const run = plans?.run?.phase === 'Running' ? plans.run : undefined;
   const isLetIn = run?.plan.intent === order.id && run.stage === APPLY;
   const admitted = unique([
@@ -43,6 +53,7 @@ export function decideDelivery(situation: DeliverySituation): DeliveryDecision {
     memo: {
       ...memo,
       admitted,
+      sentAt: order.sentAt,
       left: order.trial && fresh !== memo.trial ? undefined : memo.left,
       trial: { ...fresh, isAdmitted },
     },

@@ -30,6 +30,7 @@ export const fleetDeliveries = defineKind({
   plural: 'fleetdeliveries',
   shortName: 'odelivery',
   namespaced: true,
+  workingReasons: ['Waiting', 'Applying', 'Soaking'],
   description: "One cluster's part in the FleetRollout of the same name. Outrigger makes it; you may suspend it.",
   spec,
   status,

@@ -53,6 +53,8 @@ export interface Memo {
   /** By identity. */
   inventory?: Record<string, Entry>;
   trial?: Trial;
+  /** When the hub sent the newest order that it has seen. */
+  sentAt?: number;
   /** The last revision that passed here. */
   good?: string;
   /** The last few that the guardrails let in. To go back to one needs no plan. */

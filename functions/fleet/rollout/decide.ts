@@ -5,7 +5,7 @@ import { listed } from '../../../shared/words.js';
 import { after } from '../../../shared/time/clock.js';
 import { MINUTE, SECOND } from '../../../shared/time/duration.js';
 import { intentOf, openWave, remembered, stageOf } from './attempts.js';
-import { discarding, ENROL_AGAIN, releasing, stepsFor } from './directing.js';
+import { discarding, ENROL_AGAIN, lostOrdersAmong, releasing, resending, stepsFor } from './directing.js';
 import { findingsOf, statusOf } from './report.js';
 import { isChanging, objectionToWaves, phaseOf, seatsOf } from './seats.js';
 import type { RolloutDecision, RolloutSituation, Scene } from './state.js';
@@ -22,7 +22,9 @@ export function decideRollout(situation: RolloutSituation): RolloutDecision {
     return { findings: [], steps: steps.map((step) => ({ ...step, isOwed: true })), plan: NOTHING_TO_DO };
   }
 
-  const seats = seatsOf(resource, seen);
+  const lost = lostOrdersAmong(situation.memo ?? {}, seen.orders);
+  const orders = new Map([...seen.orders, ...lost]);
+  const seats = seatsOf(resource, { ...seen, orders });
   const objection = objectionToWaves(seats);
   const before: Scene = { ...situation, seen, seats, memo: situation.memo ?? {} };
   const scene = { ...before, memo: remembered(before, objection ? undefined : seen.wanted?.id) };
@@ -30,14 +32,14 @@ export function decideRollout(situation: RolloutSituation): RolloutDecision {
   return {
     findings: findingsOf(scene, objection),
     status: statusOf(scene),
-    steps: stepsFor(scene, !objection),
+    steps: lost.length > 0 ? lost.map(resending) : stepsFor(scene, !objection),
     plan: planOf(scene),
     finishedStages: resource.spec.waves
       .map((_, wave) => stageOf(wave))
       .slice(0, attempt?.isComplete ? Infinity : attempt?.passed),
     hold: objection,
     wakeAt: nextLook(scene),
-    memo: scene.memo,
+    memo: { ...scene.memo, orders: Object.fromEntries(orders) },
   };
 }
 

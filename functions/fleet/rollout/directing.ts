@@ -5,7 +5,7 @@ import type { Order } from '../orders.js';
 import { openWave, relapseIn } from './attempts.js';
 import { DEFAULTS } from './kind.js';
 import { isChanging, isOn } from './seats.js';
-import type { Attempt, RolloutStep, Scene, Seat } from './state.js';
+import type { Attempt, Memo, RolloutStep, Scene, Seat } from './state.js';
 
 // Which cluster is told what.
 
@@ -16,7 +16,9 @@ type Aim = Pick<Attempt, 'id' | 'revision'>;
 
 function directing(seat: Seat, { id, revision }: Aim, trial: Order['trial'], scene: Scene): RolloutStep {
   const { timeout = DEFAULTS.timeout, drift = DEFAULTS.drift, prune = true, adopt = false } = scene.resource.spec;
-  const order = { id, revision, trial, terms: { timeout, drift, prune, adopt }, sentAt: scene.now.getTime() };
+  // A cluster knows an order that the table has brought back by its earlier time.
+  const sentAt = Math.max(scene.now.getTime(), (seat.order?.sentAt ?? 0) + 1);
+  const order = { id, revision, trial, terms: { timeout, drift, prune, adopt }, sentAt };
   const { alias } = seat.cluster;
   return {
     ...{ action: 'directCluster', reason: 'Directed', target: alias, order, isNew: !seat.report },
@@ -79,6 +81,15 @@ function repeating(scene: Scene): RolloutStep[] {
     return isLost || ('order' in step && !sameJson({ ...step.order, sentAt: order.sentAt }, order)) ? step : [];
   });
 }
+
+/** The orders that the table has lost, or has in an older version. */
+export const lostOrdersAmong = ({ orders = {} }: Memo, stored: Map<string, Order>): [alias: string, Order][] =>
+  Object.entries(orders).filter(([alias, { sentAt }]) => (stored.get(alias)?.sentAt ?? 0) < sentAt);
+
+export const resending = ([alias, order]: [string, Order]): RolloutStep => ({
+  ...{ action: 'directCluster', reason: 'Directed', target: alias, order, isNew: true, isOwed: true },
+  message: `Gave ${alias} its order for ${order.revision} again, which the table had lost.`,
+});
 
 export const releasing = (cluster: string): RolloutStep => ({
   ...{ action: 'releaseCluster', reason: 'Released', target: cluster },

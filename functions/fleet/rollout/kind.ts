@@ -124,6 +124,7 @@ export const fleetRollouts = defineKind({
   spec,
   status,
   cleansUp: true,
+  workingReasons: ['Waiting', 'Progressing', 'CatchingUp'],
   maxNameLength: 63, // it is a label's value
   columns: [
     { name: 'Phase', jsonPath: '.status.phase' },

@@ -48,7 +48,9 @@ export function rolloutReconciler(ports: Ports): Reconciler {
         await (isNew ? members.enrol(metadata.name, target, now) : members.wake(metadata.name, target));
         return order.revision;
       },
-      async releaseCluster({ target }, { resource: { metadata } }) {
+      async releaseCluster({ target }, { resource: { metadata }, memo }, _, work) {
+        const others = Object.entries(memo?.orders ?? {}).filter(([alias]) => alias !== target);
+        await work.remember({ ...memo, orders: Object.fromEntries(others) }); // or the order would count as lost
         await orders.delete(metadata.name, target);
         await members.wake(metadata.name, target);
       },

@@ -35,6 +35,8 @@ export interface Memo {
   abandoned?: string[];
   /** A digest of the waves, as they were last seen. */
   waves?: string;
+  /** By cluster, the orders that it has given, to give again if the table loses them. */
+  orders?: Record<string, Order>;
   /** The ids of the commands that have been heeded. */
   heeded?: { abort?: string; retry?: string };
 }

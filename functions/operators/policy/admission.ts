@@ -3,7 +3,7 @@ import { celMatches } from '../../../shared/engine/fields.js';
 import { DOCKER_HUB, HOST_LIKE, REFERENCE } from '../../../shared/images.js';
 import { admissionBindings, admissionPolicies } from '../../../shared/kube/builtins.js';
 import { apiGroupOf, type Manifest } from '../../../shared/kube/objects.js';
-import { GROUP, groupOf, MANAGED_BY, POLICY_LABEL } from '../../../shared/names.js';
+import { GROUP, groupOf, MANAGED_BY, POLICY_LABEL, TENANT_USER } from '../../../shared/names.js';
 import { MANAGER, NAME_LABEL, VERSION, VERSION_LABEL } from '../identity.js';
 import { subscriptions } from '../olm.js';
 import type { OperatorPolicy, OperatorRule, PolicySpec } from './kind.js';
@@ -20,6 +20,13 @@ const CONTROLLERS = new RegExp(
   '^system:(kube-controller-manager|node:.+|serviceaccount:kube-system:' +
     '(deployment|replicaset|replication|statefulset|daemon-set|job|cronjob)-controller)$',
 );
+
+const isFunction = (name: string): string => `'${groupOf(name)}' in request.userInfo.groups`;
+const IS_OUTRIGGER = `(request.userInfo.groups + [request.userInfo.username]).exists(name, name.startsWith('${groupOf('')}'))`;
+/** Outrigger makes these pods as a tenant specifies: a restore's, an EtcdCluster's, and those of a Runbook's Job. */
+const IS_FOR_TENANT = `request.userInfo.username == '${TENANT_USER}' || ${isFunction('etcd')} || (${isFunction('containment')} && request.kind.kind == 'Job')`;
+/** An etcd snapshot is received by an init container that Outrigger chooses, so that counts as being there already. */
+const OWN_PART = `${isFunction('etcd')} && request.kind.kind == 'Pod' ? dyn({'initContainers': variables.pod.?initContainers.orValue([])}) : dyn({})`;
 
 const text = (value: unknown): string => JSON.stringify(value);
 const v = (name: string): string => `variables.${name}`;
@@ -47,7 +54,7 @@ const lacks = (name: string) =>
 /** Each is worked out only if a rule uses it. */
 const VARIABLES = {
   pod: podOf('object'),
-  old: `oldObject == null ? dyn({}) : (${podOf('oldObject')})`,
+  old: `oldObject == null ? (${OWN_PART}) : (${podOf('oldObject')})`,
   lasting: added((pod) => listsOf(pod, ...LASTING)),
   ephemeral: added((pod) => listsOf(pod, 'ephemeralContainers')),
   images: `${added(imagesOf)}.map(image, string(image))`,
@@ -136,7 +143,7 @@ export function admissionOf(policy: OperatorPolicy): Manifest[] {
   const conditions = {
     'not-exempt': `!${celMatches('request.namespace', exemptPattern(policy.spec))}`,
     'not-a-controller': `!${celMatches('request.userInfo.username', CONTROLLERS)}`,
-    'not-outrigger': `!(request.userInfo.groups + [request.userInfo.username]).exists(name, name.startsWith('${groupOf('')}'))`,
+    'not-outrigger': `!${IS_OUTRIGGER} || ${IS_FOR_TENANT}`,
   };
   const entries = (all: Record<string, string>) =>
     Object.entries(all).map(([name, expression]) => ({ name, expression }));

@@ -48,7 +48,7 @@ export const rollBackOperator: PlanAction<{ from: string; to: string }, Found> =
     const good = earlier.find((each) => templateDigest(each) === args.to);
     if (!good) throw new StepRefused('Its history no longer has that revision. Raise its revisionHistoryLimit');
     const changes = { spec: { template: mergePatch(workload.spec.template, good) } };
-    const after = await write.patch(typeAmong(WORKLOAD_TYPES, workload.kind), workload.metadata, changes);
+    const after = await write.patchForOwner(typeAmong(WORKLOAD_TYPES, workload.kind), workload, changes, 'restored');
     write.count('OperatorRollbacks');
     write.count('Rollbacks');
     return templateDigest(after.spec.template);

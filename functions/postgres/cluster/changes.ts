@@ -94,3 +94,28 @@ export function progressOf(cluster: Cluster, situation: ClusterSituation, isRefu
   const target = { kind: 'DbCluster', name: cluster.id, uid: cluster.resourceId };
   return progressThrough(changes, situation.plans, { target, isAtRest: !busyPartOf(cluster) });
 }
+
+/** The deletion that `deletionPolicy: Delete` asks for. With no cluster left, it only ends the plan. */
+export function progressOfDeletion(
+  cluster: Cluster | undefined,
+  { seen, memo, plans }: ClusterSituation,
+): Progress<RdsStep> {
+  const stage = {
+    name: 'delete',
+    description: `Delete ${seen.id} and its instances, after a final snapshot`,
+    isDone: !cluster,
+    next: cluster && nextToDelete(cluster),
+  };
+  const change = { intent: 'deletion', message: 'Its PostgresCluster has been deleted.', stages: [stage] };
+  const target = { kind: 'DbCluster', name: seen.id, uid: cluster?.resourceId ?? memo?.resourceId ?? '' };
+  return progressThrough([change], plans, { target, isAtRest: true });
+}
+
+function nextToDelete(cluster: Cluster): RdsStep {
+  if (cluster.isProtected)
+    return calls.configuration(cluster, 'the deletion protection', { DeletionProtection: false });
+  const instance = readersOf(cluster).at(-1) ?? writerOf(cluster);
+  return instance
+    ? calls.removal(instance)
+    : calls.deletion(cluster, snapshotIdentifier(cluster.id, 'final', cluster.resourceId));
+}

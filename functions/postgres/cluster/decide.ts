@@ -5,10 +5,10 @@ import { isTakeover } from '../../../shared/secrets/content.js';
 import { after } from '../../../shared/time/clock.js';
 import { HOUR, MINUTE, SECOND } from '../../../shared/time/duration.js';
 import { conflictOver, isUsablePassword } from '../connection.js';
-import { instanceIdentifier, snapshotIdentifier } from '../names.js';
+import { instanceIdentifier } from '../names.js';
 import { secretStep } from './admin.js';
 import * as calls from './calls.js';
-import { progressOf } from './changes.js';
+import { progressOf, progressOfDeletion } from './changes.js';
 import { brokenPartOf, busyPartOf, type Cluster, isBehind, isChanging, readersOf, writerOf } from './facts.js';
 import { adminSecretOf } from './kind.js';
 import { capacityFor, classFor, objectionToSpec } from './limits.js';
@@ -83,7 +83,7 @@ function objectionToSecret({ resource, seen: { secret } }: ClusterSituation): Wh
 function verdictOn(situation: ClusterSituation): Verdict {
   const { resource, seen, memo, deleting } = situation;
   const { id, cluster, origin, settings } = seen;
-  if (deleting) return cluster ? takingDown(cluster, situation) : working('Deleting', 'Nothing is left to delete.');
+  if (deleting) return takingDown(cluster, situation);
   const refusal = seen.refusal ?? objectionToSecret(situation);
   if (refusal) return refusing(refusal);
   const objection = settings && objectionToSpec(resource.spec, settings, cluster);
@@ -101,21 +101,21 @@ function verdictOn(situation: ClusterSituation): Verdict {
   );
 }
 
-function takingDown(cluster: Cluster, { seen: { tenants } }: ClusterSituation): Verdict {
+function takingDown(cluster: Cluster | undefined, situation: ClusterSituation): Verdict {
+  const { tenants } = situation.seen;
   const message = `It is not deleted while it has the PostgresDatabase ${tenants[0]}. Delete that, or set deletionPolicy to Retain.`;
-  if (tenants.length > 0) return refusing({ reason: 'InUse', message });
+  if (cluster && tenants.length > 0) return refusing({ reason: 'InUse', message });
+  const { step, plan, finishedStages } = progressOfDeletion(cluster, situation);
+  const deleting = (text: string, next?: ClusterStep) => ({ ...working('Deleting', text, next), plan, finishedStages });
+  if (!cluster) return deleting('Nothing is left to delete.');
+  if (!step)
+    return deleting(
+      `The deletion of ${cluster.id} waits for the guardrails. To keep it, set deletionPolicy to Retain.`,
+    );
   const busy = cluster.state === 'available' ? cluster.instances.find(isChanging) : cluster;
-  if (busy) return working('Deleting', `${busy.id} is ${busy.state}.`);
-  const instance = readersOf(cluster).at(-1) ?? writerOf(cluster);
-  const step = cluster.isProtected
-    ? calls.configuration(cluster, 'the deletion protection', { DeletionProtection: false })
-    : instance
-      ? calls.removal(instance)
-      : calls.deletion(cluster, snapshotIdentifier(cluster.id, 'final', cluster.resourceId));
-  return working('Deleting', `RDS is to delete ${cluster.id}, after a final snapshot.`, {
-    ...step,
-    isDisruptive: true,
-  });
+  return busy
+    ? deleting(`${busy.id} is ${busy.state}.`)
+    : deleting(`RDS is to delete ${cluster.id}, after a final snapshot.`, step);
 }
 
 function servingOf(cluster: Cluster, { resource, seen: { login } }: ClusterSituation): Finding {

@@ -92,7 +92,9 @@ const spec = validated(
       .enum(['Retain', 'Delete'])
       .optional()
       .describe('Delete removes the cluster with this resource, after a final snapshot. Default Retain.'),
-    guardrails: guardrailsSchema.optional().describe('Limits on upgrades, changes of class, failovers and removals.'),
+    guardrails: guardrailsSchema
+      .optional()
+      .describe('Limits on upgrades, changes of class, failovers, removals and its deletion.'),
     ...commonSpec,
   }),
   ...unchanging('adopt', 'secretName'),
@@ -129,6 +131,7 @@ export const postgresClusters = defineKind({
   shortName: 'opg',
   namespaced: true,
   cleansUp: true,
+  workingReasons: ['Creating', 'Starting', 'Changing', 'Deleting'],
   maxNameLength: 247,
   description:
     'An Aurora PostgreSQL cluster, encrypted and private. Deleting this object keeps it, unless told otherwise.',

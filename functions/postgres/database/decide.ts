@@ -4,7 +4,7 @@ import { nextSlot } from '../../../shared/schedule/windows.js';
 import { outdatedIn } from '../../../shared/secrets/content.js';
 import { after, soonestAfter, timestamp } from '../../../shared/time/clock.js';
 import { HOUR, MINUTE } from '../../../shared/time/duration.js';
-import { decideRestarts } from '../../../shared/workloads/dependents.js';
+import { decideRestarts, describeStalePods } from '../../../shared/workloads/dependents.js';
 import { setUpStatements } from './catalog.js';
 import { contentFor, type Credentials, credentialsFor, credentialsIn, type Turn, turnAfter } from './credentials.js';
 import { type PostgresDatabase, type PostgresDatabaseStatus, sqlNamesOf } from './kind.js';
@@ -101,9 +101,13 @@ function onceConnected(
   const [next, request] = [nextRotationOf(resource, credentials), requests?.renew?.id];
   const earliest = after(new Date(credentials.rotatedAt), BETWEEN_ROTATIONS);
   const isDue = (next !== undefined && next <= now) || (request !== undefined && request !== credentials.request);
-  const wait = outdated
-    ? `until ${outdated[0]} has the present login`
-    : earliest > now && `until ${timestamp(earliest)}, for pods to get the present login`;
+  const { stalePods = [] } = seen;
+  // The rotation changes the password of the login before, which these pods may still use.
+  const isHeldBack = isDue && (outdated !== undefined || stalePods.length > 0);
+  const heldBack = outdated
+    ? `A rotation waits until ${outdated[0]} has the present login.`
+    : `A rotation waits for pods to get the present login. ${describeStalePods(stalePods)}`;
+  const isTooSoon = isDue && earliest > now;
   const later = credentialsFor(turnAfter(credentials, resource, timestamp(now), request), resource, seen.server.admin);
   const message = `Turned Secret ${spec.secretName} to the login ${later.user}, with a new password.`;
   const rotation = {
@@ -116,12 +120,13 @@ function onceConnected(
   return {
     findings: [
       ...(refusal ? [stalled('Extended', { reason: 'ExtensionRefused', message: refusal.message })] : []),
+      ...(isHeldBack ? [pending('Rotated', { reason: 'DependentsOutdated', message: heldBack })] : []),
       met(CONNECTED, {
         reason: 'Connected',
-        message: `Secret ${spec.secretName} works.${isDue && wait ? ` A rotation waits ${wait}.` : ''}`,
+        message: `Secret ${spec.secretName} works.${isTooSoon ? ` A rotation waits until ${timestamp(earliest)}, for pods to get the present login.` : ''}`,
       }),
     ],
-    steps: extension ? [extension] : isDue && !wait ? [rotation] : [],
+    steps: extension ? [extension] : isDue && !isHeldBack && !isTooSoon ? [rotation] : [],
     plan: restarts?.plan,
     status: { ...statusOf(resource, credentials), outdatedDependents: outdated },
     memo: {
@@ -131,6 +136,6 @@ function onceConnected(
       refusals,
     },
     // Nothing tells of a change in the server.
-    wakeAt: soonestAfter(now, [next, isDue ? earliest : undefined, after(now, HOUR)]),
+    wakeAt: soonestAfter(now, [next, isDue ? earliest : undefined, after(now, isHeldBack ? BETWEEN_ROTATIONS : HOUR)]),
   };
 }

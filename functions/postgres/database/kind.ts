@@ -30,6 +30,7 @@ export const postgresDatabases = defineKind({
   shortName: 'opgdb',
   namespaced: true,
   isRenewable: () => true,
+  workingReasons: ['ClusterNotReady'],
   description:
     "A tenant's database on a PostgresCluster, and a Secret to connect with. Deleting this object keeps both.",
   spec: validated(

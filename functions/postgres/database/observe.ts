@@ -4,7 +4,7 @@ import { secrets } from '../../../shared/kube/builtins.js';
 import { SYSTEM_NAMESPACE } from '../../../shared/names.js';
 import { matches } from '../../../shared/patterns.js';
 import { asClause } from '../../../shared/words.js';
-import { observeDependents } from '../../../shared/workloads/dependents.js';
+import { observeDependents, observeStalePods } from '../../../shared/workloads/dependents.js';
 import { adminLogin } from '../cluster/admin.js';
 import { adminSecretOf, postgresClusters } from '../cluster/kind.js';
 import { conflictOver, NOT_SET_UP } from '../connection.js';
@@ -82,11 +82,11 @@ export async function observeDatabase(
     .catch((error: unknown) => {
       if (!isLoginRefused(error)) throw error;
     });
+  const change = secret && changeOf(secret, memo?.change);
+  const mayRotate = spec.rotation !== undefined || read.requests.renew !== undefined;
   return {
     ...{ server, secret, extensions: rows?.map(({ extname }) => String(extname)) },
-    dependents:
-      spec.restartDependents && secret
-        ? await observeDependents(namespace, changeOf(secret, memo?.change), read)
-        : undefined,
+    dependents: change && spec.restartDependents ? await observeDependents(namespace, change, read) : undefined,
+    stalePods: change && mayRotate ? await observeStalePods(namespace, change, read) : undefined,
   };
 }

@@ -28,6 +28,8 @@ export type Seen =
       /** Those that it has, as read with the Secret's login, or with no Secret, the last that was handed out. Undefined if that was refused. */
       extensions?: string[];
       dependents?: Dependent[];
+      /** The pods that may have the login before the Secret's. */
+      stalePods?: string[];
     };
 
 export interface Memo {

@@ -57,7 +57,10 @@ export function decideGroup(situation: GroupSituation): GroupDecision {
     };
     return { ...why, action: 'uncordon', target: keyOf({ kind: node.kind, ...node.metadata }), node, isOwed: true };
   });
-  const base = { memo, steps, status: { target: `${NODE_GROUP}/${name}` }, wakeAt: after(now, LOOK_AGAIN) };
+  const holds = nodes
+    .filter((node) => markedBy(node) === own)
+    .map(({ metadata }) => `Node ${metadata.name} is cordoned.`);
+  const base = { memo, steps, holds, status: { target: `${NODE_GROUP}/${name}` }, wakeAt: after(now, LOOK_AGAIN) };
 
   if (namespace !== SYSTEM_NAMESPACE) {
     const message = `Only a Rightsizer in ${SYSTEM_NAMESPACE} may have a node group. Ask the platform team.`;

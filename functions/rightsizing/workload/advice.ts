@@ -22,6 +22,8 @@ export interface Advice {
   confidence?: Confidence;
   isShort: boolean;
   isRelief: boolean;
+  /** The containers whose memory limit maxAllowed keeps under what they need. */
+  capped: string[];
   reasons: string[];
 }
 
@@ -134,6 +136,7 @@ function adviceAt(facts: Facts, isLean: boolean): Advice {
     informed: [],
     isShort: false,
     isRelief: false,
+    capped: [],
     reasons: [],
   };
   const confidences: Confidence[] = [];
@@ -148,13 +151,14 @@ function adviceAt(facts: Facts, isLean: boolean): Advice {
     else advice.reasons.push(`${name}: usage is known in ${hoursOf(history)} of the ${LEAST_HOURS} hours needed.`);
 
     for (const resource of RESOURCES) {
-      const { request, limit, why, isShort, isRelief } =
+      const { request, limit, why, isShort, isRelief, isCapped } =
         adviseOn(container, resource, { facts, present, replicas, isLean }) ?? {};
       if (request === undefined) continue;
       container.requests[resource] = request;
       if (limit !== undefined) container.limits[resource] = limit;
       advice.isShort ||= Boolean(isShort || isRelief);
       advice.isRelief ||= Boolean(isRelief);
+      if (isCapped) advice.capped.push(name);
       advice.reasons.push(`${name}: ${resource} ${spell(resource, request)} is ${why}.`);
     }
   }

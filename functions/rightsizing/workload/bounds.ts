@@ -32,6 +32,8 @@ export interface Fitted extends Allotment {
   why: string;
   /** It has too little, by enough to act on. */
   isShort: boolean;
+  /** maxAllowed keeps its memory limit under what it needs. */
+  isCapped?: boolean;
 }
 
 export function fit(need: Pick<Estimate, 'request' | 'peak' | 'why'>, bounds: Bounds): Fitted {
@@ -46,15 +48,19 @@ export function fit(need: Pick<Estimate, 'request' | 'peak' | 'why'>, bounds: Bo
 
   const room = roundUp(Math.max(peak * ROOM_OVER_PEAK[resource], trigger * ROOM_OVER_TRIGGER, safe.limit), step);
   const floor = Math.max(peak, Math.min(ceiling ?? 0, room));
-  if (ceiling === before && !keepsLimit)
-    move(Math.max(request, floor), 'kept equal to its limit, which needs room above the peak');
+  // A limit above its request would take the pod out of the class Guaranteed.
+  const staysEqual = ceiling === before && !keepsLimit;
+  if (staysEqual) move(Math.max(request, floor), 'kept equal to its limit, which needs room above the peak');
   move(Math.max(request, Math.min(before, roundUp(safe.request, step))), 'kept clear of a size that did harm');
   move(Math.max(request, minAllowed), 'minAllowed');
   move(Math.min(request, maxAllowed), 'maxAllowed');
+  if (staysEqual)
+    move(Math.max(request, Math.min(before, floor)), 'kept equal to its limit, which does not come down to the peak');
   move(Math.max(request, range.min), "the LimitRange's minimum");
 
   let limit = ceiling;
-  if (ceiling !== undefined && keepsLimit) move(Math.min(request, ceiling), 'held under its limit');
+  if (staysEqual) limit = request;
+  else if (ceiling !== undefined && keepsLimit) move(Math.min(request, ceiling), 'held under its limit');
   else if (ceiling !== undefined) {
     // The ratio is kept, though a request that grows a hundredfold does not take its limit along.
     const inRatio = roundUp(
@@ -71,5 +77,5 @@ export function fit(need: Pick<Estimate, 'request' | 'peak' | 'why'>, bounds: Bo
   const isOverrun = (resource === 'memory' && peak > before) || before < minAllowed;
   const isShort =
     request > before * LEAST_GROWTH || (isOverrun && request > before) || (peak > (ceiling ?? Infinity) && !keepsLimit);
-  return { request, limit, why, isShort };
+  return { request, limit, why, isShort, isCapped: staysEqual && resource === 'memory' && request < peak };
 }

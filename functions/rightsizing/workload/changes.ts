@@ -71,6 +71,12 @@ function tooSoon({ resource, memo: { resized }, now }: Facts): Why | undefined {
   );
 }
 
+function overwritten({ memo: { overwrittenAt = 0 }, now }: Facts): Why | undefined {
+  const until = new Date(overwrittenAt + DAY);
+  const message = `Someone applied another size over the last change, so nothing shrinks before ${timestamp(until)}. Put the advice in the manifest: "outrigger savings --patch".`;
+  return when(until > now, why('Overwritten', message));
+}
+
 /** A whole pod, as it would be made at that size. */
 function podAt({ workload, pods: [pod] }: Facts, size: Size) {
   const { spec } = workload.spec.template;
@@ -142,6 +148,7 @@ function resizes(facts: Facts, advice: Advice): Candidate<Change>[] {
   const wait = () =>
     tooLittleSaved(facts.resource.spec, cost, saved) ??
     doubtAbout(facts, informed) ??
+    overwritten(facts) ??
     unrestIn(facts) ??
     tooSoon(facts);
   const mayGrowNow = isRelief || facts.slo.failure;

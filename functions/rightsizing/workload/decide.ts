@@ -1,8 +1,10 @@
 import { sameJson } from '../../../shared/collections.js';
 import { NOTHING_TO_DO } from '../../../shared/engine/plans/plan.js';
+import type { Run } from '../../../shared/engine/plans/run.js';
 import { type Decision, type Finding, met, pending, stalled, type Why } from '../../../shared/engine/reconciler.js';
 import { after, earliest } from '../../../shared/time/clock.js';
 import { MINUTE, SECOND } from '../../../shared/time/duration.js';
+import { listed } from '../../../shared/words.js';
 import { whyItCannotRoll } from '../../../shared/workloads/workload.js';
 import { opened, underWay } from '../attempts.js';
 import type { RightsizerStatus } from '../kind.js';
@@ -13,7 +15,7 @@ import { candidatesFor } from './changes.js';
 import { factsOf } from './facts.js';
 import { type HoldStep, isHeld, stepsToRelease } from './hold.js';
 import { planFor } from './plan.js';
-import { hasSize, isNear, shrinks } from './size.js';
+import { hasSize, isNear, shrinks, sizeOf, stillInForce } from './size.js';
 import { type Change, type Facts, isResize, type WorkloadMemo, type WorkloadSituation } from './state.js';
 import { hasAdvice, patchFor, statusOf } from './status.js';
 
@@ -39,6 +41,7 @@ export function decideWorkload(situation: WorkloadSituation): WorkloadDecision {
     memo: { ...decision.memo, heldSince },
     ...(held && {
       steps: stepsToRelease(held, deleting ? Infinity : now.getTime() - (heldSince ?? 0)),
+      holds: [`The rollouts of ${kind} ${name} are held for a resize in place.`],
       wakeAt: after(now, SECOND),
     }),
   };
@@ -55,6 +58,11 @@ function usageFinding({ usage, slo }: Facts): Finding {
   if (usage.resumeFrom !== undefined)
     return pending('Advised', { reason: 'FetchingUsage', message: `It is fetching usage from ${title}.` });
   return met('Advised', { reason: 'UsageFetched', message: `Usage comes from ${title}.` });
+}
+
+function capFindings({ capped }: Advice): Finding[] {
+  const message = `The container ${listed(capped)} needs more memory than maxAllowed, and its limit stays equal to its request. Raise maxAllowed.`;
+  return capped.length > 0 ? [stalled('WithinBounds', { reason: 'MaxAllowedTooLow', message })] : [];
 }
 
 /** Too little data is no fault: a Rightsizer is often deployed with a new workload, by a tool that waits for Ready. */
@@ -94,6 +102,14 @@ function isOvertaken(open: Change | undefined, { workload }: Facts, advice: Advi
   return !isResize(open) || (hasSize(workload.spec.template.spec, open.to) && shrinks(advice.size, advice.present));
 }
 
+/** Someone has applied another size over all of the change. That says nothing about the change, so it is no harm. */
+const isOverwritten = (open: Change | undefined, run: Run, { workload }: Facts): boolean =>
+  run.phase === 'Running' &&
+  run.undo.some((step) => 'action' in step && step.action === 'putSizeBack') &&
+  open !== undefined &&
+  isResize(open) &&
+  stillInForce(sizeOf(workload.spec.template.spec), open.from, open.to).length === 0;
+
 function decideOn(facts: Facts, { plans }: WorkloadSituation): WorkloadDecision {
   const { resource, usage, slo, room, memo, now } = facts;
   const { attempts = {} } = memo;
@@ -101,6 +117,7 @@ function decideOn(facts: Facts, { plans }: WorkloadSituation): WorkloadDecision 
   const status = statusOf(facts, advice);
   const findings = [
     usageFinding(facts),
+    ...capFindings(advice),
     ...budgetFindings(resource.spec, hasAdvice(advice, facts) ? advisedCost(advice, facts) : undefined),
   ];
   const fetchAt = new Date(usage.nextFetch);
@@ -108,6 +125,8 @@ function decideOn(facts: Facts, { plans }: WorkloadSituation): WorkloadDecision 
   // Whatever has begun is watched to its end, even if the mode has changed since.
   const run = underWay(plans);
   const open = attempts.open?.change;
+  if (run && isOverwritten(open, run, facts))
+    return { findings, status, memo: { ...memo, overwrittenAt: now.getTime() }, plan: NOTHING_TO_DO };
   if (run && (run.phase === 'Undoing' || !isOvertaken(open, facts, advice)))
     return {
       findings: [...findings, ...(open ? [applying(open)] : [])],

@@ -35,7 +35,11 @@ export const workloadIsWell: PlanCheck<Wellness> = {
     if (!workload) return { outcome: 'pass', message: 'The workload is gone.' };
     if (resize && stillInForce(sizeOf(workload.spec.template.spec), resize.from, resize.to).length === 0) {
       const by = lastOtherManager(workload) ?? 'unknown';
-      return { outcome: 'fail', message: `The size of ${titleOf(target)} was changed by the field manager "${by}".` };
+      // That is no harm. The next decision ends the plan.
+      return {
+        outcome: 'pending',
+        message: `The size of ${titleOf(target)} was changed by the field manager "${by}".`,
+      };
     }
     const harm = killedBefore === undefined ? undefined : harmTo(await podsOf(workload, read), killedBefore);
     if (harm) return { outcome: 'fail', message: harm };

@@ -78,6 +78,8 @@ export interface WorkloadMemo {
   attempts?: Attempts<Change>;
   /** The last resize that held, and the generation of the spec that it was made for. */
   resized?: { at: number; generation?: number };
+  /** When someone last applied another size over a change that was being watched. */
+  overwrittenAt?: number;
   /** When its pods last could not be resized in place. */
   inPlaceFailedAt?: number;
   heldSince?: number;

@@ -1,7 +1,9 @@
 import { sameJson } from '../../../shared/collections.js';
 import { objectAction, pinned, titleOf } from '../../../shared/engine/plans/object-action.js';
 import type { ActionStep, PlanAction, PlanStep, Reading, Target } from '../../../shared/engine/plans/plan.js';
+import { TOOLS } from '../../../shared/gitops/tools.js';
 import { type Autoscaler, autoscalers, type Pod, pods } from '../../../shared/kube/builtins.js';
+import type { KubeObject } from '../../../shared/kube/objects.js';
 import { isBackCheck } from '../../../shared/workloads/restart.js';
 import { isReady, podsOf, type Workload, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
 import { holdFor } from './hold.js';
@@ -49,11 +51,16 @@ function sizePatch(workload: Workload, size: Size, keepsPods: boolean) {
   return { metadata, spec: { ...spec, template: { spec: containersWith(workload.spec.template.spec, size) } } };
 }
 
+/** A sync that is told to ignore Outrigger's fields knows them by their manager. */
+const unlessSynced = (_: unknown, object: KubeObject) =>
+  TOOLS.some((tool) => tool.namedBy(object, '')) ? undefined : 'changed';
+
 const setSize = objectAction<SizeArgs, Workload>({
   types: WORKLOAD_TYPES,
   valueOf: ({ spec }, { to }) => sizeLike(spec.template.spec, to),
   wanted: ({ to }) => to,
   changes: (workload, { to, keepsPods }) => sizePatch(workload, to, keepsPods),
+  handsBack: unlessSynced,
   undo({ target, args: { from, to, keepsPods } }) {
     const step = { action: 'putSizeBack', target, unconditional: true };
     return [
@@ -68,6 +75,7 @@ const putSizeBack = objectAction<SizeArgs, Workload>({
   types: WORKLOAD_TYPES,
   valueOf: ({ spec }, { from, to }) => stillInForce(sizeOf(spec.template.spec), to, from),
   wanted: () => [],
+  handsBack: unlessSynced,
   changes(workload, { from, to, keepsPods }) {
     const { spec } = workload.spec.template;
     return sizePatch(workload, takenBack(sizeOf(spec), to, from), keepsPods && hasSize(spec, from));
@@ -125,6 +133,7 @@ const setMetrics = objectAction<MetricsArgs, Autoscaler>({
   valueOf: ({ spec }) => spec.metrics,
   wanted: ({ metrics }) => metrics,
   changes: (_, { metrics }) => ({ spec: { metrics } }),
+  handsBack: unlessSynced,
   undo: ({ target, args }, metrics) => [
     {
       action: 'putMetricsBack',

@@ -1,4 +1,5 @@
 import { sameJson } from '../../collections.js';
+import type { HandBackScope } from '../../kube/hand-back.js';
 import { lastOtherManager } from '../../kube/managers.js';
 import type { KubeObject, ObjectRef, ResourceType } from '../../kube/objects.js';
 import type { Reader } from '../reconciler.js';
@@ -38,6 +39,8 @@ interface ObjectActionParts<Args, T extends KubeObject> {
   changes: (object: T, args: Args, cluster: string) => Record<string, unknown> | Promise<Record<string, unknown>>;
   undo?: PlanAction<Args>['undo'];
   remarkOn?: (object: T, args: Args) => string | undefined;
+  /** Which fields go back to whoever applies the object. Without it, Outrigger keeps them. */
+  handsBack?: (args: Args, object: T) => HandBackScope | undefined;
 }
 
 /** An action that is one patch of one object, at the version that was read. */
@@ -48,6 +51,7 @@ export const objectAction = <Args, T extends KubeObject>({
   changes,
   undo,
   remarkOn,
+  handsBack,
 }: ObjectActionParts<Args, T>): PlanAction<Args, Reading & { object: T }> => ({
   async read({ target, args }, read) {
     const object = await pinned(types, target, read);
@@ -63,7 +67,9 @@ export const objectAction = <Args, T extends KubeObject>({
   reached: ({ args }, { value }) => sameJson(value, wanted(args)),
   async apply({ target, args }, { object }, write) {
     const patch = await changes(object, args, write.cluster.alias);
-    return valueOf(await write.patch(typeAmong(types, target.kind), object.metadata, patch), args);
+    const [type, scope] = [typeAmong(types, target.kind), handsBack?.(args, object)];
+    const written = scope ? write.patchForOwner(type, object, patch, scope) : write.patch(type, object.metadata, patch);
+    return valueOf(await written, args);
   },
   undo,
 });

@@ -21,6 +21,8 @@ export interface ActionStep<Args = unknown> {
   expect?: unknown;
   /** In an undo: it looks for itself at what is left to take back, so it gets no `expect`. */
   unconditional?: boolean;
+  /** Its target's own controller may change it again, although its action is lasting. */
+  isTransient?: boolean;
   /** Steps that make sense only together. If one is not as it expects, none of the rest is taken. */
   group?: string;
 }
@@ -108,6 +110,8 @@ export interface PlanAction<Args = unknown, R extends Reading = Reading> {
   undo?(step: ActionStep<Args>, before: unknown): PlanStep[];
   /** It counts among the rollbacks. */
   isRollback?: boolean;
+  /** Its change is meant to stay, so a plan succeeds only if that is still in place at its end. */
+  isLasting?: boolean;
 }
 
 export interface CheckResult {

@@ -6,6 +6,7 @@ import type { Why } from '../reconciler.js';
 import type { Surroundings } from '../surroundings.js';
 import { DEFAULT_MAX_DISRUPTIONS } from './guardrail-fields.js';
 import { type Hold, holdOn, requiresApproval } from './guardrails.js';
+import { missingChangeAmong } from './lasting.js';
 import { approvalNotice } from './notice.js';
 import {
   describeStep,
@@ -245,12 +246,14 @@ export class Sequencer {
     return this.moveTo(run, 0);
   }
 
-  private finish(run: Run): Promise<false> {
-    const { telemetry, clock } = this.surroundings;
+  private async finish(run: Run): Promise<boolean> {
+    const { workspace, telemetry, clock } = this.surroundings;
     if (run.phase === 'Undoing') {
       const except = run.spared ? ` Left as someone had since changed it: ${run.spared.join(', ')}.` : '';
       return this.end(run, 'Undone', `${run.wish?.message ?? run.failure}${except}`);
     }
+    const failure = await missingChangeAmong(run.plan.steps, this.repertoire, workspace);
+    if (failure) return this.fail(run, { failure });
     if (run.plan.troubleSince) {
       run.containedIn = Math.max(0, clock().getTime() - run.plan.troubleSince);
       telemetry.measure('TimeToContainment', run.containedIn);

@@ -8,6 +8,7 @@ import { asClause } from '../../words.js';
 import { LeaseLostError } from '../journal.js';
 import { noteAction } from '../measures.js';
 import type { Surroundings } from '../surroundings.js';
+import { culpritOf } from './lasting.js';
 import { titleOf } from './object-action.js';
 import {
   type ActionStep,
@@ -78,9 +79,6 @@ async function tryStep(step: OwnStep, since: number, context: StepContext): Prom
 
 const approverOf = ({ run, commands: { own } }: StepContext): string | undefined =>
   own?.verdict?.plan === run.id && own.verdict.approved ? own.verdict.by : undefined;
-
-const culpritOf = ({ changedBy }: Reading): string =>
-  changedBy ? `the field manager "${changedBy}"` : 'something else';
 
 /** The first step, of this one and the rest of its group, whose target someone has changed since it was planned. */
 async function surpriseAt(step: ActionStep, own: Reading, { run, repertoire, workspace }: StepContext) {

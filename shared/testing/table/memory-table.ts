@@ -5,6 +5,9 @@ import { parseCondition, parseUpdate, placeholdersIn } from './expressions.js';
 
 type Item = ItemKey & Attributes;
 
+/** A stored item is replaced and never changed, so a snapshot need not copy it. */
+export type TableSnapshot = Item[];
+
 const MAX_ITEM_BYTES = 400 * 1024;
 const MAX_BATCH = 100;
 
@@ -55,6 +58,15 @@ export class MemoryTable implements Table {
   /** Everything that it holds. */
   items(): Item[] {
     return marshalled(this.all());
+  }
+
+  snapshot(): TableSnapshot {
+    return this.all();
+  }
+
+  restore(snapshot: TableSnapshot): void {
+    this.partitions.clear();
+    for (const item of snapshot) this.store(item);
   }
 
   get(key: ItemKey): Promise<Attributes | undefined> {

@@ -210,9 +210,29 @@ table('the recovery point', [
     { conditions: { WithinRpo: 'False: RpoBreached' }, message: /is suspended/ },
   ],
   [
-    'there is no alarm without an rpo',
-    { seen: { stored: [stored('9d')] } },
-    { state: 'Ready: Scheduled', alarmAt: undefined },
+    'without an rpo, a slot has until the next',
+    { spec: { schedule: '0 3 * * *' }, seen: { stored: [stored('9h')] } },
+    { conditions: { WithinRpo: 'True: WithinRpo' }, alarmAt: later('39h') },
+  ],
+  [
+    'but at least an hour',
+    { spec: { schedule: '*/5 * * * *' }, seen: { stored: [stored('66m')] } },
+    { conditions: { WithinRpo: 'False: RpoBreached' }, alarmAt: ago('5m') },
+  ],
+  [
+    'and at most a day',
+    { spec: { schedule: '0 12 2 * *' }, seen: { stored: [stored('29d')] } },
+    { alarmAt: later('2d') },
+  ],
+  [
+    'a suspended schedule with no rpo has no alarm',
+    { spec: { suspend: true }, seen: { stored: [stored('9d')] } },
+    { alarmAt: undefined },
+  ],
+  [
+    'a schedule that is stalled by its spec still shows its missed rpo',
+    { spec: { rpo: '1d' }, seen: { stored: [stored('9d')], refusal: { reason: 'InvalidSpec', message: 'No.' } } },
+    { state: 'Stalled: InvalidSpec', conditions: { WithinRpo: 'False: RpoBreached' }, status: { backups: 1 } },
   ],
 ]);
 

@@ -14,6 +14,7 @@ import {
   merged,
   NOW,
   resourceOf,
+  running,
   secretWith,
   tableOf,
   textAgo,
@@ -60,6 +61,11 @@ table('when a certificate is issued', [
     { ...VALID, status: { notBefore: textAgo('1d'), notAfter: '2030-03-31T12:00:00Z', revision: 1 } },
   ],
   ['the Secret is missing', NO_SECRET, issues('SecretMissing')],
+  [
+    'also beside a JKS keystore, which is reported since it is not renewed',
+    merged(secret({ data: { 'keystore.jks': 'AA==' } }), { now: later('61d') }),
+    { state: 'Stalled: KeystoreNotRenewed', actions: ['issue'] },
+  ],
   [
     'the certificate is unreadable',
     secret({ data: { 'tls.crt': base64('garbage') } }),
@@ -330,9 +336,14 @@ const adopted = (ca) =>
 table('a certificate from a remote issuer', [
   ["an adopted one that leads to the issuer's root is kept", adopted(ROOT), REWRITES],
   [
-    'an adopted one from another root is ordered again',
+    'an adopted one from another root is ordered again, by a plan',
     adopted(STRANGER),
-    { conditions: { Valid: 'False: IssuerChanged' }, actions: ['beginOrder'] },
+    { conditions: { Valid: 'False: IssuerChanged' }, actions: [], planned: ['replace'] },
+  ],
+  [
+    'that order begins once the plan is let in',
+    merged(adopted(STRANGER), { plans: running('replace the adopted key', { stage: 'replace' }) }),
+    { actions: ['beginOrder'] },
   ],
   [
     'one that an earlier issuer signed is ordered again',

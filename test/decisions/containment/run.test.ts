@@ -9,14 +9,14 @@ const SCALE = {
 };
 const CAUSE = { type: 'Alarm', trigger: 'Alarm errors', since: textAgo('2m'), message: 'The alarm fired.' };
 const BASE = {
-  metadata: { managedFields: [{ manager: 'outrigger' }] },
+  metadata: { managedFields: [{ manager: 'outrigger', fieldsV1: { 'f:spec': {} } }] },
   spec: { cause: CAUSE, createdAt: textAgo('1m'), steps: [{ wait: '1s' }] },
   seen: { runbook: { spec: {} }, procedure: { steps: [SCALE], idle: [], warnings: [], problems: [] } },
 };
 const table = tableOf((override) => decideRun(inputOf(runbookRuns, BASE, override)));
 
 const recovered = (age) => ({ annotations: { [RECOVERED_ANNOTATION]: textAgo(age) } });
-const cancelled = (message) => ({ state: 'Ready: Cancelled', message, plan: undefined });
+const cancelled = (message) => ({ state: 'Stalled: Cancelled', message, plan: undefined });
 const UNDO = { requests: { undo: { id: 'asked', by: 'ann' } } };
 
 table('before the first step', [
@@ -69,7 +69,7 @@ table('before the first step', [
 table('cancellation', [
   [
     'a run that someone else created',
-    { metadata: { managedFields: [{ manager: 'kubectl' }] } },
+    { metadata: { managedFields: [{ manager: 'kubectl', fieldsV1: { 'f:spec': {} } }, { manager: 'outrigger' }] } },
     cancelled(/did not create it/),
   ],
   [

@@ -13,7 +13,11 @@ const alarm = (state, fields) => ({
 });
 const BASE = merged(alarm('OK'), {
   spec: { triggers: [{ alarm: 'errors' }], steps: [{ scale: { targetRef, replicas: 3 } }] },
-  seen: { runs: [], watched: [], procedure: { steps: [{ action: 'scale' }], idle: [], warnings: [], problems: [] } },
+  seen: {
+    runs: [],
+    watched: [],
+    procedure: { steps: [{ action: 'scale' }], idle: [], warnings: [], problems: [], flaws: [] },
+  },
   memo: { handled: [], scheduledThrough: msAgo('1m'), trials: {} },
 });
 const decide = (override) => decideRunbook(inputOf(runbooks, BASE, override));

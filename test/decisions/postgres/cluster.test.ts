@@ -260,6 +260,10 @@ test.each([
 });
 
 table('deletion', [
+  ['it is a plan', DELETING, { state: 'Reconciling: Deleting', planned: ['delete'], actions: [], lingers: true }],
+]);
+
+admitted('deletion, once it is let in', [
   ['it waits for its databases', { ...DELETING, seen: { tenants: ['app'] } }, { ...refused('InUse'), lingers: true }],
   [
     'it lifts the protection first',

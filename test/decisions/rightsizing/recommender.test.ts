@@ -92,7 +92,7 @@ test('a history that is fed in pieces, and stored between them, is the same as o
   );
 });
 
-test('a limit is never set below the peak or the request, whatever the bounds', () => {
+test('a limit is never set below the peak or the request, and one that equals its request stays equal', () => {
   const amount = fc.integer({ min: 1, max: 5000 });
   const maybe = fc.option(amount, { nil: undefined });
   const cases = fc.record({
@@ -131,7 +131,11 @@ test('a limit is never set below the peak or the request, whatever the bounds', 
         safe: { request: 0, limit: 0 },
       };
       const fitted = fit({ request, peak, why: '' }, bounds);
-      expect(fitted.limit).toBeGreaterThanOrEqual(Math.max(fitted.request, keepsLimit ? present.limit : peak));
+      const staysEqual = above === 0 && !keepsLimit;
+      // Only maxAllowed keeps such a limit from rising to the peak.
+      const needed = staysEqual && maxAllowed < peak ? Math.min(peak, before) : peak;
+      expect(fitted.limit).toBeGreaterThanOrEqual(Math.max(fitted.request, keepsLimit ? present.limit : needed));
+      if (staysEqual) expect(fitted.limit).toBe(fitted.request);
     }),
     { ...seeded, numRuns: 2000 },
   );

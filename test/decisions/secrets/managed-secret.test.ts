@@ -224,7 +224,7 @@ table('rotation', [
       state: 'Reconciling: DependentsOutdated',
       actions: [],
       planned: ['restartWorkload', 'verify'],
-      wakeAt: later('1h'),
+      wakeAt: later('5m'),
     },
   ],
   [

@@ -1,3 +1,4 @@
+import { ListSubscriptionsByTopicCommand, SNSClient, SubscribeCommand, UnsubscribeCommand } from '@aws-sdk/client-sns';
 import { spawn } from 'node:child_process';
 import { GetObjectCommand, ListObjectVersionsCommand, S3Client } from '@aws-sdk/client-s3';
 import { SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
@@ -182,8 +183,18 @@ describe('outrigger doctor', () => {
   test('passes a sound deployment', async () => {
     expect(await cli('doctor --cluster sandbox')).toMatchObject({
       code: 0,
-      stdout: expect.stringMatching(/^sandbox\n( {2}✓ .*\n){9}$/),
+      stdout: expect.stringMatching(/^sandbox\n( {2}✓ .*\n){10}$/),
     });
+  });
+
+  test('finds that nothing subscribes to the pages', async () => {
+    const sns = new SNSClient(awsConfig());
+    const TopicArn = (await sandbox.describeStack('outrigger')).outputs.PagesTopicArn;
+    const [{ SubscriptionArn }] = (await sns.send(new ListSubscriptionsByTopicCommand({ TopicArn }))).Subscriptions;
+    await sns.send(new UnsubscribeCommand({ SubscriptionArn }));
+    const subscribe = () =>
+      sns.send(new SubscribeCommand({ TopicArn, Protocol: 'https', Endpoint: 'https://pager.invalid' }));
+    expect(await brokenLinks().finally(subscribe)).toEqual({ Pages: expect.stringContaining('Nothing subscribes') });
   });
 
   test('finds the wrong authentication mode', async () => {

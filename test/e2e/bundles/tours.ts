@@ -104,6 +104,11 @@ export async function containmentTour(place) {
   await place.workload('agent', { kind: 'DaemonSet' });
   await place.create('HorizontalPodAutoscaler', 'web', { spec: AUTOSCALER });
   await place.create('CronJob', 'report', { spec: LEAP_DAY });
+  await place.apply({
+    kind: 'ConfigMap',
+    metadata: { namespace: 'kube-system', name: 'amazon-vpc-cni' },
+    data: { 'enable-network-policy-controller': 'true' },
+  });
   await installSyncKinds(place);
   for (const [kind, name] of Object.entries({ Application: 'app', Kustomization: 'b', HelmRelease: 'c' }))
     await syncOf(place, kind, name, [name]);

@@ -51,7 +51,7 @@ async function startAlertmanager() {
   return `http://${(await shop.list('Pod'))[0].status.podIP}:9093/api/v2`;
 }
 
-test("a real Alertmanager's alert isolates the pod that it names, with its log as evidence, and its end is seen", async () => {
+test("a real Alertmanager's alert relabels the pod that it names, with its log as evidence, and its end is seen", async () => {
   const api = await startAlertmanager();
   const command = ['node', '-e', 'console.log("leaking", "a-secret-in-a-log"); setInterval(() => {}, 1e9)'];
   await shop.workload('web', { pod: { containers: [{ name: 'web', image: NODE_IMAGE, command }], volumes: [] } });
@@ -62,7 +62,8 @@ test("a real Alertmanager's alert isolates the pod that it names, with its log a
     steps: [{ isolate: { pod: '$(pod)' } }],
   };
   await shop.create('Runbook', 'leak', { spec });
-  await shop.becomes('leak', { status: 'True' }, 'Runbook');
+  // This cluster's network is a plain bridge, which enforces no policy.
+  await shop.becomes('leak', { reason: 'CannotIsolate' }, 'Runbook');
 
   const pod = (await shop.list('Pod')).find(({ metadata }) => metadata.labels.app === 'web').metadata.name;
   async function post(fields) {
@@ -74,7 +75,10 @@ test("a real Alertmanager's alert isolates the pod that it names, with its log a
   const { status } = await eventually(async () => {
     const runs = await shop.list('RunbookRun');
     expect(runs).toMatchObject([
-      { spec: { cause: { type: 'Alert' }, parameters: { pod } }, status: { phase: 'Succeeded' } },
+      {
+        spec: { cause: { type: 'Alert' }, parameters: { pod } },
+        status: { phase: 'Failed', failure: expect.stringContaining('not cut off') },
+      },
     ]);
     return runs[0];
   });

@@ -88,4 +88,10 @@ export const SCENARIOS = {
     ({ place }) => place.patch('Deployment', 'web', restarted),
     ({ place }) => place.delete('Canary', 'web'),
   ]),
+  'a deletion after a bad template': alreadyAdopted(
+    ofDeployment(undefined, [
+      ({ place }) => setImage(place, 'app:crash'),
+      ({ place }) => place.delete('Canary', 'web'),
+    ]),
+  ),
 };

@@ -161,8 +161,22 @@ const platform = {
   }),
 };
 
+const deletedRun = {
+  createRig: rollback.createRig,
+  async setUp({ rig, place }) {
+    await installSyncKinds(place);
+    await rig.webWithConfig();
+    await syncOf(place, 'Kustomization', 'shop', ['web']);
+    await rig.runbook('book', { steps: [{ scale: { ...web, replicas: 2 } }] });
+    await rig.run('book');
+  },
+  stages: [async ({ rig, place }) => place.delete('RunbookRun', (await rig.runs())[0].metadata.name)],
+  endState: async (run) => ({ ...(await stateOfWeb(run)), phases: await run.rig.phases() }),
+};
+
 export const SCENARIOS = {
   'a rollback under a hold, undone on recovery': rollback,
   'an isolation, a throttle and a Job, undone on request': request,
   "a StatefulSet's rollback and a drain, twice": platform,
+  'a run that is deleted while it holds a sync': deletedRun,
 };

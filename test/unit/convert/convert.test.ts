@@ -139,3 +139,39 @@ test("an ExternalSecret's labels go on its Secret, as they did", () => {
   const [{ manifest }] = convert([{ ...given, metadata: { ...given.metadata, labels } }]);
   expect(manifest.spec.secretTemplate).toEqual({ labels });
 });
+
+const annotated = (key) => ({ metadata: { name: 'a', annotations: { [key]: 'true' } } });
+const mounting = (driver) => ({ spec: { volumes: [{ name: 'tls', csi: { driver } }] } });
+
+test.each([
+  [
+    'admissionregistration.k8s.io/v1',
+    'ValidatingWebhookConfiguration',
+    annotated('cert-manager.io/inject-ca-from'),
+    /injects no CA/,
+  ],
+  ['apiregistration.k8s.io/v1', 'APIService', annotated('cert-manager.io/inject-ca-from-secret'), /injects no CA/],
+  ['autoscaling.k8s.io/v1', 'VerticalPodAutoscaler', { spec: {} }, /write a Rightsizer/],
+  ['apps/v1', 'Deployment', annotated('reloader.stakater.com/auto'), /restartDependents/],
+  [
+    'apps/v1',
+    'StatefulSet',
+    { spec: { template: annotated('configmap.reloader.stakater.com/reload') } },
+    /restartDependents/,
+  ],
+  [
+    'batch/v1',
+    'CronJob',
+    { spec: { jobTemplate: { spec: { template: mounting('csi.cert-manager.io') } } } },
+    /no CSI driver/,
+  ],
+])('what a %s %s needs of an operator that goes is lost', (apiVersion, kind, fields, loss) =>
+  expect(convert([{ apiVersion, kind, metadata: { name: 'a' }, ...fields }])).toMatchObject([
+    { losses: [expect.stringMatching(loss)] },
+  ]),
+);
+
+test('a workload that needs none of them loses nothing', () => {
+  const spec = { template: { ...annotated('example.com/reload'), ...mounting('ebs.csi.aws.com') } };
+  expect(convert([{ apiVersion: 'apps/v1', kind: 'Deployment', metadata: { name: 'a' }, spec }])[0].losses).toEqual([]);
+});

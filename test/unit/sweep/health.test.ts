@@ -17,11 +17,13 @@ test.each([
 });
 
 test('a flood of concerns is told a few at a time, and what could not be read is not taken as over', () => {
-  const cases = Array.from({ length: 3000 }, (_, id) => ({ id: String(id), concern: {} }));
+  const cases = Array.from({ length: 3000 }, (_, id) => ({ id: String(id), concern: { severity: 'notice' } }));
   const ids = cases.map(({ id }) => id);
   expect(newsAmong(cases, ['0', 'over'], true)).toEqual({ standing: ['0'], news: cases.slice(1, 21) });
   expect(newsAmong([], ['0'], false).standing).toEqual(['0']);
   expect(newsAmong(cases, ids.slice(0, 995), true).news).toHaveLength(5);
+  const page = { id: 'page', concern: { severity: 'page' } };
+  expect(newsAmong([...cases, page], ids.slice(0, 1000), true).news).toEqual([page]);
 });
 
 test('a miss is never rounded up to its objective', () =>

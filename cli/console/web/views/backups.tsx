@@ -48,7 +48,9 @@ export function Backups(props: ViewProps) {
               rows={all.toSorted((a, b) => Number(a.ready === 'True') - Number(b.ready === 'True'))}
               keyOf={keyOfResource}
               empty={
-                <Empty title="No BackupSchedules">Apply one with an rpo and a drill, and both are watched here.</Empty>
+                <Empty title="No BackupSchedules">
+                  Apply one with a drill, and its rpo and its drills are watched here.
+                </Empty>
               }
               columns={[
                 ['Schedule', (each) => <ResourceLink to={each} />],

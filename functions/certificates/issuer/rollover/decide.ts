@@ -3,12 +3,13 @@ import { met, stalled, type Step } from '../../../../shared/engine/reconciler.js
 import type { Request } from '../../../../shared/store/command-items.js';
 import { after } from '../../../../shared/time/clock.js';
 import { MINUTE, parseDuration, SECOND } from '../../../../shared/time/duration.js';
+import { RELOADS_ANNOTATION } from '../../../../shared/workloads/dependents.js';
 import { firstCertificate, pemOf } from '../../x509/certificate.js';
 import type { CAFiles } from '../authority.js';
 import type { Duty, IssuerSeen, IssuerSituation } from '../duty.js';
 import { DEFAULT_SETTLE, type ManagedCASpec } from '../kinds.js';
 import { signerOf } from '../signer.js';
-import { RELOADS_ANNOTATION, stalePodsAmong, unwrittenAmong } from './holders.js';
+import { stalePodsAmong, unwrittenAmong } from './holders.js';
 
 // A managed root is replaced in three writes to Secrets Manager. Each waits until all have what the one before gave.
 // Certificates and bundles only follow what is stored, so no crash and no lost record can put them out of step.

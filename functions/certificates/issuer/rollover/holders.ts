@@ -3,9 +3,8 @@ import type { Reader } from '../../../../shared/engine/reconciler.js';
 import { type ConfigMap, type Pod, pods, type Secret, secrets, secretText } from '../../../../shared/kube/builtins.js';
 import { lastWriteOf } from '../../../../shared/kube/managers.js';
 import { keyOf, type KubeObject } from '../../../../shared/kube/objects.js';
-import { GROUP } from '../../../../shared/names.js';
 import { ownerIn } from '../../../../shared/secrets/content.js';
-import { wasRolledFor } from '../../../../shared/workloads/dependents.js';
+import { mayKeepOldContent, wasRolledFor } from '../../../../shared/workloads/dependents.js';
 import { configMapNames } from '../../../../shared/workloads/revision.js';
 import { usesSecret } from '../../../../shared/workloads/secret-use.js';
 import { certificates } from '../../certificate/kind.js';
@@ -13,9 +12,6 @@ import { certificateIn, keysInUse } from '../../certificate/secret.js';
 import { isSignedBy, type ParsedCertificate } from '../../x509/certificate.js';
 import type { Issuer } from '../kinds.js';
 import { issuerKeyOf } from '../routes/wanted.js';
-
-/** "true" on a pod says that it reads its files again when they change. */
-export const RELOADS_ANNOTATION = `${GROUP}/reloads`;
 
 /** All in this cluster that has an issuer's roots or its certificates. */
 export interface Holders {
@@ -75,10 +71,7 @@ export function stalePodsAmong({ secrets, bundles, pods }: Holders, { retiring }
     object.metadata.namespace === pod.metadata.namespace &&
     (pod.metadata.creationTimestamp ?? '') <= lastWriteOf(object, (fields) => 'f:data' in fields);
   return pods
-    .filter(
-      ({ metadata, status }) =>
-        metadata.annotations?.[RELOADS_ANNOTATION] !== 'true' && !['Succeeded', 'Failed'].includes(status?.phase ?? ''),
-    )
+    .filter(mayKeepOldContent)
     .filter(
       (pod) =>
         secrets

@@ -1,0 +1,36 @@
+import { type Conversion, type Tree, treeOf, treesOf } from './conversion.js';
+
+// What an object of any kind may ask of an operator that is about to be uninstalled.
+
+const ANNOTATIONS: [pattern: RegExp, why: string][] = [
+  [/^cert-manager\.io\/inject-/, 'Outrigger injects no CA, so its caBundle would go stale'],
+  [
+    /(^|\.)reloader\.stakater\.com\//,
+    'Outrigger does not read it. Set restartDependents on the Certificate or ManagedSecret; other Secrets and ConfigMaps restart nothing',
+  ],
+];
+const CSI_DRIVERS = /(^|\.)csi\.cert-manager\.io$/;
+
+/** The object itself and the templates in it, each with its path. */
+function* levelsOf(object: Tree, path = ''): Generator<[path: string, level: Tree]> {
+  yield [path, object];
+  for (const field of ['jobTemplate', 'template']) {
+    const inner = treeOf(object.spec)[field];
+    if (inner) yield* levelsOf(treeOf(inner), `${path}spec.${field}.`);
+  }
+}
+
+export function noteLeftovers(conversion: Conversion): void {
+  for (const [path, { metadata, spec }] of levelsOf(conversion.given)) {
+    for (const [key, value] of Object.entries(treeOf(treeOf(metadata).annotations))) {
+      const [, why] = ANNOTATIONS.find(([pattern]) => pattern.test(key)) ?? [];
+      if (why && String(value) !== 'false') conversion.lose(`${path}metadata.annotations["${key}"]`, why);
+    }
+    for (const [index, { csi }] of treesOf(treeOf(spec).volumes).entries())
+      if (CSI_DRIVERS.test(String(treeOf(csi).driver)))
+        conversion.lose(
+          `${path}spec.volumes[${index}].csi`,
+          "Outrigger has no CSI driver. Mount a Certificate's Secret",
+        );
+  }
+}

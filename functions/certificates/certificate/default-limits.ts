@@ -1,0 +1,84 @@
+import { mapConcurrently, unique } from '../../../shared/collections.js';
+import type { Reader } from '../../../shared/engine/reconciler.js';
+import { services } from '../../../shared/kube/builtins.js';
+import { isPlatform } from '../../../shared/ownership.js';
+import type { Issuer } from '../issuer/kinds.js';
+import { canonicalDnsName, canonicalIp } from '../x509/names.js';
+import type { Profile } from '../x509/profile.js';
+import { commonNamesOf } from '../x509/subject.js';
+import { hasUsagesBeyondTls } from './allow.js';
+
+// What a ClusterIssuer with no `allow` refuses. Every namespace trusts its CA, so it must not vouch for one as another.
+
+/** The group is the namespace. Linkerd names a workload by its service account. */
+const NAMESPACED = /(?:^|\.)([^.]+)\.(?:svc|svc\.cluster|(?:svc|pod|serviceaccount\.identity\.[^.]+)\.cluster\.local)$/;
+const OF_THE_CLUSTER = /^(svc|kubernetes(\.default)?|\*\.[^.]+)$|(^|\.)cluster\.local$|\.eks\.amazonaws\.com(\.cn)?$/;
+/** "api.bob" and "db-0.db.bob" resolve through a pod's search domains, and look like public names. */
+const SHORT_NAME = /^(?:[^.]+\.)?([a-z][-a-z0-9]*)\.([a-z0-9][-a-z0-9]*)$/;
+
+export const hasDefaultLimits = ({ metadata, spec }: Issuer, namespace: string): boolean =>
+  !metadata.namespace && !spec.allow && !spec.selfSigned && !isPlatform({ namespace });
+
+/** Some clients still match a host against the commonName. */
+const hostsIn = ({ names, subject }: Profile): string[] =>
+  unique([
+    ...names.dnsNames,
+    ...[...commonNamesOf(subject), ...names.uris.flatMap(hostOfUri)].flatMap((name) => canonicalDnsName(name) ?? []),
+  ]);
+
+/** A SPIFFE id's host is its trust domain, which all namespaces share. */
+const hostOfUri = (uri: string): string[] =>
+  uri.startsWith('spiffe:') || !URL.canParse(uri) ? [] : [new URL(uri).hostname];
+
+/** The short names and addresses in the request that belong to Services of other namespaces. */
+export async function observeForeignServices(profile: Profile, namespace: string, read: Reader): Promise<string[]> {
+  const hosts = hostsIn(profile).filter((host) => !NAMESPACED.test(host));
+  const named = await mapConcurrently(hosts, 8, async (host) => {
+    const [, name, other] = SHORT_NAME.exec(host) ?? [];
+    if (!name || other === namespace) return [];
+    const found = await read.list(services, { namespace: other, fieldSelector: `metadata.name=${name}` });
+    return found.length > 0 ? [host] : [];
+  });
+  const { ipAddresses } = profile.names;
+  const taken = (ipAddresses.length > 0 ? await read.list(services, {}) : [])
+    .filter(({ metadata }) => metadata.namespace !== namespace)
+    .flatMap(({ spec }) => [spec.clusterIP, ...(spec.clusterIPs ?? [])].map((ip) => ip && canonicalIp(ip)));
+  return [...named.flat(), ...ipAddresses.filter((ip) => taken.includes(ip))];
+}
+
+function isForeignHost(host: string, namespace: string): boolean {
+  const owner = NAMESPACED.exec(host)?.[1];
+  if (owner) return owner !== namespace || /^(kubernetes|\*)\.default\./.test(host);
+  return OF_THE_CLUSTER.test(host) && (host !== `*.${namespace}` || namespace === 'default');
+}
+
+function isForeignSpiffeId(uri: string, namespace: string): boolean {
+  const [, path] = /^spiffe:\/\/[^/]*(.*)$/.exec(uri) ?? [];
+  if (path === undefined) return false;
+  const segments = path.split('/');
+  // No valid id has an escape or a dot segment, and a client that resolves one would read another name.
+  if (/[%?#]/.test(path) || segments.some((each) => each === '.' || each === '..')) return true;
+  return segments.some((each, index) => each.toLowerCase() === 'ns' && segments[index + 1] !== namespace);
+}
+
+/** The first thing in `profile` that is not the namespace's to ask for, and the field of `allow` that would grant it. */
+export function firstBeyondDefaults(
+  profile: Profile,
+  namespace: string,
+  foreignServices: string[],
+): { what: string; field: string } | undefined {
+  const { names, subject } = profile;
+  const found: [field: string, value: string | undefined][] = [
+    ['dnsNames', hostsIn(profile).find((host) => isForeignHost(host, namespace) || foreignServices.includes(host))],
+    ['ipAddresses', names.ipAddresses.find((ip) => foreignServices.includes(ip))],
+    ['uris', names.uris.find((uri) => isForeignSpiffeId(uri, namespace))],
+    // Kubernetes takes a client certificate's subject for its user and groups.
+    ['subject', subject.flat().find(({ value }) => isForeignUser(value, namespace))?.value],
+  ];
+  const [field, value] = found.find(([, each]) => each !== undefined) ?? [];
+  if (field) return { what: `${JSON.stringify(value)}, which is another namespace's or the cluster's`, field };
+  return hasUsagesBeyondTls(profile) ? { what: 'usages beyond those of TLS', field: 'usages' } : undefined;
+}
+
+const isForeignUser = (value: string, namespace: string): boolean =>
+  value.startsWith('system:') && !value.startsWith(`system:serviceaccount:${namespace}:`);

@@ -1,0 +1,53 @@
+import { titleOf } from '../../../shared/engine/plans/object-action.js';
+import type { Step } from '../../../shared/engine/reconciler.js';
+import { HOLD_SYNC } from '../../../shared/gitops/hold.js';
+import { keyOf } from '../../../shared/kube/objects.js';
+import { after, timestamp } from '../../../shared/time/clock.js';
+import { HOUR, MINUTE } from '../../../shared/time/duration.js';
+import { type ChangeState, describeHold, isWatched } from './changes.js';
+import type { RunMemo, RunSituation } from './decide.js';
+
+/** The sweep finds a change to a workload, a ConfigMap or a node. Nothing tells of one to the other targets. */
+const READ_AGAIN = { watched: 5 * MINUTE, held: HOUR };
+
+export type ReleaseStep = Step & { action: 'releaseSync'; change: ChangeState };
+
+export const holdsAmong = (changes: ChangeState[]): string[] =>
+  changes.filter(({ isInPlace }) => isInPlace).flatMap(({ undo }) => describeHold(undo) ?? []);
+
+/** Whether something has taken back a change of a run that succeeded. A later run on the same target may do that. */
+export function revertOf({ resource, seen, memo = {}, plans, now }: RunSituation): RunMemo['revert'] {
+  if (memo.revert || plans?.last?.outcome !== 'Succeeded' || plans.run) return memo.revert;
+  const isTakenOver = ({ undo }: ChangeState) =>
+    seen.others?.some(
+      ({ metadata, spec, status }) =>
+        metadata.uid !== resource.metadata.uid &&
+        spec.createdAt >= resource.spec.createdAt &&
+        status?.targets?.includes(keyOf(undo.target)),
+    );
+  const change = seen.changes?.find(
+    (each) => each.revertedBy && isWatched(each.undo, resource, memo.finishedAt, now) && !isTakenOver(each),
+  );
+  if (!change) return undefined;
+  const message = `Its change to ${titleOf(change.undo.target)} was reverted by ${change.revertedBy}.`;
+  return { message, at: timestamp(now) };
+}
+
+export function nextReadOf({ resource, seen: { changes = [] }, memo, now }: RunSituation): Date | undefined {
+  if (!memo?.revert && changes.some(({ undo }) => isWatched(undo, resource, memo?.finishedAt, now)))
+    return after(now, READ_AGAIN.watched);
+  return holdsAmong(changes).length > 0 ? after(now, READ_AGAIN.held) : undefined;
+}
+
+/** Nothing would turn a sync on again once its run has gone. */
+export const releaseStepsFor = (changes: ChangeState[]): ReleaseStep[] =>
+  changes
+    .filter(({ undo, isInPlace }) => undo.action === HOLD_SYNC && isInPlace)
+    .map((change) => ({
+      action: 'releaseSync',
+      reason: 'SyncReleased',
+      message: `Let go of the sync of ${titleOf(change.undo.target)}, since the run was deleted.`,
+      target: keyOf(change.undo.target),
+      isOwed: true,
+      change,
+    }));

@@ -1,0 +1,80 @@
+import { sameJson } from '../../../shared/collections.js';
+import { culpritOf, lastingAmong } from '../../../shared/engine/plans/lasting.js';
+import { titleOf } from '../../../shared/engine/plans/object-action.js';
+import type { ActionStep, PlanStep, Reading, Repertoire } from '../../../shared/engine/plans/plan.js';
+import type { Run } from '../../../shared/engine/plans/run.js';
+import type { Reader, Readers } from '../../../shared/engine/reconciler.js';
+import { HOLD_SYNC } from '../../../shared/gitops/hold.js';
+import { qualifiedName } from '../../../shared/kube/objects.js';
+import { DAY, HOUR } from '../../../shared/time/duration.js';
+import { isContainment, recoveredAtOf, type RunbookRun } from './kind.js';
+
+// What has become of a run's changes. Each step of its undo has the value before, and expects the value after.
+
+/** After these, a change that is taken back is someone's own business, unless the alarm or alert still fires. */
+const WATCHED_FOR = { rollback: DAY, other: HOUR };
+const ROLLBACKS = ['restoreTemplate', 'restoreConfigMap'];
+
+export interface ChangeState {
+  undo: ActionStep;
+  /** Undefined if the target is gone. */
+  reading?: Reading;
+  isInPlace: boolean;
+  /** Set if the target is back at the value before the run. */
+  revertedBy?: string;
+}
+
+const isSyncHold = (step: PlanStep): step is ActionStep => 'action' in step && step.action === HOLD_SYNC;
+
+/** From the plan and not from its undo, which lacks a hold whose answer was lost. */
+export const syncReleasesOf = ({ plan }: Run, { actions }: Repertoire): ActionStep[] =>
+  plan.steps
+    .filter(isSyncHold)
+    .flatMap((step) => actions[HOLD_SYNC]?.undo?.(step, undefined) ?? [])
+    .filter(isSyncHold)
+    .map((step) => ({ ...step, expect: { held: true } }));
+
+/** The steps of the undo that would take back a lasting change, or let go of a sync. */
+export function openUndoStepsOf(run: Run, repertoire: Repertoire, hasEnded: boolean): ActionStep[] {
+  const left = run.phase === 'Undoing' && !hasEnded ? run.undo.slice(run.position) : run.undo;
+  return [...left.filter(isSyncHold), ...lastingAmong(left, repertoire)];
+}
+
+/** Undefined for a change that freezes nothing, such as a rollback. */
+export function describeHold({ action, target, expect }: ActionStep): string | undefined {
+  const { suspend, unschedulable, replicas, reservedConcurrency } = (expect ?? {}) as Record<string, unknown>;
+  if (action === HOLD_SYNC) return `The sync of ${target.kind} ${qualifiedName(target)} is off.`;
+  if (action === 'relabelPod') return `${titleOf(target)} is isolated.`;
+  if (typeof reservedConcurrency === 'number')
+    return `The Lambda function ${target.name} is throttled to ${reservedConcurrency}.`;
+  if (action !== 'setFields') return undefined;
+  if (suspend) return `${titleOf(target)} is suspended.`;
+  if (unschedulable) return `${titleOf(target)} is cordoned.`;
+  return replicas === 0 ? `${titleOf(target)} is scaled to 0.` : undefined;
+}
+
+export function isWatched({ action }: ActionStep, run: RunbookRun, finishedAt: string | undefined, now: Date): boolean {
+  if (action === HOLD_SYNC) return false;
+  const age = now.getTime() - Date.parse(finishedAt ?? now.toISOString());
+  if (ROLLBACKS.includes(action) && age < WATCHED_FOR.rollback) return true;
+  return isContainment(run.spec.cause) ? recoveredAtOf(run) === undefined : age < WATCHED_FOR.other;
+}
+
+/** Reads through `get`, so that the sweep wakes the run when a target changes. */
+const tracking = (read: Readers): Reader => ({
+  cluster: read.cluster,
+  peek: (type, name) => read.get(type, name),
+  list: (type, options) => read.list(type, options),
+  fetch: (request) => read.fetch(request),
+  readingAs: (user) => read.readingAs(user),
+});
+
+export async function observeChange(undo: ActionStep, { actions }: Repertoire, read: Readers): Promise<ChangeState> {
+  const action = actions[undo.action];
+  const isInPlace = (reading?: Reading) => reading !== undefined && sameJson(reading.value, undo.expect);
+  const first = await action?.read(undo, tracking(read));
+  // A revert is final, and a hold that has ended is forgotten, so either is confirmed.
+  const reading = isInPlace(first) ? first : await action?.read(undo, read);
+  const isReverted = reading && !isInPlace(reading) && action?.reached(undo, reading);
+  return { undo, reading, isInPlace: isInPlace(reading), revertedBy: isReverted ? culpritOf(reading) : undefined };
+}

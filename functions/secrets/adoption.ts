@@ -1,0 +1,35 @@
+import type { Why } from '../../shared/engine/reconciler.js';
+import type { Secret } from '../../shared/kube/builtins.js';
+import { listed } from '../../shared/words.js';
+import type { Data } from './data.js';
+import type { ManagedSecret } from './kind.js';
+import { keyOfField } from './secret.js';
+
+/** Why taking the Secret over would change what its readers get, if so. It names keys, and never values. */
+export function objectionToAdoption(
+  { spec }: ManagedSecret,
+  { data: present = {} }: Secret,
+  { entries, mainKeys }: Data,
+): Why | undefined {
+  const has = (key: string) => Object.hasOwn(present, key);
+  const refusal = (problem: string, remedy: string) => ({
+    reason: 'AdoptionWouldChange',
+    message: `Adopting Secret ${spec.secretName} would ${problem}. ${remedy}`,
+  });
+  const differing = Object.keys(entries).filter((key) => has(key) && present[key] !== entries[key]);
+  if (differing.length > 0)
+    return refusal(
+      `change the value of ${listed(differing, 20)}`,
+      'Make the sources or the template agree with it, or remove those keys from the Secret to accept the new values.',
+    );
+
+  // A key that has only changed its name would keep its old value for ever.
+  const generated = spec.sources.flatMap((source) => source.generate?.map(({ key }) => keyOfField(source, key)) ?? []);
+  const added = mainKeys.filter((key) => !has(key) && !generated.includes(key));
+  const abandoned = Object.keys(present).filter((key) => !Object.hasOwn(entries, key));
+  if (added.length === 0 || abandoned.length === 0) return undefined;
+  return refusal(
+    `add ${listed(added, 20)}, and leave ${listed(abandoned, 20)} without a source`,
+    'Choose and rename with keys, or remove the keys without a source from the Secret.',
+  );
+}

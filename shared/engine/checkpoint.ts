@@ -1,0 +1,46 @@
+import * as z from 'zod';
+import { jsonAs } from '../json.js';
+import { ITEM_FORMAT } from '../store/partitions.js';
+import type { ObjectState } from '../store/records.js';
+import type { Resource } from './kind.js';
+import type { Reconciler } from './reconciler.js';
+import type { Surroundings } from './surroundings.js';
+
+// Each status carries a copy of the state that the table has just stored. The table is therefore never behind a status,
+// unless it has been lost or restored. The copy then replaces it, so that what has ended stays ended.
+
+type Checkpoint = Pick<ObjectState, 'memo' | 'plans' | 'chores'> & { format: number; uid: string; sequence: number };
+
+const checkpointSchema = z.looseObject({ format: z.int(), uid: z.string(), sequence: z.int() });
+
+export function serializeCheckpoint(
+  { uid, sequence, memo, plans, chores }: ObjectState,
+  reconciler: Reconciler,
+): string {
+  const kept = memo && reconciler.durablePartOf ? reconciler.durablePartOf(memo) : memo;
+  return JSON.stringify({ format: ITEM_FORMAT, uid, sequence, memo: kept, plans, chores });
+}
+
+/** Ignores the checkpoint of another object, which a status that was restored from a backup has. */
+export function checkpointOf({ metadata, status }: Resource): Checkpoint | undefined {
+  const checkpoint = jsonAs(checkpointSchema, status?.checkpoint);
+  return checkpoint?.uid === metadata.uid ? checkpoint : undefined;
+}
+
+/** Takes the state from the object if the table is behind it, and pauses the cluster's disruptive work. */
+export async function recoverIfBehind(object: Resource, surroundings: Surroundings): Promise<void> {
+  const { journal, chores, startRecovery } = surroundings;
+  const checkpoint = checkpointOf(object);
+  if (!checkpoint) return;
+  const { format, ...state } = checkpoint;
+  if (journal.state.uid === state.uid && (journal.state.sequence ?? 0) >= state.sequence) return;
+  if (format > ITEM_FORMAT)
+    throw new Error(`Its checkpoint has format ${format}, from a later release. Deploy that release.`);
+
+  // The pause comes first, since nothing shows the loss once the state is saved.
+  await startRecovery(`The table knew less about ${journal.key} than its status does.`);
+  for (const chore of state.chores ?? []) await chores.put(chore);
+  const { uid, sequence, memo, plans } = state;
+  journal.state = { uid, sequence, memo, plans, chores: state.chores, reads: journal.state.reads };
+  await journal.note({ action: 'recoverState', why: 'The table was behind the checkpoint in the status.' });
+}

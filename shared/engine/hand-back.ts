@@ -1,0 +1,61 @@
+import { messageOf } from '../errors.js';
+import type { KubeClient } from '../kube/client.js';
+import { isConflict, isForbidden, isInvalid } from '../kube/errors.js';
+import { handBackPatch, type HandBackScope, type Ownership, ownershipOf } from '../kube/hand-back.js';
+import type { KubeObject, ObjectName, ResourceType } from '../kube/objects.js';
+import type { Telemetry } from '../lambda/telemetry.js';
+import type { Journal } from './journal.js';
+
+/** A workload's controller writes its status several times just after a change. */
+const ATTEMPTS = 5;
+
+export interface PendingHandBack {
+  type: ResourceType;
+  target: ObjectName & { uid: string };
+  /** An `Ownership` as JSON, since DynamoDB nests at most 32 levels. */
+  before: string;
+}
+
+/** Giving fields back takes a second request. It is recorded before the first, so that a crash cannot skip it. */
+export class HandBacks {
+  constructor(
+    private readonly journal: Journal,
+    private readonly kube: KubeClient,
+    private readonly telemetry: Telemetry,
+  ) {}
+
+  async prepare(type: ResourceType, object: KubeObject, scope: HandBackScope): Promise<void> {
+    const before = ownershipOf(object, scope);
+    if (!before) return;
+    const { namespace, name, uid } = object.metadata;
+    this.journal.state.handBack = { type, target: { namespace, name, uid }, before: JSON.stringify(before) };
+    await this.journal.save();
+  }
+
+  /** Gives the object, if there was anything to give back. */
+  async finish(): Promise<{ type: ResourceType; object: KubeObject } | undefined> {
+    const { handBack } = this.journal.state;
+    if (!handBack) return undefined;
+    for (let attempt = 1; ; attempt++) {
+      try {
+        const object = await this.send(handBack);
+        this.journal.state.handBack = undefined;
+        return object && { type: handBack.type, object };
+      } catch (error) {
+        if (!isConflict(error) || attempt >= ATTEMPTS) throw error;
+      }
+    }
+  }
+
+  private async send({ type, target, before }: PendingHandBack): Promise<KubeObject | undefined> {
+    const found = await this.kube.get(type, target);
+    const patch = found?.metadata.uid === target.uid && handBackPatch(found, JSON.parse(before) as Ownership);
+    return patch ? this.kube.patch(type, found.metadata, patch).catch(this.logRefusal) : undefined;
+  }
+
+  /** The change itself was made, and a refusal here must not keep its plan from going on. */
+  private readonly logRefusal = (error: unknown): undefined => {
+    if (!isInvalid(error) && !isForbidden(error)) throw error;
+    this.telemetry.error('Could not give fields back to their owner', { error: messageOf(error) });
+  };
+}

@@ -1,0 +1,33 @@
+import { readyOf } from '../engine/conditions.js';
+import type { Kind } from '../engine/kind.js';
+import type { ObjectState } from '../store/records.js';
+import { DAY, HOUR, MINUTE } from '../time/duration.js';
+
+/** How long a resource may be not Ready before its owner is notified. */
+const GRACE = { stalled: 2 * MINUTE, reconciling: 15 * MINUTE, working: 4 * HOUR };
+/** With the engine's backoff, this many failures take about a quarter of an hour. */
+const FAILURES_WITHOUT_STATUS = 9;
+const NEWS_FOR = DAY;
+
+/** A run, Backup or Restore that has failed stays not Ready for ever, and stops being news after a day. */
+export function isHistory({ seen }: ObjectState, now: Date): boolean {
+  const { revertedAt, finishedAt, completionTimestamp } = (seen?.status ?? {}) as Partial<Record<string, string>>;
+  return Date.parse(revertedAt ?? finishedAt ?? completionTimestamp ?? '') + NEWS_FOR < now.getTime();
+}
+
+/**
+ * Names the episode for which a resource has stayed not Ready, or gives undefined.
+ * Each reason for which it stalls is an episode of its own, since each needs another remedy.
+ */
+export function notReadyEpisodeOf(state: ObjectState, kind: Kind | undefined, now: Date): string | undefined {
+  const { conditions = [] } = state.seen?.status ?? {};
+  const ready = readyOf(conditions);
+  if (!ready) return state.uid && (state.failures ?? 0) >= FAILURES_WITHOUT_STATUS ? 'no status' : undefined;
+  if (ready.status === 'True' || isHistory(state, now)) return undefined;
+
+  const stalled = conditions.find(({ type }) => type === 'Stalled');
+  const age = now.getTime() - Date.parse(ready.lastTransitionTime);
+  if (stalled) return age >= GRACE.stalled ? `${ready.lastTransitionTime} ${stalled.reason}` : undefined;
+  const grace = kind?.workingReasons?.includes(ready.reason) ? GRACE.working : GRACE.reconciling;
+  return age >= grace ? ready.lastTransitionTime : undefined;
+}
