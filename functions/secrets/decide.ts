@@ -103,7 +103,9 @@ export function decideSecret(situation: SecretSituation): SecretDecision {
   if (!secret || outdated?.length) {
     const message = `${secret ? 'Updated' : 'Created'} Secret ${secretName} from its sources.`;
     const why = { reason: 'Outdated', message: `Secret ${secretName} is not yet as its sources are.` };
-    return unsynced(why, [{ action: 'writeSecret', reason: 'SecretWritten', message, target }]);
+    // One reconcile may write twice: at the end of an overlap, and after the rotation that follows.
+    const to = sources.map(({ current }) => current.id).join();
+    return unsynced(why, [{ action: 'writeSecret', reason: 'SecretWritten', message, target, to }]);
   }
   return decideOnceSynced(situation, secret, sources, status);
 }

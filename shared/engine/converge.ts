@@ -98,8 +98,8 @@ export class Convergence {
     }
     if (deletionTimestamp && !this.pause && !this.resumeAt && !this.decision?.lingers) return this.setFinalizer(false);
     await this.report();
-    if (needsCleanUp && !this.reconciler.needsCleanUp?.({ ...resource, status: this.object.status }))
-      await this.setFinalizer(false);
+    const stillNeedsCleanUp = this.reconciler.needsCleanUp?.({ ...resource, status: this.object.status }) ?? false;
+    if (!deletionTimestamp || !stillNeedsCleanUp) await this.setFinalizer(stillNeedsCleanUp);
   }
 
   private async act(resource: Resource): Promise<void> {

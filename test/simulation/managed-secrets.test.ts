@@ -33,7 +33,7 @@ test('numbers, large integers, nested JSON and keys with dots arrive as the text
     none: '',
     nested: '{ "a" : [1.0, "b"] }',
   };
-  const json = Object.entries(fields).map(([key, text]) => `"${key}": ${text}`);
+  const json = Object.entries(fields).map(([key, text]) => `"${key}": ${text || 'null'}`);
   await rig.store(
     secretId,
     `\uFEFF{\r\n${json.join(',\r\n')}, "db.password": "p\\"\\u00e4{{ .port }}", "__proto__": "x", "empty": ""}`,

@@ -1,4 +1,6 @@
+import { unique } from '../../../shared/collections.js';
 import { titleOf } from '../../../shared/engine/plans/object-action.js';
+import type { Run } from '../../../shared/engine/plans/run.js';
 import type { Step } from '../../../shared/engine/reconciler.js';
 import { HOLD_SYNC } from '../../../shared/gitops/hold.js';
 import { keyOf } from '../../../shared/kube/objects.js';
@@ -12,8 +14,24 @@ const READ_AGAIN = { watched: 5 * MINUTE, held: HOUR };
 
 export type ReleaseStep = Step & { action: 'releaseSync'; change: ChangeState };
 
-export const holdsAmong = (changes: ChangeState[]): string[] =>
-  changes.filter(({ isInPlace }) => isInPlace).flatMap(({ undo }) => describeHold(undo) ?? []);
+const describeHolds = (changes: ChangeState[]): string[] => changes.flatMap(({ undo }) => describeHold(undo) ?? []);
+
+export const holdsAmong = (changes: ChangeState[], memo?: RunMemo): string[] =>
+  describeHolds(changes.filter(({ isInPlace }) => isInPlace)).filter((hold) => !memo?.endedHolds?.includes(hold));
+
+/** If a node is cordoned again after someone uncordoned it, that cordon is not this run's. */
+export function endedHoldsOf({ seen: { changes = [] }, memo }: RunSituation): string[] | undefined {
+  const ended = unique([...(memo?.endedHolds ?? []), ...describeHolds(changes.filter(({ isInPlace }) => !isInPlace))]);
+  return ended.length > 0 ? ended : undefined;
+}
+
+/** Until the targets have been read after the plan's end, the plan itself tells what is held. */
+export function holdsOf(begun: Run | undefined, { seen: { changes }, memo, plans }: RunSituation): string[] {
+  if (!begun || (!plans?.run && plans?.last?.outcome === 'Undone')) return [];
+  if (changes && !plans?.run) return holdsAmong(changes, memo);
+  const left = plans?.run?.phase === 'Undoing' ? begun.undo.slice(begun.position) : begun.undo;
+  return unique(left.flatMap((step) => ('action' in step && !step.isTransient && describeHold(step)) || []));
+}
 
 /** Whether something has taken back a change of a run that succeeded. A later run on the same target may do that. */
 export function revertOf({ resource, seen, memo = {}, plans, now }: RunSituation): RunMemo['revert'] {
@@ -36,7 +54,7 @@ export function revertOf({ resource, seen, memo = {}, plans, now }: RunSituation
 export function nextReadOf({ resource, seen: { changes = [] }, memo, now }: RunSituation): Date | undefined {
   if (!memo?.revert && changes.some(({ undo }) => isWatched(undo, resource, memo?.finishedAt, now)))
     return after(now, READ_AGAIN.watched);
-  return holdsAmong(changes).length > 0 ? after(now, READ_AGAIN.held) : undefined;
+  return holdsAmong(changes, memo).length > 0 ? after(now, READ_AGAIN.held) : undefined;
 }
 
 /** Nothing would turn a sync on again once its run has gone. */

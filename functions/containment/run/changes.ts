@@ -53,11 +53,18 @@ export function describeHold({ action, target, expect }: ActionStep): string | u
   return replicas === 0 ? `${titleOf(target)} is scaled to 0.` : undefined;
 }
 
-export function isWatched({ action }: ActionStep, run: RunbookRun, finishedAt: string | undefined, now: Date): boolean {
+export function isWatched(
+  { action, target }: ActionStep,
+  run: RunbookRun,
+  finishedAt: string | undefined,
+  now: Date,
+): boolean {
   if (action === HOLD_SYNC) return false;
   const age = now.getTime() - Date.parse(finishedAt ?? now.toISOString());
   if (ROLLBACKS.includes(action) && age < WATCHED_FOR.rollback) return true;
-  return isContainment(run.spec.cause) ? recoveredAtOf(run) === undefined : age < WATCHED_FOR.other;
+  if (isContainment(run.spec.cause)) return recoveredAtOf(run) === undefined;
+  // A node that was drained for maintenance is meant to be uncordoned.
+  return target.kind !== 'Node' && age < WATCHED_FOR.other;
 }
 
 /** Reads through `get`, so that the sweep wakes the run when a target changes. */

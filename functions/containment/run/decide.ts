@@ -6,7 +6,15 @@ import { soonestAfter, timestamp } from '../../../shared/time/clock.js';
 import type { Evidence } from '../archive.js';
 import type { Runbook } from '../runbook/kind.js';
 import type { Procedure } from '../steps/pin.js';
-import { holdsAmong, nextReadOf, releaseStepsFor, type ReleaseStep, revertOf } from './aftermath.js';
+import {
+  endedHoldsOf,
+  holdsAmong,
+  holdsOf,
+  nextReadOf,
+  releaseStepsFor,
+  type ReleaseStep,
+  revertOf,
+} from './aftermath.js';
 import type { ChangeState } from './changes.js';
 import { isContainment, recoveredAtOf, type RunbookRun, type RunStatus, START_WITHIN } from './kind.js';
 import { onRecovery } from './recovery.js';
@@ -20,7 +28,7 @@ export interface RunSeen {
   isDryCluster?: boolean;
   /** Only until its steps begin. */
   procedure?: Procedure;
-  /** Those that hold something or are still watched. */
+  /** Those that hold something or are still watched, once its plan has ended or it is deleted. */
   changes?: ChangeState[];
   /** The namespace's runs, if its undo is still to come or one of its changes has been reverted. */
   others?: RunbookRun[];
@@ -38,6 +46,7 @@ export interface RunMemo {
   ending?: { phase: 'Cancelled' | 'DryRun' | 'Failed' | 'Succeeded'; message: string; at: string };
   finishedAt?: string;
   revert?: { message: string; at: string };
+  endedHolds?: string[];
 }
 
 export type EvidenceStep = Step & { action: 'recordEvidence' };
@@ -55,11 +64,11 @@ export function decideRun(situation: RunSituation): RunDecision {
   const { changes = [] } = seen;
   // With no plan, whatever is under way ends.
   if (situation.deleting)
-    return { ...reportOf(situation, memo, begun), steps: releaseStepsFor(changes), holds: holdsAmong(changes) };
+    return { ...reportOf(situation, memo, begun), steps: releaseStepsFor(changes), holds: holdsAmong(changes, memo) };
 
   const { note, ...progress }: Progress = begun ? goOn(begun, situation) : memo.ending ? { memo } : prepare(situation);
   const hold = seen.runbook?.spec.suspend ? { reason: 'Suspended', message: 'Its Runbook is suspended.' } : undefined;
-  return { ...progress, hold, holds: holdsAmong(changes), ...reportOf(situation, progress.memo, begun, note) };
+  return { ...progress, hold, holds: holdsOf(begun, situation), ...reportOf(situation, progress.memo, begun, note) };
 }
 
 const isOwnSpec = ({ manager, fieldsV1 = {} }: { manager: string; fieldsV1?: object }): boolean =>
@@ -137,7 +146,8 @@ function goOn(begun: Run, situation: RunSituation): Progress {
   const { memo = {}, plans, requests, now } = situation;
   const finishedAt = memo.finishedAt ?? (plans?.run ? undefined : timestamp(new Date(begun.log?.at(-1)?.at ?? now)));
   const wakeAt = plans?.run ? undefined : nextReadOf(situation);
-  const progress = { plan: plans?.run?.plan, wakeAt, memo: { ...memo, finishedAt, revert: revertOf(situation) } };
+  const aftermath = { finishedAt, revert: revertOf(situation), endedHolds: endedHoldsOf(situation) };
+  const progress = { plan: plans?.run?.plan, wakeAt, memo: { ...memo, ...aftermath } };
   if (!requests?.undo) {
     const recovery = onRecovery(begun, situation);
     const isDue = recovery.wakeAt !== undefined && recovery.wakeAt <= now;

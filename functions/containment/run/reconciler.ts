@@ -98,12 +98,11 @@ async function observeChanges(
   run: RunbookRun,
   begun: Run,
   { read, ports, memo, plans }: Context,
-): Promise<ChangeState[]> {
+): Promise<ChangeState[] | undefined> {
   const { repertoire, clock } = ports;
   const open = openUndoStepsOf(begun, repertoire, !plans?.run);
   const isDeleted = run.metadata.deletionTimestamp !== undefined;
-  // While its steps are under way, the run itself knows what it holds.
-  if (plans?.run && !isDeleted) return open.map((undo) => ({ undo, isInPlace: true }));
+  if (plans?.run && !isDeleted) return undefined;
   const steps = isDeleted
     ? [...syncReleasesOf(begun, repertoire), ...open.filter(({ action }) => action !== HOLD_SYNC)]
     : open;

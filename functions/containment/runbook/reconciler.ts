@@ -102,7 +102,9 @@ async function observe(runbook: Runbook, read: Readers, ports: Ports): Promise<R
 async function runsOf({ metadata: { namespace, name } }: Runbook, read: Readers): Promise<RunbookRun[]> {
   const listed = await read.list(runbookRuns, { namespace, labelSelector: `${RUNBOOK_LABEL}=${name}` });
   // Those that can still change are read again, so as to be watched.
-  const runs = await Promise.all(listed.map(async (run) => (isOpen(run) ? read.get(runbookRuns, run.metadata) : run)));
+  const runs = await Promise.all(
+    listed.map(async (run) => (isOpen(run) || run.status?.holds ? read.get(runbookRuns, run.metadata) : run)),
+  );
   return runs.filter((run) => run !== undefined).sort((a, b) => b.spec.createdAt.localeCompare(a.spec.createdAt));
 }
 

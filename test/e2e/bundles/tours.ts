@@ -153,7 +153,12 @@ export async function drainTour(place) {
     await system.create('Runbook', node, { spec: { steps: [{ drain: { node } }], historyLimit: 1 } });
     await system.becomes(node, { status: 'True' }, 'Runbook');
     for (let runs = 0; runs < 2; runs++) {
+      // A run that still holds its cordon is not pruned.
+      await place.patch('Node', node, { spec: { unschedulable: false } });
       await sandbox.advance(2 * HOUR);
+      await eventually(async () =>
+        expect((await system.list('RunbookRun')).flatMap(({ status }) => status.holds ?? [])).toEqual([]),
+      );
       await cliJson(`run ${node} --wait --timeout 1m`);
     }
     await reach(system, ['Succeeded']);

@@ -143,16 +143,24 @@ const platform = {
       );
       await rig.setAlarm('errors', 'ALARM');
     },
+    async (run) => {
+      const { rig } = run;
+      await rig.setAlarm('errors', 'OK');
+      await run.settle();
+      run.wasUncordoned = true;
+      // A run that still holds its cordon is not pruned.
+      await rig.tenant.patch('Node', rig.node, { spec: { unschedulable: false } });
+    },
     async ({ rig }) => {
       rig.pass('2h');
-      for (const value of ['OK', 'ALARM']) await rig.setAlarm('errors', value);
+      await rig.setAlarm('errors', 'ALARM');
     },
   ],
   async invariants(run) {
     await noteRuns(run);
     const { tenant, node } = run.rig;
     const [pod, { spec }] = await Promise.all([tenant.get('Pod', 'tenant'), tenant.get('Node', node)]);
-    expect(pod !== undefined || spec.unschedulable).toBe(true);
+    expect(pod !== undefined || spec.unschedulable || run.wasUncordoned).toBe(true);
   },
   endState: async ({ rig, place }) => ({
     image: (await place.get('Pod', 'db-0')).spec.containers[0].image,
