@@ -8,7 +8,7 @@ import { Topic } from 'aws-cdk-lib/aws-sns';
 import { PREFIXES } from '../functions/containment/definition.js';
 import { SNAPSHOTS_PREFIX } from '../functions/etcd/definition.js';
 import { MANIFESTS_PREFIX, REVISIONS_PREFIX } from '../functions/fleet/definition.js';
-import { PAUSES_PREFIX } from '../functions/sweep/definition.js';
+import { PAUSES_PREFIX, TENURES_PREFIX } from '../functions/sweep/definition.js';
 import { BACKUPS_PREFIX, RESTORES_PREFIX } from '../shared/backups/layout.js';
 import { unique } from '../shared/collections.js';
 import type { Severity } from '../shared/health/concerns.js';
@@ -155,7 +155,7 @@ function newBucket(stack: Stack, encryptionKey: IKey): Bucket {
         expiration: retention,
         noncurrentVersionExpiration: retention,
       })),
-      ...[PREFIXES.revisions, MANIFESTS_PREFIX, REVISIONS_PREFIX, PAUSES_PREFIX].map((prefix) => ({
+      ...[PREFIXES.revisions, MANIFESTS_PREFIX, REVISIONS_PREFIX, PAUSES_PREFIX, TENURES_PREFIX].map((prefix) => ({
         prefix,
         noncurrentVersionExpiration: Duration.days(30),
       })),

@@ -39,7 +39,7 @@ const [, ...bundled] = await Promise.all([
     outdir: 'dist',
     outbase: '.',
     format: 'esm',
-    target: 'node20',
+    target: 'node20.19', // an earlier one would lose the attribute of a JSON import
     logLevel: 'error',
   }),
   build({ ...deployable, entryPoints: handlers, plugins: [shakeableSchemas, keysFromEnvironment, plainImports] }),

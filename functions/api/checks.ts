@@ -14,8 +14,8 @@ export interface Evidence {
   probes: [string, ProbeResult | undefined][];
   health: ClusterHealth;
   deadLetters: [string, number][];
-  /** How many subscribe to the pages, or why SNS did not say. */
-  pagers: number | string;
+  /** How many subscribe to each topic, or why SNS did not say. */
+  subscribers: Record<'pages' | 'notices', number | string>;
   now: Date;
 }
 
@@ -32,7 +32,8 @@ export const checksOf = (evidence: Evidence): Check[] => [
   ...probedLinks(evidence),
   ...silences(evidence),
   deadLetters(evidence),
-  pages(evidence),
+  subscribers('Pages', evidence.subscribers.pages, 'no alarm reaches anyone'),
+  subscribers('Notices', evidence.subscribers.notices, 'no team hears of an approval or of a resource that fails'),
 ];
 
 function authenticationMode({ entry: { name, accessEntries }, described }: Evidence): Check {
@@ -113,14 +114,13 @@ function deadLetters({ deadLetters: counts }: Evidence): Check {
   );
 }
 
-function pages({ pagers }: Evidence): Check {
-  const link = 'Pages';
-  if (typeof pagers === 'string')
-    return fail(link, `The subscriptions cannot be listed: ${pagers}`, 'Deploy the core stack again.');
-  if (pagers > 0) return pass(link, `The topic has ${counted(pagers, 'subscription')}.`);
+function subscribers(link: 'Pages' | 'Notices', count: number | string, consequence: string): Check {
+  if (typeof count === 'string')
+    return fail(link, `The subscriptions cannot be listed: ${count}`, 'Deploy the core stack again.');
+  if (count > 0) return pass(link, `The topic has ${counted(count, 'subscription')}.`);
   return fail(
     link,
-    'Nothing subscribes to the pages, so no alarm reaches anyone.',
-    "Subscribe your pager to the topic in the core stack's output PagesTopicArn, and confirm the subscription.",
+    `Nothing subscribes to the ${link.toLowerCase()}, so ${consequence}.`,
+    `Subscribe to the topic in the core stack's output ${link}TopicArn, and confirm the subscription.`,
   );
 }

@@ -26,7 +26,7 @@ export interface Backend {
   describeCluster: (cluster: ClusterEntry) => Promise<Cluster>;
   deadLetters: DeadLetters;
   /** How many confirmed subscriptions the topic of pages has. */
-  countPagers: () => Promise<number>;
+  countSubscribers: (topic: 'pages' | 'notices') => Promise<number>;
   cloudWatch: CloudWatch;
   clock: Clock;
   telemetry: Telemetry;

@@ -119,6 +119,7 @@ const awsRights: AwsRight[] = [
   ...[BACKUPS_PREFIX, RESTORES_PREFIX].map((objectsUnder) => ({ actions: ['s3:GetObject'], on: { objectsUnder } })),
   { actions: ['cloudwatch:GetMetricData'], on: 'everything' },
   { actions: ['sns:ListSubscriptionsByTopic'], on: 'pages topic' },
+  { actions: ['sns:ListSubscriptionsByTopic'], on: 'topic' },
   { actions: ['s3:ListBucket'], on: 'bucket' },
   { actions: ['kms:Decrypt'], on: { keyVia: 's3' } },
   { actions: ['sqs:GetQueueAttributes', 'sqs:ReceiveMessage', 'sqs:DeleteMessage'], on: { queues: 'dead letters' } },

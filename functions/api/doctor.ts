@@ -22,12 +22,13 @@ export const diagnosis: Operation<'diagnosis'> = async ({ cluster, probe: id }, 
     const result = await store.probeResult(name, entry.alias);
     return [name, result?.id === id ? result : undefined];
   };
-  const [described, probes, health, deadLetters, pagers] = await Promise.all([
+  const [described, probes, health, deadLetters, pages, notices] = await Promise.all([
     call.describeCluster(entry).catch(messageOf),
     Promise.all([...call.capabilities.map(({ name }) => name), SWEEP].map(answerOf)),
     store.all(),
     call.deadLetters.counts(),
-    call.countPagers().catch(messageOf),
+    call.countSubscribers('pages').catch(messageOf),
+    call.countSubscribers('notices').catch(messageOf),
   ]);
   return {
     checks: checksOf({
@@ -35,7 +36,7 @@ export const diagnosis: Operation<'diagnosis'> = async ({ cluster, probe: id }, 
       described,
       probes,
       deadLetters,
-      pagers,
+      subscribers: { pages, notices },
       health: health.get(entry.alias) ?? {},
       now: call.clock(),
     }),

@@ -37,7 +37,8 @@ const backend: Backend = {
   putEvents: busNamed(new EventBridgeClient(clientConfig), requiredVariable(VARIABLES.bus)),
   describeCluster: (cluster) => describeCluster(eksOf(cluster), cluster.name),
   deadLetters: new DeadLetters(new SQSClient(clientConfig), queues),
-  countPagers: () => countSubscribers(sns, requiredVariable(VARIABLES.pagesTopic)),
+  countSubscribers: (topic) =>
+    countSubscribers(sns, requiredVariable(topic === 'pages' ? VARIABLES.pagesTopic : VARIABLES.topic)),
   cloudWatch: new CloudWatch(new CloudWatchClient(clientConfig), clock),
   repository: new Repository(ownBucket()),
   table,

@@ -16,7 +16,7 @@ import { ApiError, locate, type Operation, recordAt } from './context.js';
 
 export const run: Operation<'run'> = async ({ parameters = {}, dryRun, reason, ...address }, call) => {
   const place = locate({ ...address, kind: runbooks.kind }, call);
-  const { uid, seen } = (await recordAt(place)).state ?? {};
+  const { uid, seen, requests } = (await recordAt(place)).state ?? {};
   const status: (CommonStatus & { parameters?: Parameter[]; lastRequest?: string }) | undefined = seen?.status;
   const conditions = status?.conditions ?? [];
   const checked = checkParameters(status?.parameters ?? [], parameters);
@@ -28,7 +28,7 @@ export const run: Operation<'run'> = async ({ parameters = {}, dryRun, reason, .
 
   const scope = { cluster: place.cluster, object: place.key };
   const commands = await new CommandStore(call.table).over(scope);
-  const earlier = requestsFor(commands, uid).run;
+  const earlier = requestsFor(commands, uid, requests).run;
   if (earlier && earlier.id !== status?.lastRequest && call.clock().getTime() - Date.parse(earlier.at) < START_WITHIN) {
     const message = `A request of ${earlier.at}, by ${earlier.by}, still waits to be taken up. "outrigger describe" shows what holds the Runbook.`;
     throw new ApiError(409, 'RequestPending', message);

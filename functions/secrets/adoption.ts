@@ -1,5 +1,6 @@
 import type { Why } from '../../shared/engine/reconciler.js';
 import type { Secret } from '../../shared/kube/builtins.js';
+import { changesTo, contentOf } from '../../shared/secrets/content.js';
 import { listed } from '../../shared/words.js';
 import type { Data } from './data.js';
 import type { ManagedSecret } from './kind.js';
@@ -8,9 +9,10 @@ import { keyOfField } from './secret.js';
 /** Why taking the Secret over would change what its readers get, if so. It names keys, and never values. */
 export function objectionToAdoption(
   { spec }: ManagedSecret,
-  { data: present = {} }: Secret,
+  secret: Secret,
   { entries, mainKeys }: Data,
 ): Why | undefined {
+  const { data: present = {} } = secret;
   const has = (key: string) => Object.hasOwn(present, key);
   const refusal = (problem: string, remedy: string) => ({
     reason: 'AdoptionWouldChange',
@@ -22,6 +24,12 @@ export function objectionToAdoption(
       `change the value of ${listed(differing, 20)}`,
       'Make the sources or the template agree with it, or remove those keys from the Secret to accept the new values.',
     );
+
+  // Keys that an earlier ManagedSecret wrote go when no source gives them.
+  const { data: changes } = changesTo(secret, contentOf(undefined, {}, entries));
+  const removed = Object.keys(changes).filter((key) => changes[key] === null);
+  if (removed.length > 0)
+    return refusal(`remove ${listed(removed, 20)}`, 'Give those keys a source, or remove them from the Secret.');
 
   // A key that has only changed its name would keep its old value for ever.
   const generated = spec.sources.flatMap((source) => source.generate?.map(({ key }) => keyOfField(source, key)) ?? []);

@@ -22,18 +22,28 @@ export interface Data {
   mainKeys: string[];
 }
 
-function valuesOf({ spec, name }: Held, version: Version): Values | Why {
-  // JSON can be stored as SecretBinary. A generated field is only ever added to a SecretString.
-  const isText = typeof version.value !== 'string' && !spec.generate && isUtf8(version.value);
-  const value = isText ? Buffer.from(version.value).toString() : version.value;
-  const json = spec.key ? undefined : JsonText.of(value);
+/** JSON can be stored as SecretBinary. A generated field is only ever added to a SecretString. */
+const decoded = ({ spec }: Held, { value }: Version): Version['value'] =>
+  typeof value !== 'string' && !spec.generate && isUtf8(value) ? Buffer.from(value).toString() : value;
+
+const jsonOf = (source: Held, version: Version): JsonText | undefined =>
+  source.spec.key ? undefined : JsonText.of(decoded(source, version));
+
+/** The names of the sources that give a key for each field. */
+export const jsonSourcesAmong = (sources: Held[]): string[] =>
+  sources.filter((source) => jsonOf(source, source.current)).map(({ name }) => name);
+
+/** Taking a source whole that `wasJson` would remove the keys that its fields gave. */
+function valuesOf(source: Held, version: Version, wasJson = false): Values | Why {
+  const { spec, name } = source;
+  const [value, json] = [decoded(source, version), jsonOf(source, version)];
   if (!json) {
-    const isMeantAsJson =
-      spec.keys ?? spec.generate ?? (!spec.key && typeof value === 'string' && /^\s*\{/.test(value));
+    const looksLikeJson = typeof value === 'string' && /^\s*\{/.test(value);
+    const isMeantAsJson = spec.keys ?? spec.generate ?? (!spec.key && (wasJson || looksLikeJson));
     if (!isMeantAsJson) return new Map([[spec.key ?? DEFAULT_KEY, Buffer.from(value)]]);
     return {
       reason: 'InvalidJSON',
-      message: `The secret ${name} is not a JSON object. Mend it, or set key to take it whole.`,
+      message: `The secret ${name} is not a JSON object in UTF-8. Correct it, or set key to take it whole.`,
     };
   }
 
@@ -97,11 +107,12 @@ export function dataOf(
   sources: Held[],
   secret: Secret | undefined,
   now: Date,
+  jsonSources: string[] = [],
 ): Data | Why {
   const all: Values = new Map();
   const previousKeys: string[] = [];
   for (const source of sources) {
-    const values = valuesOf(source, source.current);
+    const values = valuesOf(source, source.current, jsonSources.includes(source.name));
     if ('reason' in values) return values;
     const previous = previousValuesOf(source, values, secret, now);
     for (const [key, value] of [...values, ...previous]) {

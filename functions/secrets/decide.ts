@@ -19,7 +19,7 @@ import {
   type SecretChange,
 } from '../../shared/workloads/dependents.js';
 import { objectionToAdoption } from './adoption.js';
-import { dataOf } from './data.js';
+import { dataOf, jsonSourcesAmong } from './data.js';
 import { BY_AWS, type ManagedSecret, type ManagedSecretStatus } from './kind.js';
 import { changedAtOf, completionOf, nextRotationOf, overlapEndOf, type Rotation, rotationOf } from './rotation.js';
 import { cameFrom, changeOf, conflictOver, contentFor, isOwnSecret, keyOfField } from './secret.js';
@@ -39,6 +39,8 @@ export interface SecretMemo {
   /** Recognises the Secret even after its annotations were wiped. */
   secretUid?: string;
   change?: SecretChange;
+  /** The sources that were JSON objects when the Secret was last in sync. */
+  jsonSources?: string[];
 }
 
 /** A step is audited, so it names its source by position and holds no value. */
@@ -92,7 +94,7 @@ export function decideSecret(situation: SecretSituation): SecretDecision {
   // No event tells of the annotation that passes a secret on.
   if (missing?.isOfEarlierNamespace) return { ...unsynced(missing.problem), wakeAt: after(now, 5 * MINUTE) };
   if (missing) return unsynced(problemOf(missing));
-  const data = dataOf(resource, sources, secret, now);
+  const data = dataOf(resource, sources, secret, now, secret && memo.jsonSources);
   if ('reason' in data) return unsynced(data);
   const objection = secret && !isOwn && objectionToAdoption(resource, secret, data);
   if (objection) return unsynced(objection);
@@ -161,7 +163,11 @@ function decideOnceSynced(
       outdated && after(now, HOUR),
       isHeldBack ? after(now, 5 * MINUTE) : undefined,
     ]),
-    memo: { secretUid: secret.metadata.uid, change: restarts?.change ?? content },
+    memo: {
+      secretUid: secret.metadata.uid,
+      change: restarts?.change ?? content,
+      jsonSources: jsonSourcesAmong(sources),
+    },
   };
 }
 

@@ -9,6 +9,7 @@ import { partitions } from '../../shared/store/partitions.js';
 
 export const SWEEP = 'sweep';
 export const PAUSES_PREFIX = 'pauses/';
+export const TENURES_PREFIX = 'tenures/';
 
 export const sweepDefinition = (capabilities: Capability[]): FunctionDefinition => ({
   name: SWEEP,
@@ -29,9 +30,13 @@ export const sweepDefinition = (capabilities: Capability[]): FunctionDefinition 
       actions: ['dynamodb:UpdateItem'],
       on: { partitions: [partitions.health(), partitions.probes(SWEEP), partitions.recovery('*')] },
     },
+    { actions: ['dynamodb:Query', 'dynamodb:PutItem'], on: { partitions: [partitions.tenures('*')] } },
     { actions: ['dynamodb:Query'], on: 'audit index' },
     { actions: ['s3:PutObject'], on: { objectsUnder: ARCHIVE_PREFIX } },
-    { actions: ['s3:GetObject', 's3:PutObject'], on: { objectsUnder: PAUSES_PREFIX } },
+    ...[PAUSES_PREFIX, TENURES_PREFIX].map((objectsUnder) => ({
+      actions: ['s3:GetObject', 's3:PutObject'],
+      on: { objectsUnder },
+    })),
     { actions: ['s3:ListBucket'], on: 'bucket' },
     { actions: ['kms:Decrypt', 'kms:GenerateDataKey'], on: { keyVia: 's3' } },
     ...NOTICE_RIGHTS,

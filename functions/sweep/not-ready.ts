@@ -6,7 +6,7 @@ import { ownerIn } from '../../shared/health/owner.js';
 import { parseKey } from '../../shared/kube/objects.js';
 import type { ClusterEntry } from '../../shared/lambda/deployment.js';
 import type { ObjectRecord } from '../../shared/store/records.js';
-import { counted } from '../../shared/words.js';
+import { counted, listed } from '../../shared/words.js';
 import { type Case, caseOf } from './concerns.js';
 
 /** It has no alarm, since a tenant's mistake is no work for the platform team. */
@@ -15,20 +15,30 @@ const NOT_READY = { name: 'NotReady', description: 'A resource has stayed not Re
 /** One broken issuer can leave thousands of resources not Ready. The rest of a namespace's share one notification. */
 const MOST_IN_NAMESPACE = 10;
 
-function summaryOf([first, ...others]: [ObjectRecord, ...ObjectRecord[]], cluster: ClusterEntry): Case {
+interface Failure {
+  record: ObjectRecord;
+  episode: string;
+}
+
+/** It is sent again whenever its members change, so that no failure hides behind earlier ones. */
+function summaryOf(members: [Failure, ...Failure[]], cluster: ClusterEntry): Case {
+  const [{ record: first }] = members;
   const { kind, namespace } = parseKey(first.sk);
-  const owner = first.state?.owner ?? ownerIn(cluster);
-  const what = `${counted(others.length + 1, 'more resource')} of the kind ${kind}${namespace ? ` in ${namespace}` : ''}`;
+  const what = `${counted(members.length, 'more resource')} of the kind ${kind}${namespace ? ` in ${namespace}` : ''}`;
+  const names = members
+    .toSorted((a, b) => b.episode.localeCompare(a.episode))
+    .map(({ record }) => parseKey(record.sk).name);
   const notice = {
     subject: `Outrigger: ${NOT_READY.name}: ${what}`,
-    text: `Also not Ready in the cluster ${cluster.alias}: ${what}.\n\noutrigger get ${kind} --not-ready --cluster ${cluster.alias}`,
+    text: `Also not Ready in the cluster ${cluster.alias}: ${what}. The latest first: ${listed(names, 20)}.\n\noutrigger get ${kind} --not-ready --cluster ${cluster.alias}`,
     attributes: { type: NOT_READY.name, severity: NOT_READY.severity, cluster: cluster.alias },
   };
-  return { id: digestOf([kind, namespace, owner]), concern: NOT_READY, notice: addressedTo(owner, notice) };
+  const id = digestOf(members.map(({ record, episode }) => [record.sk, episode]));
+  return { id, concern: NOT_READY, notice: addressedTo(first.state?.owner ?? ownerIn(cluster), notice) };
 }
 
 export function notReadyAmong(records: ObjectRecord[], kinds: Kind[], cluster: ClusterEntry, now: Date): Case[] {
-  const groups = new Map<string, { record: ObjectRecord; episode: string }[]>();
+  const groups = new Map<string, Failure[]>();
   for (const record of records) {
     const { kind: kindName, namespace } = parseKey(record.sk);
     const kind = kinds.find((each) => each.kind === kindName);
@@ -38,7 +48,7 @@ export function notReadyAmong(records: ObjectRecord[], kinds: Kind[], cluster: C
     (groups.get(key) ?? groups.set(key, []).get(key))?.push({ record, episode });
   }
   return [...groups.values()].flatMap((group) => {
-    const [first, ...others] = group.slice(MOST_IN_NAMESPACE).map(({ record }) => record);
+    const [first, ...others] = group.slice(MOST_IN_NAMESPACE);
     return [
       ...group
         .slice(0, MOST_IN_NAMESPACE)

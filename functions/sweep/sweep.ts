@@ -21,6 +21,7 @@ import type { Commands } from '../../shared/store/command-items.js';
 import { type ClusterCommands, CommandStore } from '../../shared/store/commands.js';
 import { type ClusterHealth, HealthStore } from '../../shared/store/health.js';
 import { type ObjectRecord, Records } from '../../shared/store/records.js';
+import { Tenures } from '../../shared/store/tenures.js';
 import { type Clock, timestamp } from '../../shared/time/clock.js';
 import { SECOND } from '../../shared/time/duration.js';
 import { archive } from './archive.js';
@@ -29,6 +30,7 @@ import { type Case, casesAmong, longPausesAmong, newsAmong, recoveryCaseOf } fro
 import { type Wake, wakesFor } from './decide.js';
 import { notReadyAmong } from './not-ready.js';
 import { syncPauseCopy } from './pause-copy.js';
+import { syncTenureCopy } from './tenure-copy.js';
 
 const KNOCK = 3 * SECOND;
 
@@ -82,6 +84,11 @@ export class Sweep {
       (await this.attempt('compare the pauses with their copy', () =>
         syncPauseCopy(before, commands, { table, bucket, cluster, now: clock() }),
       ));
+    const tenureCopy =
+      before &&
+      (await this.attempt('compare the tenures with their copy', () =>
+        syncTenureCopy(before, { tenures: new Tenures(table), bucket, cluster, now: clock() }),
+      ));
 
     const [events, archivedThrough] = await Promise.all([
       this.wake(isBack, commands),
@@ -93,6 +100,7 @@ export class Sweep {
     ]);
     const known = {
       ...pauseCopy,
+      ...tenureCopy,
       sweptAt,
       told: before && (await this.tell(before.told ?? [])),
       archivedThrough,

@@ -9,16 +9,20 @@ import type { Surroundings } from './surroundings.js';
 // Each status carries a copy of the state that the table has just stored. The table is therefore never behind a status,
 // unless it has been lost or restored. The copy then replaces it, so that what has ended stays ended.
 
-type Checkpoint = Pick<ObjectState, 'memo' | 'plans' | 'chores'> & { format: number; uid: string; sequence: number };
+type Checkpoint = Pick<ObjectState, 'memo' | 'plans' | 'chores' | 'requests'> & {
+  format: number;
+  uid: string;
+  sequence: number;
+};
 
 const checkpointSchema = z.looseObject({ format: z.int(), uid: z.string(), sequence: z.int() });
 
 export function serializeCheckpoint(
-  { uid, sequence, memo, plans, chores }: ObjectState,
+  { uid, sequence, memo, plans, chores, requests }: ObjectState,
   reconciler: Reconciler,
 ): string {
   const kept = memo && reconciler.durablePartOf ? reconciler.durablePartOf(memo) : memo;
-  return JSON.stringify({ format: ITEM_FORMAT, uid, sequence, memo: kept, plans, chores });
+  return JSON.stringify({ format: ITEM_FORMAT, uid, sequence, memo: kept, plans, chores, requests });
 }
 
 /** Ignores the checkpoint of another object, which a status that was restored from a backup has. */
@@ -40,7 +44,7 @@ export async function recoverIfBehind(object: Resource, surroundings: Surroundin
   // The pause comes first, since nothing shows the loss once the state is saved.
   await startRecovery(`The table knew less about ${journal.key} than its status does.`);
   for (const chore of state.chores ?? []) await chores.put(chore);
-  const { uid, sequence, memo, plans } = state;
-  journal.state = { uid, sequence, memo, plans, chores: state.chores, reads: journal.state.reads };
+  const { uid, sequence, memo, plans, requests } = state;
+  journal.state = { uid, sequence, memo, plans, requests, chores: state.chores, reads: journal.state.reads };
   await journal.note({ action: 'recoverState', why: 'The table was behind the checkpoint in the status.' });
 }

@@ -70,7 +70,10 @@ export class Convergence {
   }
 
   private async converge(): Promise<void> {
-    const { deletionTimestamp, finalizers } = this.object.metadata;
+    const { deletionTimestamp, finalizers, uid } = this.object.metadata;
+    const { journal, commands, workspace } = this.surroundings;
+    workspace.requests = requestsFor(commands, uid, journal.state.requests);
+    if (Object.keys(workspace.requests).length > 0) journal.state.requests = workspace.requests;
     if (deletionTimestamp && !finalizers?.includes(FINALIZER)) return this.advancePlan(this.object);
 
     // The CRD refuses nearly all of this. What is left is beyond CEL, or was stored under another release's CRD.
@@ -103,12 +106,12 @@ export class Convergence {
   }
 
   private async act(resource: Resource): Promise<void> {
-    const { workspace, journal, commands, kinds, telemetry, clock } = this.surroundings;
+    const { workspace, journal, kinds, telemetry, clock } = this.surroundings;
     const deleting = resource.metadata.deletionTimestamp !== undefined;
     if (!deleting) this.dependencies = await checkDependencies(resource, kinds, workspace);
 
     workspace.subjectCreatedAt = resource.metadata.creationTimestamp;
-    const requests = (workspace.requests = requestsFor(commands, resource.metadata.uid));
+    const { requests } = workspace;
     /** The memo with which each change was last begun. */
     const taken = new Map<string, unknown>();
     for (;;) {

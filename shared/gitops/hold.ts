@@ -1,8 +1,9 @@
 import { objectAction, pinned, targetOf, titleOf } from '../engine/plans/object-action.js';
 import type { ActionStep, CheckRef, PlanCheck, Repertoire, Target } from '../engine/plans/plan.js';
 import type { Reader } from '../engine/reconciler.js';
+import { isSameType } from '../kube/discovery.js';
 import { lastOtherManager } from '../kube/managers.js';
-import type { KubeObject } from '../kube/objects.js';
+import type { KubeObject, ResourceType } from '../kube/objects.js';
 import { GROUP } from '../names.js';
 import { isGranted } from '../ownership.js';
 import { argoCd, type Sync, SYNC_TYPES, type Tool, TOOLS } from './tools.js';
@@ -38,6 +39,10 @@ export function holdOn(sync: Sync): Hold | undefined {
     return undefined;
   }
 }
+
+/** Who held the sync when it was backed up. Nothing looks after the hold of a copy. */
+export const holdersOfSync = (type: ResourceType, object: KubeObject): string[] | undefined =>
+  SYNC_TYPES.some((each) => isSameType(each, type)) ? holdOn({ ...object, kind: type.kind })?.holders : undefined;
 
 /** The patch that ends a hold, whoever its holders are. A sync that a person has since set stays as they set it. */
 export function releaseOf(sync: Sync): Record<string, unknown> | undefined {

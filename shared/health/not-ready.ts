@@ -11,8 +11,9 @@ const NEWS_FOR = DAY;
 
 /** A run, Backup or Restore that has failed stays not Ready for ever, and stops being news after a day. */
 export function isHistory({ seen }: ObjectState, now: Date): boolean {
-  const { revertedAt, finishedAt, completionTimestamp } = (seen?.status ?? {}) as Partial<Record<string, string>>;
-  return Date.parse(revertedAt ?? finishedAt ?? completionTimestamp ?? '') + NEWS_FOR < now.getTime();
+  const { failedAt, finishedAt, completionTimestamp } = (seen?.status ?? {}) as Partial<Record<string, string>>;
+  const isAtWork = seen?.status?.conditions?.some(({ type }) => type === 'Reconciling');
+  return !isAtWork && Date.parse(failedAt ?? finishedAt ?? completionTimestamp ?? '') + NEWS_FOR < now.getTime();
 }
 
 /**

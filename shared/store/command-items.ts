@@ -92,10 +92,14 @@ const REQUEST_NAMES = [
   'failover',
 ] satisfies (keyof Requests)[];
 
-export const requestsFor = ({ own }: Commands, uid: string | undefined): Requests =>
-  Object.fromEntries(
-    REQUEST_NAMES.filter((name) => (own?.[name]?.uid ?? uid) === uid).map((name) => [name, own?.[name]]),
-  );
+/** The newest request of each type. A restored table has older ones than the resource has `known`. */
+export function requestsFor({ own }: Commands, uid: string | undefined, known: Requests = {}): Requests {
+  const newest = (name: keyof Requests) => {
+    const [stored, seen] = [own?.[name], known[name]];
+    return stored && (stored.uid ?? uid) === uid && stored.at >= (seen?.at ?? '') ? stored : seen;
+  };
+  return Object.fromEntries(REQUEST_NAMES.filter(newest).map((name) => [name, newest(name)]));
+}
 
 export interface Commands {
   own?: CommandItem;

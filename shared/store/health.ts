@@ -21,6 +21,8 @@ export interface ClusterHealth {
   pausesSequence?: number;
   pausesDigest?: string;
   pausesCheckedAt?: number;
+  /** When the tenures were last compared with their copy in the bucket. */
+  tenuresCheckedAt?: number;
 }
 
 /** Sweeps and heartbeats come each minute, and Scheduler can be a minute late. */

@@ -5,7 +5,7 @@ import type { Resource } from '../engine/kind.js';
 import type { PlanMemory } from '../engine/plans/run.js';
 import type { AuditEntry } from './audit-entry.js';
 import type { Chore } from './chores.js';
-import type { CommandsSeen } from './command-items.js';
+import type { CommandsSeen, Requests } from './command-items.js';
 import { understood } from './items.js';
 import { ITEM_FORMAT, partitions } from './partitions.js';
 
@@ -36,6 +36,8 @@ export interface ObjectState {
   /** What it keeps paused, suspended or cut off, and since when in epoch milliseconds. */
   holds?: { descriptions: string[]; since: number };
   commands?: CommandsSeen;
+  /** The newest of each type that it has seen. */
+  requests?: Requests;
   /** Entries that may not be in the audit trail yet. */
   unaudited?: AuditEntry[];
   /** The object as it was last read, from which the API answers. */

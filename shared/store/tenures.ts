@@ -1,4 +1,5 @@
-import type { Table } from '../aws/table.js';
+import type { ItemKey, Table } from '../aws/table.js';
+import { mapConcurrently, sameJson } from '../collections.js';
 import { ITEM_FORMAT, partitions } from './partitions.js';
 
 /** A preview namespace can be recreated hundreds of times. The oldest that is kept stands for all before it. */
@@ -10,6 +11,8 @@ export interface Holder {
   /** When it was created, or a little later, in epoch milliseconds. */
   since: number;
 }
+
+export type HoldersByName = Record<string, Holder[]>;
 
 /** Remembers which namespaces have had each name in a cluster. */
 export class Tenures {
@@ -25,17 +28,34 @@ export class Tenures {
       const known = this.known.get(uid);
       if (known) return known;
       const { holders = [] } = ((await this.table.get(key)) ?? {}) as { holders?: Holder[] };
-      const last = holders.at(-1)?.uid;
       const index = holders.findIndex((holder) => holder.uid === uid);
       const all = index >= 0 ? holders.slice(0, index + 1) : [...holders, { uid, since }];
-      const terms = last
-        ? { condition: 'lastUid = :last', values: { ':last': last } }
-        : { condition: 'attribute_not_exists(pk)' };
-      if (
-        index >= 0 ||
-        (await this.table.put({ ...key, format: ITEM_FORMAT, lastUid: uid, holders: all.slice(-MAX_HOLDERS) }, terms))
-      )
-        this.known.set(uid, all);
+      if (index >= 0 || (await this.replace(key, holders, all))) this.known.set(uid, all);
     }
+  }
+
+  /** Gives the table the holders of `copy` that it has lost. Those that only the table has are later. */
+  async merge(cluster: string, copy: HoldersByName): Promise<HoldersByName> {
+    const pk = partitions.tenures(cluster);
+    const items = await this.table.partition<{ sk: string; holders: Holder[] }>(pk);
+    const merged = new Map(items.map(({ sk, holders }) => [sk, holders]));
+    await mapConcurrently(Object.entries(copy), 16, async ([name, copied]) => {
+      const stored = merged.get(name) ?? [];
+      const later = stored.filter(({ uid }) => !copied.some((each) => each.uid === uid));
+      const all = [...copied, ...later].slice(-MAX_HOLDERS);
+      if (!sameJson(all, stored) && !(await this.replace({ pk, sk: name }, stored, all)))
+        throw new Error(`The holders of the namespace ${name} changed while they were being restored.`);
+      merged.set(name, all);
+    });
+    return Object.fromEntries(merged);
+  }
+
+  private replace(key: ItemKey, before: Holder[], holders: Holder[]): Promise<boolean> {
+    const last = before.at(-1)?.uid;
+    const terms = last
+      ? { condition: 'lastUid = :last', values: { ':last': last } }
+      : { condition: 'attribute_not_exists(pk)' };
+    const item = { ...key, format: ITEM_FORMAT, lastUid: holders.at(-1)?.uid, holders: holders.slice(-MAX_HOLDERS) };
+    return this.table.put(item, terms);
   }
 }

@@ -191,7 +191,7 @@ describe('the audit trail', () => {
     });
     for (const wait of ['1m', '2m', '1m']) await rig.sweep(wait);
 
-    const files = [...rig.archive].filter(([key]) => !key.startsWith('pauses/'));
+    const files = [...rig.archive].filter(([key]) => key.startsWith('audit/'));
     const copied = files.flatMap(([, body]) =>
       body
         .trimEnd()

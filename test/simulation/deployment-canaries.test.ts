@@ -164,6 +164,14 @@ test.each(ROUTERS)(
   },
 );
 
+test('a Canary that is deleted while no stable pod is ready says that the new revision takes over', async () => {
+  await rig.releasing('httpRoute');
+  await makeUnready('app:1');
+  await place.delete('Canary', 'web');
+  await rig.reach(undefined);
+  expect(rig.notices.at(-1).text).toMatch(/all the traffic goes to .*app:2.*unjudged/);
+});
+
 test.each([
   ['a newer fix', () => setImage(place, 'app:3'), READY, { 'app:3': 100 }],
   ["the Canary's deletion", () => place.delete('Canary', 'web'), undefined, NEW],

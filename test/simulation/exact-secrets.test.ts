@@ -47,3 +47,31 @@ test.each([
   await rig.reconcile('app');
   expect([(await rig.ready()).status, await rig.data()]).toEqual(['True', { user: 'app', password: 'stored' }]);
 });
+
+test.each([
+  ['Latin-1', Buffer.from('{"user": "app", "password": "gr\xfcn"}', 'latin1')],
+  ['UTF-16', Buffer.from('\ufeff{"user": "app", "password": "two"}', 'utf16le')],
+  ['quotes', `'{"user": "app", "password": "two"}'`],
+  ['plain text', 'two'],
+])('a source of fields that turns into %s keeps its keys, until key takes it whole', async (_, bad) => {
+  await rig.store(secretId, '{"user": "app", "password": "one"}');
+  await rig.manage([{ secretId }]);
+  await rig.put(secretId, bad);
+  await rig.reconcile('app');
+  expect([(await rig.ready()).reason, await rig.data()]).toEqual(['InvalidJSON', { user: 'app', password: 'one' }]);
+
+  await rig.place.patch('ManagedSecret', 'app', { spec: { sources: [{ secretId, key: 'whole' }] } });
+  await rig.reconcile('app');
+  expect([(await rig.ready()).status, Object.keys(await rig.data())]).toEqual(['True', ['whole']]);
+});
+
+test('adopting the Secret of a deleted ManagedSecret removes none of its keys', async () => {
+  await rig.store(secretId, '{"user": "app", "password": "one"}');
+  await rig.place.create('ManagedSecret', 'old', { spec: { secretName: 'app', sources: [{ secretId }] } });
+  await rig.reconcile('old');
+  await rig.place.delete('ManagedSecret', 'old');
+  expect([await rig.manage([{ secretId, keys: [{ from: 'user' }] }], {}, ADOPT), await rig.data()]).toMatchObject([
+    { reason: 'AdoptionWouldChange', message: expect.stringContaining('would remove password.') },
+    { user: 'app', password: 'one' },
+  ]);
+});

@@ -167,6 +167,19 @@ test('secrets in Secrets Manager', async () => {
   expect(await rig.data()).toEqual({ key: 'first' });
 });
 
+test('a new table does not give a namespace the secrets of the earlier one', async () => {
+  const rig = await SecretsRig.create();
+  const secretId = rig.id('old');
+  await rig.store(secretId, '{"key":"first"}');
+  await rig.manage([{ secretId }]);
+  await rig.sweep('10m');
+  await recreate(rig, rig.place);
+
+  rig.options.table.restore([]);
+  await rig.sweep('1m');
+  expect([(await rig.manage([{ secretId }])).reason, await rig.place.secret('app')]).toEqual(['NotAllowed', undefined]);
+});
+
 describe('a managed CA', () => {
   const managedCA = { commonName: 'Root' };
 

@@ -67,6 +67,10 @@ test('one cause of many failures sends ten notifications and a summary', async (
   for (const wait of ['0s', '16m', '1m', '1m']) await rig.sweep(wait);
   expect(rig.concerns).toHaveLength(11);
   expect(rig.concerns.at(-1).text).toContain('15 more resources of the kind Certificate');
+
+  await rig.place.certificate('zoo');
+  for (const wait of ['0s', '16m', '1m', '1m']) await rig.sweep(wait);
+  expect(rig.concerns.slice(11)).toMatchObject([{ text: expect.stringContaining('The latest first: zoo, ') }]);
 });
 
 test('a lost quorum pages', async () => {

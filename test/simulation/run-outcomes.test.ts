@@ -1,3 +1,4 @@
+import { BackupsRig } from '../support/backups-rig.js';
 import { ContainmentRig, web } from '../support/containment-rig.js';
 import { installSyncKinds, syncOf } from '../support/syncs.js';
 
@@ -14,9 +15,9 @@ const sent = (type) => rig.concerns.filter(({ attributes }) => attributes.type =
 const readyOf = (run) => place.ready(run, 'RunbookRun');
 const isSuspended = async () => (await place.get('Kustomization', 'shop')).spec.suspend ?? false;
 
-function syncTo(image) {
+function syncTo(image, metadata = {}) {
   const containers = [{ name: 'app', image, envFrom: [{ configMapRef: { name: 'web' } }] }];
-  const spec = { template: { spec: { containers } } };
+  const spec = { template: { metadata, spec: { containers } } };
   return place.patch('Deployment', 'web', { spec }, { fieldManager: 'argocd-controller' });
 }
 
@@ -29,6 +30,21 @@ async function rollBack(...moreSteps) {
   await rig.alarm('errors', 'ALARM');
   return (await rig.runs())[0].metadata.name;
 }
+
+async function contain(step) {
+  await rig.alarm('errors', 'OK');
+  await rig.runbook('book', { triggers: [{ alarm: 'errors' }], steps: [step] });
+  await rig.alarm('errors', 'ALARM');
+  await rig.reach(['Succeeded']);
+}
+
+async function phasesAfter(...waits) {
+  for (const wait of waits) await rig.sweep(wait);
+  return (await rig.phases()).sort();
+}
+
+const scaleByGit = (replicas) =>
+  place.patch('Deployment', 'web', { spec: { replicas } }, { fieldManager: 'argocd-controller' });
 
 describe('a change that is reverted', () => {
   test('before the run ends fails it', async () => {
@@ -53,6 +69,55 @@ describe('a change that is reverted', () => {
     expect([await rig.phases(), sent('ContainmentsFailed').length]).toEqual([['Failed'], 1]);
   });
 
+  test('is found although a later run has scaled the workload', async () => {
+    await rollBack();
+    await rig.reach(['Succeeded']);
+    await rig.runbook('up', { steps: [{ scale: { ...web, replicas: 4 } }] });
+    await rig.run('up');
+    await rig.sweep('1m');
+    await syncTo('app:2');
+    expect(await phasesAfter('1m', '1m')).toEqual(['Failed', 'Succeeded']);
+  });
+
+  test.each([
+    ['ALARM', 'Failed'],
+    ['OK', 'Succeeded'],
+  ])('by the failed image in another template, with its alarm at %s, leaves the run %s', async (state, phase) => {
+    await rollBack();
+    await rig.reach(['Succeeded']);
+    await rig.alarm('errors', state);
+    await syncTo('app:2', { annotations: { build: '18' } });
+    expect(await phasesAfter('1m', '1m')).toEqual([phase]);
+  });
+
+  test.each([
+    [0, 3, 'Failed'],
+    [10, 2, 'Failed'],
+    [10, 12, 'Succeeded'],
+  ])('from 5 replicas to %d, and then to %d, leaves the run %s', async (replicas, later, phase) => {
+    await scaleByGit(5);
+    await place.rolledOut();
+    await contain({ scale: { ...web, replicas } });
+    await scaleByGit(later);
+    expect(await phasesAfter('1m', '1m')).toEqual([phase]);
+  });
+
+  test('by a policy that lets isolated pods out fails the run', async () => {
+    await contain({ isolate: web });
+    expect(await phasesAfter('6m')).toEqual(['Succeeded']);
+    await place.create('NetworkPolicy', 'all', { spec: { podSelector: {}, egress: [{}] } });
+    expect(await phasesAfter('6m')).toEqual(['Failed']);
+    expect((await rig.runs())[0].status.failure).toMatch(/no longer cut off. NetworkPolicy all/);
+  });
+
+  test('is not claimed by a notification', async () => {
+    const steps = [{ scale: { ...web, replicas: 0 } }, { wait: '1m' }, { notify: { message: 'It is contained.' } }];
+    await rig.runbook('book', { steps });
+    await rig.run('book');
+    await scaleByGit(1);
+    expect([await phasesAfter('1m', '1m'), rig.notices]).toEqual([['Failed'], []]);
+  });
+
   test('is not a fix that is deployed afterwards', async () => {
     await rollBack();
     await rig.reach(['Succeeded']);
@@ -71,6 +136,15 @@ describe('a change that is reverted', () => {
     }
     expect(await rig.phases()).toEqual(['Succeeded', 'Succeeded']);
   });
+});
+
+test('an undo that fails days after the run pages', async () => {
+  const run = await rollBack();
+  await rig.reach(['Succeeded']);
+  await rig.sweep('2d');
+  rig.archive.clear();
+  await rig.undo(run);
+  expect([await phasesAfter('1m', '1m'), sent('ContainmentsFailed').length]).toEqual([['Failed'], 1]);
 });
 
 describe('a step that cannot have its effect', () => {
@@ -143,6 +217,38 @@ describe('what a run holds', () => {
     expect([await rig.runs(), await isSuspended()]).toEqual([[], false]);
     expect(rig.notices).toMatchObject([
       { attributes: { type: 'HoldsLeft' }, text: expect.stringMatching(/left:\n {2}Deployment web is scaled to 0\.$/) },
+    ]);
+  });
+
+  test('is let go with a notification when a run is deleted while its alarm fires', async () => {
+    await syncOf(place, 'Kustomization', 'shop', ['web']);
+    const run = await rollBack();
+    await rig.reach(['Succeeded']);
+    await place.delete('RunbookRun', run);
+    expect([await phasesAfter('1m', '1m'), await isSuspended()]).toEqual([[], false]);
+    expect(rig.notices).toMatchObject([{ text: expect.stringContaining('still fires') }]);
+  });
+
+  test('includes a cap on an autoscaler', async () => {
+    const scaleTargetRef = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' };
+    await place.create('HorizontalPodAutoscaler', 'web', { spec: { scaleTargetRef, minReplicas: 2, maxReplicas: 30 } });
+    await contain({ scale: { ...web, replicas: 1, only: 'Down' } });
+    expect((await rig.runs())[0].status.holds).toEqual(['HorizontalPodAutoscaler web is capped at 1 replica.']);
+  });
+
+  test('is a warning of the restore that brings the sync back', async () => {
+    const metadata = { labels: { 'rbac.authorization.k8s.io/aggregate-to-edit': 'true' } };
+    const rules = [{ apiGroups: ['kustomize.toolkit.fluxcd.io'], resources: ['*'], verbs: ['*'] }];
+    await place.create('ClusterRole', 'flux-edit', { metadata, rules });
+    const run = await hold(3);
+    const backups = new BackupsRig(place, {});
+    await backups.backup('all');
+    await rig.undo(run);
+    await place.delete('Kustomization', 'shop');
+    const { warnings } = await backups.restore('back', { backupName: 'all', existingResourcePolicy: 'none' });
+    expect([await isSuspended(), warnings[0]]).toEqual([
+      true,
+      expect.stringMatching(/\/shop: its sync is off, as the run/),
     ]);
   });
 

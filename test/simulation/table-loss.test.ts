@@ -175,3 +175,23 @@ test('a Canary that is restored from its manifest remembers what failed, until a
   expect(await rig.alias()).toHaveProperty('2');
   expect((await rig.place.get('Canary', 'web')).metadata.annotations).toBeUndefined();
 });
+
+test('an older request that a restored table brings back is not carried out again', async () => {
+  const rig = await PostgresRig.create();
+  await rig.orders({ instances: 2 });
+  async function failover() {
+    await rig.api('failover', { ...rig.address('orders'), kind: undefined });
+    await minutes(rig, 6);
+    await rig.reach();
+  }
+  await failover();
+  const restorePoint = snapshotOf(rig);
+  await failover();
+
+  putBack(rig, restorePoint);
+  await minutes(rig, 3);
+  await resume(rig);
+  await minutes(rig, 6);
+  expect(rig.changes.filter(({ Action }) => Action.startsWith('Failover'))).toHaveLength(2);
+  await rig.dismiss();
+});

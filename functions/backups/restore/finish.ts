@@ -63,7 +63,11 @@ function outcomeOf(
   const restoreTime =
     startedAt && !failure && !spec.dryRun ? `${Number(((now.getTime() - startedAt) / SECOND).toFixed(1))}s` : undefined;
 
-  const warnings = [...unused.map((entry) => `The entry ${entry} matched nothing.`), ...(begun?.warnings ?? [])];
+  const warnings = [
+    ...lines.filter(({ isWarning }) => isWarning).map((line) => `${describeLine(line).replace(/^\w+/, 'Restored')}.`),
+    ...unused.map((entry) => `The entry ${entry} matched nothing.`),
+    ...(begun?.warnings ?? []),
+  ];
   const drill = `The drill ${faults.length > 0 ? 'failed' : 'passed'} after ${restoreTime}, ${begun?.runsPods ? 'with its pods' : 'and started no pod'}.`;
   const message = [
     failure?.message ?? (spec.drill ? drill : spec.dryRun && 'A dry run, which changed nothing.'),

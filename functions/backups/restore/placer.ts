@@ -1,3 +1,4 @@
+import { holdersOfSync } from '../../../shared/gitops/hold.js';
 import { claims, clusterRoleBindings, namespaces, services } from '../../../shared/kube/builtins.js';
 import { isSameType, resourceNameOf, type ServedType } from '../../../shared/kube/discovery.js';
 import { isConflict, isInvalid } from '../../../shared/kube/errors.js';
@@ -196,11 +197,13 @@ export class Placer {
     if (status) await this.statuses.restore(type, status, wanted, created);
     if (managedFields?.some(({ operation }) => operation === 'Apply'))
       await destination.mergeInto(type, created, { metadata: { managedFields } });
+    const holders = holdersOfSync(type, original);
     const remarks = [
+      holders && `its sync is off, as the run ${holders.join(', ')} had left it. Turn it on once Git has the fix`,
       loss && `it came back with another ${loss}`,
       lost && `its owner ${lost.kind} ${lost.name} is not there`,
     ];
-    return { result: 'create', remark: remarks.filter(Boolean).join('; ') || undefined };
+    return { result: 'create', remark: remarks.filter(Boolean).join('; ') || undefined, isWarning: holders && true };
   }
 
   private async meet(item: Item, existing: AnyObject): Promise<Verdict> {

@@ -20,11 +20,13 @@ export interface Line {
   remark?: string;
   /** Of one that is left out: whether the application lacks something without it. */
   isLoss?: boolean;
+  /** Whether its remark is among the restore's warnings. */
+  isWarning?: boolean;
   /** Whether the restore waits until it is Ready. */
   isAwaited?: boolean;
 }
 
-export type Verdict = Pick<Line, 'result' | 'remark' | 'isLoss' | 'isAwaited'>;
+export type Verdict = Pick<Line, 'result' | 'remark' | 'isLoss' | 'isWarning' | 'isAwaited'>;
 export type Counts = Partial<Record<Result, number>>;
 export type Outcome = Why & Omit<RestoreStatus, 'phase' | 'plan'> & { phase: Ending };
 

@@ -34,7 +34,11 @@ function causeOutside(release: Release, { seen, deleting, requests, plans }: Can
     if (release.stage?.name !== PROMOTION) return { outcome: 'Withdrawn', message: 'Someone else has promoted it.' };
     return { outcome: 'Promoted', message: `All the traffic goes to ${release.title}.` };
   }
-  if (deleting) return { outcome: 'Withdrawn', message: 'The Canary was deleted.' };
+  if (deleting) {
+    const takesOver = seen.target.isDown && seen.target.pods?.ready;
+    const effect = takesOver ? ` No stable pod is ready, so all the traffic goes to ${release.title}, unjudged.` : '';
+    return { outcome: 'Withdrawn', message: `The Canary was deleted.${effect}` };
+  }
   if (abort?.release === release.id)
     return { outcome: 'Aborted', message: `${abort.by} asked for that${because(abort.reason)}.` };
   if (state?.reason === 'Rejected') return { outcome: 'Aborted', message: state.message };

@@ -1,6 +1,8 @@
+import topLevelDomains from 'tlds' with { type: 'json' };
 import { mapConcurrently, unique } from '../../../shared/collections.js';
 import type { Reader } from '../../../shared/engine/reconciler.js';
-import { services } from '../../../shared/kube/builtins.js';
+import { namespaces, services } from '../../../shared/kube/builtins.js';
+import { qualifiedName } from '../../../shared/kube/objects.js';
 import { isPlatform } from '../../../shared/ownership.js';
 import type { Issuer } from '../issuer/kinds.js';
 import { canonicalDnsName, canonicalIp } from '../x509/names.js';
@@ -11,8 +13,10 @@ import { hasUsagesBeyondTls } from './allow.js';
 // What a ClusterIssuer with no `allow` refuses. Every namespace trusts its CA, so it must not vouch for one as another.
 
 /** The group is the namespace. Linkerd names a workload by its service account. */
-const NAMESPACED = /(?:^|\.)([^.]+)\.(?:svc|svc\.cluster|(?:svc|pod|serviceaccount\.identity\.[^.]+)\.cluster\.local)$/;
-const OF_THE_CLUSTER = /^(svc|kubernetes(\.default)?|\*\.[^.]+)$|(^|\.)cluster\.local$|\.eks\.amazonaws\.com(\.cn)?$/;
+const NAMESPACED =
+  /(?:^|\.)([^.]+)\.(?:(?:svc|pod)(?:\.cluster)?|(?:svc|pod|serviceaccount\.identity\.[^.]+)\.cluster(?:set)?\.local)$/;
+const OF_THE_CLUSTER = /^(svc|kubernetes(\.default)?|\*\.[^.]+)$|(^|\.)cluster(set)?\.local$/;
+const OF_EKS = /\.eks\.amazonaws\.com(\.cn)?$|(^|\.)eks-cluster\.[^.]+\.api\.(aws|amazonwebservices\.com\.cn)$/;
 /** "api.bob" and "db-0.db.bob" resolve through a pod's search domains, and look like public names. */
 const SHORT_NAME = /^(?:[^.]+\.)?([a-z][-a-z0-9]*)\.([a-z0-9][-a-z0-9]*)$/;
 
@@ -30,18 +34,21 @@ const hostsIn = ({ names, subject }: Profile): string[] =>
 const hostOfUri = (uri: string): string[] =>
   uri.startsWith('spiffe:') || !URL.canParse(uri) ? [] : [new URL(uri).hostname];
 
-/** The short names and addresses in the request that belong to Services of other namespaces. */
+/** The short names and addresses in the request that are other namespaces', or the API server's. */
 export async function observeForeignServices(profile: Profile, namespace: string, read: Reader): Promise<string[]> {
   const hosts = hostsIn(profile).filter((host) => !NAMESPACED.test(host));
   const named = await mapConcurrently(hosts, 8, async (host) => {
     const [, name, other] = SHORT_NAME.exec(host) ?? [];
     if (!name || other === namespace) return [];
-    const found = await read.list(services, { namespace: other, fieldSelector: `metadata.name=${name}` });
+    // A namespace that is called "dev" must not take every public name that ends in .dev.
+    const found = await (topLevelDomains.includes(other ?? '')
+      ? read.list(services, { namespace: other, fieldSelector: `metadata.name=${name}` })
+      : read.list(namespaces, { fieldSelector: `metadata.name=${other}` }));
     return found.length > 0 ? [host] : [];
   });
   const { ipAddresses } = profile.names;
   const taken = (ipAddresses.length > 0 ? await read.list(services, {}) : [])
-    .filter(({ metadata }) => metadata.namespace !== namespace)
+    .filter(({ metadata }) => metadata.namespace !== namespace || qualifiedName(metadata) === 'default/kubernetes')
     .flatMap(({ spec }) => [spec.clusterIP, ...(spec.clusterIPs ?? [])].map((ip) => ip && canonicalIp(ip)));
   return [...named.flat(), ...ipAddresses.filter((ip) => taken.includes(ip))];
 }
@@ -49,6 +56,7 @@ export async function observeForeignServices(profile: Profile, namespace: string
 function isForeignHost(host: string, namespace: string): boolean {
   const owner = NAMESPACED.exec(host)?.[1];
   if (owner) return owner !== namespace || /^(kubernetes|\*)\.default\./.test(host);
+  if (OF_EKS.test(host)) return true;
   return OF_THE_CLUSTER.test(host) && (host !== `*.${namespace}` || namespace === 'default');
 }
 
@@ -71,7 +79,7 @@ export function firstBeyondDefaults(
   const found: [field: string, value: string | undefined][] = [
     ['dnsNames', hostsIn(profile).find((host) => isForeignHost(host, namespace) || foreignServices.includes(host))],
     ['ipAddresses', names.ipAddresses.find((ip) => foreignServices.includes(ip))],
-    ['uris', names.uris.find((uri) => isForeignSpiffeId(uri, namespace))],
+    ['uris', [...names.uris, ...commonNamesOf(subject)].find((uri) => isForeignSpiffeId(uri, namespace))],
     // Kubernetes takes a client certificate's subject for its user and groups.
     ['subject', subject.flat().find(({ value }) => isForeignUser(value, namespace))?.value],
   ];

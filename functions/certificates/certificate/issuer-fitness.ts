@@ -59,7 +59,7 @@ const beyondDefaults: Objection = ({ resource, profile, issuer, foreignServices 
   const { namespace = '' } = resource.metadata;
   const refused = hasDefaultLimits(issuer, namespace) && firstBeyondDefaults(profile, namespace, foreignServices);
   if (!refused) return undefined;
-  const message = `${titleOf(resource)} does not allow ${refused.what}. Remove that, or ask for it in the issuer's allow.${refused.field}.`;
+  const message = `${titleOf(resource)} does not allow ${refused.what}. Remove that, or ask for an issuer that has it in allow.${refused.field}. An issuer with allow signs only what that lists.`;
   return { reason: 'NotAllowed', message };
 };
 

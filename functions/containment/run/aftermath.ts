@@ -1,13 +1,16 @@
 import { unique } from '../../../shared/collections.js';
 import { titleOf } from '../../../shared/engine/plans/object-action.js';
+import type { ActionStep } from '../../../shared/engine/plans/plan.js';
 import type { Run } from '../../../shared/engine/plans/run.js';
 import type { Step } from '../../../shared/engine/reconciler.js';
 import { HOLD_SYNC } from '../../../shared/gitops/hold.js';
 import { keyOf } from '../../../shared/kube/objects.js';
 import { after, timestamp } from '../../../shared/time/clock.js';
 import { HOUR, MINUTE } from '../../../shared/time/duration.js';
+import { WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
 import { type ChangeState, describeHold, isWatched } from './changes.js';
 import type { RunMemo, RunSituation } from './decide.js';
+import type { RunbookRun } from './kind.js';
 
 /** The sweep finds a change to a workload, a ConfigMap or a node. Nothing tells of one to the other targets. */
 const READ_AGAIN = { watched: 5 * MINUTE, held: HOUR };
@@ -33,22 +36,30 @@ export function holdsOf(begun: Run | undefined, { seen: { changes }, memo, plans
   return unique(left.flatMap((step) => ('action' in step && !step.isTransient && describeHold(step)) || []));
 }
 
-/** Whether something has taken back a change of a run that succeeded. A later run on the same target may do that. */
+/** Of the steps that act on a workload, the one that has each action. Other targets have one sort of step. */
+const WORKLOAD_STEPS: Record<string, 'rollback' | 'scale'> = { restoreTemplate: 'rollback', setFields: 'scale' };
+
+/** Whether a later run has set the same thing, which is then that run's to watch. */
+function isTakenOver({ action, target }: ActionStep, run: RunbookRun, others: RunbookRun[] = []): boolean {
+  const step = WORKLOAD_TYPES.some(({ kind }) => kind === target.kind) ? WORKLOAD_STEPS[action] : undefined;
+  return others.some(
+    ({ metadata, spec, status }) =>
+      metadata.uid !== run.metadata.uid &&
+      spec.createdAt >= run.spec.createdAt &&
+      status?.phase !== 'Undone' &&
+      status?.targets?.includes(keyOf(target)) &&
+      (!step || spec.steps.some((each) => each[step])),
+  );
+}
+
+/** Whether something has taken back a change of a run that succeeded. */
 export function revertOf({ resource, seen, memo = {}, plans, now }: RunSituation): RunMemo['revert'] {
   if (memo.revert || plans?.last?.outcome !== 'Succeeded' || plans.run) return memo.revert;
-  const isTakenOver = ({ undo }: ChangeState) =>
-    seen.others?.some(
-      ({ metadata, spec, status }) =>
-        metadata.uid !== resource.metadata.uid &&
-        spec.createdAt >= resource.spec.createdAt &&
-        status?.targets?.includes(keyOf(undo.target)),
-    );
-  const change = seen.changes?.find(
-    (each) => each.revertedBy && isWatched(each.undo, resource, memo.finishedAt, now) && !isTakenOver(each),
-  );
-  if (!change) return undefined;
-  const message = `Its change to ${titleOf(change.undo.target)} was reverted by ${change.revertedBy}.`;
-  return { message, at: timestamp(now) };
+  const message = seen.changes?.find(
+    ({ undo, revert }) =>
+      revert && isWatched(undo, resource, memo.finishedAt, now) && !isTakenOver(undo, resource, seen.others),
+  )?.revert;
+  return message ? { message, at: timestamp(now) } : undefined;
 }
 
 export function nextReadOf({ resource, seen: { changes = [] }, memo, now }: RunSituation): Date | undefined {

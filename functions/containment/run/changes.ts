@@ -1,5 +1,5 @@
 import { sameJson } from '../../../shared/collections.js';
-import { culpritOf, lastingAmong } from '../../../shared/engine/plans/lasting.js';
+import { lastingAmong } from '../../../shared/engine/plans/lasting.js';
 import { titleOf } from '../../../shared/engine/plans/object-action.js';
 import type { ActionStep, PlanStep, Reading, Repertoire } from '../../../shared/engine/plans/plan.js';
 import type { Run } from '../../../shared/engine/plans/run.js';
@@ -7,7 +7,9 @@ import type { Reader, Readers } from '../../../shared/engine/reconciler.js';
 import { HOLD_SYNC } from '../../../shared/gitops/hold.js';
 import { qualifiedName } from '../../../shared/kube/objects.js';
 import { DAY, HOUR } from '../../../shared/time/duration.js';
-import { isContainment, recoveredAtOf, type RunbookRun } from './kind.js';
+import { counted } from '../../../shared/words.js';
+import { isContainment, isFiring, type RunbookRun } from './kind.js';
+import { describeRevert } from './reverts.js';
 
 // What has become of a run's changes. Each step of its undo has the value before, and expects the value after.
 
@@ -20,8 +22,8 @@ export interface ChangeState {
   /** Undefined if the target is gone. */
   reading?: Reading;
   isInPlace: boolean;
-  /** Set if the target is back at the value before the run. */
-  revertedBy?: string;
+  /** Says what has taken the change back, if anything has. */
+  revert?: string;
 }
 
 const isSyncHold = (step: PlanStep): step is ActionStep => 'action' in step && step.action === HOLD_SYNC;
@@ -41,8 +43,11 @@ export function openUndoStepsOf(run: Run, repertoire: Repertoire, hasEnded: bool
 }
 
 /** Undefined for a change that freezes nothing, such as a rollback. */
-export function describeHold({ action, target, expect }: ActionStep): string | undefined {
-  const { suspend, unschedulable, replicas, reservedConcurrency } = (expect ?? {}) as Record<string, unknown>;
+export function describeHold({ action, target, args, expect }: ActionStep): string | undefined {
+  const { suspend, unschedulable, replicas, maxReplicas, reservedConcurrency } = (expect ?? {}) as Record<
+    string,
+    unknown
+  >;
   if (action === HOLD_SYNC) return `The sync of ${target.kind} ${qualifiedName(target)} is off.`;
   if (action === 'relabelPod') return `${titleOf(target)} is isolated.`;
   if (typeof reservedConcurrency === 'number')
@@ -50,6 +55,8 @@ export function describeHold({ action, target, expect }: ActionStep): string | u
   if (action !== 'setFields') return undefined;
   if (suspend) return `${titleOf(target)} is suspended.`;
   if (unschedulable) return `${titleOf(target)} is cordoned.`;
+  if (typeof maxReplicas === 'number' && maxReplicas < (args as { maxReplicas: number }).maxReplicas)
+    return `${titleOf(target)} is capped at ${counted(maxReplicas, 'replica')}.`;
   return replicas === 0 ? `${titleOf(target)} is scaled to 0.` : undefined;
 }
 
@@ -62,7 +69,7 @@ export function isWatched(
   if (action === HOLD_SYNC) return false;
   const age = now.getTime() - Date.parse(finishedAt ?? now.toISOString());
   if (ROLLBACKS.includes(action) && age < WATCHED_FOR.rollback) return true;
-  if (isContainment(run.spec.cause)) return recoveredAtOf(run) === undefined;
+  if (isContainment(run.spec.cause)) return isFiring(run);
   // A node that was drained for maintenance is meant to be uncordoned.
   return target.kind !== 'Node' && age < WATCHED_FOR.other;
 }
@@ -76,12 +83,21 @@ const tracking = (read: Readers): Reader => ({
   readingAs: (user) => read.readingAs(user),
 });
 
-export async function observeChange(undo: ActionStep, { actions }: Repertoire, read: Readers): Promise<ChangeState> {
+export async function observeChange(
+  undo: ActionStep,
+  run: RunbookRun,
+  { actions }: Repertoire,
+  read: Readers,
+): Promise<ChangeState> {
   const action = actions[undo.action];
   const isInPlace = (reading?: Reading) => reading !== undefined && sameJson(reading.value, undo.expect);
   const first = await action?.read(undo, tracking(read));
   // A revert is final, and a hold that has ended is forgotten, so either is confirmed.
   const reading = isInPlace(first) ? first : await action?.read(undo, read);
-  const isReverted = reading && !isInPlace(reading) && action?.reached(undo, reading);
-  return { undo, reading, isInPlace: isInPlace(reading), revertedBy: isReverted ? culpritOf(reading) : undefined };
+  const change = { undo, reading, isInPlace: isInPlace(reading) };
+  if (!reading) return change;
+  return {
+    ...change,
+    revert: await describeRevert({ ...change, reading, run, isAsBefore: action?.reached(undo, reading) }, read),
+  };
 }

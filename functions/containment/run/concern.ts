@@ -10,8 +10,8 @@ export const failedContainment: Concern = {
   description: 'A run of a Runbook failed within the last hour',
   severity: 'page',
   holds({ seen }, now) {
-    const { phase, failure, finishedAt = '', revertedAt } = (seen?.status ?? {}) as Partial<RunStatus>;
+    const { phase, failure, finishedAt = '', failedAt } = (seen?.status ?? {}) as Partial<RunStatus>;
     const hasFailed = phase === 'Failed' || (phase === 'Undone' && failure !== undefined);
-    return hasFailed && Date.parse(revertedAt ?? finishedAt) + RINGS_FOR > now.getTime();
+    return hasFailed && Date.parse(failedAt ?? finishedAt) + RINGS_FOR > now.getTime();
   },
 };

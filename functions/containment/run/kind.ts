@@ -52,7 +52,7 @@ export const runbookRuns = defineKind({
     phase: z.enum(['Waiting', 'Running', 'Undoing', ...ENDINGS]).describe('Where it stands.'),
     failure: z.string().optional().describe('What went wrong, if anything.'),
     finishedAt: z.string().optional().describe('When its steps first came to an end.'),
-    revertedAt: z.string().optional().describe('When one of its changes was found reverted, after it had succeeded.'),
+    failedAt: z.string().optional().describe('When it last failed: at a step, at its undo, or by a revert.'),
     timeToContainment: z
       .string()
       .optional()
@@ -92,6 +92,8 @@ export const hasEnded = (phase: string | undefined): boolean => ENDINGS.some((en
 
 export const recoveredAtOf = ({ metadata }: RunbookRun): string | undefined =>
   metadata.annotations?.[RECOVERED_ANNOTATION];
+
+export const isFiring = (run: RunbookRun): boolean => isContainment(run.spec.cause) && !recoveredAtOf(run);
 
 /** Whether the course of its alarm or alert still matters to it. */
 export const isOpen = ({ spec, status }: RunbookRun): boolean =>

@@ -7,6 +7,7 @@ import { HOLD_SYNC } from '../../../shared/gitops/hold.js';
 import { timestamp } from '../../../shared/time/clock.js';
 import type { Ports } from '../ports.js';
 import { runbooks } from '../runbook/kind.js';
+import { noticeAbout } from '../steps/notify.js';
 import { pinSteps } from '../steps/pin.js';
 import { repertoireWith } from '../steps/repertoire.js';
 import {
@@ -19,7 +20,7 @@ import {
 } from './changes.js';
 import { begunOf, decideRun, type RunMemo, type RunSeen } from './decide.js';
 import { gatherEvidence } from './evidence.js';
-import { hasEnded, runbookOf, type RunbookRun, runbookRuns } from './kind.js';
+import { hasEnded, isFiring, runbookOf, type RunbookRun, runbookRuns } from './kind.js';
 import { awaitsUndo } from './recovery.js';
 
 export function runReconciler(ports: Ports): Reconciler {
@@ -32,8 +33,12 @@ export function runReconciler(ports: Ports): Reconciler {
     repertoire,
     needsCleanUp: ({ status }) => !hasEnded(status?.phase) || status?.holds !== undefined,
     actions: {
-      releaseSync: async ({ change: { undo, reading } }, _, write) =>
-        reading && repertoire.actions[undo.action]?.apply(undo, reading, write),
+      async releaseSync({ change: { undo, reading }, message }, { resource }, write) {
+        const after = reading && (await repertoire.actions[undo.action]?.apply(undo, reading, write));
+        const text = `${message} ${resource.spec.cause.trigger} still fires, and the sync may now put the run's changes back.`;
+        if (isFiring(resource)) await write.notify(noticeAbout(targetOf(resource), write.cluster.alias, text));
+        return after;
+      },
       async recordEvidence(_, { resource: { metadata }, seen, now }, { cluster }) {
         const { summary = [], subjects = [] } = seen.evidence?.gathered ?? {};
         const where = { cluster: cluster.alias, namespace: metadata.namespace };
@@ -56,7 +61,7 @@ async function observe(
   if (memo?.ending || (!begun && run.metadata.deletionTimestamp)) return {};
   const changes = begun && (await observeChanges(run, begun, { read, ports, memo, plans }));
   if (begun && !plans?.run) {
-    const needsOthers = awaitsUndo(run, begun) || (!memo?.revert && changes?.some(({ revertedBy }) => revertedBy));
+    const needsOthers = awaitsUndo(run, begun) || (!memo?.revert && changes?.some(({ revert }) => revert));
     return { changes, others: needsOthers ? await read.list(runbookRuns, { namespace }) : undefined };
   }
   const runbook = await read.get(runbooks, { namespace, name: runbookOf(name) });
@@ -108,5 +113,5 @@ async function observeChanges(
     : open;
   const isOfInterest = (undo: ActionStep) =>
     describeHold(undo) !== undefined || (!memo?.revert && isWatched(undo, run, memo?.finishedAt, clock()));
-  return mapConcurrently(steps.filter(isOfInterest), 8, (undo) => observeChange(undo, repertoire, read));
+  return mapConcurrently(steps.filter(isOfInterest), 8, (undo) => observeChange(undo, run, repertoire, read));
 }

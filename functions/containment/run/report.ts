@@ -48,6 +48,12 @@ function timelineOf({ resource, plans }: RunSituation, { evidence, ending, rever
     .sort((a, b) => a.time.localeCompare(b.time));
 }
 
+function failedAtOf({ plans }: RunSituation, { ending, revert }: RunMemo, begun: Run | undefined): string | undefined {
+  if (plans?.last?.outcome === 'Succeeded') return revert?.at;
+  const last = begun?.log?.at(-1);
+  return last ? timestamp(new Date(last.at)) : ending?.at;
+}
+
 export function reportOf(
   situation: RunSituation,
   memo: RunMemo,
@@ -67,7 +73,7 @@ export function reportOf(
     phase,
     failure,
     finishedAt: memo.ending?.at ?? memo.finishedAt,
-    revertedAt: memo.revert?.at,
+    failedAt: phase === 'Failed' ? failedAtOf(situation, memo, begun) : undefined,
     timeToContainment: containedIn === undefined ? undefined : `${Math.round(containedIn / SECOND)}s`,
     isInForce: begun && phase !== 'Undone' && begun.undo.length > 0,
     steps: memo.steps,

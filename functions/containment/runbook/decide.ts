@@ -11,7 +11,6 @@ import {
   type Step,
 } from '../../../shared/engine/reconciler.js';
 import { keyOf } from '../../../shared/kube/objects.js';
-import type { Request } from '../../../shared/store/command-items.js';
 import { after, earliest } from '../../../shared/time/clock.js';
 import { HOUR, MINUTE, parseDuration } from '../../../shared/time/duration.js';
 import { isContainment, type RunbookRun } from '../run/kind.js';
@@ -38,8 +37,6 @@ export interface RunbookSeen extends Pick<Signals, 'alarms' | 'alerts'> {
 export interface RunbookMemo {
   /** The causes that a run has answered, for as long as they last. */
   handled: string[];
-  /** The newest request that a run has answered. A restored table may bring back that one, or an older one. */
-  answered?: Pick<Request, 'id' | 'at'>;
   scheduledThrough: number;
   /** By workload uid. */
   trials: Record<string, Trial>;
@@ -68,8 +65,7 @@ export function decideRunbook({
     now,
   };
   const request = requests?.run;
-  const runs = decideRuns(triggers, causeOfRequest(request, now), handledBefore(memo, request), history);
-  const answered = request && runs.handled.includes(request.id) ? request : undefined;
+  const runs = decideRuns(triggers, causeOfRequest(request, now), memo?.handled ?? [], history);
   const judged = judgeAll(seen, triggers, memo, history);
 
   const warnings = unique([...seen.procedure.warnings, ...runs.warnings, ...cautionsFor(runbook)]).slice(0, 20);
@@ -90,7 +86,6 @@ export function decideRunbook({
     wakeAt: earliest(after(now, LOOK_AGAIN[standing]), ...wakeTimes),
     memo: {
       handled: runs.handled,
-      answered: answered && !isAnswered(answered, memo) ? { id: answered.id, at: answered.at } : memo?.answered,
       scheduledThrough: (isSlotOpen ? scheduledThrough : now).getTime(),
       trials: Object.fromEntries(judged.map(({ workload, trial }) => [workload.metadata.uid, trial])),
     },
@@ -111,16 +106,10 @@ export function decideRunbook({
       warnings,
       parameters: runbook.spec.parameters,
       lastRun: seen.runs[0]?.metadata.name,
-      lastRequest: answered?.id,
+      lastRequest: request && runs.handled.includes(request.id) ? request.id : undefined,
     },
   };
 }
-
-const isAnswered = ({ id, at }: Request, { answered }: Partial<RunbookMemo> = {}): boolean =>
-  answered !== undefined && (id === answered.id || at < answered.at);
-
-const handledBefore = (memo: RunbookMemo | undefined, request: Request | undefined): string[] =>
-  unique([...(memo?.handled ?? []), ...(request && isAnswered(request, memo) ? [request.id] : [])]);
 
 function judgeAll(
   { watched, runs }: RunbookSeen,

@@ -1,4 +1,5 @@
-import { type PlanAction, type PlanStep, StepRefused } from '../../../shared/engine/plans/plan.js';
+import type { Notice } from '../../../shared/aws/topic.js';
+import { type PlanAction, type PlanStep, StepRefused, type Target } from '../../../shared/engine/plans/plan.js';
 import { messageOf } from '../../../shared/errors.js';
 import { keyOf } from '../../../shared/kube/objects.js';
 import { filled } from '../../../shared/references.js';
@@ -29,22 +30,26 @@ export function withIdleSteps(step: PlanStep, idle: string[]): PlanStep {
   return { ...step, args: { ...args, text: `${args.text}\n\nNot every step was needed. ${idle.join(' ')}` } };
 }
 
+export function noticeAbout(run: Target, cluster: string, text: string): Notice {
+  const { namespace = '', name } = run;
+  return {
+    subject: `Outrigger: ${namespace}/${name} in ${cluster}`,
+    text,
+    attributes: { type: 'Runbook', cluster, namespace, object: keyOf(run) },
+  };
+}
+
 export const sendNotice: PlanAction<{ text: string }> = {
+  claimsEarlierChanges: true,
   // SNS cannot be asked, so after a crash a notice is sent again.
   read: () => Promise.resolve({ value: 'unsent' }),
   reached: () => false,
   async apply({ target, args }, _, write) {
     const cluster = write.cluster.alias;
-    const { namespace = '', name } = target;
-    await write
-      .notify({
-        subject: `Outrigger: ${namespace}/${name} in ${cluster}`,
-        text: `${args.text}\n\noutrigger describe orun/${name} -n ${namespace} --cluster ${cluster}`,
-        attributes: { type: 'Runbook', cluster, namespace, object: keyOf(target) },
-      })
-      .catch((error: unknown) => {
-        throw new StepRefused(messageOf(error)); // the steps after it must not wait for SNS
-      });
+    const text = `${args.text}\n\noutrigger describe orun/${target.name} -n ${target.namespace} --cluster ${cluster}`;
+    await write.notify(noticeAbout(target, cluster, text)).catch((error: unknown) => {
+      throw new StepRefused(messageOf(error)); // the steps after it must not wait for SNS
+    });
     return 'sent';
   },
 };

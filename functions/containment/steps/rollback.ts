@@ -19,8 +19,10 @@ import type { WorkloadRef } from './fields.js';
 import { type Pinned, type Pinning, Unfit, workloadAt } from './pinning.js';
 import { restartFor, rolling } from './restart.js';
 
-interface TemplateArgs {
+export interface TemplateArgs {
   digest: string;
+  /** The images that the rollback replaces, if it replaces any. */
+  failedImages?: string;
 }
 
 interface ConfigArgs {
@@ -72,7 +74,10 @@ export async function pinRollback(
   const templateStep: ActionStep<TemplateArgs> = {
     action: 'restoreTemplate',
     target,
-    args: { digest: healthy.template },
+    args: {
+      digest: healthy.template,
+      ...(imagesOf(template) !== healthy.images && { failedImages: imagesOf(template) }),
+    },
     expect: from,
     group: occasion,
     description: `Roll ${titleOf(target)} back from ${imagesOf(template)} (${from.slice(0, 6)}) to ${healthy.images} (${healthy.template.slice(0, 6)})`,
@@ -149,7 +154,9 @@ export function rollbackActions({ contents }: Archive): Repertoire['actions'] {
       return { spec: { template: mergePatch(template, wanted) } };
     },
     handsBack: () => 'restored',
-    undo: (step, digest) => [{ ...step, args: { digest }, description: `Roll ${titleOf(step.target)} forward again` }],
+    undo: (step, digest) => [
+      { ...step, args: { ...step.args, digest }, description: `Roll ${titleOf(step.target)} forward again` },
+    ],
   });
 
   const restoreConfigMap: PlanAction<ConfigArgs, Reading & { object?: ConfigMap }> = {

@@ -112,6 +112,8 @@ export interface PlanAction<Args = unknown, R extends Reading = Reading> {
   isRollback?: boolean;
   /** Its change is meant to stay, so a plan succeeds only if that is still in place at its end. */
   isLasting?: boolean;
+  /** It tells people of the steps before it, so it fails if a lasting change of those is not in place. */
+  claimsEarlierChanges?: boolean;
 }
 
 export interface CheckResult {

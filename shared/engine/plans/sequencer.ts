@@ -76,7 +76,7 @@ export class Sequencer {
   }
 
   private takeReset(): void {
-    const reset = this.surroundings.commands.own?.reset?.id;
+    const reset = this.surroundings.workspace.requests.reset?.id;
     if (reset === this.memory.resetSeen) return;
     runs.forgiveFailures(this.memory);
     Object.assign(this.memory, { resetSeen: reset, applied: [] });

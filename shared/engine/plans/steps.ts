@@ -8,7 +8,7 @@ import { asClause } from '../../words.js';
 import { LeaseLostError } from '../journal.js';
 import { noteAction } from '../measures.js';
 import type { Surroundings } from '../surroundings.js';
-import { culpritOf } from './lasting.js';
+import { culpritOf, missingChangeAmong } from './lasting.js';
 import { titleOf } from './object-action.js';
 import {
   type ActionStep,
@@ -127,6 +127,10 @@ async function act(step: ActionStep, action: PlanAction, context: StepContext): 
   const entry = { action: step.action, target, why, plan: run.id };
   run.activeAt = clock().getTime();
   if (step.group && run.sparedGroups?.includes(step.group)) return { done: `${title} was left undone with it.` };
+
+  const claimed = action.claimsEarlierChanges && !isUndo ? run.plan.steps.slice(0, run.position) : [];
+  const missing = await missingChangeAmong(claimed, context.repertoire, workspace);
+  if (missing) return { failure: `${title} was not done. ${missing}` };
 
   const { reading, isReached, surprise } = await survey(step, action, context);
   if (!reading) {

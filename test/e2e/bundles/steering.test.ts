@@ -183,18 +183,18 @@ describe('outrigger doctor', () => {
   test('passes a sound deployment', async () => {
     expect(await cli('doctor --cluster sandbox')).toMatchObject({
       code: 0,
-      stdout: expect.stringMatching(/^sandbox\n( {2}✓ .*\n){10}$/),
+      stdout: expect.stringMatching(/^sandbox\n( {2}✓ .*\n){11}$/),
     });
   });
 
-  test('finds that nothing subscribes to the pages', async () => {
+  test.each(['Pages', 'Notices'])('finds that nothing subscribes to the %s', async (topic) => {
     const sns = new SNSClient(awsConfig());
-    const TopicArn = (await sandbox.describeStack('outrigger')).outputs.PagesTopicArn;
+    const TopicArn = (await sandbox.describeStack('outrigger')).outputs[`${topic}TopicArn`];
     const [{ SubscriptionArn }] = (await sns.send(new ListSubscriptionsByTopicCommand({ TopicArn }))).Subscriptions;
     await sns.send(new UnsubscribeCommand({ SubscriptionArn }));
     const subscribe = () =>
       sns.send(new SubscribeCommand({ TopicArn, Protocol: 'https', Endpoint: 'https://pager.invalid' }));
-    expect(await brokenLinks().finally(subscribe)).toEqual({ Pages: expect.stringContaining('Nothing subscribes') });
+    expect(await brokenLinks().finally(subscribe)).toEqual({ [topic]: expect.stringContaining('Nothing subscribes') });
   });
 
   test('finds the wrong authentication mode', async () => {

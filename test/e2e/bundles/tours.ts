@@ -2,6 +2,7 @@ import { ACMPCAClient } from '@aws-sdk/client-acm-pca';
 import { SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { httpRoutes } from '../../../functions/canaries/deployment/routers/types.js';
 import { catalog } from '../../../functions/catalog.js';
+import { DynamoDbTable } from '../../../shared/aws/dynamodb-table.js';
 import { chunks } from '../../../shared/collections.js';
 import { DAY, HOUR, MINUTE } from '../../../shared/time/duration.js';
 import { AcmeServer } from '../../support/acme-server.js';
@@ -425,4 +426,17 @@ export async function etcdTour(place) {
   await reach('locks', 1);
   await place.create('EtcdCluster', 'copy', { spec: { version: '3.5.21', size: 1, restore: { cluster: 'locks' } } });
   await reach('copy', 1);
+}
+
+/** The sweep gives the table back the tenures that the other tours have left in it. */
+export async function tenuresTour() {
+  const table = new DynamoDbTable((await resourceNamed('AWS::DynamoDB::Table', 'Table')).name, awsConfig());
+  await sandbox.advance(10 * MINUTE);
+  const [item] = await table.partition('tenures#sandbox');
+  const key = { pk: item.pk, sk: item.sk };
+  await table.delete(key);
+  await eventually(async () => {
+    await sandbox.advance(10 * MINUTE);
+    expect(await table.get(key)).toEqual(item);
+  });
 }

@@ -16,6 +16,7 @@ import {
   postgresTour,
   rightsizingTour,
   secretsTour,
+  tenuresTour,
 } from './tours.js';
 
 /** The IAM actions that every function is granted, and that its code does not call. */
@@ -49,7 +50,7 @@ const TOURS = {
   operators: [policyTour, inventoryTour, dependsOnTour],
   backups: [backupsTour, postgresTour, dependsOnTour],
 };
-const ALL_TOURS = Object.values(TOURS).flat();
+const ALL_TOURS = [...Object.values(TOURS).flat(), tenuresTour];
 
 /** A test that is run by itself may have to take every tour. */
 const TIME_LIMIT = 20 * MINUTE;
@@ -137,6 +138,7 @@ test.each([
   '%s uses every permission that it is granted',
   async (name, expected) => {
     await takeAllTours();
+    if (name === 'sweep') await take(tenuresTour);
     await expectAllUsed(name, expected);
   },
   TIME_LIMIT,

@@ -1,0 +1,56 @@
+import { culpritOf } from '../../../shared/engine/plans/lasting.js';
+import { titleOf } from '../../../shared/engine/plans/object-action.js';
+import type { ActionStep, Reading } from '../../../shared/engine/plans/plan.js';
+import type { Reader } from '../../../shared/engine/reconciler.js';
+import { imagesOf } from '../../../shared/workloads/revision.js';
+import type { Workload } from '../../../shared/workloads/workload.js';
+import { gapsIn, ISOLATED_LABEL } from '../steps/isolation-gaps.js';
+import type { TemplateArgs } from '../steps/rollback.js';
+import { isFiring, type RunbookRun } from './kind.js';
+
+// What counts as a revert. A GitOps tool applies its manifest, which need not be the exact value that the run found.
+
+interface Change {
+  /** Its arguments are the value before the run, and it expects the value after. */
+  undo: ActionStep;
+  reading: Reading;
+  run: RunbookRun;
+  isInPlace: boolean;
+  isAsBefore?: boolean;
+}
+
+/** Null is no limit. */
+type Settings = Record<string, number | boolean | null>;
+
+function hasSettingMovedBack({ undo, reading }: Change): boolean {
+  const after = (undo.expect ?? {}) as Settings;
+  const directionIn = (settings: unknown, name: string) =>
+    Math.sign(Number((settings as Settings)[name] ?? Infinity) - Number(after[name]));
+  return Object.keys(after).some((name) => {
+    const direction = directionIn(reading.value, name);
+    return direction !== 0 && direction === directionIn(undo.args, name);
+  });
+}
+
+/** Once the trouble is over, the same images with another template may be the fix. */
+function areFailedImagesBack({ undo, reading, run }: Change): boolean {
+  const { template } = (reading as Reading & { object: Workload }).object.spec;
+  return isFiring(run) && imagesOf(template) === (undo.args as TemplateArgs).failedImages;
+}
+
+const IS_TAKEN_BACK: Record<string, (change: Change) => boolean> = {
+  setFields: hasSettingMovedBack,
+  setConcurrency: hasSettingMovedBack,
+  restoreTemplate: areFailedImagesBack,
+  relabelPod: ({ reading }) => !Object.hasOwn(reading.value as object, ISOLATED_LABEL),
+};
+
+export async function describeRevert(change: Change, read: Reader): Promise<string | undefined> {
+  const { undo, reading, isInPlace, isAsBefore } = change;
+  if (!isInPlace && (isAsBefore || IS_TAKEN_BACK[undo.action]?.(change)))
+    return `Its change to ${titleOf(undo.target)} was reverted by ${culpritOf(reading)}.`;
+  // The undo of a policy has nothing to do for as long as a pod is isolated by it.
+  const hasIsolatedPods = undo.action === 'setDenyPolicy' && isInPlace && isAsBefore;
+  const [gap] = hasIsolatedPods ? await gapsIn(undo.target.namespace ?? '', read) : [];
+  return gap && `The isolated pods are no longer cut off. ${gap}`;
+}

@@ -1,0 +1,36 @@
+import type { Bucket } from '../../shared/aws/bucket.js';
+import { sameJson } from '../../shared/collections.js';
+import type { ClusterHealth } from '../../shared/store/health.js';
+import type { HoldersByName, Tenures } from '../../shared/store/tenures.js';
+import { MINUTE } from '../../shared/time/duration.js';
+import { TENURES_PREFIX } from './definition.js';
+
+// With a new table, each namespace would pass for the first of its name, and get what the earlier ones had left.
+// The sweep therefore keeps a copy of the tenures in the bucket, and gives the table whatever it lacks.
+
+const COMPARE_EVERY = 10 * MINUTE;
+
+interface TenureCopy {
+  format: 1;
+  holders: HoldersByName;
+}
+
+interface Context {
+  tenures: Tenures;
+  bucket: Pick<Bucket, 'get' | 'put'>;
+  cluster: string;
+  now: Date;
+}
+
+/** Gives the new health fields. A new table has none, so its first sweep compares. */
+export async function syncTenureCopy(
+  { tenuresCheckedAt = 0 }: ClusterHealth,
+  { tenures, bucket, cluster, now }: Context,
+): Promise<Pick<ClusterHealth, 'tenuresCheckedAt'>> {
+  if (now.getTime() - tenuresCheckedAt < COMPARE_EVERY) return {};
+  const key = `${TENURES_PREFIX}${cluster}.json`;
+  const { holders: copied = {} } = JSON.parse((await bucket.get(key)) ?? '{}') as Partial<TenureCopy>;
+  const holders = await tenures.merge(cluster, copied);
+  if (!sameJson(holders, copied)) await bucket.put(key, JSON.stringify({ format: 1, holders } satisfies TenureCopy));
+  return { tenuresCheckedAt: now.getTime() };
+}
