@@ -367,9 +367,10 @@ export async function canariesTour(place) {
 
   await installKind(place, httpRoutes);
   await place.create('HTTPRoute', 'web', { spec: ROUTES.httpRoute.spec });
-  await setImage(place, 'app:2');
   const byRoute = { traffic: { httpRoute: { name: 'web' } }, analysis: { ...analysis, minRequests: 0 } };
   await place.create('Canary', 'web', { spec: { ...spec, ...byRoute, settle: '1s', promotion: 'Manual' } });
+  await reaches('web', { phase: 'Stable' });
+  await setImage(place, 'app:2');
   await reaches('web', { plan: { state: 'AwaitingApproval' } });
   await cliJson(`promote web -n ${namespace}`);
   await reaches('web', { phase: 'Promoted' });
