@@ -53,6 +53,7 @@ export const containmentCapability = defineCapability({
   ],
   awsRights: [
     ...CHECK_RIGHTS,
+    { actions: ['cloudwatch:ListAlarmMuteRules'], on: 'everything' },
     {
       actions: [
         'lambda:ListTags',

@@ -17,7 +17,7 @@ const runtime = startRuntime(containmentCapability.name);
 
 export const handler = capabilityHandler(runtime, containmentCapability, ({ config, keyArn }) =>
   containmentWith({
-    cloudWatch: new CloudWatch(new CloudWatchClient(config), runtime.clock),
+    cloudWatch: new CloudWatch(new CloudWatchClient(config), runtime.clock, { readsMuteRules: true }),
     functions: new Functions(new LambdaClient(config), keyArn, runtime.deployment.name),
     archive: archiveIn(bucketNamed(new S3Client(clientConfig), requiredVariable(VARIABLES.bucket))),
     clock: runtime.clock,

@@ -12,7 +12,7 @@ import { listVersions } from '../../shared/engine/versions.js';
 import { messageOf } from '../../shared/errors.js';
 import { allConcernsOf, concernsOf } from '../../shared/health/concerns.js';
 import { type KubeClient, silentClient } from '../../shared/kube/client.js';
-import { isUnreachable } from '../../shared/kube/errors.js';
+import { isThrottled, isUnreachable } from '../../shared/kube/errors.js';
 import { parseKey } from '../../shared/kube/objects.js';
 import type { Visit } from '../../shared/lambda/visit.js';
 import { AuditLog } from '../../shared/store/audit.js';
@@ -23,7 +23,7 @@ import { type ClusterHealth, HealthStore } from '../../shared/store/health.js';
 import { type ObjectRecord, Records } from '../../shared/store/records.js';
 import { Tenures } from '../../shared/store/tenures.js';
 import { type Clock, timestamp } from '../../shared/time/clock.js';
-import { SECOND } from '../../shared/time/duration.js';
+import { MINUTE, SECOND } from '../../shared/time/duration.js';
 import { archive } from './archive.js';
 import { availabilityOf } from './availability.js';
 import { type Case, casesAmong, longPausesAmong, newsAmong, recoveryCaseOf } from './concerns.js';
@@ -33,6 +33,8 @@ import { syncPauseCopy } from './pause-copy.js';
 import { syncTenureCopy } from './tenure-copy.js';
 
 const KNOCK = 3 * SECOND;
+/** A busy API server answers 429 now and then. That fails a sweep only when none has read everything for this long. */
+const THROTTLING_BORNE = 3 * MINUTE;
 
 export interface SweepOptions {
   capabilities: Capability[];
@@ -56,6 +58,7 @@ export class Sweep {
   private kube: KubeClient;
   /** Undefined until a call has been answered, or has not. */
   private isAnswering?: boolean;
+  private hasReadAllLately = false;
 
   constructor(
     private readonly options: SweepOptions,
@@ -72,7 +75,8 @@ export class Sweep {
     const sweptAt = timestamp(clock());
 
     const before = await this.attempt("read the cluster's health", () => health.of(this.cluster));
-    const { unanswered = 0, archivedThrough: mark } = before ?? {};
+    const { unanswered = 0, archivedThrough: mark, reachedAt = '' } = before ?? {};
+    this.hasReadAllLately = clock().getTime() - Date.parse(reachedAt) < THROTTLING_BORNE;
     const isBack = unanswered > 0 && (await this.knock(health));
 
     const { cluster } = this;
@@ -159,12 +163,14 @@ export class Sweep {
     return true;
   }
 
-  private async list(type: Kind): Promise<Map<string, string>> {
+  /** Undefined for a list that is left to the next sweep. */
+  private async list(type: Kind): Promise<Map<string, string> | undefined> {
     try {
       const listed = await listVersions(this.kube, type);
       this.isAnswering = true;
       return listed;
     } catch (error) {
+      if (isThrottled(error) && this.hasReadAllLately) return undefined;
       if (isUnreachable(error)) this.isAnswering ??= false;
       throw error;
     }

@@ -10,6 +10,8 @@ export interface AlarmInput {
   AlarmName: string;
   /** Only a composite alarm has one. */
   AlarmRule?: string;
+  /** Only a log alarm has one. */
+  ScheduledQueryConfiguration?: object;
   ActionsEnabled?: boolean;
   ActionsSuppressor?: string;
   Tags?: { Key: string; Value: string }[];
@@ -26,6 +28,8 @@ interface Alarm extends AlarmInput {
 
 /** CloudWatch's alarms, since moto's have no composites and send no events. Only `setState` changes their state. */
 export class Alarms {
+  /** The alarms that a mute rule covers just now. They still change state, and send events. */
+  readonly muted = new Set<string>();
   private readonly alarms = new Map<string, Alarm>();
 
   constructor(
@@ -67,9 +71,11 @@ export class Alarms {
     const found = [...this.alarms.values()]
       .filter(({ AlarmName }) => names?.includes(AlarmName) ?? true)
       .map((alarm) => ({ ...alarm, Tags: undefined, ActionsSuppressedBy: this.suppressionOf(alarm) }));
+    const ofType = (type: string) => found.filter((alarm) => types.includes(type) && typeOf(alarm) === type);
     return {
-      MetricAlarms: found.filter(({ AlarmRule }) => !AlarmRule && types.includes('MetricAlarm')),
-      CompositeAlarms: found.filter(({ AlarmRule }) => AlarmRule && types.includes('CompositeAlarm')),
+      MetricAlarms: ofType('MetricAlarm'),
+      CompositeAlarms: ofType('CompositeAlarm'),
+      LogAlarms: ofType('LogAlarm'),
     };
   }
 
@@ -95,6 +101,9 @@ export class Alarms {
     return this.clock.now().getTime() / 1000;
   }
 }
+
+const typeOf = ({ AlarmRule, ScheduledQueryConfiguration }: AlarmInput): string =>
+  AlarmRule ? 'CompositeAlarm' : ScheduledQueryConfiguration ? 'LogAlarm' : 'MetricAlarm';
 
 const stateOf = ({ StateValue, StateReason, StateUpdatedTimestamp }: Alarm) => ({
   value: StateValue,

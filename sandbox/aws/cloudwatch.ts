@@ -36,6 +36,12 @@ export function cloudWatch(alarms: Alarms, metrics: Metrics, embedded?: Embedded
       (AlarmNames?.length ?? 0) > 100
         ? awsError(400, 'ValidationError', 'AlarmNames has at most 100 members.')
         : jsonReply(alarms.describe(AlarmNames, AlarmTypes)),
+    ListAlarmMuteRules: ({ AlarmName }: Partial<Input>) =>
+      jsonReply({
+        AlarmMuteRuleSummaries: [...alarms.muted]
+          .filter((name) => AlarmName === undefined || name === AlarmName)
+          .map(() => ({ Status: 'ACTIVE' })),
+      }),
     async SetAlarmState({ AlarmName, StateValue, StateReason }) {
       const alarm = alarms.find(AlarmName);
       if (!ALARM_STATES.includes(StateValue))

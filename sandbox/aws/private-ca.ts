@@ -62,10 +62,14 @@ interface Input {
   CertificateAuthorityConfiguration?: { Subject?: { CommonName?: string } };
   CertificateArn?: string;
   Csr?: string;
+  TemplateArn?: string;
   IdempotencyToken?: string;
   Validity?: { Type: string; Value: number };
   ValidityNotBefore?: { Value: number };
 }
+
+/** Those of RAM's managed permissions that sign a request as it is. Every CA here is as strict as a shared one. */
+const SHARED_TEMPLATES = ['BlankEndEntityCertificate_APICSRPassthrough/V1', 'SubordinateCACertificate_PathLen0/V1'];
 
 /** moto's ignores the validity and the token. Here a CA is an active root as soon as it is created. */
 export function privateCA(clock: Pick<SandboxClock, 'now'>): Service {
@@ -74,8 +78,11 @@ export function privateCA(clock: Pick<SandboxClock, 'now'>): Service {
 
   function issue(
     ca: RootCA,
-    { CertificateAuthorityArn, Csr = '', IdempotencyToken = randomUUID(), Validity, ValidityNotBefore }: Input,
+    { CertificateAuthorityArn, Csr = '', IdempotencyToken = randomUUID(), TemplateArn = '', ...times }: Input,
   ): Reply {
+    const { Validity, ValidityNotBefore } = times;
+    if (!SHARED_TEMPLATES.some((template) => TemplateArn.endsWith(`:template/${template}`)))
+      return awsError(400, 'AccessDeniedException', `No managed permission of RAM covers ${TemplateArn}.`);
     const notAfter = new Date((Validity?.Value ?? 0) * SECOND);
     if (Validity?.Type !== 'ABSOLUTE' || notAfter > ca.certificate.notAfter)
       return awsError(400, 'ValidationException', "The validity must be ABSOLUTE here, and within the CA's.");

@@ -54,6 +54,8 @@ export const sns = (
     const form = formOf(call);
     if (call.operation !== 'Publish') return answerSubscriptionCall(call.operation, form, ended);
     const [TopicArn, Subject, Message] = ['TopicArn', 'Subject', 'Message'].map((name) => form.get(name) ?? undefined);
+    if (Subject !== undefined && !/^[^\p{Cc}]{1,100}$/u.test(Subject))
+      return awsError(400, 'InvalidParameter', 'Invalid parameter: Subject');
     const attributes = Object.fromEntries(
       [...form].flatMap(([field, name]) =>
         field.endsWith('.Name') ? [[name, form.get(field.replace(/Name$/, 'Value.StringValue'))] as const] : [],

@@ -1,14 +1,17 @@
 import {
+  type AlarmType,
   type CloudWatchClient,
   type CompositeAlarm,
   ListTagsForResourceCommand,
   paginateDescribeAlarms,
   paginateGetMetricData,
+  paginateListAlarmMuteRules,
 } from '@aws-sdk/client-cloudwatch';
 import { ALARM } from '../../events/outside.js';
+import { ignoring } from '../aws/errors.js';
 import { tagIn } from '../aws/tags.js';
 import type { Metric } from '../checks/fields.js';
-import { chunks } from '../collections.js';
+import { chunks, collect } from '../collections.js';
 import type { Source } from '../engine/sources.js';
 import { OWNER_TAG } from '../ownership.js';
 import { after, type Clock } from '../time/clock.js';
@@ -51,19 +54,41 @@ export class CloudWatch implements Source<Alarm> {
   constructor(
     private readonly client: CloudWatchClient,
     private readonly clock: Clock,
+    private readonly options: { readsMuteRules?: boolean } = {},
   ) {}
 
   async read(names: string[]): Promise<Map<string, Alarm>> {
+    const alarms = await this.describe(names, ['MetricAlarm', 'CompositeAlarm']);
+    const others = names.filter((name) => !alarms.has(name));
+    // Apart, because a Region that has no log alarms refuses the whole request.
+    const logAlarms = await this.describe(others, ['LogAlarm']).catch(ignoring('ValidationError'));
+    for (const [name, alarm] of logAlarms ?? []) alarms.set(name, alarm);
+    if (this.options.readsMuteRules) await this.markMuted([...alarms.values()]);
+    return alarms;
+  }
+
+  private async describe(names: string[], AlarmTypes: AlarmType[]): Promise<Map<string, Alarm>> {
     const alarms = new Map<string, Alarm>();
     for (const AlarmNames of chunks(names, 100)) {
-      const pages = paginateDescribeAlarms(
-        { client: this.client, pageSize: 100 },
-        { AlarmNames, AlarmTypes: ['MetricAlarm', 'CompositeAlarm'] },
-      );
-      for await (const { MetricAlarms = [], CompositeAlarms = [] } of pages)
-        for (const alarm of [...MetricAlarms, ...CompositeAlarms].map(alarmOf)) alarms.set(alarm.name, alarm);
+      const pages = paginateDescribeAlarms({ client: this.client, pageSize: 100 }, { AlarmNames, AlarmTypes });
+      for await (const { MetricAlarms = [], CompositeAlarms = [], LogAlarms = [] } of pages)
+        for (const alarm of [...MetricAlarms, ...CompositeAlarms, ...LogAlarms].map(alarmOf))
+          alarms.set(alarm.name, alarm);
     }
     return alarms;
+  }
+
+  /** An alarm under a mute rule still changes state, and its description does not mention the rule. */
+  private async markMuted(alarms: Alarm[]): Promise<void> {
+    const firing = alarms.filter(({ state, muted }) => state === 'ALARM' && !muted);
+    if (firing.length === 0 || !(await this.hasActiveMuteRule())) return;
+    for (const alarm of firing) if (await this.hasActiveMuteRule(alarm.name)) alarm.muted = 'a mute rule is active';
+  }
+
+  private async hasActiveMuteRule(AlarmName?: string): Promise<boolean> {
+    const pages = paginateListAlarmMuteRules({ client: this.client }, { AlarmName, Statuses: ['ACTIVE'] });
+    const found = await collect(pages).catch(ignoring('InvalidAction', 'UnknownOperationException')); // not in every Region
+    return found?.some(({ AlarmMuteRuleSummaries = [] }) => AlarmMuteRuleSummaries.length > 0) ?? false;
   }
 
   versionOf({ state, since, muted }: Alarm): string {

@@ -5,7 +5,7 @@ import { BackupsRig } from '../support/backups-rig.js';
 import { BAD, CanaryRig, GOOD, READY } from '../support/canary-rig.js';
 import { eventually } from '../support/eventually.js';
 import { patchPodStatus } from '../support/sizes.js';
-import { controllersRest, livePods, noTraces, ROUTES, setImage, tracesIn } from '../support/web.js';
+import { controllersRest, livePods, noTraces, ROUTES, setImage, tracesIn, trafficIn } from '../support/web.js';
 
 const [OLD, NEW] = [{ 'app:1': 100 }, { 'app:2': 100 }];
 const SHARED = { 'app:1': 80, 'app:2': 20 };
@@ -454,6 +454,54 @@ test.each([
   await arrange(spec);
   await rig.canary(spec);
   expect([(await rig.ready()).reason, await rig.audit()]).toEqual([reason, []]);
+});
+
+describe('behind the AWS Load Balancer Controller', () => {
+  const ALB = 'alb.ingress.kubernetes.io';
+  const [LOGIN, STICKY] = [
+    { [`${ALB}/auth-type`]: 'oidc' },
+    { [`${ALB}/target-group-attributes`]: 'a=1, stickiness.enabled=true' },
+  ];
+  const annotate = (kind, annotations) => place.patch(kind, 'web', { metadata: { annotations } });
+  const route = (...backendRefs) => place.patch('HTTPRoute', 'web', { spec: { rules: [{ backendRefs }] } });
+
+  test('a route with the weight 100 is split within the limit, and gets its weight back', async () => {
+    const spec = await rig.deployment('httpRoute');
+    const before = await route({ name: 'web', port: 80, weight: 100 });
+    await rig.canary(spec);
+    await setImage(place, 'app:2');
+    await rig.reach({ weight: 5 });
+    expect(await trafficIn(place, 'httpRoute')).toEqual({ 'app:1': 95, 'app:2': 5 });
+    await rig.reach({ phase: 'Promoted' }, '5m');
+    await eventually(async () => {
+      await rig.sweep('1m');
+      expect((await tracesIn(place, 'httpRoute')).route).toEqual([before.spec, undefined]);
+    });
+  });
+
+  test.each([
+    ['a login on the Service alone', 'ingress', () => annotate('Service', LOGIN), 'Move the auth annotations'],
+    ['sticky sessions on the Service', 'ingress', () => annotate('Service', STICKY), 'Turn stickiness off'],
+    ['sticky sessions on the Ingress', 'ingress', () => annotate('Ingress', STICKY), 'Turn stickiness off'],
+    ['a small share', 'httpRoute', () => route({ name: 'web', weight: 1 }, { name: 'old', weight: 99 }), 'too small'],
+  ])('%s is refused before any change', async (_, router, arrange, remedy) => {
+    const spec = await rig.deployment(router);
+    await arrange();
+    await rig.canary(spec);
+    expect(await rig.ready()).toMatchObject({ reason: 'RouteUnfit', message: expect.stringContaining(remedy) });
+    expect(await rig.audit()).toEqual([]);
+  });
+
+  test('a login that the Ingress has too is no obstacle, and one that only the Service gets later ends the split', async () => {
+    const spec = await rig.deployment('ingress');
+    for (const kind of ['Service', 'Ingress']) await annotate(kind, LOGIN);
+    await rig.canary(spec);
+    await setImage(place, 'app:2');
+    await rig.reach({ weight: 5 });
+    await annotate('Ingress', { [`${ALB}/auth-type`]: null });
+    await rig.sweep('1m');
+    expect((await place.get('Ingress', 'web')).spec).toEqual(ROUTES.ingress.spec);
+  });
 });
 
 describe('restored from a backup', () => {

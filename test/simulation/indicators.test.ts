@@ -174,3 +174,16 @@ test('an approval and a pause become concerns when they have waited long', async
   expect(told().map(({ type }) => type)).toEqual(['ApprovalsOverdue', 'LongPauses']);
   expect(rig.telemetry.counts).toMatchObject({ LongPauses: 1, AlertsRaised: 3 });
 });
+
+test("the API server's throttling fails a sweep only when it has lasted for three minutes", async () => {
+  await start();
+  await rig.sweep('1m');
+  rig.intercept = () => Promise.reject(new KubeError(429, 'Too many requests', 1000));
+  const completed = [];
+  for (let minute = 0; minute < 4; minute++) {
+    rig.telemetry.counts.SweepsCompleted = 0;
+    await rig.sweep('1m');
+    completed.push(rig.telemetry.counts.SweepsCompleted);
+  }
+  expect(completed).toEqual([1, 1, 0, 0]);
+});

@@ -222,3 +222,22 @@ test("no empty cluster is made beside a predecessor's", async () => {
   await rig.reach({ reason: 'PredecessorFound', message: expect.stringContaining(id) });
   expect(rig.rds.clusters.size).toBe(1);
 });
+
+test('in a Region whose roots are not known, nothing is made until the settings have them', async () => {
+  const { caBundle, ...settings } = rig.cluster.postgres;
+  rig.cluster.postgres = settings;
+  await place.create('PostgresCluster', 'orders', { spec: {} });
+  await rig.reach({ reason: 'NotSetUp', message: expect.stringContaining('postgres.caBundle') });
+  expect(rig.changes).toEqual([]);
+  rig.cluster.postgres = { ...settings, caBundle };
+  await rig.reach();
+});
+
+test("a cluster that is made from a snapshot has the snapshot's version, not the Region's default", async () => {
+  await rig.orders({ version: '16' });
+  const snapshot = { DBClusterIdentifier: only().id, DBClusterSnapshotIdentifier: 'monday' };
+  await rig.callRds({ Action: 'CreateDBClusterSnapshot', ...snapshot });
+  rig.pass('5m');
+  await rig.orders({ source: { snapshot: 'monday' } }, 'copy');
+  expect([...rig.rds.clusters.values()].map(({ settings }) => settings.EngineVersion)).toEqual(['16.8', '16.8']);
+});

@@ -1,4 +1,5 @@
 import { BackupsRig } from '../support/backups-rig.js';
+import { Place } from '../support/cluster.js';
 import { ContainmentRig, web } from '../support/containment-rig.js';
 import { installSyncKinds, syncOf } from '../support/syncs.js';
 
@@ -171,6 +172,60 @@ describe('a step that cannot have its effect', () => {
     await rig.reach(['Failed']);
     expect((await readyOf(run)).message).toMatch(cause);
     expect([rig.notices, (await place.get('Deployment', 'web')).spec.replicas]).toEqual([[], 2]);
+  });
+
+  describe('under the VPC CNI', () => {
+    const containers = [{ name: 'app', image: 'app:1', args: ['--enable-network-policy=true'] }];
+    const barePod = (name) => place.create('Pod', name, { spec: { containers } });
+    const inKubeSystem = { namespace: 'kube-system' };
+    const turnOn = {
+      'the add-on': () =>
+        new Place(place.state, place.alias, 'kube-system').workload('aws-node', {
+          kind: 'DaemonSet',
+          pod: { containers },
+        }),
+      'Auto Mode': () =>
+        place.create('ConfigMap', 'amazon-vpc-cni', {
+          metadata: inKubeSystem,
+          data: { 'enable-network-policy-controller': 'true' },
+        }),
+    };
+    const isolated = async () =>
+      (await place.list('Pod')).flatMap(({ metadata }) =>
+        metadata.labels?.['outrigger.dev/isolated'] ? metadata.name : [],
+      );
+
+    test.each([
+      ['a workload', 'the add-on', async () => web],
+      ["a workload's pod", 'Auto Mode', async () => ({ pod: (await place.list('Pod'))[0].metadata.name })],
+      [
+        'a pod with a neighbour of a like name',
+        'the add-on',
+        async () => (await barePod('tool-a'), await barePod('tool-b'), await place.rolledOut(), { pod: 'tool-a' }),
+      ],
+    ])('isolating %s is refused before any change, with %s', async (_, agent, target) => {
+      await turnOn[agent]();
+      await rig.runbook('book', { steps: [{ isolate: await target() }] });
+      const run = await rig.run('book');
+      await rig.reach(['Failed']);
+      expect((await readyOf(run)).message).toContain('Calico or Cilium');
+      expect([await isolated(), await place.list('NetworkPolicy')]).toEqual([[], []]);
+    });
+
+    test('a Runbook that gets its pod from an alert says so before the alert', async () => {
+      await turnOn['Auto Mode']();
+      await rig.runbook('book', { parameters: [{ name: 'pod' }], steps: [{ isolate: { pod: '$(pod)' } }] });
+      expect(await place.ready('book', 'Runbook')).toMatchObject({ status: 'False', reason: 'CannotIsolate' });
+    });
+
+    test('a pod that shares its rules with none is isolated', async () => {
+      await turnOn['Auto Mode']();
+      await barePod('tool-a');
+      await rig.runbook('book', { steps: [{ isolate: { pod: 'tool-a' } }] });
+      await rig.run('book');
+      await rig.reach(['Succeeded']);
+      expect(await isolated()).toEqual(['tool-a']);
+    });
   });
 
   test('restart fails its run when the Deployment is paused', async () => {

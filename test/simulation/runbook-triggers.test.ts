@@ -97,6 +97,22 @@ describe('an alarm', () => {
     expect([await rig.runs(), await triggers()]).toEqual([[], [expect.stringContaining('its actions are disabled')]]);
   });
 
+  test('under a mute rule starts nothing until the rule ends, and the rule of another alarm does not count', async () => {
+    for (const name of ['errors', 'other']) rig.alarms.muted.add(name);
+    await onAlarm();
+    await rig.alarm('errors', 'ALARM');
+    expect([await rig.runs(), await triggers()]).toEqual([[], [expect.stringContaining('a mute rule is active')]]);
+    rig.alarms.muted.delete('errors');
+    await rig.sweep('1m');
+    expect(await rig.runs()).toHaveLength(1);
+  });
+
+  test('on a query of logs starts a run', async () => {
+    await rig.alarm('logs', 'ALARM', { ScheduledQueryConfiguration: { QueryString: 'stats count(*)' } });
+    await onAlarm({ triggers: [{ alarm: 'logs' }] });
+    expect(await rig.runs()).toHaveLength(1);
+  });
+
   test('that is over for five minutes has its run undone, and one without data is not over', async () => {
     await onAlarm({ onRecovery: 'Undo' });
     await rig.alarm('errors', 'ALARM');

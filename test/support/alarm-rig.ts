@@ -10,12 +10,12 @@ import { Rig } from './rig.js';
 /** With a CloudWatch of its own, whose alarms and metrics keep the rig's time. */
 export class AlarmRig extends Rig {
   /** Gives the port, for `equip`. */
-  startCloudWatch() {
+  startCloudWatch(options) {
     const clock = { now: this.clock };
     this.alarms = new Alarms(async (entry) => this.deliver((this.lastAlarmEvent = entry)), clock);
     this.metrics = new Metrics(clock);
     this.cloudWatch = clientOfService(CloudWatchClient, cloudWatch(this.alarms, this.metrics));
-    return new CloudWatch(this.cloudWatch, this.clock);
+    return new CloudWatch(this.cloudWatch, this.clock, options);
   }
 
   get owner() {

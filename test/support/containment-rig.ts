@@ -25,7 +25,7 @@ export class ContainmentRig extends AlarmRig {
       get: (key) => inBucket('get', () => objects.get(key)),
     };
     const ports = {
-      cloudWatch: this.startCloudWatch(),
+      cloudWatch: this.startCloudWatch({ readsMuteRules: true }),
       functions: new Functions(lambda, arnOf('sns', 'topic'), 'outrigger'),
       archive: archiveIn(bucket),
       clock: this.clock,

@@ -33,7 +33,11 @@ export const livePods = async (place) =>
 /** The weight of each Service, as a router would read it. */
 export async function backendsOf(place, router) {
   const route = router && (await place.get(ROUTES[router].kind, 'web'));
-  if (router === 'httpRoute') return route.spec.rules[0].backendRefs;
+  if (router === 'httpRoute') {
+    const { backendRefs } = route.spec.rules[0];
+    if (backendRefs.some(({ weight }) => weight > 999)) throw new Error('An ALB takes no weight above 999.');
+    return backendRefs;
+  }
   if (route?.spec.rules[0].http.paths[0].backend.service.port.name !== 'use-annotation')
     return [{ name: 'web', weight: 1 }];
   const action = JSON.parse(route.metadata.annotations['alb.ingress.kubernetes.io/actions.web']);

@@ -38,7 +38,7 @@ export async function askFor({ shots, memo, field, drivers, send }: Asking, work
     try {
       asks[shot.index] = { id: await send(shot), at: work.clock().getTime() };
     } catch (error) {
-      if (isFinalRefusal(error, ...drivers[shot.sort].passing))
+      if (isFinalRefusal(error) && !drivers[shot.sort].isPassing(error))
         asks[shot.index] = { failure: describeRefusal(error).slice(0, 200) };
       else if (wasTurnedAway(error)) {
         asks[shot.index] = {};
@@ -70,7 +70,12 @@ export async function copySnapshots(situation: BackupSituation, ports: Ports, wo
     await copies.drivers[shot.sort].share?.(original.id, owner.account);
     return owner.drivers[shot.sort].copy?.(shot, original, copies.region, copies.keyArn);
   }
-  const [toCopy, toHandOver] = [dueAmong(standings.copies), dueAmong(standings.handovers)];
+  const [toCopy, toHandOver] = [[] as Shot[], dueAmong(standings.handovers)];
+  for (const shot of dueAmong(standings.copies)) {
+    const failure = copies.drivers[shot.sort].obstacleToCopy?.(shot.details);
+    if (failure) (memo.copyAsks ??= {})[shot.index] = { failure };
+    else toCopy.push(shot);
+  }
   if (toHandOver.length > 0 && !owner) throw new Error('The setting backupCopies.roleArn has been removed');
   const common = { memo, drivers: copies.drivers };
   if (toCopy.length > 0) await askFor({ ...common, shots: toCopy, field: 'copyAsks', send: copy }, work);

@@ -82,7 +82,7 @@ export async function restoreDatabases(
       network: resource.spec.databaseNetwork,
     };
     const failure = await driver.restore(each.snapshot, copy).catch((error: unknown) => {
-      if (!isFinalRefusal(error, ...driver.passing)) throw error;
+      if (!isFinalRefusal(error) || driver.isPassing(error)) throw error;
       return describeRefusal(error).slice(0, 300);
     });
     asked[each.name] = { askedAt: work.clock().getTime(), failure: failure || undefined };

@@ -32,8 +32,10 @@ export interface Described {
 
 /** The snapshots of one sort of thing, in one Region. */
 export interface Driver {
-  /** The errors that asking later can get past. */
-  readonly passing: string[];
+  /** Whether asking later can get past this refusal. */
+  isPassing(error: unknown): boolean;
+  /** Why its snapshots cannot be copied to another Region, if so. */
+  obstacleToCopy?(details: Source['details']): string | undefined;
   describe(name: string): Promise<Described | undefined>;
   /** Gives its id. Asking twice may take two. */
   take(shot: Shot): Promise<string>;

@@ -10,7 +10,7 @@ import {
   type Tag,
   TagResourceCommand,
 } from '@aws-sdk/client-dynamodb';
-import { ignoreMissing, ignoring } from '../../../shared/aws/errors.js';
+import { ignoreMissing, ignoring, named } from '../../../shared/aws/errors.js';
 import { tagIn, tagList } from '../../../shared/aws/tags.js';
 import type { Snapshot } from '../../../shared/backups/manifest.js';
 import { mapConcurrently } from '../../../shared/collections.js';
@@ -27,12 +27,12 @@ import {
 
 /** On-demand backups. DynamoDB can neither tag them nor copy them to another Region. */
 export class DynamoTables implements DatabaseDriver {
-  readonly passing = [
+  readonly isPassing = named(
     'TableInUseException',
     'BackupInUseException',
     'LimitExceededException',
     'ContinuousBackupsUnavailableException',
-  ];
+  );
 
   constructor(private readonly client: DynamoDBClient) {}
 

@@ -13,7 +13,7 @@ import {
   type Volume,
   type VolumeType,
 } from '@aws-sdk/client-ec2';
-import { ignoring } from '../../../shared/aws/errors.js';
+import { ignoring, named } from '../../../shared/aws/errors.js';
 import { tagIn, tagList } from '../../../shared/aws/tags.js';
 import { type Snapshot, titleOfSource } from '../../../shared/backups/manifest.js';
 import { collect } from '../../../shared/collections.js';
@@ -32,12 +32,12 @@ export type VolumeDetails = {
 const STATES: Record<string, Found['state']> = { pending: 'pending', completed: 'ready' };
 
 export class Ebs implements Driver {
-  readonly passing = [
+  readonly isPassing = named(
     'SnapshotCreationPerVolumeRateExceeded',
     'ConcurrentSnapshotLimitExceeded',
     'ResourceLimitExceeded', // too many copies at once
     'IncorrectState',
-  ];
+  );
 
   constructor(private readonly client: EC2Client) {}
 

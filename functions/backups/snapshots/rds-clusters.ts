@@ -112,6 +112,12 @@ export class RdsClusters extends RdsDriver implements DatabaseDriver {
     return id;
   }
 
+  obstacleToCopy({ sizing }: Partial<Details>): string | undefined {
+    const obstacle =
+      "RDS cannot copy a Multi-AZ DB cluster's snapshot. Back it up in a Backup without copyToSecondRegion.";
+    return sizing?.DBClusterInstanceClass ? obstacle : undefined;
+  }
+
   async share(DBClusterSnapshotIdentifier: string, account: string): Promise<void> {
     const input = { DBClusterSnapshotIdentifier, AttributeName: 'restore', ValuesToAdd: [account] };
     await this.client.send(new ModifyDBClusterSnapshotAttributeCommand(input));
@@ -131,6 +137,7 @@ export class RdsClusters extends RdsDriver implements DatabaseDriver {
     const common = { DBClusterIdentifier: copy.name, Engine: details.engine };
     if (!(await this.clusterNamed(copy.name))) {
       const restore = new RestoreDBClusterFromSnapshotCommand({
+        EngineVersion: (await this.snapshotNamed(id)).version, // otherwise the Region's default
         ...{ ...common, ...details.sizing, ...placementOf(details, copy) },
         SnapshotIdentifier: id,
         DBClusterParameterGroupName: parameterGroupOf(details, copy),
@@ -151,7 +158,7 @@ export class RdsClusters extends RdsDriver implements DatabaseDriver {
   protected async snapshotNamed(DBClusterSnapshotIdentifier: string) {
     const describe = new DescribeDBClusterSnapshotsCommand({ DBClusterSnapshotIdentifier });
     const [snapshot] = (await this.client.send(describe).catch(ignoreAbsence))?.DBClusterSnapshots ?? [];
-    return { Status: snapshot?.Status, arn: snapshot?.DBClusterSnapshotArn };
+    return { Status: snapshot?.Status, arn: snapshot?.DBClusterSnapshotArn, version: snapshot?.EngineVersion };
   }
 
   private async clusterNamed(DBClusterIdentifier: string): Promise<DBCluster | undefined> {

@@ -1,8 +1,9 @@
 import { type DBInstance, DescribeDBInstancesCommand, type RDSClient } from '@aws-sdk/client-rds';
-import { ignoring } from '../../../shared/aws/errors.js';
+import { ignoring, named } from '../../../shared/aws/errors.js';
 import { tagList } from '../../../shared/aws/tags.js';
 import type { Snapshot } from '../../../shared/backups/manifest.js';
 import { mapConcurrently } from '../../../shared/collections.js';
+import { messageOf } from '../../../shared/errors.js';
 import { type CopyState, type DatabaseCopy, type Found, type Shot, snapshotNameOf } from './driver.js';
 
 // What RDS's clusters and instances have in common.
@@ -32,17 +33,25 @@ export function copyStateOf(status: string | undefined): CopyState {
   return /failed|incompatible|inaccessible|error/.test(status) ? 'failed' : 'busy';
 }
 
+const isBusy = named(
+  'InvalidDBInstanceStateFault',
+  'InvalidDBClusterStateFault',
+  'InvalidDBSnapshotStateFault',
+  'InvalidDBClusterSnapshotStateFault',
+  'InsufficientDBInstanceCapacityFault',
+);
+
+/** RDS has one code for too many copies in progress, which passes, and for too many snapshots, which does not. */
+const hasTooManyCopies = (error: unknown): boolean =>
+  named('SnapshotQuotaExceededFault')(error) && /across regions/i.test(messageOf(error));
+
 /** RDS takes the name of a snapshot, so one is found by that. */
 export abstract class RdsDriver {
-  readonly passing = [
-    'InvalidDBInstanceStateFault',
-    'InvalidDBClusterStateFault',
-    'InvalidDBSnapshotStateFault',
-    'InvalidDBClusterSnapshotStateFault',
-    'InsufficientDBInstanceCapacityFault',
-  ];
-
   constructor(protected readonly client: RDSClient) {}
+
+  isPassing(error: unknown): boolean {
+    return isBusy(error) || hasTooManyCopies(error);
+  }
 
   async find(shots: Shot[]): Promise<Found[]> {
     const found = await mapConcurrently(shots, 4, async (shot): Promise<Found[]> => {

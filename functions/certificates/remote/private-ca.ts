@@ -15,8 +15,14 @@ export interface DescribedCA {
   chain?: string;
 }
 
-/** The first takes names and usages from the request, and nothing that could make a CA. */
-const TEMPLATES = { leaf: 'BlankEndEntityCertificate_CSRPassthrough/V1', ca: 'SubordinateCACertificate_PathLen0/V1' };
+/**
+ * The first takes names and usages from the request, and nothing that could make a CA. A CA that is shared through RAM
+ * allows the APICSRPassthrough template, and not the one for CSRPassthrough alone.
+ */
+const TEMPLATES = {
+  leaf: 'BlankEndEntityCertificate_APICSRPassthrough/V1',
+  ca: 'SubordinateCACertificate_PathLen0/V1',
+};
 
 const absolute = (time: number) => ({ Type: 'ABSOLUTE' as const, Value: Math.floor(time / SECOND) });
 

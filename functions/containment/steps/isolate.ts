@@ -16,6 +16,7 @@ import { podsOf } from '../../../shared/workloads/workload.js';
 import type { StepOf } from './fields.js';
 import { gapsIn, gapsOfPods, isCutOffCheck, ISOLATED_LABEL } from './isolation-gaps.js';
 import { existing, type Pinned, type Pinning, Unfit, workloadAt } from './pinning.js';
+import { policyAgentOf, SHARED_RULES, sharesRules } from './policy-agents.js';
 
 // An isolated pod loses all its labels but one. That takes it out of its Services, its controller, which makes another,
 // and the policies that let traffic in; a policy that allows nothing selects the one label.
@@ -43,6 +44,10 @@ export async function pinIsolate(
       'TooManyPods',
       `That is ${found.length} pods, and a step isolates at most ${MAX_PODS}. Name one pod.`,
     );
+  if ((await policyAgentOf(read)) === 'VPC CNI') {
+    const neighbours = await read.list(pods, { namespace });
+    if (workload || found.some((each) => sharesRules(each, neighbours))) throw new Unfit('CannotIsolate', SHARED_RULES);
+  }
 
   const labels = { [ISOLATED_LABEL]: policy };
   const chosen = found.filter(({ metadata }) => !metadata.labels?.[ISOLATED_LABEL]);
@@ -70,7 +75,7 @@ export async function pinIsolate(
     warnings: chosen.some(isOfStatefulSet)
       ? ['A StatefulSet cannot replace a pod while the isolated one has its name.']
       : [],
-    flaws: [...podGaps.map(toFlaw), ...(await isolationFlawsIn(pinning))],
+    flaws: [...podGaps.map(toFlaw), ...(await gapsIn(namespace, read)).map(toFlaw)],
     proof: found.length > 0 ? isCutOffCheck({ namespace, podGaps }) : undefined,
   };
 }
@@ -78,8 +83,10 @@ export async function pinIsolate(
 const toFlaw = (message: string): Why => ({ reason: 'CannotIsolate', message });
 
 /** For a step whose pod is known only once a run has its parameters. */
-export const isolationFlawsIn = async ({ namespace, read }: Pinning): Promise<Why[]> =>
-  (await gapsIn(namespace, read)).map(toFlaw);
+export async function isolationFlawsIn({ namespace, read }: Pinning): Promise<Why[]> {
+  const [agent, gaps] = await Promise.all([policyAgentOf(read), gapsIn(namespace, read)]);
+  return (agent === 'VPC CNI' ? [SHARED_RULES] : gaps).map(toFlaw);
+}
 
 const setDenyPolicy: PlanAction<{ exists: boolean }, Reading & { policy?: NetworkPolicy; inUse: boolean }> = {
   isLasting: true,

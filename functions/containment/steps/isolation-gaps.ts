@@ -1,19 +1,14 @@
 import { unique } from '../../../shared/collections.js';
-import { typeAmong } from '../../../shared/engine/plans/object-action.js';
 import type { CheckRef, PlanCheck } from '../../../shared/engine/plans/plan.js';
 import type { Reader } from '../../../shared/engine/reconciler.js';
-import { configMaps, networkPolicies, type NetworkPolicy, type Pod } from '../../../shared/kube/builtins.js';
-import { qualifiedName } from '../../../shared/kube/objects.js';
+import { networkPolicies, type NetworkPolicy, type Pod } from '../../../shared/kube/builtins.js';
 import { selects } from '../../../shared/kube/selectors.js';
 import { GROUP } from '../../../shared/names.js';
-import { WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
+import { policyAgentOf } from './policy-agents.js';
 
 // What would let an isolated pod's traffic through.
 
 export const ISOLATED_LABEL = `${GROUP}/isolated`;
-/** With their namespaces, since any tenant can give a DaemonSet such a name. */
-const ENFORCING_AGENTS =
-  /^(kube-system|calico-system|cilium|cilium-system)\/(calico-node|cilium|antrea-agent|kube-router|canal)$/;
 
 export const gapsOfPods = (pods: Pod[]): string[] =>
   unique(
@@ -27,9 +22,9 @@ export const gapsOfPods = (pods: Pod[]): string[] =>
 export async function gapsIn(namespace: string, read: Reader): Promise<string[]> {
   const allows = ({ spec: { podSelector = {}, ingress = [], egress = [] } }: NetworkPolicy) =>
     ingress.length + egress.length > 0 && selects(podSelector, { [ISOLATED_LABEL]: 'any' });
-  const [policies, enforced] = await Promise.all([read.list(networkPolicies, { namespace }), isEnforced(read)]);
+  const [policies, agent] = await Promise.all([read.list(networkPolicies, { namespace }), policyAgentOf(read)]);
   return [
-    ...(enforced
+    ...(agent
       ? []
       : [
           "Nothing in this cluster is known to enforce network policies, so an isolated pod leaves its Services and keeps its network. Turn enforcement on, or declare it with the cluster's setting enforcesNetworkPolicy.",
@@ -41,19 +36,6 @@ export async function gapsIn(namespace: string, read: Reader): Promise<string[]>
           `NetworkPolicy ${metadata.name} selects isolated pods too, and what it allows stays allowed. Have it select only pods without the label ${ISOLATED_LABEL}.`,
       ),
   ];
-}
-
-async function isEnforced(read: Reader): Promise<boolean> {
-  if (read.cluster.enforcesNetworkPolicy || read.cluster.strictNetworkPolicy) return true;
-  const [agents, autoMode] = await Promise.all([
-    read.list(typeAmong(WORKLOAD_TYPES, 'DaemonSet'), {}),
-    read.peek(configMaps, { namespace: 'kube-system', name: 'amazon-vpc-cni' }),
-  ]);
-  const vpcCni = agents.find(({ metadata }) => metadata.name === 'aws-node' && metadata.namespace === 'kube-system');
-  if (agents.some(({ metadata }) => ENFORCING_AGENTS.test(qualifiedName(metadata)))) return true;
-  if (vpcCni)
-    return vpcCni.spec.template.spec.containers.some(({ args }) => args?.includes('--enable-network-policy=true'));
-  return autoMode?.data?.['enable-network-policy-controller'] === 'true';
 }
 
 interface CutOffArgs {

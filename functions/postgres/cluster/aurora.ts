@@ -89,6 +89,7 @@ export class Aurora implements Source<Cluster> {
         ...{ id: found.DBClusterSnapshotIdentifier ?? '', cluster: found.DBClusterIdentifier ?? '' },
         ...{ state: found.Status ?? '', engine: found.Engine ?? '', owner: tagIn(found.TagList, OWNER_TAG) },
         source: tagIn(found.TagList, SOURCE_TAG),
+        version: found.EngineVersion,
         clusterCreatedAt: found.ClusterCreateTime?.getTime(),
         grantees: (found.TagList ?? []).flatMap(({ Key, Value = '' }) => (Key === grantTagOf(Value) ? Value : [])),
         at: found.SnapshotCreateTime?.getTime() ?? Number.MAX_SAFE_INTEGER, // one that is being made has no time

@@ -48,7 +48,8 @@ export function creation(origin: Origin, spec: PostgresClusterSpec, seen: Seen):
   if ('snapshot' in origin)
     return step('restoreCluster', id, `Asked RDS for the cluster ${id}, from the snapshot ${origin.snapshot}.`, {
       operation: 'RestoreDBClusterFromSnapshot',
-      input: { ...common, Engine: ENGINE, SnapshotIdentifier: origin.snapshot },
+      // Without a version, RDS would take the Region's default.
+      input: { ...common, Engine: ENGINE, EngineVersion: origin.version, SnapshotIdentifier: origin.snapshot },
     });
   if ('identifier' in origin) {
     const when = origin.time ? { RestoreToTime: new Date(origin.time) } : { UseLatestRestorableTime: true };

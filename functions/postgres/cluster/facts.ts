@@ -38,6 +38,7 @@ export interface Snapshot {
   cluster: string;
   state: string;
   engine: string;
+  version?: string;
   owner?: string;
   /** The namespaces that a Restore has let start a cluster from it. */
   grantees: string[];

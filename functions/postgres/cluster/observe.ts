@@ -16,6 +16,12 @@ import { objectionToAdoption } from './limits.js';
 import { noneOfOurs, objectionToCluster, originOf, owns } from './origin.js';
 import type { Memo, Seen } from './state.js';
 
+const NO_ROOTS: Why = {
+  reason: NOT_SET_UP.reason,
+  message:
+    "Outrigger has none of RDS's root certificates for this Region, so it could not connect. Ask the platform team to put the Region's bundle in the cluster's setting postgres.caBundle.",
+};
+
 interface Context {
   read: Readers;
   ports: Ports;
@@ -37,6 +43,7 @@ export async function observeCluster(resource: PostgresCluster, context: Context
   const ca = settings?.caBundle ?? ports.roots();
   const base: Seen = { id, owner: ownerOf(tenant), keyArn: ports.keyArn, settings, ca, snapshots: [], tenants: [] };
   if (!settings) return { ...base, refusal: NOT_SET_UP };
+  if (!ca && !metadata.deletionTimestamp) return { ...base, refusal: NO_ROOTS };
 
   const [secret, found, all] = await Promise.all([
     read.get(secrets, adminSecretOf(resource)),

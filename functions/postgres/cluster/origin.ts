@@ -26,7 +26,7 @@ export function objectionToCluster({ id, createdAt: at = Infinity }: Cluster, te
 
 /** A snapshot is of whoever made its cluster, also if it was taken later. A Restore has checked whom it grants one to. */
 function fromSnapshot(
-  { id, state, engine, cluster, clusterCreatedAt: at }: Snapshot,
+  { id, state, engine, version, cluster, clusterCreatedAt: at }: Snapshot,
   tenant: Occupant,
   isGranted = false,
 ): Found {
@@ -35,7 +35,7 @@ function fromSnapshot(
     : objectionToEarlier(tenant, 'databases', { name: cluster, title: `The snapshot ${id}`, at });
   if (message) return { refusal: { reason: 'NotAllowed', message } };
   if (engine !== ENGINE) return { refusal: { reason: 'SourceUnfit', message: `The snapshot ${id} is of ${engine}.` } };
-  if (state === 'available') return { origin: { snapshot: id } };
+  if (state === 'available') return { origin: { snapshot: id, version } };
   return { refusal: { reason: 'SourceNotReady', message: `The snapshot ${id} is ${state}.` } };
 }
 

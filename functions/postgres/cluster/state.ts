@@ -7,7 +7,8 @@ import type { Cluster, Failover, Snapshot } from './facts.js';
 import type { PostgresCluster, PostgresClusterStatus } from './kind.js';
 
 /** What a cluster that is not there yet is made from. */
-export type Origin = { version: string } | { snapshot: string } | { identifier: string; time?: string };
+export type Origin =
+  { version: string } | { snapshot: string; version?: string } | { identifier: string; time?: string };
 
 export interface Seen {
   id: string;

@@ -99,7 +99,7 @@ export class Aurora {
       const snapshot = this.snapshots.get(form.SnapshotIdentifier ?? '');
       if (!snapshot) throw new RdsFault('DBClusterSnapshotNotFoundFault', 'The sandbox has no data of that snapshot.');
       this.requireAvailable(snapshot, 'InvalidDBClusterSnapshotStateFault');
-      await this.create({ ...snapshot.settings, ...form }, snapshot.data);
+      await this.create({ ...snapshot.settings, EngineVersion: model.VERSIONS.at(-1), ...form }, snapshot.data);
     },
     RestoreDBClusterToPointInTime: async (form) => {
       const { settings, server } = this.existing({ DBClusterIdentifier: form.SourceDBClusterIdentifier });

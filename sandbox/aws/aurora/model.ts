@@ -112,6 +112,7 @@ export const snapshotElements = (snapshot: Snapshot, now: number): Elements => (
   ...{ DBClusterSnapshotIdentifier: snapshot.id, DBClusterIdentifier: snapshot.cluster, Engine: ENGINE },
   ...{
     Status: stateOf(snapshot, now),
+    EngineVersion: snapshot.settings.EngineVersion,
     ClusterCreateTime: new Date(snapshot.clusterCreatedAt).toISOString(),
     SnapshotCreateTime: new Date(snapshot.at).toISOString(),
     TagList: tagList(snapshot),

@@ -105,6 +105,8 @@ export async function containmentTour(place) {
   await place.workload('agent', { kind: 'DaemonSet' });
   await place.create('HorizontalPodAutoscaler', 'web', { spec: AUTOSCALER });
   await place.create('CronJob', 'report', { spec: LEAP_DAY });
+  const containers = [{ name: 'app', image: 'app:1' }];
+  await place.create('Pod', 'stray', { metadata: { labels: { app: 'stray' } }, spec: { containers } });
   await place.apply({
     kind: 'ConfigMap',
     metadata: { namespace: 'kube-system', name: 'amazon-vpc-cni' },
@@ -120,7 +122,7 @@ export async function containmentTour(place) {
     { rollback: ref('Deployment', 'app') },
     { rollback: ref('StatefulSet', 'db') },
     { restart: ref('DaemonSet', 'agent') },
-    { isolate: ref('Deployment', 'b') },
+    { isolate: { pod: 'stray' } },
     ...['web', 'b', 'c'].map((name) => ({ scale: { ...ref('Deployment', name), replicas: 2 } })),
     { suspendCronJob: { name: 'report' } },
     { throttle: { functionName: await createFunction(owner) } },

@@ -3,6 +3,7 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { GetObjectCommand, S3Client } from '@aws-sdk/client-s3';
+import { parse } from 'yaml';
 import { logLines } from '../../../sandbox/logs.js';
 import { outrigger } from '../../../sandbox/run.js';
 import { eventually } from '../../support/eventually.js';
@@ -30,9 +31,9 @@ async function startAlertmanager() {
   const keys = await sandbox.keysWithPolicy('alertmanager', AlertPolicyArn);
   const sigv4 = { region: 'us-east-1', access_key: keys.accessKeyId, secret_key: keys.secretAccessKey };
   const config = join(folder, 'alertmanager.json');
-  const receivers = [
-    { name: 'outrigger', sns_configs: [{ topic_arn: AlertTopicArn, api_url: REAL_NODE.endpoint, sigv4 }] },
-  ];
+  const { receivers } = parse(/```yaml
+(receivers:[^`]*)/.exec(readFileSync('docs/runbooks.md', 'utf8'))[1]);
+  Object.assign(receivers[0].sns_configs[0], { topic_arn: AlertTopicArn, api_url: REAL_NODE.endpoint, sigv4 });
   const route = { receiver: 'outrigger', group_by: ['...'], group_wait: '0s', group_interval: '1s' };
   writeFileSync(config, JSON.stringify({ route, receivers }));
 
@@ -67,7 +68,8 @@ test("a real Alertmanager's alert relabels the pod that it names, with its log a
 
   const pod = (await shop.list('Pod')).find(({ metadata }) => metadata.labels.app === 'web').metadata.name;
   async function post(fields) {
-    const body = JSON.stringify([{ labels: { alertname: 'Leak', namespace: 'shop', pod }, ...fields }]);
+    const labels = { alertname: 'Leak', namespace: 'shop', pod, image: 'registry.example.com/'.repeat(5) };
+    const body = JSON.stringify([{ labels, ...fields }]);
     const request = { method: 'POST', headers: { 'content-type': 'application/json' }, body };
     expect((await fetch(`${api}/alerts`, request)).status).toBe(200);
   }

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { replicaSetName, twinName } from '../../../functions/canaries/deployment/names.js';
 import { plain, split, survey, weightOf } from '../../../functions/canaries/deployment/routers/alb-actions.js';
-import { backendRules } from '../../../functions/canaries/deployment/routers/http-route.js';
+import { backendRules } from '../../../functions/canaries/deployment/routers/route-weights.js';
 
 const weight = fc.integer({ min: 0, max: 100 });
 
@@ -11,18 +11,40 @@ test("an HTTPRoute's split keeps every other backend's share, and is taken back 
     name: fc.constantFrom('web', 'other'),
     namespace: fc.constantFrom(undefined, 'shop', 'elsewhere'),
     kind: fc.constantFrom(undefined, 'Service', 'Bucket'),
-    weight: fc.integer({ min: 0, max: 10_000 }),
+    weight: fc.oneof(...[9, 100, 999, 1_000_000].map((max) => fc.integer({ min: 0, max }))),
   });
   const total = (refs) => refs.reduce((sum, each) => sum + each.weight, 0);
   fc.assert(
     fc.property(fc.array(ref, { maxLength: 5 }), weight, (refs, percent) => {
+      fc.pre(rules.canSplit(refs) && total(refs.filter(rules.isOwn)) > 0);
       const result = rules.split(refs, percent);
-      expect(rules.plain(result)).toEqual(refs);
-      expect(total(result.filter(rules.isTwin))).toBe(percent * total(refs.filter(rules.isOwn)));
-      expect(total(result)).toBe(total(refs) * (refs.some(rules.isOwn) ? 100 : 1));
+      const weights = refs.map((each) => each.weight);
+      expect(rules.plain(result, [weights])).toEqual(refs);
+      const ours = total(result.filter((each) => rules.isOwn(each) || rules.isTwin(each)));
+      expect(Math.ceil((100 * total(result.filter(rules.isTwin))) / ours)).toBe(percent);
+      expect(ours * total(refs)).toBe(total(refs.filter(rules.isOwn)) * total(result));
+      const limit = Math.max(...weights) > 999 ? 1_000_000 : 999;
+      expect(Math.max(...result.map((each) => each.weight))).toBeLessThanOrEqual(limit);
     }),
     { seed: 1 },
   );
+});
+
+test("a fifth of a rule's greatest weight can always be split", () => {
+  const { canSplit } = backendRules('shop', ['web']);
+  const refused = Array.from({ length: 999 }, (_, index) => [
+    { name: 'other', weight: index + 1 },
+    { name: 'web', weight: Math.ceil((index + 1) / 5) },
+  ]).filter((refs) => !canSplit(refs));
+  expect(refused).toEqual([]);
+});
+
+test('a rule that 0.1.0 has split is taken back', () => {
+  const split = [
+    { name: 'web', weight: 8000 },
+    { name: 'web-canary', weight: 2000 },
+  ];
+  expect(backendRules('shop', ['web']).plain(split)).toEqual([{ name: 'web', weight: 100 }]);
 });
 
 const ACTIONS = 'alb.ingress.kubernetes.io/actions.';
@@ -85,6 +107,12 @@ test('what its owner has rewritten during a release is kept', () => {
 test.each([
   [ingress([to('web', { number: 80 }), to('web', { number: 81 })]), 'two ports'],
   [ingress([byAction('main')], { main: forward('web', 'other') }), 'already splits'],
+  [
+    ingress([byAction('main')], {
+      main: forward('web').replace('"targetGroups"', '"TargetGroupStickinessConfig": {"Enabled": true}, $&'),
+    }),
+    'stickiness',
+  ],
 ])('an Ingress that cannot be split says why', (routing, words) => {
   expect(survey(routing, ['web']).problem).toContain(words);
 });

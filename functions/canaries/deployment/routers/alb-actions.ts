@@ -1,15 +1,14 @@
 import type { V1IngressBackend, V1IngressServiceBackend, V1IngressSpec } from '@kubernetes/client-node';
 import * as z from 'zod';
 import { jsonAs } from '../../../../shared/json.js';
-import { GROUP } from '../../../../shared/names.js';
 import { twinName } from '../names.js';
+import { STICKY_CLIENTS } from './alb-annotations.js';
+import { ORIGINAL } from './types.js';
 
 // The AWS Load Balancer Controller reads a backend whose port is "use-annotation" from the annotation of its name.
 
 const ACTIONS = 'alb.ingress.kubernetes.io/actions.';
 const USE_ANNOTATION = 'use-annotation';
-/** For each action that is split, the port that its backends had, or the action as it was written. */
-const ORIGINAL = `${GROUP}/original`;
 const LONGEST_ACTION_NAME = 63 - 'actions.'.length;
 
 export interface Routing {
@@ -18,6 +17,7 @@ export interface Routing {
 }
 
 const port = z.object({ name: z.string().optional(), number: z.number().optional() });
+/** For each action that is split, the port that its backends had, or the action as it was written. */
 const originalsSchema = z.record(z.string(), z.object({ port: port.optional(), action: z.string().optional() }));
 const group = z.looseObject({
   serviceName: z.string().optional(),
@@ -77,11 +77,17 @@ function actionsTo(routing: Routing, services: string[]): (readonly [string, Act
   });
 }
 
+/** The controller reads an action's field names in any case, and its manual has both. */
+const hasGroupStickiness = ({ forwardConfig }: Action): boolean =>
+  /"targetGroupStickinessConfig":\{[^}]*"enabled":true/i.test(JSON.stringify(forwardConfig));
+
 /** The Services that it sends to, or why a plain routing cannot be split. */
 export function survey(routing: Routing, services: string[]): { used: string[]; problem?: string } {
   const actions = actionsTo(routing, services);
   const groups = actions.map(([name, { forwardConfig }]) => ({ name, groups: forwardConfig.targetGroups }));
+  const sticky = actions.filter(([, action]) => hasGroupStickiness(action)).map(([name]) => name);
   const problems = groups.map(({ name, groups: [first, ...others] }) => {
+    if (sticky.includes(name)) return `its action ${name} has target group stickiness, ${STICKY_CLIENTS}. Turn it off`;
     if (others.length > 0) return `its action ${name} already splits the traffic. Have it send to one Service`;
     if (name.length > LONGEST_ACTION_NAME) return `${name} is too long for an action's name. Rename the Service`;
     const isTwice = groups.some((each) => each.name === name && each.groups[0]?.servicePort !== first?.servicePort);

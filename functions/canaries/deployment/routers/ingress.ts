@@ -8,6 +8,7 @@ import { ALB_METRICS, cloudWatchMeter } from '../../analysis/meters.js';
 import { twinName } from '../names.js';
 import { patching } from '../writes.js';
 import { plain, split, survey, weightOf } from './alb-actions.js';
+import { problemWithService } from './alb-annotations.js';
 import {
   missingRoute,
   type Router,
@@ -66,7 +67,11 @@ export async function observeIngress(name: string, where: Where): Promise<Router
   if (!ingress) return missingRoute(kind, name);
   const present = { annotations: ingress.metadata.annotations ?? {}, spec: ingress.spec };
   const [original, weight] = [plain(present), weightOf(present)];
-  const { used, problem } = survey(original, where.backends);
+  const { used, problem: ofActions } = survey(original, where.backends);
+  const ofServices = where.scene.services
+    .filter(({ metadata }) => used.includes(metadata.name))
+    .map((service) => problemWithService(service, original.annotations));
+  const problem = [ofActions, ...ofServices].find(Boolean);
   const unfit = problem === undefined ? undefined : unfitRoute(`Ingress ${name} cannot be split: ${problem}.`);
   const { isThere, ...balancer } = await observeBalancer(unique(used), weight !== undefined, where);
   // Any other controller would take an action for a port that does not exist.

@@ -1,5 +1,9 @@
 import type { V1IngressSpec } from '@kubernetes/client-node';
 import type { KubeObject, ResourceType } from '../../../../shared/kube/objects.js';
+import { GROUP } from '../../../../shared/names.js';
+
+/** An annotation of a split route, with what is needed to put it back as its owner wrote it. */
+export const ORIGINAL = `${GROUP}/original`;
 
 export interface BackendRef {
   group?: string;
