@@ -1,14 +1,27 @@
 import { CfnOutput, Stack } from 'aws-cdk-lib';
-import { AccountPrincipal, ManagedPolicy, PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import { AccountPrincipal, ManagedPolicy, PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { CfnSubscription, Topic } from 'aws-cdk-lib/aws-sns';
 import { Construct } from 'constructs';
 import { alertTopicName } from '../events/outside.js';
+import { workspaceAt } from '../shared/monitoring/address.js';
 import type { CoreStack } from './core-stack.js';
 import { acknowledgeWildcard, keyVia } from './rights.js';
 import type { ClusterSettings } from './settings.js';
 
 export const listenersOf = ({ functions }: CoreStack, { alertmanager }: ClusterSettings) =>
   new Map([...functions].filter(([, { definition }]) => alertmanager && definition.hears?.includes('alerts')));
+
+/** Amazon's managed Prometheus publishes as the service, with no role. Gives the part of a statement that admits it. */
+function managedAlertmanagerOf(stack: Stack, { alertmanager, account = stack.account }: ClusterSettings) {
+  const workspace = workspaceAt(alertmanager);
+  if (!workspace) return undefined;
+  const { region, id: resourceName } = workspace;
+  const arn = stack.formatArn({ service: 'aps', region, account, resource: 'workspace', resourceName });
+  return {
+    principals: [new ServicePrincipal('aps.amazonaws.com')],
+    conditions: { ArnEquals: { 'aws:SourceArn': arn }, StringEquals: { 'aws:SourceAccount': account } },
+  };
+}
 
 /** Where one cluster's Alertmanager sends. The topic alone says which cluster a message is about. */
 export class AlertTopic extends Construct {
@@ -22,6 +35,15 @@ export class AlertTopic extends Construct {
     });
     for (const [name, { queue }] of listenersOf(core, cluster))
       new CfnSubscription(this, name, { topicArn: topic.topicArn, protocol: 'sqs', endpoint: queue.queueArn });
+    const workspace = managedAlertmanagerOf(Stack.of(this), cluster);
+    if (workspace)
+      topic.addToResourcePolicy(
+        new PolicyStatement({
+          ...workspace,
+          actions: ['sns:Publish', 'sns:GetTopicAttributes'],
+          resources: [topic.topicArn],
+        }),
+      );
     if (cluster.account && cluster.account !== core.account) {
       const principals = [new AccountPrincipal(cluster.account)];
       topic.addToResourcePolicy(

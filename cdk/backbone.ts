@@ -1,4 +1,12 @@
-import { CfnOutput, Duration, RemovalPolicy, type Stack, Validations } from 'aws-cdk-lib';
+import {
+  CfnOutput,
+  CrossStackReferences,
+  Duration,
+  ReferenceStrength,
+  RemovalPolicy,
+  type Stack,
+  Validations,
+} from 'aws-cdk-lib';
 import { AttributeType, BillingMode, type ITable, Table, TableEncryption } from 'aws-cdk-lib/aws-dynamodb';
 import { CfnEventBusPolicy, EventBus } from 'aws-cdk-lib/aws-events';
 import { AccountPrincipal, PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
@@ -13,10 +21,14 @@ import { BACKUPS_PREFIX, RESTORES_PREFIX } from '../shared/backups/layout.js';
 import { unique } from '../shared/collections.js';
 import type { Severity } from '../shared/health/concerns.js';
 import { VARIABLES } from '../shared/lambda/variables.js';
+import { workspaceAt } from '../shared/monitoring/address.js';
 import { ARCHIVE_PREFIX, ARCHIVE_RETENTION_DAYS } from '../shared/store/audit-entry.js';
 import { AUDIT_INDEX, TTL_ATTRIBUTE } from '../shared/store/partitions.js';
 import { keyVia } from './rights.js';
 import type { Settings } from './settings.js';
+
+/** The rollback of a first deploy deletes it, and nothing else does. */
+const KEPT_ONCE_USED = RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE;
 
 /** What all functions of a deployment share. */
 export interface Backbone {
@@ -49,6 +61,12 @@ export function addBackbone(stack: Stack, settings: Settings): Backbone {
   };
   admitAlarms(stack, Object.values(alarmTopics), key);
   admitOtherAccounts(stack, settings, bus, key);
+  admitManagedAlertmanagers(stack, settings, key);
+  if (!keyArn) {
+    // Weak, so that keyArn can be set later. The export is for a cluster's stack that still imports it.
+    CrossStackReferences.of(key).produce(ReferenceStrength.WEAK);
+    stack.exportValue(key.keyArn);
+  }
 
   const kept = { KeyArn: key.keyArn, TableName: table.tableName, BucketName: bucket.bucketName };
   for (const [id, value] of Object.entries(kept)) {
@@ -87,6 +105,22 @@ function admitAlarms(stack: Stack, topics: Topic[], key: IKey): void {
   );
 }
 
+/** By account, since a statement for each workspace would not fit in a key's policy. Each topic admits only its own. */
+function admitManagedAlertmanagers(stack: Stack, { clusters }: Settings, key: IKey): void {
+  const accounts = clusters.flatMap(({ alertmanager, account = stack.account }) =>
+    workspaceAt(alertmanager) ? account : [],
+  );
+  if (accounts.length === 0) return;
+  key.addToResourcePolicy(
+    new PolicyStatement({
+      principals: [new ServicePrincipal('aps.amazonaws.com')],
+      actions: ['kms:Decrypt', 'kms:GenerateDataKey'],
+      resources: ['*'],
+      conditions: { StringEquals: { 'aws:SourceAccount': unique(accounts) } },
+    }),
+  );
+}
+
 /** The bus takes any event of theirs. The functions drop one that is about another account's cluster. */
 function admitOtherAccounts(stack: Stack, settings: Settings, bus: EventBus, key: IKey): void {
   const rootsOf = (clusters: Settings['clusters']) =>
@@ -117,7 +151,7 @@ export const newKey = (stack: Stack, deployment: string): Key =>
   new Key(stack, 'Key', {
     description: `Encrypts what the Outrigger deployment ${deployment} stores`,
     enableKeyRotation: true,
-    removalPolicy: RemovalPolicy.RETAIN,
+    removalPolicy: KEPT_ONCE_USED,
   });
 
 function newTable(stack: Stack, encryptionKey: IKey): Table {
@@ -131,7 +165,7 @@ function newTable(stack: Stack, encryptionKey: IKey): Table {
     encryptionKey,
     pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: true },
     deletionProtection: true,
-    removalPolicy: RemovalPolicy.RETAIN,
+    removalPolicy: RemovalPolicy.RETAIN, // also after a failed create, since the protection would fail that rollback
   });
   table.addGlobalSecondaryIndex({
     indexName: AUDIT_INDEX.name,
@@ -167,8 +201,9 @@ function newBucket(stack: Stack, encryptionKey: IKey): Bucket {
         expiredObjectDeleteMarker: true,
       })),
     ],
-    removalPolicy: RemovalPolicy.RETAIN,
+    removalPolicy: KEPT_ONCE_USED,
   });
+  bucket.policy?.applyRemovalPolicy(KEPT_ONCE_USED); // it is what refuses plain HTTP
   Validations.of(bucket).acknowledge({
     id: 'AwsSolutions-S1',
     reason:

@@ -30,6 +30,13 @@ export interface BundledFunctionProps {
   recursiveLoop?: lambda.RecursiveLoop;
 }
 
+export const newFunctionRole = (scope: Construct, settings: Settings, name: string): Role =>
+  new Role(scope, 'Role', {
+    assumedBy: new ServicePrincipal('lambda.amazonaws.com'),
+    description: `Outrigger's ${name} function`,
+    path: rolePathOf(settings.name, name),
+  });
+
 /** One prebuilt bundle as a Lambda function, with a role and a log group of its own. */
 export class BundledFunction extends Construct {
   readonly role: Role;
@@ -43,11 +50,7 @@ export class BundledFunction extends Construct {
       retention: RetentionDays.ONE_MONTH,
       removalPolicy: RemovalPolicy.DESTROY,
     });
-    this.role = new Role(this, 'Role', {
-      assumedBy: new ServicePrincipal('lambda.amazonaws.com'),
-      description: `Outrigger's ${definition.name} function`,
-      path: rolePathOf(settings.name, definition.name),
-    });
+    this.role = newFunctionRole(this, settings, definition.name);
     this.logs.grantWrite(this.role);
 
     this.function = new lambda.Function(this, 'Function', {
@@ -67,7 +70,7 @@ export class BundledFunction extends Construct {
     Validations.of(this.role).acknowledge({
       id: 'AwsSolutions-IAM5[Resource::*]',
       reason:
-        "X-Ray, the reads of CloudWatch, EC2, Auto Scaling, prices, RDS and DynamoDB, and Lambda's handling of network interfaces take no narrower resource.",
+        "X-Ray, the reads of CloudWatch, EC2, Auto Scaling, prices, quotas, RDS and DynamoDB, and Lambda's handling of network interfaces take no narrower resource.",
     });
     Validations.of(this.function).acknowledge({
       id: 'AwsSolutions-L1',

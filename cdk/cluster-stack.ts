@@ -1,10 +1,17 @@
 import { createHash } from 'node:crypto';
-import { CfnOutput, CustomResource, Duration, Stack, type StackProps, Tags } from 'aws-cdk-lib';
+import { CfnOutput, CustomResource, Duration, RemovalPolicy, Stack, type StackProps, Tags } from 'aws-cdk-lib';
 import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
 import type { IRole } from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
-import { INSTALLATION, installerDefinition, PREFLIGHT, WATCHER_FILE } from '../functions/installer/definition.js';
+import {
+  INSTALLATION,
+  installerDefinition,
+  PREFLIGHT,
+  ROLLOUT,
+  WATCHER_FILE,
+} from '../functions/installer/definition.js';
 import { manifestsFor } from '../functions/installer/manifests/index.js';
+import { digestOf } from '../shared/digest.js';
 import { groupOf } from '../shared/names.js';
 import { addPublishPolicy, listenersOf } from './alert-topic.js';
 import type { BundledFunction } from './bundled-function.js';
@@ -37,12 +44,12 @@ export class ClusterStack extends Stack {
     for (const [key, value] of Object.entries(cluster.labels)) Tags.of(this).add(key, value);
 
     const installer = cluster.install === 'installer' ? (remote ?? core).installer : undefined;
-    const roles = remote?.roles ?? new Map([...core.functions].map(([name, { role }]) => [name, role]));
+    const { roles } = remote ?? core;
     const entries = cluster.accessEntries === 'managed' ? this.addAccessEntries(roles, installer) : [];
     this.watcher = new WatcherIdentity(this, 'Watcher', cluster, (remote ?? core.backbone).bus.eventBusArn);
     if (listenersOf(core, cluster).size > 0) addPublishPolicy(this, cluster, core, remote !== undefined);
     const schedule = remote ? undefined : addUpkeep(this, core, cluster);
-    const installation = installer && this.addInstallation(installer, [...entries, this.watcher]);
+    const installation = installer && this.addInstallation(installer, entries);
     if (installation) schedule?.node.addDependency(installation);
     new CfnOutput(this, 'WatcherRoleArn', { value: this.watcher.role.roleArn });
   }
@@ -70,7 +77,8 @@ export class ClusterStack extends Stack {
     ];
   }
 
-  private addInstallation(installer: BundledFunction, access: Construct[]): CustomResource {
+  /** Gives the last of its resources. */
+  private addInstallation(installer: BundledFunction, entries: Construct[]): CustomResource {
     const { settings } = this.core;
     const service = {
       serviceToken: installer.function.functionArn,
@@ -78,18 +86,30 @@ export class ClusterStack extends Stack {
       serviceTimeout: Duration.seconds(installerDefinition.timeoutSeconds + 60),
     };
     const properties = installationOf(settings, this.cluster, { region: this.region });
-    const preflight = new CustomResource(this, 'Preflight', { ...service, resourceType: PREFLIGHT, properties });
+    // A new id for each change, so that these are only ever created. Their deletion would ask the installer for nothing.
+    const forThisChange = (id: string, resourceType: string, given: object) =>
+      new CustomResource(this, id + digestOf(this.resolve(given)).slice(0, 8), {
+        ...{ ...service, resourceType, properties: given },
+        removalPolicy: RemovalPolicy.RETAIN,
+      });
+    const preflight = forThisChange('Preflight', PREFLIGHT, properties);
 
     // It changes with the release, which is what makes CloudFormation call the installer on an upgrade.
     const manifests = manifestsFor({ ...properties, region: '', watcherImage: '' }, readBundle(WATCHER_FILE));
     const revision = createHash('sha256').update(JSON.stringify(manifests)).digest('hex');
+    const wanted = { ...properties, watcherRoleArn: this.watcher.role.roleArn, revision };
     const installation = new CustomResource(this, 'Installation', {
       ...service,
       resourceType: INSTALLATION,
-      properties: { ...properties, watcherRoleArn: this.watcher.role.roleArn, revision },
+      properties: wanted,
     });
-    for (const construct of access) construct.node.addDependency(preflight);
-    installation.node.addDependency(...access);
-    return installation;
+    const rollout = forThisChange('Rollout', ROLLOUT, wanted);
+
+    for (const construct of [...entries, installation]) construct.node.addDependency(preflight);
+    installation.node.addDependency(...entries);
+    // The installation refuses a cluster of another deployment with the remedy. The association would fail with none.
+    this.watcher.association?.node.addDependency(installation);
+    rollout.node.addDependency(installation, this.watcher);
+    return rollout;
   }
 }

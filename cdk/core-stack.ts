@@ -1,17 +1,17 @@
-import { CfnOutput, CrossStackReferences, ReferenceStrength, Stack, type StackProps } from 'aws-cdk-lib';
+import { Stack, type StackProps } from 'aws-cdk-lib';
 import { PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { Construct } from 'constructs';
-import { capabilitiesNamed } from '../functions/catalog.js';
+import { capabilitiesNamed, catalog } from '../functions/catalog.js';
 import { sweepDefinition } from '../functions/sweep/definition.js';
 import type { FunctionDefinition } from '../shared/engine/definition.js';
-import { groupOf } from '../shared/names.js';
 import { addBackbone, type Backbone } from './backbone.js';
 import type { BundledFunction } from './bundled-function.js';
 import { idOf } from './ids.js';
 import { addInstaller } from './installer.js';
+import { outputAwsAuth, publishRole } from './lasting.js';
 import { Alarms } from './monitoring/alarms.js';
 import { addDashboards } from './monitoring/dashboards.js';
-import { QueueFunction } from './queue-function.js';
+import { addDormant, QueueFunction } from './queue-function.js';
 import type { Settings } from './settings.js';
 import { StatusApi } from './status-api.js';
 import { VpcEndpoints } from './vpc-endpoints.js';
@@ -43,30 +43,47 @@ export class CoreStack extends Stack {
 
     const capabilities = capabilitiesNamed(settings.capabilities);
     for (const capability of capabilities) this.addFunction(capability);
+    for (const off of catalog.filter((each) => !capabilities.includes(each)))
+      publishRole(off.name, addDormant(this, idOf(off.name), off, settings));
     this.sweep = this.addFunction(sweepDefinition(capabilities));
     this.api = new StatusApi(this, 'Api', this.backbone, this.functions);
     this.schedulerRole = this.newSchedulerRole();
     this.installer = addInstaller(this, settings);
     this.addMonitoring();
+    this.exportAll();
+    if (settings.clusters.some(({ accessEntries }) => accessEntries === 'external'))
+      outputAwsAuth(this, this.roles, this.installer.role);
+  }
+
+  /** Of the functions that reach into clusters, by name. */
+  get roles(): Map<string, Role> {
+    return new Map([...this.functions].map(([name, { role }]) => [name, role]));
+  }
+
+  /** Also what no cluster's stack imports just now, since an export cannot be removed until its last import has been. */
+  private exportAll(): void {
+    const { backbone, sweep, schedulerRole } = this;
+    const topics = Object.values(backbone.alarmTopics).map(({ topicArn }) => topicArn);
+    const queues = [sweep.queue.queueArn, sweep.deadLetters.queueArn];
+    for (const arn of [backbone.bus.eventBusArn, schedulerRole.roleArn, ...topics, ...queues]) this.exportValue(arn);
   }
 
   private addMonitoring(): void {
     const { settings, functions, api } = this;
     const scope = new Construct(this, 'Monitoring');
     const maker = new Alarms(scope, this.backbone);
-    const alarms = [...maker.ofAllClusters(), ...maker.forDeployment(functions)];
+    const alarms = [
+      ...maker.ofAllClusters(),
+      ...maker.forDeployment(functions),
+      maker.throttled([this.sweep.handler, api.handler]),
+    ];
     addDashboards(scope, { settings, functions, api, alarms }, this.region);
   }
 
   private addFunction(definition: FunctionDefinition): QueueFunction {
     const added = new QueueFunction(this, idOf(definition.name), definition, this.backbone);
     this.functions.set(definition.name, added);
-    // An export in use could not be removed, and the capability never turned off.
-    CrossStackReferences.of(added.role).produce(ReferenceStrength.WEAK);
-    new CfnOutput(this, `${idOf(definition.name)}RoleArn`, {
-      value: added.role.roleArn,
-      description: `Its access entry has the Kubernetes group ${groupOf(definition.name)}`,
-    });
+    publishRole(definition.name, added.role);
     return added;
   }
 

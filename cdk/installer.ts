@@ -1,6 +1,8 @@
-import { CfnOutput, CrossStackReferences, ReferenceStrength, type Stack } from 'aws-cdk-lib';
+import { CfnOutput, CrossStackReferences, Duration, ReferenceStrength, type Stack } from 'aws-cdk-lib';
+import { Rule, RuleTargetInput, Schedule } from 'aws-cdk-lib/aws-events';
+import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
-import { installerDefinition, WATCHER_FILE } from '../functions/installer/definition.js';
+import { installerDefinition, KEEP_ACTIVE, WATCHER_FILE } from '../functions/installer/definition.js';
 import { BundledFunction } from './bundled-function.js';
 import { acknowledgeWildcard, clusterArn } from './rights.js';
 import type { Settings } from './settings.js';
@@ -16,6 +18,12 @@ export function addInstaller(stack: Stack, settings: Settings): BundledFunction 
     anyCluster,
     'It must find a cluster that has left the settings, to uninstall from it.',
   );
+
+  if (settings.subnetIds)
+    new Rule(installer, 'KeepActive', {
+      schedule: Schedule.rate(Duration.days(1)),
+      targets: [new LambdaFunction(installer.function, { event: RuleTargetInput.fromObject(KEEP_ACTIVE) })],
+    });
 
   // This stack must outlast the cluster stacks, whose deletion calls the installer.
   CrossStackReferences.of(installer.function).produce(ReferenceStrength.STRONG);

@@ -8,18 +8,13 @@ import { Construct } from 'constructs';
 import { ALARM_EVENT, alertTopicName, DB_CLUSTER_EVENT, SECRET_EVENT } from '../events/outside.js';
 import { SOURCE_PREFIX } from '../events/source.js';
 import type { AwsRight, FunctionDefinition } from '../shared/engine/definition.js';
+import { concurrencyFor } from '../shared/lambda/concurrency.js';
 import { VARIABLES } from '../shared/lambda/variables.js';
 import { type Backbone, variablesOf } from './backbone.js';
-import { BundledFunction } from './bundled-function.js';
+import { BundledFunction, newFunctionRole } from './bundled-function.js';
 import { remotesOf } from './remotes.js';
 import { grantRights } from './rights.js';
 import type { Settings } from './settings.js';
-
-/**
- * Caps the load on the clusters. Reserved concurrency would too, but cannot be had in a new account.
- * It grows with the fleet, so that slow clusters cannot take every place.
- */
-const concurrencyFor = ({ clusters }: Settings): number => Math.min(Math.max(10, clusters.length), 200);
 
 const SERVICE_EVENTS = {
   alarms: { id: 'Alarms', ...ALARM_EVENT },
@@ -29,6 +24,27 @@ const SERVICE_EVENTS = {
 
 export const serviceEventsOf = ({ hears = [] }: FunctionDefinition) =>
   hears.flatMap((heard) => (heard === 'alerts' ? [] : SERVICE_EVENTS[heard]));
+
+function addQueues(scope: Construct, definition: FunctionDefinition) {
+  // Messages hold only names, so SQS's own key does, and an existing key needs no grant to EventBridge.
+  const protection = { encryption: QueueEncryption.SQS_MANAGED, enforceSSL: true };
+  const deadLetters = new Queue(scope, 'DeadLetters', { ...protection, retentionPeriod: Duration.days(14) });
+  const queue = new Queue(scope, 'Queue', {
+    ...protection,
+    visibilityTimeout: Duration.seconds(6 * definition.timeoutSeconds),
+    deadLetterQueue: { queue: deadLetters, maxReceiveCount: 5 },
+  });
+  // The clusters' topics subscribe it, so it is exported whether or not one does just now.
+  if (definition.hears?.includes('alerts')) Stack.of(scope).exportValue(queue.queueArn);
+  return { queue, deadLetters };
+}
+
+/** What stays of a capability that is off, under the same ids: its role, with no permission, and a queue that topics may name. */
+export function addDormant(stack: Stack, id: string, definition: FunctionDefinition, settings: Settings): Role {
+  const scope = new Construct(stack, id);
+  if (definition.hears?.includes('alerts')) addQueues(scope, definition);
+  return newFunctionRole(new Construct(scope, 'Handler'), settings, definition.name);
+}
 
 /** Rules, a queue with its dead-letter queue, and the function that reads it. */
 export class QueueFunction extends Construct {
@@ -46,14 +62,7 @@ export class QueueFunction extends Construct {
     super(scope, id);
     const { settings, bus } = backbone;
 
-    // Messages hold only names, so SQS's own key does, and an existing key needs no grant to EventBridge.
-    const protection = { encryption: QueueEncryption.SQS_MANAGED, enforceSSL: true };
-    this.deadLetters = new Queue(this, 'DeadLetters', { ...protection, retentionPeriod: Duration.days(14) });
-    this.queue = new Queue(this, 'Queue', {
-      ...protection,
-      visibilityTimeout: Duration.seconds(6 * definition.timeoutSeconds),
-      deadLetterQueue: { queue: this.deadLetters, maxReceiveCount: 5 },
-    });
+    ({ queue: this.queue, deadLetters: this.deadLetters } = addQueues(this, definition));
     for (const { id, types, detail } of definition.triggers) {
       new Rule(this, id, {
         eventBus: bus,
@@ -89,7 +98,7 @@ export class QueueFunction extends Construct {
     handler.function.addEventSourceMapping('Source', {
       eventSourceArn: this.queue.queueArn,
       batchSize: definition.batchSize,
-      maxConcurrency: concurrencyFor(settings),
+      maxConcurrency: concurrencyFor(settings.clusters.length),
       reportBatchItemFailures: true,
     });
   }

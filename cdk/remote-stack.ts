@@ -1,17 +1,18 @@
-import { CfnOutput, CrossStackReferences, ReferenceStrength, Stack, Validations } from 'aws-cdk-lib';
+import { Stack, Validations } from 'aws-cdk-lib';
 import { CfnRule, EventBus } from 'aws-cdk-lib/aws-events';
 import { AccountPrincipal, PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
 import { SOURCE_PREFIX } from '../events/source.js';
 import { apiDefinition } from '../functions/api/definition.js';
+import { catalog } from '../functions/catalog.js';
 import { unique } from '../shared/collections.js';
 import type { FunctionDefinition } from '../shared/engine/definition.js';
-import { groupOf } from '../shared/names.js';
 import { newKey } from './backbone.js';
 import type { BundledFunction } from './bundled-function.js';
 import type { CoreStack } from './core-stack.js';
 import { idOf } from './ids.js';
 import { addInstaller } from './installer.js';
+import { outputAwsAuth, publishRole } from './lasting.js';
 import { serviceEventsOf } from './queue-function.js';
 import { clustersAt, keyAliasOf, type Place, remoteRoleName, rolePathOf } from './remotes.js';
 import { grantRightsBeside } from './rights.js';
@@ -38,29 +39,34 @@ export class RemoteStack extends Stack {
     const definitions = [...core.functions.values()].map(({ definition }) => definition);
     for (const definition of definitions) this.roles.set(definition.name, this.addRole(definition));
     this.addRole({ name: apiDefinition.name, awsRights: [] });
-    for (const [name, role] of this.roles) {
-      CrossStackReferences.of(role).produce(ReferenceStrength.WEAK);
-      const description = `Its access entry has the Kubernetes group ${groupOf(name)}`;
-      new CfnOutput(this, `${idOf(name)}RoleArn`, { value: role.roleArn, description });
-    }
+    for (const [name, role] of this.roles) publishRole(name, role);
+    for (const { name } of catalog.filter((each) => !this.roles.has(each.name))) publishRole(name, this.newRole(name));
     newKey(this, settings.name).addAlias(keyAliasOf(settings.name));
     this.bus = new EventBus(this, 'Bus', { eventBusName: settings.name });
+    this.exportValue(this.bus.eventBusArn);
     this.forwardEvents(definitions);
     const { subnetIds, securityGroupIds } =
       settings.remoteNetworks?.find(({ account, region }) => account === place.account && region === place.region) ??
       {};
     this.installer = addInstaller(this, { ...settings, subnetIds, securityGroupIds });
+    if (clustersAt(place, settings).some(({ accessEntries }) => accessEntries === 'external'))
+      outputAwsAuth(this, this.roles, this.installer.role);
   }
 
-  private addRole({ name, awsRights, staysHome }: Pick<FunctionDefinition, 'name' | 'awsRights' | 'staysHome'>): Role {
+  /** With no permission yet. */
+  private newRole(name: string): Role {
     const { settings, account } = this.core;
     const atHome = `arn:${this.partition}:iam::${account}:role${rolePathOf(settings.name, name)}*`;
-    const role = new Role(this, `${idOf(name)}Role`, {
+    return new Role(this, `${idOf(name)}Role`, {
       roleName: remoteRoleName(settings.name, name, this.place),
       description: `Outrigger's ${name} function, for the clusters in ${this.region}`,
       assumedBy: new AccountPrincipal(account).withConditions({ ArnLike: { 'aws:PrincipalArn': atHome } }),
     });
-    grantRightsBeside(role, staysHome ? [] : awsRights, clustersAt(this.place, settings));
+  }
+
+  private addRole({ name, awsRights, staysHome }: Pick<FunctionDefinition, 'name' | 'awsRights' | 'staysHome'>): Role {
+    const role = this.newRole(name);
+    grantRightsBeside(role, staysHome ? [] : awsRights, clustersAt(this.place, this.core.settings));
     Validations.of(role).acknowledge({
       id: 'AwsSolutions-IAM5[Resource::*]',
       reason: 'The reads of CloudWatch, EC2, Auto Scaling, prices, RDS and DynamoDB take no narrower resource.',

@@ -112,6 +112,7 @@ function scopesBeside(role: IRole, on: AwsTarget, clusters: ClusterSettings[]): 
     const [, service = '', resource = ''] = /^([\w-]+):(.*)$/.exec(pattern) ?? [];
     if (!service) throw new Error(`"${pattern}" is not service:resource.`);
     if (service === 'route53') return stack.formatArn({ service, region: '', account: '', resource });
+    if (service === 'iam') return stack.formatArn({ service, region: '', resource });
     // An EBS snapshot's ARN has no account, and a Private CA or a repository may be shared by another.
     const account = /^(ec2:snapshot|acm-pca|ecr)/.test(pattern) ? '*' : undefined;
     return stack.formatArn({ service, region: '*', account, resource });
@@ -135,6 +136,7 @@ function ownScope(role: IRole, on: AwsTarget, backbone: Backbone, queues: Queues
   };
   if (on === 'topic') return { resources: [topic.topicArn] };
   if (on === 'pages topic') return { resources: [backbone.alarmTopics.page.topicArn] };
+  if (on === 'key') return { resources: [key.keyArn] };
   if (on === 'bucket') return { resources: [bucket.bucketArn] };
   if (on === 'audit index') return { resources: [`${table.tableArn}/index/${AUDIT_INDEX.name}`] };
   if (typeof on === 'string') return {};

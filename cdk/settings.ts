@@ -191,6 +191,7 @@ export type Settings = z.output<typeof settingsSchema>;
 export type ClusterSettings = Settings['clusters'][number];
 
 export const SETTING_NAMES = Object.keys(settingsSchema.shape);
+export const CLUSTER_SETTING_NAMES = Object.keys(clusterFields.shape);
 
 export function parseSettings(input: unknown): Settings {
   const { data, error } = settingsSchema.safeParse(input, { reportInput: true });

@@ -1,11 +1,11 @@
-import { CfnOutput, RemovalPolicy, Stack } from 'aws-cdk-lib';
+import { CfnDeletionPolicy, CfnOutput, RemovalPolicy, Stack } from 'aws-cdk-lib';
 import { HttpApi, HttpMethod, HttpStage, LogGroupLogDestination } from 'aws-cdk-lib/aws-apigatewayv2';
 import { HttpIamAuthorizer } from 'aws-cdk-lib/aws-apigatewayv2-authorizers';
 import { HttpLambdaIntegration } from 'aws-cdk-lib/aws-apigatewayv2-integrations';
 import { AccessLogFormat } from 'aws-cdk-lib/aws-apigateway';
 import type { Metric } from 'aws-cdk-lib/aws-cloudwatch';
 import { ManagedPolicy, PolicyStatement } from 'aws-cdk-lib/aws-iam';
-import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
+import { type CfnLogGroup, LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
 import {
   type Access,
@@ -50,7 +50,8 @@ export class StatusApi extends Construct {
     ]);
     const handler = new BundledFunction(this, 'Handler', {
       definition: apiDefinition,
-      settings: backbone.settings,
+      // It reaches no cluster. In a VPC it would be deactivated when idle, and the first "outrigger pause" would fail.
+      settings: { ...backbone.settings, subnetIds: undefined },
       environment: {
         ...variablesOf(backbone),
         [VARIABLES.pagesTopic]: backbone.alarmTopics.page.topicArn,
@@ -73,7 +74,7 @@ export class StatusApi extends Construct {
     const integration = new HttpLambdaIntegration('Handler', handler.function, { scopePermissionToRoute: false });
     for (const [name, { method }] of Object.entries(ROUTES))
       this.api.addRoutes({ path: pathOfRoute(name), methods: [HttpMethod[method]], integration });
-    this.addStage();
+    this.addStage(apiName);
 
     this.url = this.api.apiEndpoint;
     this.policies = Object.fromEntries(ACCESS_LEVELS.map((access) => [access, this.newPolicy(access)])) as Record<
@@ -89,11 +90,14 @@ export class StatusApi extends Construct {
   }
 
   /** Its log is where a call that IAM refused is found: that never reaches the function, or the audit trail. */
-  private addStage(): void {
+  private addStage(deployment: string): void {
     const logs = new LogGroup(this, 'AccessLogs', {
+      // Any other name is added to one policy that the whole account shares, and the stage fails when that is full.
+      logGroupName: `/aws/vendedlogs/outrigger/${deployment}/api`,
       retention: RetentionDays.THREE_MONTHS,
       removalPolicy: RemovalPolicy.DESTROY,
     });
+    (logs.node.defaultChild as CfnLogGroup).cfnOptions.updateReplacePolicy = CfnDeletionPolicy.RETAIN;
     const format = AccessLogFormat.custom(
       JSON.stringify(Object.fromEntries(LOGGED.map((field) => [field, `$context.${field}`]))),
     );

@@ -10,6 +10,7 @@ import type { ClusterSettings } from './settings.js';
 /** The watcher's role. All that it can do is put events about its own cluster on the bus. */
 export class WatcherIdentity extends Construct {
   readonly role: Role;
+  readonly association?: CfnPodIdentityAssociation;
 
   constructor(scope: Construct, id: string, cluster: ClusterSettings, busArn: string) {
     super(scope, id);
@@ -22,7 +23,7 @@ export class WatcherIdentity extends Construct {
       new PolicyStatement({ actions: ['events:PutEvents'], ...eventScope(busArn, cluster.alias, WATCHER_EVENTS) }),
     );
     if (usesPodIdentity) {
-      new CfnPodIdentityAssociation(this, 'Association', {
+      this.association = new CfnPodIdentityAssociation(this, 'Association', {
         clusterName: cluster.name,
         namespace: SYSTEM_NAMESPACE,
         serviceAccount: WATCHER_NAME,

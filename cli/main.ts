@@ -23,6 +23,7 @@ import { savingsCommand } from './rightsizing/savings.js';
 import { sandboxCommand } from './sandbox/command.js';
 import { plain } from './text.js';
 import { uninstallCommand } from './uninstall/command.js';
+import { verifyCommand } from './verify/command.js';
 
 const { version, description } = JSON.parse(readFileSync(join(packageRoot(), 'package.json'), 'utf8')) as Record<
   string,
@@ -36,7 +37,13 @@ const groups = {
   'Back up and restore:': [backupCommand(), restoreCommand()],
   'Rightsize:': [savingsCommand(), recommendCommand()],
   'Govern:': [operatorsCommand(), checkCommand()],
-  'Mend and install:': [...doctorCommands(), manifestsCommand(), convertCommand(), uninstallCommand()],
+  'Mend and install:': [
+    ...doctorCommands(),
+    verifyCommand(version ?? ''),
+    manifestsCommand(),
+    convertCommand(),
+    uninstallCommand(),
+  ],
   'Try:': [demoCommand(), sandboxCommand()],
 };
 for (const [heading, commands] of Object.entries(groups))

@@ -92,6 +92,9 @@ export function controlsOf(cloud: Cloud, clusters: Cluster[], clock: SandboxCloc
     callCounts: () => gateway.counts,
     callSizes: () => gateway.sizes,
 
+    setLambdaQuota: (concurrency: number) => void (lambda.quota = concurrency),
+    /** Whether the node holds the pods that it runs to their NetworkPolicies. */
+    enforcePolicies: (alias: string, isOn: boolean) => void (cluster(alias).node.scripts.enforcesPolicies = isOn),
     setFaults: (faults: Fault[]) => void (gateway.faults = faults),
     killAfterWrites: (bundle: string, writes: number) => void lambda.writesToLive.set(bundle, writes),
     /** Says whether the kill was still to come. */

@@ -9,7 +9,7 @@ import { PostgresHost } from './aws/aurora/postgres-server.js';
 import { ADMINISTRATOR } from './aws/iam.js';
 import { createBucket } from './aws/s3.js';
 import { SandboxClock } from './clock.js';
-import { ownAssembly, sharedAssembly } from './cloudformation/assembly.js';
+import { givenAssembly, ownAssembly, sharedAssembly } from './cloudformation/assembly.js';
 import { synthesize } from './cloudformation/synthesize.js';
 import { CONTROL_PATH, controlsOf } from './controls.js';
 import { jsonIn, jsonReply } from './host/network.js';
@@ -27,6 +27,8 @@ export interface SandboxOptions {
   manualSweeps?: boolean;
   /** A folder in which sandboxes with the same settings share one cloud assembly. By default, each synthesizes its own. */
   assemblyCache?: string;
+  /** A cloud assembly to deploy as it is, such as an earlier release's. */
+  assemblyFolder?: string;
   realNode?: RealNode;
   /** Clusters that are not started, since the caller serves them. By their names in EKS. */
   endpoints?: Record<string, Endpoint>;
@@ -42,12 +44,23 @@ export async function startSandbox(
   processes: Processes,
   say: (line: string) => void,
 ): Promise<SandboxState> {
-  const { folder, settings, programs, assemblyCache, realNode, endpoints = {}, concurrency, lag } = options;
+  const {
+    folder,
+    settings,
+    programs,
+    assemblyCache,
+    assemblyFolder,
+    realNode,
+    endpoints = {},
+    concurrency,
+    lag,
+  } = options;
   const layout = layoutOf(folder);
   const clock = new SandboxClock();
 
   say(`Starting Kubernetes and the stand-ins for AWS, and synthesizing the stacks`);
-  const assembly = assemblyCache ? await sharedAssembly(assemblyCache, settings) : ownAssembly(layout.assembly);
+  const unshared = () => (assemblyFolder ? givenAssembly(assemblyFolder) : ownAssembly(layout.assembly));
+  const assembly = assemblyCache ? await sharedAssembly(assemblyCache, settings) : unshared();
   const postgres = new PostgresHost(
     programs.postgres,
     join(layout.clusters, '_postgres'),
@@ -60,6 +73,7 @@ export async function startSandbox(
     clock,
     postgres,
     moto: programs.moto_server,
+    node: programs.node,
     assemblyFolder: assembly.folder,
     concurrency,
   });

@@ -26,7 +26,11 @@ export function sandboxSettings(given: object, count?: number): { settings: Sett
   if (count !== undefined && 'clusters' in given)
     throw new UserError('The settings file lists the clusters. Leave out --clusters.');
   const names = Array.from({ length: count ?? 1 }, (_, index) => (index === 0 ? 'sandbox' : `sandbox-${index + 1}`));
-  const clusters = names.map((name, index) => ({ name, labels: { tier: index === 0 ? 'staging' : 'prod' } }));
+  const clusters = names.map((name, index) => ({
+    name,
+    enforcesNetworkPolicy: true,
+    labels: { tier: index === 0 ? 'staging' : 'prod' },
+  }));
   const settings = parseSettings({ clusters, ...given });
   settings.hub ??= 'clusters' in given ? undefined : names[0];
   if (!('capabilities' in given)) settings.capabilities = catalog.map(({ name }) => name);

@@ -26,3 +26,6 @@ export const CORRELATION_ANNOTATION = `${GROUP}/correlation-id`;
 export const groupOf = (functionName: string): string => `outrigger:${functionName}`;
 /** The user with whose rights a tenant's backups and restores act. It is bound to `edit`. */
 export const TENANT_USER = 'outrigger:tenant';
+
+/** On the namespace and the pods that `outrigger verify` makes. */
+export const VERIFY_LABEL = `${GROUP}/verify`;

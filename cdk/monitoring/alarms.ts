@@ -5,9 +5,11 @@ import {
   type AlarmProps,
   AlarmRule,
   AlarmState,
+  type CfnAlarm,
   ComparisonOperator,
   CompositeAlarm,
   type IAlarm,
+  MathExpression,
   TreatMissingData,
 } from 'aws-cdk-lib/aws-cloudwatch';
 import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
@@ -19,6 +21,7 @@ import { helpFor } from '../../shared/health/help.js';
 import { BURNS, LEAST_FAULTS, type Objective, OBJECTIVES } from '../../shared/health/indicators.js';
 import { ownerIn } from '../../shared/health/owner.js';
 import type { Backbone } from '../backbone.js';
+import type { BundledFunction } from '../bundled-function.js';
 import { idOf } from '../ids.js';
 import type { QueueFunction } from '../queue-function.js';
 import type { ClusterSettings } from '../settings.js';
@@ -35,6 +38,12 @@ const noneForTenMinutes = (metric: Condition['metric']): Condition => ({
   ...{ metric, threshold: 1, evaluationPeriods: 2, comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD },
   treatMissingData: TreatMissingData.BREACHING,
 });
+
+/** A new alarm would count the minutes before the first sweep as silence. */
+function withWarmUp(alarm: Alarm): Alarm {
+  (alarm.node.defaultChild as CfnAlarm).warmUpConfiguration = { warmUpPeriodDurationInMinutes: 10 };
+  return alarm;
+}
 
 const highestOf = (metric: string) => ({ metric, statistic: 'Maximum' });
 
@@ -74,7 +83,9 @@ export class Alarms {
     const of = (metric: string) => this.metrics.ofCluster(cluster.alias, highestOf(metric));
     return [
       ...this.concerns('page').map((concern) => this.add(concern, anyOf(of(concern.name)), { cluster })),
-      ...silencesOf(cluster).map(([metric, silence]) => this.add(silence, noneForTenMinutes(of(metric)), { cluster })),
+      ...silencesOf(cluster).map(([metric, silence]) =>
+        withWarmUp(this.add(silence, noneForTenMinutes(of(metric)), { cluster })),
+      ),
     ];
   }
 
@@ -106,6 +117,22 @@ export class Alarms {
       return [page, this.burning(objective, 'ticket', page)];
     });
     return [...burns, ...crashes, ...concerns, ...deadLetters];
+  }
+
+  /** These have no reserved concurrency, so they are throttled only when the account has none left. */
+  throttled(handlers: BundledFunction[]): Alarm {
+    const usingMetrics = Object.fromEntries(
+      handlers.map((each, index) => [`m${index}`, each.function.metricThrottles()]),
+    );
+    const metric = new MathExpression({ expression: 'SUM(METRICS())', usingMetrics, label: 'Throttles' });
+    return this.add(
+      {
+        name: 'Throttled',
+        description: "Lambda's quota has kept the sweep or the API from running",
+        severity: 'ticket',
+      },
+      { ...anyOf(metric), treatMissingData: TreatMissingData.NOT_BREACHING },
+    );
   }
 
   /** By name, since their stacks come after this one. */

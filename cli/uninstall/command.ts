@@ -4,8 +4,8 @@ import { removalFrom } from '../../shared/installation/removal.js';
 import type { KubeClient } from '../../shared/kube/client.js';
 import { isRefused, KubeError } from '../../shared/kube/errors.js';
 import { EXIT, ExitError } from '../exit.js';
+import { throughKubectl } from '../kubectl-proxy.js';
 import { plain, section } from '../text.js';
-import { throughKubectl } from './proxy.js';
 import { survey } from './survey.js';
 
 interface Options {
@@ -20,7 +20,7 @@ export const uninstallCommand = (): Command =>
     .requiredOption('--context <name>', "kubectl's context")
     .option('--yes', 'do it')
     .option('--force', 'even though some work would be left half done')
-    .action((options: Options) => throughKubectl(options.context, (kube) => uninstall(kube, options)).catch(explain));
+    .action((options: Options) => throughKubectl(options, (kube) => uninstall(kube, options)).catch(explain));
 
 async function uninstall(kube: KubeClient, { yes, force }: Options): Promise<void> {
   const say = (lines: string[]) => lines.forEach((line) => console.log(plain(line)));

@@ -25,6 +25,15 @@ Resources:
             Action: [kms:CreateGrant, kms:Decrypt, kms:DescribeKey, kms:GenerateDataKey*, kms:ReEncrypt*]
             Resource: '*'
             Condition: { ArnEquals: { aws:PrincipalArn: { Ref: SourceRole } } }
+          # A restored volume is under this key, and the EBS CSI driver of any cluster here must be able to attach it.
+          - Effect: Allow
+            Principal: { AWS: '*' }
+            Action: [kms:CreateGrant, kms:Decrypt, kms:DescribeKey, kms:GenerateDataKeyWithoutPlaintext, kms:ReEncrypt*]
+            Resource: '*'
+            Condition:
+              StringEquals:
+                kms:CallerAccount: { Ref: AWS::AccountId }
+                kms:ViaService: { Fn::Sub: 'ec2.${AWS::Region}.amazonaws.com' }
 
   # The source can delete an archive, as retention must. It cannot delete the version that stays behind.
   Bucket:

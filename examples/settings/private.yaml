@@ -1,4 +1,4 @@
-# Private clusters, in subnets with no NAT gateway, with the account's own key, table, bucket and boundary.
+# Private clusters, with VPC endpoints and the account's own key, table, bucket and boundary.
 # npx cdk deploy --all -c config=examples/settings/private.yaml
 name: platform
 capabilities: [certificates, secrets, backups, containment, rightsizing, canaries, postgres, etcd, fleet, operators]
@@ -12,6 +12,7 @@ vpcEndpoints:
 keyArn: arn:aws:kms:eu-west-1:111122223333:key/0a1b2c3d-0a1b-0a1b-0a1b-0a1b2c3d4e5f
 tableName: platform-outrigger
 bucketName: platform-outrigger
+# No endpoint reaches another Region, so copies need a NAT gateway too. Without one, leave this out.
 backupCopies:
   region: eu-central-1
   bucketName: platform-outrigger-copies

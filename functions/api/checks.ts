@@ -1,10 +1,12 @@
 import type { Cluster } from '@aws-sdk/client-eks';
+import { concurrencyFor } from '../../shared/lambda/concurrency.js';
 import type { ClusterEntry } from '../../shared/lambda/deployment.js';
 import { groupOf, SYSTEM_NAMESPACE } from '../../shared/names.js';
 import type { ClusterHealth, ProbeResult } from '../../shared/store/health.js';
 import { counted, series } from '../../shared/words.js';
 import type { Check } from './responses.js';
 import { sweepProblem, watcherProblem } from './views.js';
+import type { VolumeKey } from './volume-key.js';
 
 export interface Evidence {
   entry: ClusterEntry;
@@ -16,6 +18,8 @@ export interface Evidence {
   deadLetters: [string, number][];
   /** How many subscribe to each topic, or why SNS did not say. */
   subscribers: Record<'pages' | 'notices', number | string>;
+  lambda: { quota: number | string; clusters: number };
+  volumeKey?: VolumeKey | string;
   now: Date;
 }
 
@@ -34,6 +38,8 @@ export const checksOf = (evidence: Evidence): Check[] => [
   deadLetters(evidence),
   subscribers('Pages', evidence.subscribers.pages, 'no alarm reaches anyone'),
   subscribers('Notices', evidence.subscribers.notices, 'no team hears of an approval or of a resource that fails'),
+  lambdaQuota(evidence),
+  ...(evidence.volumeKey ? [volumeKey(evidence.volumeKey)] : []),
 ];
 
 function authenticationMode({ entry: { name, accessEntries }, described }: Evidence): Check {
@@ -122,5 +128,34 @@ function subscribers(link: 'Pages' | 'Notices', count: number | string, conseque
     link,
     `Nothing subscribes to the ${link.toLowerCase()}, so ${consequence}.`,
     `Subscribe to the topic in the core stack's output ${link}TopicArn, and confirm the subscription.`,
+  );
+}
+
+function lambdaQuota({ lambda: { quota, clusters } }: Evidence): Check {
+  const link = 'Lambda quota';
+  if (typeof quota === 'string') return fail(link, `It cannot be read: ${quota}`, 'Deploy the core stack again.');
+  // Enough for the sweep, the API and three capabilities that are all busy.
+  const needed = 5 * concurrencyFor(clusters);
+  if (quota >= needed) return pass(link, `${quota} executions at once are unreserved.`);
+  return fail(
+    link,
+    `Only ${quota} executions at once are unreserved, so busy capabilities can keep the sweep and the API from running.`,
+    `In Service Quotas, raise Lambda's "Concurrent executions" until at least ${needed} are unreserved.`,
+  );
+}
+
+function volumeKey(found: VolumeKey | string): Check {
+  const link = 'Volume key';
+  if (typeof found === 'string')
+    return fail(link, `It cannot be checked: ${found}`, "Let the api function's role read the key's policy.");
+  const { keyArn, isUsable, roleArn } = found;
+  if (isUsable === undefined) return pass(link, "No backup's snapshot is under the deployment's key.");
+  if (isUsable) return pass(link, "The EBS CSI driver may use the key of the backups' snapshots.");
+  return fail(
+    link,
+    `Restored volumes are under ${keyArn}, which ${roleArn ?? 'the EBS CSI driver'} is not known to be allowed to use. Their pods would not start.`,
+    roleArn
+      ? 'Allow that role kms:CreateGrant, kms:Decrypt, kms:DescribeKey, kms:GenerateDataKeyWithoutPlaintext and kms:ReEncrypt* on the key.'
+      : "The driver is no EKS add-on, so its role is unknown. Add the last statement of the key in examples/recovery/backup-account.yaml to this key's policy.",
   );
 }

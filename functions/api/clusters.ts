@@ -21,7 +21,7 @@ import { holdViews, pauseViews, resourceView } from './views.js';
 
 const MOST_PROBLEMS = 20;
 
-async function survey({ alias: cluster, name, mayBeOffline }: ClusterEntry, health: ClusterHealth, call: Call) {
+async function survey({ alias: cluster, name, mayBeOffline, remote }: ClusterEntry, health: ClusterHealth, call: Call) {
   const now = call.clock();
   const counts = { resources: 0, notReady: 0, plans: 0, approvals: 0 };
   const own = troubleOfCluster(cluster, health, now);
@@ -50,7 +50,7 @@ async function survey({ alias: cluster, name, mayBeOffline }: ClusterEntry, heal
   const { sweptAt, watcherSeenAt } = health;
   const standing = { healthy: problems.length === 0, problems: problems.slice(0, MOST_PROBLEMS) };
   return {
-    view: { cluster, name, ...standing, sweptAt, watcherSeenAt, ...counts },
+    view: { cluster, name, region: remote?.region ?? call.region, ...standing, sweptAt, watcherSeenAt, ...counts },
     trouble: worstOf(trouble),
     holds: holds.slice(0, MAX_PAGE_SIZE),
     commands: [

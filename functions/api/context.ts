@@ -14,6 +14,7 @@ import type { Clock } from '../../shared/time/clock.js';
 import { catalog } from '../catalog.js';
 import type { DeadLetters } from './dead-letters.js';
 import type { RequestOf, ResponseOf, RouteName } from './definition.js';
+import type { VolumeKey } from './volume-key.js';
 
 export interface Backend {
   deployment: string;
@@ -27,6 +28,9 @@ export interface Backend {
   deadLetters: DeadLetters;
   /** How many confirmed subscriptions the topic of pages has. */
   countSubscribers: (topic: 'pages' | 'notices') => Promise<number>;
+  /** The account's concurrency that no function has reserved. */
+  lambdaQuota: () => Promise<number>;
+  inspectVolumeKey: (cluster: Cluster) => Promise<VolumeKey>;
   cloudWatch: CloudWatch;
   clock: Clock;
   telemetry: Telemetry;

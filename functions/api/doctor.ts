@@ -1,5 +1,6 @@
 import { messageOf } from '../../shared/errors.js';
 import { HealthStore } from '../../shared/store/health.js';
+import { backupsCapability } from '../backups/definition.js';
 import { SWEEP } from '../sweep/definition.js';
 import { audited } from './audited.js';
 import { checksOf, type Evidence } from './checks.js';
@@ -22,14 +23,19 @@ export const diagnosis: Operation<'diagnosis'> = async ({ cluster, probe: id }, 
     const result = await store.probeResult(name, entry.alias);
     return [name, result?.id === id ? result : undefined];
   };
-  const [described, probes, health, deadLetters, pages, notices] = await Promise.all([
+  const [described, probes, health, deadLetters, pages, notices, quota] = await Promise.all([
     call.describeCluster(entry).catch(messageOf),
     Promise.all([...call.capabilities.map(({ name }) => name), SWEEP].map(answerOf)),
     store.all(),
     call.deadLetters.counts(),
     call.countSubscribers('pages').catch(messageOf),
     call.countSubscribers('notices').catch(messageOf),
+    call.lambdaQuota().catch(messageOf),
   ]);
+  // Copies are restored only in the core stack's own account and Region.
+  const restores = !entry.remote && call.capabilities.some(({ name }) => name === backupsCapability.name);
+  const volumeKey =
+    restores && typeof described !== 'string' ? await call.inspectVolumeKey(described).catch(messageOf) : undefined;
   return {
     checks: checksOf({
       entry,
@@ -37,6 +43,8 @@ export const diagnosis: Operation<'diagnosis'> = async ({ cluster, probe: id }, 
       probes,
       deadLetters,
       subscribers: { pages, notices },
+      lambda: { quota, clusters: call.clusters.length },
+      volumeKey,
       health: health.get(entry.alias) ?? {},
       now: call.clock(),
     }),

@@ -1,6 +1,10 @@
 import { CloudWatchClient } from '@aws-sdk/client-cloudwatch';
+import { EC2Client } from '@aws-sdk/client-ec2';
 import { EKSClient } from '@aws-sdk/client-eks';
 import { EventBridgeClient } from '@aws-sdk/client-eventbridge';
+import { IAMClient } from '@aws-sdk/client-iam';
+import { KMSClient } from '@aws-sdk/client-kms';
+import { GetAccountSettingsCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import { SNSClient } from '@aws-sdk/client-sns';
 import { SQSClient } from '@aws-sdk/client-sqs';
 import { busNamed } from '../../shared/aws/bus.js';
@@ -19,6 +23,7 @@ import type { Backend } from './context.js';
 import { DeadLetters } from './dead-letters.js';
 import { apiDefinition, type QueuePair } from './definition.js';
 import { type ApiRequest, respond } from './router.js';
+import { inspectVolumeKey } from './volume-key.js';
 
 const runtime = startRuntime(apiDefinition.name);
 const { deployment, table, clock, telemetry } = runtime;
@@ -28,6 +33,11 @@ const queues = JSON.parse(requiredVariable(VARIABLES.queues), (_, part: unknown)
 ) as Record<string, QueuePair>;
 
 const sns = new SNSClient(clientConfig);
+const lambda = new LambdaClient(clientConfig);
+const keyClients = {
+  ...{ ec2: new EC2Client(clientConfig), eks: new EKSClient(clientConfig) },
+  ...{ iam: new IAMClient(clientConfig), kms: new KMSClient(clientConfig) },
+};
 
 const backend: Backend = {
   deployment: deployment.name,
@@ -39,6 +49,9 @@ const backend: Backend = {
   deadLetters: new DeadLetters(new SQSClient(clientConfig), queues),
   countSubscribers: (topic) =>
     countSubscribers(sns, requiredVariable(topic === 'pages' ? VARIABLES.pagesTopic : VARIABLES.topic)),
+  lambdaQuota: async () =>
+    (await lambda.send(new GetAccountSettingsCommand())).AccountLimit?.UnreservedConcurrentExecutions ?? 0,
+  inspectVolumeKey: (cluster) => inspectVolumeKey(cluster, requiredVariable(VARIABLES.key), keyClients),
   cloudWatch: new CloudWatch(new CloudWatchClient(clientConfig), clock),
   repository: new Repository(ownBucket()),
   table,

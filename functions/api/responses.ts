@@ -144,6 +144,7 @@ export const responses = {
       z.object({
         cluster: z.string(),
         name: z.string(),
+        region: z.string(),
         healthy: z.boolean(),
         problems: z.array(z.string()),
         sweptAt: z.string().optional(),

@@ -20,7 +20,15 @@ import { runbookRuns } from './run/kind.js';
 import { runbooks } from './runbook/kind.js';
 
 export { PREFIXES } from './prefixes.js';
-export { hasEnded, runbookRuns, runNameOf, type RunStatus, START_WITHIN } from './run/kind.js';
+export {
+  hasEnded,
+  runbookOf,
+  type RunbookRun,
+  runbookRuns,
+  runNameOf,
+  type RunStatus,
+  START_WITHIN,
+} from './run/kind.js';
 export { runbooks } from './runbook/kind.js';
 export { checkParameters, type Parameter } from './runbook/parameters.js';
 

@@ -1,8 +1,8 @@
 import type { CloudFormationCustomResourceEvent } from 'aws-lambda';
 import { messageOf } from '../../shared/errors.js';
-import { type Installation, installationSchema, PREFLIGHT } from './definition.js';
-import { checkDropped, formerSchema } from './dropped.js';
-import { checkSite, install } from './install.js';
+import { INSTALLATION, type Installation, installationSchema, PREFLIGHT } from './definition.js';
+import { checkDropped } from './dropped.js';
+import { applyManifests, awaitWatcher, checkSite } from './install.js';
 import { preflight } from './preflight.js';
 import type { Site } from './site.js';
 import { uninstall } from './uninstall.js';
@@ -27,28 +27,33 @@ export interface Means {
 
 /** Never throws and never outlasts the deadline: without an answer, a stack would hang. */
 export async function answerTo(request: CloudFormationCustomResourceEvent, means: Means): Promise<Answer> {
-  let id = request.RequestType === 'Create' ? UNTOUCHED : request.PhysicalResourceId;
+  const { RequestType, ResourceType } = request;
+  let id = RequestType === 'Create' ? UNTOUCHED : request.PhysicalResourceId;
 
   async function work(): Promise<void> {
-    const isDelete = request.RequestType === 'Delete';
-    const isPreflight = request.ResourceType === PREFLIGHT;
-    if (isDelete && (isPreflight || id === UNTOUCHED)) return;
-
+    if (RequestType === 'Delete' && (ResourceType !== INSTALLATION || id === UNTOUCHED)) return;
     const site = means.siteOf(installationSchema.parse(request.ResourceProperties));
-    if (isDelete) return uninstall(site);
-    await (isPreflight ? preflight(site) : checkSite(site));
-    if (!isPreflight && request.RequestType === 'Update')
-      await checkDropped(site, formerSchema.parse(request.OldResourceProperties));
+    if (RequestType === 'Delete') return uninstall(site);
+
     // Another cluster is another resource, so CloudFormation then sends a Delete for the old one.
-    id = `${site.installation.deployment}/${site.installation.clusterName}`;
-    if (!isPreflight) await install(site, means.watcherBundle());
+    const ownId = `${site.installation.deployment}/${site.installation.clusterName}`;
+    if (RequestType === 'Update' && ResourceType === INSTALLATION) id = ownId;
+    await (ResourceType === PREFLIGHT ? preflight(site) : checkSite(site));
+    id = ownId;
+    if (ResourceType === PREFLIGHT || (ResourceType === INSTALLATION && RequestType === 'Create')) return;
+    await checkDropped(site);
+    await applyManifests(site, means.watcherBundle());
+    if (ResourceType !== INSTALLATION) await awaitWatcher(site);
   }
 
   try {
     await Promise.race([work(), timeUp(means.deadline)]);
     return { Status: 'SUCCESS', PhysicalResourceId: id };
   } catch (error) {
-    return { Status: 'FAILED', PhysicalResourceId: id, Reason: messageOf(error).slice(0, MAX_REASON) };
+    // In a deploy, the rollout that follows reports the same failure. In a rollback, nothing more can be done.
+    const isBorne = ResourceType === INSTALLATION && RequestType === 'Update';
+    const Reason = messageOf(error).slice(0, MAX_REASON);
+    return { Status: isBorne ? 'SUCCESS' : 'FAILED', PhysicalResourceId: id, Reason };
   }
 }
 

@@ -7,14 +7,23 @@ export const installerDefinition = {
   memoryMiB: 512,
 };
 
+// CloudFormation rolls an Update back with another Update, which fails as the first did while a cluster is offline, and
+// then the stack is stuck. So what can fail is in resources that each change creates anew, and that are never deleted.
+
 /** Comes before the access entries, whose own errors would not name the fix. */
 export const PREFLIGHT = 'Custom::OutriggerPreflight';
+/** Lasts as long as the stack. Its Delete uninstalls, and its Update never fails. */
 export const INSTALLATION = 'Custom::OutriggerInstallation';
+/** Installs, and fails unless the watcher becomes Ready. */
+export const ROLLOUT = 'Custom::OutriggerRollout';
+
+/** An event that asks for nothing. Lambda deactivates a function in a VPC after 14 idle days, and fails its next call. */
+export const KEEP_ACTIVE = { keepActive: true };
 
 /** Lies beside the installer's bundle. */
 export const WATCHER_FILE = 'watcher.cjs.gz';
 
-/** The properties of both custom resources. */
+/** The properties of all three custom resources. */
 export const installationSchema = z.object({
   deployment: z.string(),
   alias: z.string(),

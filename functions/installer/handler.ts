@@ -10,7 +10,7 @@ import { powertools } from '../../shared/lambda/powertools.js';
 import { systemClock } from '../../shared/time/clock.js';
 import { SECOND } from '../../shared/time/duration.js';
 import { answerTo, sendAnswer } from './custom-resource.js';
-import { installerDefinition, WATCHER_FILE } from './definition.js';
+import { installerDefinition, type KEEP_ACTIVE, WATCHER_FILE } from './definition.js';
 import { patience } from './patience.js';
 import { siteIn } from './site.js';
 
@@ -21,19 +21,22 @@ const tools = powertools(installerDefinition.name, readDeployment(root).name);
 const eks = new EKSClient(clientConfig);
 const patiently = patience(systemClock, sleep);
 
-export const handler = tools.instrument(async (request: CloudFormationCustomResourceEvent, context) => {
-  const telemetry = tools.telemetry.with({ correlation_id: request.RequestId, resource: request.LogicalResourceId });
-  const deadline = AbortSignal.timeout(Math.max(0, context.getRemainingTimeInMillis() - TIME_TO_ANSWER));
-  const answer = await answerTo(request, {
-    siteOf: (installation) => siteIn(eks, { installation, patiently, telemetry }, deadline),
-    watcherBundle: () => readFileSync(join(root, WATCHER_FILE)),
-    deadline,
-  });
-  if (answer.Reason) telemetry.error(`${request.RequestType} failed`, { error: answer.Reason });
-  else telemetry.info(`${request.RequestType} succeeded`);
-  await patiently(
-    TIME_TO_ANSWER / 2,
-    () => true,
-    () => sendAnswer(request, answer),
-  );
-});
+export const handler = tools.instrument(
+  async (request: CloudFormationCustomResourceEvent | typeof KEEP_ACTIVE, context) => {
+    if ('keepActive' in request) return;
+    const telemetry = tools.telemetry.with({ correlation_id: request.RequestId, resource: request.LogicalResourceId });
+    const deadline = AbortSignal.timeout(Math.max(0, context.getRemainingTimeInMillis() - TIME_TO_ANSWER));
+    const answer = await answerTo(request, {
+      siteOf: (installation) => siteIn(eks, { installation, patiently, telemetry }, deadline),
+      watcherBundle: () => readFileSync(join(root, WATCHER_FILE)),
+      deadline,
+    });
+    if (answer.Reason) telemetry.error(`${request.RequestType} failed`, { error: answer.Reason });
+    else telemetry.info(`${request.RequestType} succeeded`);
+    await patiently(
+      TIME_TO_ANSWER / 2,
+      () => true,
+      () => sendAnswer(request, answer),
+    );
+  },
+);

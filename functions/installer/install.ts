@@ -24,7 +24,7 @@ export async function checkSite(site: Site): Promise<void> {
     if (!isRefused(error)) throw error;
     throw new UserError(
       `The cluster refuses the installer: ${messageOf(error)}. Its role, in the output InstallerRoleArn of stack` +
-        ` ${installation.deployment}, needs an access entry with AmazonEKSClusterAdminPolicy.`,
+        ` ${installation.deployment}, needs an access entry with AmazonEKSClusterAdminPolicy. For aws-auth, use the output AwsAuthMapRoles.`,
     );
   });
   if (claim && claim !== claimOf(installation) && claim !== claimOf({ ...installation, install: 'gitops' })) {
@@ -35,7 +35,7 @@ export async function checkSite(site: Site): Promise<void> {
   }
 }
 
-export async function install(site: Site, watcherBundle: Buffer): Promise<void> {
+export async function applyManifests(site: Site, watcherBundle: Buffer): Promise<void> {
   const manifests = manifestsFor(site.installation, watcherBundle);
   await site.patiently(MINUTE, isWorthRetrying, async () => {
     const ofKind = (type: ResourceType) => manifests.filter(({ kind }) => kind === type.kind);
@@ -45,8 +45,10 @@ export async function install(site: Site, watcherBundle: Buffer): Promise<void> 
       await apply(site, manifest);
     await makeAll(site, removalOfAllBut(site.kube, manifests));
   });
-  await site.patiently(5 * MINUTE, isWorthRetrying, () => checkWatcher(site));
 }
+
+export const awaitWatcher = (site: Site): Promise<void> =>
+  site.patiently(5 * MINUTE, isWorthRetrying, () => checkWatcher(site));
 
 export async function presentClaim({ kube }: Site): Promise<string | undefined> {
   const namespace = await kube.get(namespaces, { name: SYSTEM_NAMESPACE });

@@ -43,7 +43,8 @@ function problemWith(cluster: Cluster, installation: Installation): string | und
   if (accessEntries === 'managed' && (cluster.accessConfig?.authenticationMode ?? 'CONFIG_MAP') === 'CONFIG_MAP') {
     return (
       `The cluster ${clusterName} takes no access entries. Run "aws eks update-cluster-config --name ${clusterName}` +
-      ` --access-config authenticationMode=API_AND_CONFIG_MAP", which cannot be undone, or set accessEntries to external.`
+      ` --access-config authenticationMode=API_AND_CONFIG_MAP", which cannot be undone. Or set accessEntries to external,` +
+      " and add the core stack's output AwsAuthMapRoles to aws-auth."
     );
   }
   const issuer = cluster.identity?.oidc?.issuer;

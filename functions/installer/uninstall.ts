@@ -1,6 +1,6 @@
 import { messageOf, UserError } from '../../shared/errors.js';
 import { removalFrom } from '../../shared/installation/removal.js';
-import { isRefused, isUnreachable } from '../../shared/kube/errors.js';
+import { isForbidden, isRefused, isUnreachable } from '../../shared/kube/errors.js';
 import { MINUTE } from '../../shared/time/duration.js';
 import { makeAll, presentClaim } from './install.js';
 import { claimOf } from './manifests/index.js';
@@ -8,9 +8,8 @@ import { isPassing } from './patience.js';
 import type { Site } from './site.js';
 
 export async function uninstall(site: Site): Promise<void> {
-  const { installation, patiently, telemetry } = site;
   try {
-    await patiently(2 * MINUTE, isPassing, () => removeFrom(site));
+    await site.patiently(2 * MINUTE, isPassing, () => removeFrom(site));
   } catch (error) {
     if (isUnreachable(error)) {
       throw new UserError(
@@ -19,13 +18,10 @@ export async function uninstall(site: Site): Promise<void> {
       );
     }
     if (!isRefused(error)) throw error;
-    if (installation.accessEntries === 'external') {
-      throw new UserError(
-        "The cluster refuses the installer, so its finalizers are not released. Put the installer's access entry back and delete again, or retain this resource.",
-      );
-    }
-    // Our own access entry outlasts this call, so the cluster was made anew under its name, and has nothing to remove.
-    telemetry.warn(`The cluster ${installation.clusterName} does not know the installer; nothing was removed from it`);
+    const remedy = isForbidden(error) ? 'Lift what forbids this' : "Put the installer's access entry back";
+    throw new UserError(
+      `The cluster refuses the installer, so its finalizers are not released: ${messageOf(error)}. ${remedy} and delete again, or retain this resource.`,
+    );
   }
 }
 
@@ -33,8 +29,14 @@ async function removeFrom(site: Site): Promise<void> {
   const { installation, describe, kube, telemetry } = site;
   const cluster = await describe();
   if (!cluster || cluster.status === 'DELETING') return telemetry.info('The cluster is gone');
+  const claim = await presentClaim(site).catch((error: unknown) => {
+    // Our own access entry outlasts this call. So after a 401 to the first request, this is a new cluster of the same name.
+    if (!isRefused(error) || isForbidden(error) || installation.accessEntries === 'external') throw error;
+    telemetry.warn(`The cluster ${installation.clusterName} does not know the installer; nothing was removed from it`);
+    return undefined;
+  });
   // A create that was refused is rolled back with a Delete, which must leave the rightful installation alone.
-  if ((await presentClaim(site)) !== claimOf(installation)) return telemetry.info('Nothing here is ours');
+  if (claim !== claimOf(installation)) return telemetry.info('Nothing here is ours');
 
   await makeAll(site, removalFrom(kube));
 }

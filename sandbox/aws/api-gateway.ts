@@ -4,7 +4,7 @@ import type { Stacks } from '../cloudformation/stacks.js';
 import { type Incoming, jsonReply, type Route } from '../host/network.js';
 import { arnOf } from './account.js';
 import type { Iam } from './iam.js';
-import type { Lambda } from './lambda.js';
+import { type Lambda, Throttled } from './lambda.js';
 import { signatureOf } from './signature.js';
 
 interface RouteProperties {
@@ -68,8 +68,10 @@ export function apiGateway(stacks: Stacks, iam: Iam, lambda: Lambda): Route {
       body: body.length > 0 ? body.toString('base64') : undefined,
       isBase64Encoded: body.length > 0,
     };
-    const result = isPermitted ? await lambda.invoke(functionArn, event).catch(console.log) : undefined;
-    if (!result) return jsonReply({ message: 'Internal Server Error' }, 500);
+    const result = isPermitted ? await lambda.invoke(functionArn, event).catch((error: unknown) => error) : undefined;
+    if (result instanceof Throttled) return jsonReply({ message: 'Service Unavailable' }, 503);
+    if (result instanceof Error) console.log(result);
+    if (!result || result instanceof Error) return jsonReply({ message: 'Internal Server Error' }, 500);
     const { statusCode = 200, headers, body: text } = result as APIGatewayProxyStructuredResultV2;
     return { status: statusCode, headers: headers as Record<string, string>, body: text };
   };

@@ -1,5 +1,6 @@
 import type { SandboxClock } from '../clock.js';
 import { customResourceProvider } from '../cloudformation/custom-resources.js';
+import { eksProviders } from '../cloudformation/eks-providers.js';
 import { plainProviders } from '../cloudformation/plain-providers.js';
 import { Stacks } from '../cloudformation/stacks.js';
 import type { Processes } from '../host/processes.js';
@@ -18,10 +19,12 @@ import { eventBridge } from './eventbridge.js';
 import { Gateway } from './gateway.js';
 import { Iam } from './iam.js';
 import { pricing } from './instance-types.js';
+import { kms, policySimulator } from './key-access.js';
 import { Lambda } from './lambda.js';
 import { lambdaApi } from './lambda-api.js';
 import { Metrics } from './metrics.js';
 import { otherService, queryService, startMoto } from './moto.js';
+import { Models } from './models/models.js';
 import { NodeGroups } from './node-groups.js';
 import { Pollers } from './pollers.js';
 import { privateCA } from './private-ca.js';
@@ -42,6 +45,8 @@ export interface CloudOptions {
   processes: Processes;
   clock: SandboxClock;
   moto: string;
+  /** The program that runs the functions. */
+  node: string;
   postgres: PostgresHost;
   assemblyFolder: string;
   concurrency?: number;
@@ -50,10 +55,18 @@ export interface CloudOptions {
 export type Cloud = Awaited<ReturnType<typeof startCloud>>;
 
 /** An empty AWS account. Its gateway answers at once; `ready` resolves when the services behind it do. */
-export async function startCloud({ processes, clock, moto, postgres, assemblyFolder, concurrency }: CloudOptions) {
+export async function startCloud({
+  processes,
+  clock,
+  moto,
+  node,
+  postgres,
+  assemblyFolder,
+  concurrency,
+}: CloudOptions) {
   const stacks = new Stacks();
   const iam = new Iam(stacks);
-  const gateway = new Gateway(iam, clock);
+  const gateway = new Gateway(iam, clock, Models.beside(moto));
   await gateway.start();
 
   const nodeGroups = new NodeGroups();
@@ -67,7 +80,7 @@ export async function startCloud({ processes, clock, moto, postgres, assemblyFol
   const aurora = new Aurora(postgres, clock);
   const dynamodb = dynamoDb(stacks);
   const traceAddress = await collectTraces(processes.logOf('traces'));
-  const lambda = new Lambda({ processes, iam, clock, assemblyFolder, traceAddress, endpoint: gateway.url });
+  const lambda = new Lambda({ processes, node, iam, clock, assemblyFolder, traceAddress, endpoint: gateway.url });
   const embeddedMetrics = new EmbeddedMetrics(() => lambda.logFiles(), metrics, clock);
   const pollers = new Pollers(sqs, lambda, iam, concurrency);
 
@@ -81,6 +94,7 @@ export async function startCloud({ processes, clock, moto, postgres, assemblyFol
   };
   stacks.provide({
     ...plainProviders,
+    ...eksProviders(stacks),
     'AWS::ApiGatewayV2::Api': { put: () => ({ Ref: 'sandbox', ApiEndpoint: gateway.url }) },
     'AWS::CloudWatch::Alarm': alarm,
     'AWS::CloudWatch::CompositeAlarm': alarm,
@@ -103,11 +117,13 @@ export async function startCloud({ processes, clock, moto, postgres, assemblyFol
       route53: route53(emulator),
       ecr,
       eks,
+      iam: policySimulator(emulator, iam),
+      kms: kms(emulator, stacks),
       ssm: ssm(emulator),
       sts: sts(iam, emulator),
       sqs,
       events,
-      lambda: lambdaApi(emulator, userFunctions),
+      lambda: lambdaApi(emulator, userFunctions, lambda),
       elasticloadbalancing: queryService(emulator, 'elasticloadbalancing'),
       monitoring: cloudWatch(alarms, metrics, embeddedMetrics),
       pricing,

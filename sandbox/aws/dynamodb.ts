@@ -1,4 +1,5 @@
-import type { Provider, Stacks } from '../cloudformation/stacks.js';
+import type { Provider } from '../cloudformation/resources.js';
+import type { Stacks } from '../cloudformation/stacks.js';
 import { jsonIn } from '../host/network.js';
 import { waitFor } from '../host/wait.js';
 import { arnOf } from './account.js';

@@ -1,6 +1,11 @@
 import { messageOf } from '../../shared/errors.js';
 import type { Endpoint } from '../../shared/kube/connection.js';
 import type { SandboxClock } from '../clock.js';
+import {
+  type AccessEntryProperties,
+  admitsItsRole,
+  type AssociationProperties,
+} from '../cloudformation/eks-providers.js';
 import type { Stacks } from '../cloudformation/stacks.js';
 import { type Incoming, jsonIn, jsonReply, type Reply } from '../host/network.js';
 import { arnOf } from './account.js';
@@ -12,27 +17,23 @@ import { awsError, type Call, type Service } from './service.js';
 
 export const AUTHENTICATOR_PATH = '/_eks/';
 
-interface AccessEntryProperties {
-  ClusterName: string;
-  PrincipalArn: string;
-  KubernetesGroups?: string[];
-  AccessPolicies?: { PolicyArn: string }[];
-}
-
 const lastOf = (path: string): string => path.split('/').at(-1) ?? '';
 
-const PATH = /^\/clusters\/([^/]+)(?:\/(node-groups|addons)(?:\/([^/]+))?)?$/;
+const PATH = /^\/clusters\/([^/]+)(?:\/(node-groups|addons|pod-identity-associations)(?:\/([^/]+))?)?$/;
 const OPERATIONS: Record<string, string> = {
   '': 'DescribeCluster',
   'node-groups/': 'DescribeNodegroup',
   addons: 'ListAddons',
   'addons/': 'DescribeAddon',
+  'pod-identity-associations/': 'DescribePodIdentityAssociation',
 };
 
 export interface AddOn {
   addonName: string;
   addonVersion: string;
   status: string;
+  serviceAccountRoleArn?: string;
+  podIdentityAssociations?: string[];
   health?: { issues: { code: string; message: string }[] };
 }
 
@@ -77,7 +78,8 @@ export class Eks implements Service {
 
   needs({ operation, url }: Call): Need[] {
     const [, cluster, sort, item] = PATH.exec(url.pathname) ?? [];
-    const resource = item ? `${sort === 'addons' ? 'addon' : 'nodegroup'}/${cluster}/${item}/1` : `cluster/${cluster}`;
+    const type = sort?.replace(/-|s$/g, '');
+    const resource = item ? `${type}/${cluster}/${item}/1` : `cluster/${cluster}`;
     return [{ action: `eks:${operation}`, resource: arnOf('eks', resource) }];
   }
 
@@ -91,6 +93,14 @@ export class Eks implements Service {
     const [, name = '', , item = ''] = PATH.exec(url.pathname) ?? [];
     const addOns = this.addOns.get(name) ?? [AGENT];
     if (operation === 'ListAddons') return jsonReply({ addons: addOns.map(({ addonName }) => addonName) });
+    if (operation === 'DescribePodIdentityAssociation') {
+      const found = this.stacks
+        .all<AssociationProperties>('AWS::EKS::PodIdentityAssociation')
+        .find(({ attributes }) => attributes.Ref === item);
+      return found
+        ? jsonReply({ association: { roleArn: found.properties.RoleArn } })
+        : awsError(404, 'ResourceNotFoundException', `No association found for id: ${item}.`);
+    }
     if (item) {
       const [field, found] =
         operation === 'DescribeAddon'
@@ -123,7 +133,7 @@ export class Eks implements Service {
     const entry = this.stacks
       .all<AccessEntryProperties>('AWS::EKS::AccessEntry')
       .find(({ properties }) => properties.ClusterName === cluster && properties.PrincipalArn === principal);
-    if (!entry) throw new Error(`${principal} has no access entry.`);
+    if (!entry || !admitsItsRole(this.stacks, entry)) throw new Error(`${principal} has no access entry.`);
     const { KubernetesGroups = [], AccessPolicies = [] } = entry.properties;
     const isAdmin = AccessPolicies.some(({ PolicyArn }) => lastOf(PolicyArn) === 'AmazonEKSClusterAdminPolicy');
     return isAdmin ? [...KubernetesGroups, 'system:masters'] : KubernetesGroups;

@@ -3,6 +3,7 @@ import type { SandboxClock } from '../clock.js';
 import { type Incoming, listen, LOOPBACK, type Reply, type Route, serving } from '../host/network.js';
 import { movedTo } from './account.js';
 import { ADMINISTRATOR, type Iam } from './iam.js';
+import type { Models } from './models/models.js';
 import { awsError, type Service } from './service.js';
 
 /** Makes calls of one action fail. */
@@ -15,7 +16,7 @@ export interface Fault {
   type: string;
 }
 
-/** The one address of AWS in the sandbox. It knows each caller, refuses what IAM would, and counts the calls. */
+/** The one address of AWS in the sandbox. It knows each caller, refuses what IAM or the service's model would, and counts the calls. */
 export class Gateway {
   url = '';
   faults: Fault[] = [];
@@ -30,6 +31,7 @@ export class Gateway {
   constructor(
     private readonly iam: Iam,
     private readonly clock: SandboxClock,
+    private readonly models: Models,
   ) {}
 
   async start(): Promise<void> {
@@ -77,6 +79,11 @@ export class Gateway {
     const tally = `${role} ${action}`;
     this.counts[tally] = (this.counts[tally] ?? 0) + 1;
 
+    const violation = this.models.violationIn(name, request);
+    if (violation) {
+      console.log(`${role} sent an invalid request: ${violation}`);
+      return (service.errorOf ?? awsError)(400, 'ValidationException', violation.replace(/[<&]/g, '?'));
+    }
     const needs = principal === ADMINISTRATOR ? [] : await service.needs(call);
     // The services name things as if they were at home. What a role elsewhere calls for is in its own account.
     const placed = needs.map((need) =>

@@ -1,10 +1,12 @@
 import { digestOf } from '../../shared/digest.js';
 import { jsonReply, type Reply } from '../host/network.js';
 import { arnOf } from './account.js';
+import type { Lambda } from './lambda.js';
 import { awsError, type Call, type Emulator, type Service } from './service.js';
 import type { AliasState, UserFunctions } from './user-functions.js';
 
 const OPERATIONS: [RegExp, string][] = [
+  [/^GET \/[\d-]+\/account-settings/, 'GetAccountSettings'],
   [/^GET \/[\d-]+\/tags\//, 'ListTags'],
   [/^GET .*\/concurrency$/, 'GetFunctionConcurrency'],
   [/^PUT .*\/concurrency$/, 'PutFunctionConcurrency'],
@@ -36,9 +38,15 @@ async function handleAlias(call: Call, moto: Emulator, functions: UserFunctions)
 }
 
 /** The functions that users make, which are moto's, and never run. */
-export const lambdaApi = (moto: Emulator, functions: UserFunctions): Service => ({
+export const lambdaApi = (moto: Emulator, functions: UserFunctions, account: Pick<Lambda, 'quota'>): Service => ({
   operationOf: ({ method, url }) => OPERATIONS.find(([route]) => route.test(`${method} ${url.pathname}`))?.[1] ?? '*',
-  handle: (call) => (call.operation.endsWith('Alias') ? handleAlias(call, moto, functions) : moto.forward(call)),
+  handle(call) {
+    if (call.operation === 'GetAccountSettings')
+      return jsonReply({
+        AccountLimit: { ConcurrentExecutions: account.quota, UnreservedConcurrentExecutions: account.quota },
+      });
+    return call.operation.endsWith('Alias') ? handleAlias(call, moto, functions) : moto.forward(call);
+  },
   needs(call) {
     const name = functionIn(call);
     const resource = name.includes(':') ? name : arnOf('lambda', `function:${name}`);

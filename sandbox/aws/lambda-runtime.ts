@@ -24,6 +24,7 @@ export interface Completion {
   writes: number;
   /** The most memory that the instance has had so far. */
   peakKiB: number;
+  nodeVersion: string;
 }
 
 type Handler = (event: unknown, context: object) => Promise<unknown>;
@@ -82,7 +83,7 @@ async function run(invocation: Invocation): Promise<Pick<Completion, 'result' | 
 
 process.on('message', (invocation: Invocation) => {
   void run(invocation).then((outcome) =>
-    process.send?.({ ...outcome, writes, peakKiB: process.resourceUsage().maxRSS }),
+    process.send?.({ ...outcome, writes, nodeVersion: process.versions.node, peakKiB: process.resourceUsage().maxRSS }),
   );
 });
 process.on('disconnect', () => process.exit());

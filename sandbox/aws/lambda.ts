@@ -3,13 +3,14 @@ import { randomBytes, randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { packageRoot } from '../../cdk/bundles.js';
 import type { SandboxClock } from '../clock.js';
-import type { Provider } from '../cloudformation/stacks.js';
+import type { Provider } from '../cloudformation/resources.js';
 import { hasEnded, type Processes } from '../host/processes.js';
 import { arnOf } from './account.js';
 import type { Iam } from './iam.js';
 import type { Completion, Invocation } from './lambda-runtime.js';
 
 interface FunctionProperties {
+  Runtime: string;
   Handler: string;
   Role: string;
   Timeout: number;
@@ -26,6 +27,7 @@ interface DeployedFunction extends FunctionProperties {
 
 export interface LambdaOptions {
   processes: Processes;
+  node: string;
   iam: Iam;
   clock: SandboxClock;
   assemblyFolder: string;
@@ -40,7 +42,10 @@ export interface Usage {
   gibSeconds: number;
   /** The most memory that any instance has had. */
   peakKiB: number;
+  nodeVersion?: string;
 }
+
+export class Throttled extends Error {}
 
 const bundleOf = ({ Handler }: FunctionProperties): string => Handler.split('.')[0] ?? '';
 
@@ -50,6 +55,9 @@ export class Lambda {
   readonly writesToLive = new Map<string, number>();
   /** By bundle name. */
   readonly usage: Record<string, Usage> = {};
+  /** How many invocations the account may have at once. A new account has 10. */
+  quota = 1000;
+  private running = 0;
   private readonly functions = new Map<string, DeployedFunction>();
 
   constructor(private readonly options: LambdaOptions) {}
@@ -68,9 +76,18 @@ export class Lambda {
   }
 
   async invoke(nameOrArn: string, event: unknown): Promise<unknown> {
-    const target = this.find(nameOrArn);
+    if (this.running >= this.quota) throw new Throttled("Rate exceeded: the account's concurrency is all in use.");
+    this.running += 1;
+    try {
+      return await this.run(this.find(nameOrArn), event);
+    } finally {
+      this.running -= 1;
+    }
+  }
+
+  private async run(target: DeployedFunction, event: unknown): Promise<unknown> {
     const instance = target.idle.pop() ?? this.start(target);
-    if (hasEnded(instance)) return this.invoke(nameOrArn, event);
+    if (hasEnded(instance)) return this.run(target, event);
 
     const bundle = bundleOf(target);
     const invocation = { ...this.invocationOf(target), event, writesToLive: this.writesToLive.get(bundle) };
@@ -99,8 +116,14 @@ export class Lambda {
     return completion.result;
   }
 
-  private meter(target: DeployedFunction, event: unknown, milliseconds: number, { peakKiB }: Completion): void {
+  private meter(
+    target: DeployedFunction,
+    event: unknown,
+    milliseconds: number,
+    { peakKiB, nodeVersion }: Completion,
+  ): void {
     const usage = (this.usage[bundleOf(target)] ??= { invocations: 0, messages: 0, gibSeconds: 0, peakKiB: 0 });
+    usage.nodeVersion = nodeVersion;
     usage.invocations += 1;
     usage.messages += (event as { Records?: unknown[] } | undefined)?.Records?.length ?? 0;
     usage.gibSeconds += (milliseconds / 1000) * (target.MemorySize / 1024);
@@ -124,14 +147,14 @@ export class Lambda {
   }
 
   private start(target: DeployedFunction): ChildProcess {
-    const { processes, iam, assemblyFolder, endpoint, traceAddress } = this.options;
+    const { processes, node, iam, assemblyFolder, endpoint, traceAddress } = this.options;
     const { accessKeyId, secretAccessKey, sessionToken = '' } = iam.keysFor(target.Role);
     const env = {
       ...target.Environment?.Variables,
       _HANDLER: target.Handler,
       LAMBDA_TASK_ROOT: join(assemblyFolder, `asset.${target.Code.S3Key.replace(/\.zip$/, '')}`),
       TZ: 'UTC',
-      AWS_EXECUTION_ENV: `AWS_Lambda_nodejs${parseInt(process.versions.node)}.x`,
+      AWS_EXECUTION_ENV: `AWS_Lambda_${target.Runtime}`,
       AWS_LAMBDA_FUNCTION_NAME: target.name,
       AWS_LAMBDA_INITIALIZATION_TYPE: 'on-demand',
       AWS_XRAY_DAEMON_ADDRESS: traceAddress,
@@ -142,8 +165,7 @@ export class Lambda {
       AWS_SESSION_TOKEN: sessionToken,
     };
     const runtime = join(packageRoot(), 'dist/sandbox/aws/lambda-runtime.js');
-    // The SDK warns of Node 20 at each start, which says nothing about the function.
-    return processes.start(bundleOf(target), [process.execPath, '--no-warnings', runtime], { env, ipc: true });
+    return processes.start(bundleOf(target), [node, runtime], { env, ipc: true });
   }
 
   logFiles(): string[] {

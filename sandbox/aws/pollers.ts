@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SQSBatchResponse } from 'aws-lambda';
 import { messageOf } from '../../shared/errors.js';
-import type { Provider } from '../cloudformation/stacks.js';
+import type { Provider } from '../cloudformation/resources.js';
 import { waitFor } from '../host/wait.js';
 import { REGION } from './account.js';
 import type { Iam } from './iam.js';

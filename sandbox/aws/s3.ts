@@ -1,4 +1,5 @@
-import type { Provider, Stacks } from '../cloudformation/stacks.js';
+import type { Provider } from '../cloudformation/resources.js';
+import type { Stacks } from '../cloudformation/stacks.js';
 import { xmlReply } from '../host/network.js';
 import type { Need } from './policy.js';
 import { type Emulator, keyNeeds, ownAuthorization, type Service } from './service.js';

@@ -1,7 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { buildApp } from 'fauxqs';
 import { SECOND } from '../../shared/time/duration.js';
-import type { Provider } from '../cloudformation/stacks.js';
+import type { Provider } from '../cloudformation/resources.js';
 import { jsonIn, jsonReply, LOOPBACK } from '../host/network.js';
 import { ACCOUNT, arnOf } from './account.js';
 import type { Need } from './policy.js';

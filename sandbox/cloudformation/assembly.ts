@@ -21,6 +21,11 @@ export const ownAssembly = (folder: string): Assembly => ({
   ensure: (synth) => synth(),
 });
 
+export const givenAssembly = (folder: string): Assembly => ({
+  ...ownAssembly(folder),
+  ensure: () => Promise.resolve(),
+});
+
 const PAIR_FILE = 'postgres.json';
 const SYNTH_SECONDS = 240;
 

@@ -4,7 +4,7 @@ import { arnOf } from '../aws/account.js';
 import type { Gateway } from '../aws/gateway.js';
 import type { Lambda } from '../aws/lambda.js';
 import { jsonIn } from '../host/network.js';
-import type { Deployed, Provider } from './stacks.js';
+import { type Deployed, HalfCreated, type Provider } from './resources.js';
 
 interface Properties {
   ServiceToken: string;
@@ -34,20 +34,24 @@ export function customResourceProvider(gateway: Gateway, lambda: Lambda): Provid
     const { stack, logicalId, type, properties } = resource;
     const RequestId = randomUUID();
     const path = `/_cloudformation/${RequestId}`;
-    await lambda.invoke(properties.ServiceToken, {
-      RequestType,
-      RequestId,
-      ServiceToken: properties.ServiceToken,
-      ResponseURL: gateway.url + path,
-      StackId: arnOf('cloudformation', `stack/${stack}`),
-      LogicalResourceId: logicalId,
-      ResourceType: type,
-      ResourceProperties: properties,
-      ...more,
-    });
+    await lambda
+      .invoke(properties.ServiceToken, {
+        RequestType,
+        RequestId,
+        ServiceToken: properties.ServiceToken,
+        ResponseURL: gateway.url + path,
+        StackId: arnOf('cloudformation', `stack/${stack}`),
+        LogicalResourceId: logicalId,
+        ResourceType: type,
+        ResourceProperties: properties,
+        ...more,
+      })
+      .catch(console.log);
     const answer = answers.get(path);
-    if (answer?.RequestId !== RequestId) throw new Error(`${logicalId} did not answer its ${RequestType}.`);
-    return answer;
+    const Reason = 'CloudFormation did not receive a response from the custom resource.';
+    return answer?.RequestId === RequestId
+      ? answer
+      : { Status: 'FAILED', PhysicalResourceId: logicalId, RequestId, Reason };
   }
 
   const failure = ({ logicalId }: { logicalId: string }, { Reason }: Answer) =>
@@ -68,12 +72,8 @@ export function customResourceProvider(gateway: Gateway, lambda: Lambda): Provid
           })
         : ask('Create', resource, {}));
       const attributes = { Ref: answer.PhysicalResourceId };
-      if (answer.Status !== 'SUCCESS') {
-        if (!previous) await remove({ ...resource, attributes }); // a failed Create is followed by a Delete
-        throw failure(resource, answer);
-      }
-      if (previous && previous.attributes.Ref !== attributes.Ref) await remove(previous);
-      return attributes;
+      if (answer.Status === 'SUCCESS') return attributes;
+      throw previous ? failure(resource, answer) : new HalfCreated(failure(resource, answer).message, attributes);
     },
   };
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { arnOf, movedTo } from '../aws/account.js';
-import type { Provider } from './stacks.js';
+import type { Provider } from './resources.js';
 
 const named = (arn: (name: string) => string = String): Provider<{ Name?: string; RoleName?: string }> => ({
   put: ({ name, environment, properties: { RoleName = name, Name = RoleName } }) => ({
@@ -25,8 +25,6 @@ export const plainProviders: Record<string, Provider> = {
   'AWS::SNS::Subscription': named(),
   'AWS::SNS::Topic': topic,
   'AWS::SNS::TopicPolicy': named(),
-  'AWS::EKS::AccessEntry': named(),
-  'AWS::EKS::PodIdentityAssociation': named(),
   'AWS::Events::EventBus': named((name) => arnOf('events', `event-bus/${name}`)),
   'AWS::Events::EventBusPolicy': named(),
   'AWS::KMS::Alias': named(),

@@ -21,19 +21,22 @@ async function runApp(config: string, folder: string, processes: Processes): Pro
   if (app.exitCode !== 0) processes.check('synth', app);
 }
 
-/** Writes the settings to the file `config`, and returns the assembly's stacks, each after those that it needs. */
+/** Writes the settings to the file `config`, and returns the assembly's stacks. */
 export async function synthesize(
   settings: Settings,
   { config, assembly }: { config: string; assembly: Assembly },
   processes: Processes,
 ): Promise<[string, Template, Environment][]> {
   await writeFile(config, JSON.stringify(settings));
-  const { folder } = assembly;
-  await assembly.ensure(() => runApp(config, folder, processes));
+  await assembly.ensure(() => runApp(config, assembly.folder, processes));
+  return stacksIn(assembly.folder, settings.name);
+}
 
+/** The stacks of a deployment's cloud assembly, each after those that it needs. */
+export async function stacksIn(folder: string, deployment: string): Promise<[string, Template, Environment][]> {
   const read = async <T>(file: string) => JSON.parse(await readFile(join(folder, file), 'utf8')) as T;
   const turnOf = (name: string) =>
-    ['', '-remote', '-cluster', '-upkeep'].findLastIndex((sort) => name.startsWith(settings.name + sort));
+    ['', '-remote', '-cluster', '-upkeep'].findLastIndex((sort) => name.startsWith(deployment + sort));
   const stacks = Object.entries((await read<Manifest>('manifest.json')).artifacts)
     .filter(([, { type }]) => type === 'aws:cloudformation:stack')
     .sort(([a], [b]) => turnOf(a) - turnOf(b));

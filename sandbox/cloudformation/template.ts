@@ -5,6 +5,7 @@ export interface TemplateResource {
   Properties?: object;
   DependsOn?: string | string[];
   DeletionPolicy?: string;
+  UpdateReplacePolicy?: string;
 }
 
 export interface Template {
@@ -62,6 +63,9 @@ function evaluate(name: string, argument: unknown, lookups: Lookups): string | u
   }
   return undefined;
 }
+
+export const importsOf = (template: Template): string[] =>
+  [...JSON.stringify(template).matchAll(/"Fn::ImportValue":"([^"]+)"/g)].map(([, name = '']) => name);
 
 /** The logical ids, each after all that it refers to or depends on. */
 export function creationOrder({ Resources: resources }: Template): string[] {

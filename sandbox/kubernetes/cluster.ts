@@ -43,12 +43,15 @@ export async function startCluster(
 
   const identity = new PodIdentity(name, plane, cloud, host.realNode?.endpoint ?? cloud.gateway.url);
   await identity.start();
-  const node = new SimulatedNode({
-    plane,
-    processes: host.processes,
-    folder: join(folder, 'pods'),
-    logName: `watcher-${alias}`,
-  });
+  const node = new SimulatedNode(
+    {
+      plane,
+      processes: host.processes,
+      folder: join(folder, 'pods'),
+      logName: `watcher-${alias}`,
+    },
+    cloud.volumeContents,
+  );
   const zone = `${region}a`;
   await new EbsProvisioner({ name, region, zone }, plane, cloud.ready).start();
   if (!host.realNode) await node.start({ [ZONE_LABEL]: zone, ...watcherNodeSelector });

@@ -7,14 +7,16 @@ import type { WatchEvent } from '../../shared/kube/watch.js';
 import { SYSTEM_NAMESPACE } from '../../shared/names.js';
 import { isDoomed, resizedStatusOf, statusOf } from '../../shared/testing/controllers/pod-status.js';
 import type { GroupOrder, Joining } from '../aws/node-groups.js';
+import type { VolumeContents } from '../aws/volume-contents.js';
 import { loopbackPair } from '../host/loopback-pair.js';
 import { EtcdPods, isEtcdPod } from './etcd/pods.js';
 import { follow } from './follow.js';
 import { instanceNode, mainNode, removeNode } from './node-objects.js';
 import { PodProcess, type PodProcessOptions } from './pod-process.js';
+import { isScriptPod, ScriptPods } from './script-pods.js';
 import { serveStreams } from './streams.js';
 
-/** A node without containers, and any more of node groups. It marks pods Ready, and really runs only the watcher's. */
+/** A node without containers, and any more of node groups. It marks pods Ready, and really runs only the watcher's and those of `outrigger verify`. */
 export class SimulatedNode {
   /** By uid. */
   private readonly started = new Map<string, PodProcess | undefined>();
@@ -23,9 +25,15 @@ export class SimulatedNode {
   private streamsPort?: number;
 
   private readonly etcd: EtcdPods;
+  readonly scripts: ScriptPods;
 
-  constructor(private readonly options: PodProcessOptions) {
-    this.etcd = new EtcdPods(options.plane.kube, (pod, status) => this.send(pod, 'PATCH', '/status', { status }));
+  constructor(
+    private readonly options: PodProcessOptions,
+    contents: VolumeContents,
+  ) {
+    const report = (pod: Pod, status: object) => this.send(pod, 'PATCH', '/status', { status });
+    this.etcd = new EtcdPods(options.plane.kube, report);
+    this.scripts = new ScriptPods(options, contents, report);
   }
 
   get hasReadyWatcher(): boolean {
@@ -76,6 +84,7 @@ export class SimulatedNode {
       ? new PodProcess(pod, { ...this.options, folder: join(this.options.folder, uid) })
       : undefined;
     if (process) void process.run(report);
+    else if (isScriptPod(pod)) this.scripts.start(pod);
     else await (isEtcdPod(pod) ? this.etcd.start(pod) : report(true));
     this.started.set(uid, process);
   }

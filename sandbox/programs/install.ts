@@ -18,6 +18,7 @@ const NAMES = [
   'kube-scheduler',
   'kubectl',
   'moto_server',
+  'node',
   'postgres',
   'psql',
 ] as const;

@@ -11,12 +11,21 @@ const KUBERNETES = ['kubernetes-server=1.34.3', 'kubernetes-client=1.34.3'];
 const ETCD = ['etcd=3.4.16'];
 const MOTO = ['moto=5.1.22', 'flask=3', 'flask-cors', 'jsonpath-ng'];
 const POSTGRES = ['postgresql=17.10'];
+/** Lambda's runtime. Apart, since its libraries need not agree with the others'. */
+const NODE = ['nodejs=24'];
 
 const PLATFORMS: Record<string, Environment[]> = {
-  'linux-x64': [{ subdir: 'linux-64', packages: [...KUBERNETES, ...ETCD, ...MOTO, ...POSTGRES] }],
-  'linux-arm64': [{ subdir: 'linux-aarch64', packages: [...KUBERNETES, ...ETCD, ...MOTO, ...POSTGRES] }],
+  'linux-x64': [
+    { subdir: 'linux-64', packages: [...KUBERNETES, ...ETCD, ...MOTO, ...POSTGRES] },
+    { subdir: 'linux-64', packages: NODE },
+  ],
+  'linux-arm64': [
+    { subdir: 'linux-aarch64', packages: [...KUBERNETES, ...ETCD, ...MOTO, ...POSTGRES] },
+    { subdir: 'linux-aarch64', packages: NODE },
+  ],
   'darwin-arm64': [
     { subdir: 'osx-arm64', packages: [...KUBERNETES, ...MOTO, ...POSTGRES] },
+    { subdir: 'osx-arm64', packages: NODE },
     { subdir: 'osx-64', packages: ETCD }, // there is no Apple Silicon build, so it runs under Rosetta
   ],
 };

@@ -39,6 +39,7 @@ export type AwsTarget =
   | 'scaling groups'
   /** For actions that take no resource. */
   | 'everything'
+  | 'key'
   | 'bucket'
   | 'audit index'
   | 'topic'

@@ -25,6 +25,7 @@ export const REMOVABLE: ResourceType[] = [
   builtins.clusterRoleBindings,
   builtins.clusterRoles,
   builtins.configMaps,
+  builtins.networkPolicies,
   builtins.serviceAccounts,
 ];
 

@@ -88,7 +88,7 @@ export interface DisruptionBudget extends KubeObject {
 }
 
 export interface NetworkPolicy extends KubeObject {
-  spec: { podSelector?: V1LabelSelector; ingress?: unknown[]; egress?: unknown[] };
+  spec: { podSelector?: V1LabelSelector; policyTypes?: string[]; ingress?: unknown[]; egress?: unknown[] };
 }
 
 export interface Claim extends KubeObject {

@@ -50,6 +50,11 @@ export class KubeClient {
     return new KubeClient(this.connection, { ...this.context, user, fieldManager, isExact: true });
   }
 
+  /** With another name in the objects' managed fields. */
+  managing(fieldManager: string): KubeClient {
+    return new KubeClient(this.connection, { ...this.context, fieldManager });
+  }
+
   private get fieldManager(): string {
     return this.context.fieldManager ?? FIELD_MANAGER;
   }

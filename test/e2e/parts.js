@@ -27,6 +27,7 @@ const PARTS = [
   { name: 'package', paths: ['package'] },
   { name: 'lifecycle', paths: ['lifecycle/'] },
   { name: 'installer and CLI', paths: ['lifecycle/installer', 'lifecycle/cli'] },
+  { name: 'upgrade and verify', paths: ['lifecycle/upgrade', 'lifecycle/verify'] },
   { name: 'templates', paths: ['templates/'] },
   { name: 'egress and Argo CD', paths: ['system/egress', 'system/argocd'], isIsolated: true },
 ];

@@ -5,7 +5,7 @@ import { MINUTE, SECOND } from '../../../shared/time/duration.js';
 import { asClause } from '../../../shared/words.js';
 import { backupsCapability } from '../definition.js';
 import type { Ports } from '../ports.js';
-import type { Drivers, Shot } from '../snapshots/driver.js';
+import type { Driver, Drivers, Shot } from '../snapshots/driver.js';
 import { dueAmong, type Standing, standingsOf } from './standing.js';
 import type { BackupMemo, BackupSituation } from './state.js';
 
@@ -72,7 +72,8 @@ export async function copySnapshots(situation: BackupSituation, ports: Ports, wo
   }
   const [toCopy, toHandOver] = [[] as Shot[], dueAmong(standings.handovers)];
   for (const shot of dueAmong(standings.copies)) {
-    const failure = copies.drivers[shot.sort].obstacleToCopy?.(shot.details);
+    const driver: Driver = copies.drivers[shot.sort];
+    const failure = driver.obstacleToCopy?.(shot.details);
     if (failure) (memo.copyAsks ??= {})[shot.index] = { failure };
     else toCopy.push(shot);
   }

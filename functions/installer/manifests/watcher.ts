@@ -57,6 +57,18 @@ export function watcherManifests(installation: Installation, capabilities: Capab
       data: { 'main.cjs': LOADER },
       binaryData: { [WATCHER_FILE]: bundle.toString('base64') },
     },
+    // In the VPC CNI's strict mode, or under a default deny, a pod with no policy reaches nothing.
+    {
+      apiVersion: 'networking.k8s.io/v1',
+      kind: 'NetworkPolicy',
+      metadata,
+      spec: {
+        podSelector: { matchLabels: WATCHER_LABELS },
+        policyTypes: ['Ingress', 'Egress'],
+        ingress: [{ ports: [{ protocol: 'TCP', port: HEALTH_PORT }] }],
+        egress: [{}],
+      },
+    },
     { apiVersion: 'apps/v1', kind: 'Deployment', metadata, spec },
   ];
 }

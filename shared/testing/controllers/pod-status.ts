@@ -10,11 +10,12 @@ const failureOf = (image = ''): string | undefined => FAILING_TAGS[/:(crash|miss
 
 export const isDoomed = ({ spec }: Pod): boolean => spec.containers.some(({ image }) => failureOf(image));
 
-/** A Job's pod ends at once. */
-function endOf({ spec }: Pod, now: string): object {
+/** The status of a pod that has ended. */
+export function endOf({ spec }: Pod, at: Date, isFailing = false): object {
+  const now = timestamp(at);
   const containerStatuses = spec.containers.map(({ name, image }) => ({
     ...{ name, image, imageID: '', ready: false, restartCount: 0 },
-    state: { terminated: { exitCode: failureOf(image) ? 1 : 0, startedAt: now, finishedAt: now } },
+    state: { terminated: { exitCode: isFailing || failureOf(image) ? 1 : 0, startedAt: now, finishedAt: now } },
   }));
   const hasFailed = containerStatuses.some(({ state }) => state.terminated.exitCode !== 0);
   return { phase: hasFailed ? 'Failed' : 'Succeeded', startTime: now, containerStatuses };
@@ -24,7 +25,7 @@ function endOf({ spec }: Pod, now: string): object {
 export function statusOf(pod: Pod, passesProbe: boolean, at = new Date()): object {
   const now = timestamp(at);
   const isPulled = !pod.spec.containers.some(({ image }) => failureOf(image) === FAILING_TAGS.missing);
-  if (isPulled && pod.metadata.ownerReferences?.[0]?.kind === 'Job') return endOf(pod, now);
+  if (isPulled && pod.metadata.ownerReferences?.[0]?.kind === 'Job') return endOf(pod, at); // at once
 
   const containerStatuses = pod.spec.containers.map(({ name, image, resources }) => {
     const reason = failureOf(image);

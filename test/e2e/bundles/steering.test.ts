@@ -183,7 +183,7 @@ describe('outrigger doctor', () => {
   test('passes a sound deployment', async () => {
     expect(await cli('doctor --cluster sandbox')).toMatchObject({
       code: 0,
-      stdout: expect.stringMatching(/^sandbox\n( {2}✓ .*\n){11}$/),
+      stdout: expect.stringMatching(/^sandbox\n( {2}✓ .*\n){13}$/),
     });
   });
 

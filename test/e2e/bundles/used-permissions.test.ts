@@ -18,6 +18,7 @@ import {
   secretsTour,
   tenuresTour,
 } from './tours.js';
+import { volumeKeyTour } from './volume-key-tour.js';
 
 /** The IAM actions that every function is granted, and that its code does not call. */
 const UNUSED = {
@@ -50,7 +51,7 @@ const TOURS = {
   operators: [policyTour, inventoryTour, dependsOnTour],
   backups: [backupsTour, postgresTour, dependsOnTour],
 };
-const ALL_TOURS = [...Object.values(TOURS).flat(), tenuresTour];
+const ALL_TOURS = [...Object.values(TOURS).flat(), tenuresTour, volumeKeyTour];
 
 /** A test that is run by itself may have to take every tour. */
 const TIME_LIMIT = 20 * MINUTE;
@@ -131,7 +132,7 @@ test.each(Object.keys(TOURS))(
 
 test.each([
   ['sweep', {}],
-  ['api', { hasClusterRole: false }],
+  ['api', { hasClusterRole: false, unusedActions: Object.keys(UNUSED).filter((each) => !each.startsWith('ec2:')) }],
   ['watcher', { unusedActions: [] }],
   ['installer', { hasClusterRole: false }],
 ])(
@@ -139,6 +140,7 @@ test.each([
   async (name, expected) => {
     await takeAllTours();
     if (name === 'sweep') await take(tenuresTour);
+    if (name === 'api') await take(volumeKeyTour);
     await expectAllUsed(name, expected);
   },
   TIME_LIMIT,

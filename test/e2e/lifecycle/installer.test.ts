@@ -1,13 +1,16 @@
 import { EKSClient } from '@aws-sdk/client-eks';
 import { readBundle } from '../../../cdk/bundles.js';
 import { answerTo } from '../../../functions/installer/custom-resource.js';
-import { INSTALLATION, PREFLIGHT, WATCHER_FILE } from '../../../functions/installer/definition.js';
+import { INSTALLATION, PREFLIGHT, ROLLOUT, WATCHER_FILE } from '../../../functions/installer/definition.js';
 import { claimOf } from '../../../functions/installer/manifests/index.js';
 import { patience } from '../../../functions/installer/patience.js';
 import { siteIn } from '../../../functions/installer/site.js';
 import { clientOf } from '../../../sandbox/client.js';
 import { productEntries } from '../../../sandbox/logs.js';
 import { outrigger } from '../../../sandbox/run.js';
+import { digestOf } from '../../../shared/digest.js';
+import { KubeClient } from '../../../shared/kube/client.js';
+import { KubeError } from '../../../shared/kube/errors.js';
 import { Place } from '../../support/cluster.js';
 import { eventually } from '../../support/eventually.js';
 import { AUTOMATED, installSyncKinds } from '../../support/syncs.js';
@@ -33,20 +36,28 @@ afterAll(() => own.stop());
 const installed = async () =>
   (
     await shop.kubectl(
-      'get deployment,configmap,serviceaccount,clusterrole,clusterrolebinding -A -l outrigger.dev/installed -o name',
+      'get deployment,configmap,networkpolicy,serviceaccount,clusterrole,clusterrolebinding -A -l outrigger.dev/installed -o name',
     )
   )
     .split('\n')
     .filter(Boolean);
 
+const rolloutId = () => Object.keys(template.Resources).find((id) => id.startsWith('Rollout'));
+
+/** As a synth would have it, with a new id for the rollout. */
 function templateWith(properties) {
-  const edited = structuredClone(template);
-  Object.assign(edited.Resources.Installation.Properties, properties);
+  const id = `Rollout${digestOf(properties)}`;
+  const edited = JSON.parse(JSON.stringify(template).replaceAll(rolloutId(), id));
+  for (const each of ['Installation', id]) Object.assign(edited.Resources[each].Properties, properties);
   return edited;
 }
 
 /** The installer in this process, with a clock that its own waiting moves. `onWait` can change the world meanwhile. */
-async function ask(RequestType, ResourceType, { properties, onWait = async () => {}, ...request } = {}) {
+async function ask(
+  RequestType,
+  ResourceType,
+  { properties, onWait = async () => {}, onRequest = () => {}, ...request } = {},
+) {
   const role = (await sandbox.resources('AWS::IAM::Role')).find(({ name }) => name.includes('Installer'));
   const eks = new EKSClient({
     endpoint: state.url,
@@ -68,7 +79,10 @@ async function ask(RequestType, ResourceType, { properties, onWait = async () =>
   return answerTo(
     { RequestType, ResourceType, ResourceProperties, OldResourceProperties: ResourceProperties, ...request },
     {
-      siteOf: (installation) => siteIn(eks, { installation, patiently, telemetry: recordingTelemetry() }, deadline),
+      siteOf(installation) {
+        const site = siteIn(eks, { installation, patiently, telemetry: recordingTelemetry() }, deadline);
+        return { ...site, kube: new KubeClient({ json: async (each) => (onRequest(each), site.kube.request(each)) }) };
+      },
       watcherBundle: () => readBundle(WATCHER_FILE),
       deadline,
     },
@@ -78,14 +92,19 @@ async function ask(RequestType, ResourceType, { properties, onWait = async () =>
 const failure = (remedy) => ({ Status: 'FAILED', Reason: expect.stringContaining(remedy) });
 
 test('Create has installed the CRDs, the rights and a watcher that the restricted Pod Security level admits', async () => {
-  expect(await installed()).toHaveLength(33);
+  expect(await installed()).toHaveLength(34);
   await shop.issuer();
   await shop.certificate('web', { deletionPolicy: 'Delete' });
   await shop.becomes('web');
 
   const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
   await shop.create('Namespace', 'strict', { metadata: { labels } });
-  const { spec } = (await system.get('Deployment', 'outrigger-watcher')).spec.template;
+  const { spec, metadata } = (await system.get('Deployment', 'outrigger-watcher')).spec.template;
+  // Without it, the watcher reaches nothing in the VPC CNI's strict mode.
+  expect((await system.get('NetworkPolicy', 'outrigger-watcher')).spec).toMatchObject({
+    podSelector: { matchLabels: metadata.labels },
+    egress: [{}],
+  });
   await eventually(() => shop.kubectl('get serviceaccount default -n strict'));
   const pod = {
     apiVersion: 'v1',
@@ -122,11 +141,10 @@ test('Update rolls the watcher, replaces a pod that missed its role, mends drift
   expect(await shop.get('ClusterRole', 'outrigger:someone-elses')).toBeDefined();
 });
 
-test('an image that cannot be pulled fails the Update with the fix, and the old watcher goes on', async () => {
+test('an image that cannot be pulled fails the rollout with the fix, and the old watcher goes on', async () => {
   const onWait = () =>
     eventually(async () => expect(JSON.stringify(await system.list('Pod'))).toContain('ImagePullBackOff'));
-  const answer = await ask('Update', INSTALLATION, {
-    PhysicalResourceId: 'outrigger/sandbox',
+  const answer = await ask('Create', ROLLOUT, {
     properties: { watcherImage: 'node:missing' },
     onWait,
   });
@@ -139,11 +157,11 @@ test('an image that cannot be pulled fails the Update with the fix, and the old 
   await sandbox.deployStack(STACK, template);
 });
 
-test('a selector that fits no node fails the Update, and names the setting', async () => {
+test('a selector that fits no node fails the rollout, and names the setting', async () => {
   const onWait = () =>
     eventually(async () => expect(JSON.stringify(await system.list('Pod'))).toContain('Unschedulable'));
-  const request = { PhysicalResourceId: 'outrigger/sandbox', properties: { watcherNodeSelector: { role: 'none' } } };
-  expect(await ask('Update', INSTALLATION, { ...request, onWait })).toMatchObject(failure('fit watcherNodeSelector'));
+  const request = { properties: { watcherNodeSelector: { role: 'none' } } };
+  expect(await ask('Create', ROLLOUT, { ...request, onWait })).toMatchObject(failure('fit watcherNodeSelector'));
   await sandbox.deployStack(STACK, template);
 });
 
@@ -153,23 +171,24 @@ test('a capability can be taken out only once its resources have gone', async ()
   await expect(sandbox.deployStack(STACK, without('certificates'))).rejects.toThrow(
     /no longer has certificates, but the cluster still has \w+\/shop\/.*Put certificates back/,
   );
-  expect(await installed()).toHaveLength(33);
+  expect(await installed()).toHaveLength(34);
 
   await sandbox.deployStack(STACK, without('etcd'));
   expect(await shop.get('ClusterRole', 'outrigger:etcd')).toBeUndefined();
   await sandbox.deployStack(STACK, template);
-  expect(await installed()).toHaveLength(33);
+  expect(await installed()).toHaveLength(34);
 });
 
 test('a second deployment is refused, and its rollback leaves the first alone', async () => {
   const properties = { deployment: 'second' };
+  await expect(sandbox.deployStack('second', templateWith(properties))).rejects.toThrow(/already belongs.*-"\.$/);
   expect(await ask('Create', INSTALLATION, { properties })).toMatchObject(
     failure('already belongs to the deployment and alias outrigger/sandbox'),
   );
   expect(await ask('Delete', INSTALLATION, { properties, PhysicalResourceId: 'second/sandbox' })).toMatchObject({
     Status: 'SUCCESS',
   });
-  expect(await installed()).toHaveLength(33);
+  expect(await installed()).toHaveLength(34);
 });
 
 test('after a handover to GitOps, Delete leaves what GitOps now owns', async () => {
@@ -179,13 +198,39 @@ test('after a handover to GitOps, Delete leaves what GitOps now owns', async () 
   expect(await ask('Delete', INSTALLATION, { PhysicalResourceId: 'outrigger/sandbox' })).toMatchObject({
     Status: 'SUCCESS',
   });
-  expect(await installed()).toHaveLength(33);
+  expect(await installed()).toHaveLength(34);
   await claim('outrigger/sandbox');
+});
+
+test('Delete fails at a 403 to any one of its requests, and goes on from there when it is asked again', async () => {
+  const forbidden = new Set();
+  for (let isDone = false; !isDone;) {
+    const count = forbidden.size;
+    function onRequest({ method, path }) {
+      if (forbidden.has(`${method} ${path}`)) return;
+      forbidden.add(`${method} ${path}`);
+      throw new KubeError(403, 'An admission policy has denied the request');
+    }
+    const answer = await ask('Delete', INSTALLATION, { PhysicalResourceId: 'outrigger/sandbox', onRequest });
+    isDone = forbidden.size === count;
+    expect(answer).toMatchObject(
+      isDone ? { Status: 'SUCCESS' } : failure('denied the request. Lift what forbids this'),
+    );
+  }
+  expect([...forbidden]).toContain('PATCH /apis/outrigger.dev/v1/namespaces/shop/certificates/web');
+  expect(await installed()).toEqual([]);
+  await sandbox.deployStack(STACK, templateWith({ revision: 'again' }));
+  await shop.certificate('last');
+  await shop.becomes('last');
 });
 
 test('Delete keeps all data, removes the watcher and the rights, and releases the finalizers', async () => {
   const secret = await shop.secret('web-tls');
   await system.create('Secret', 'platform-ca', { stringData: { key: 'x' } });
+  await eventually(async () => {
+    await sandbox.advance(60_000);
+    expect((await shop.get('Certificate', 'web')).metadata.finalizers).toBeDefined();
+  });
   await sandbox.destroyStack(STACK);
 
   expect(await installed()).toEqual([]);
@@ -202,7 +247,7 @@ describe('before it changes anything, it names the fix for', () => {
   test('a cluster that takes no access entries', async () => {
     await sandbox.alterCluster('sandbox', { accessConfig: { authenticationMode: 'CONFIG_MAP' } });
     await expect(sandbox.deployStack(STACK, template)).rejects.toThrow(
-      /Preflight failed.*authenticationMode=API_AND_CONFIG_MAP/,
+      /Preflight\w+ failed.*authenticationMode=API_AND_CONFIG_MAP.*AwsAuthMapRoles/,
     );
     expect(await sandbox.resources('AWS::EKS::AccessEntry')).toEqual([]);
     expect(await ask('Create', PREFLIGHT, { properties: { accessEntries: 'external' } })).toMatchObject({
@@ -270,14 +315,14 @@ describe('before it changes anything, it names the fix for', () => {
 test('Create retries while its access entry spreads, and finds the data that was kept', async () => {
   const secret = await shop.secret('web-tls');
   const withoutInstallation = structuredClone(template);
-  delete withoutInstallation.Resources.Installation;
+  for (const id of ['Installation', rolloutId()]) delete withoutInstallation.Resources[id];
   let waits = 0;
   const onWait = async () => {
     if (++waits === 2) await sandbox.deployStack(STACK, withoutInstallation);
     if (waits > 2) await system.setWatchers(1);
     if (waits > 2) await shop.kubectl('rollout status deployment/outrigger-watcher -n outrigger-system');
   };
-  expect(await ask('Create', INSTALLATION, { onWait })).toEqual({
+  expect(await ask('Create', ROLLOUT, { onWait })).toEqual({
     Status: 'SUCCESS',
     PhysicalResourceId: 'outrigger/sandbox',
   });
@@ -310,7 +355,7 @@ describe('outrigger uninstall', () => {
       code: 2,
       stderr: expect.stringMatching(/Canary\/shop\/.*Application\/shop\/held: Its sync is held/s),
     });
-    expect(await installed()).toHaveLength(33);
+    expect(await installed()).toHaveLength(34);
 
     expect(await uninstall('--yes', '--force')).toMatchObject({
       code: 0,

@@ -31,8 +31,7 @@ async function startAlertmanager() {
   const keys = await sandbox.keysWithPolicy('alertmanager', AlertPolicyArn);
   const sigv4 = { region: 'us-east-1', access_key: keys.accessKeyId, secret_key: keys.secretAccessKey };
   const config = join(folder, 'alertmanager.json');
-  const { receivers } = parse(/```yaml
-(receivers:[^`]*)/.exec(readFileSync('docs/runbooks.md', 'utf8'))[1]);
+  const { receivers } = parse(/```yaml\n(receivers:[^`]*)/.exec(readFileSync('docs/runbooks.md', 'utf8'))[1]);
   Object.assign(receivers[0].sns_configs[0], { topic_arn: AlertTopicArn, api_url: REAL_NODE.endpoint, sigv4 });
   const route = { receiver: 'outrigger', group_by: ['...'], group_wait: '0s', group_interval: '1s' };
   writeFileSync(config, JSON.stringify({ route, receivers }));

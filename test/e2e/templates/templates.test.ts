@@ -36,9 +36,11 @@ describe('with the defaults', () => {
   const [core, cluster] = [stack('outrigger'), stack('outrigger-cluster-prod')];
 
   test('the table, the key and the bucket are kept, and the table can be recovered', () => {
-    for (const type of ['AWS::DynamoDB::Table', 'AWS::KMS::Key', 'AWS::S3::Bucket']) {
-      expect(core.all(type)).toMatchObject([{ DeletionPolicy: 'Retain', UpdateReplacePolicy: 'Retain' }]);
-    }
+    expect(core.all('AWS::DynamoDB::Table')).toMatchObject([
+      { DeletionPolicy: 'Retain', UpdateReplacePolicy: 'Retain' },
+    ]);
+    for (const type of ['AWS::KMS::Key', 'AWS::S3::Bucket', 'AWS::S3::BucketPolicy'])
+      expect(core.all(type)).toMatchObject([{ DeletionPolicy: 'RetainExceptOnCreate', UpdateReplacePolicy: 'Retain' }]);
     expect(core.properties('AWS::DynamoDB::Table')).toMatchObject([
       { PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true } },
     ]);
@@ -177,12 +179,33 @@ describe('with the defaults', () => {
     ).toEqual(new Set(['AWS_IAM']));
   });
 
-  test('the preflight comes before the access entries, and the installation after them', () => {
-    for (const { DependsOn } of cluster.all('AWS::EKS::AccessEntry')) expect(DependsOn).toEqual(['Preflight']);
-    expect(cluster.Resources.Installation.DependsOn).toEqual(
-      expect.arrayContaining(['InstallerAccess', expect.stringContaining('WatcherAssociation')]),
+  test('the preflight comes first, then the access entries, the installation, the association and the rollout', () => {
+    const [preflight, rollout] = ['Preflight', 'Rollout'].map((name) =>
+      Object.keys(cluster.Resources).find((id) => id.startsWith(name)),
+    );
+    for (const { DependsOn } of cluster.all('AWS::EKS::AccessEntry')) expect(DependsOn).toEqual([preflight]);
+    expect(cluster.Resources.Installation.DependsOn).toContain('InstallerAccess');
+    expect(cluster.all('AWS::EKS::PodIdentityAssociation')).toMatchObject([{ DependsOn: ['Installation'] }]);
+    expect(cluster.Resources[rollout].DependsOn).toEqual(
+      expect.arrayContaining(['Installation', expect.stringContaining('WatcherAssociation')]),
     );
     expect(cluster.Resources.Installation.Properties.ServiceTimeout).toBe('660');
+    // An installer that cannot answer would fail their deletion too, and with it the rollback.
+    for (const id of [preflight, rollout]) expect(cluster.Resources[id].DeletionPolicy).toBe('Retain');
+  });
+
+  test("the alarms on silence wait for their first data, and the API's log needs no entry in a shared policy", () => {
+    const silences = cluster
+      .properties('AWS::CloudWatch::Alarm')
+      .filter(({ TreatMissingData }) => TreatMissingData === 'breaching');
+    expect(silences.map(({ WarmUpConfiguration }) => WarmUpConfiguration)).toEqual(
+      Array(2).fill({ WarmUpPeriodDurationInMinutes: 10 }),
+    );
+    const [{ AccessLogSettings }] = core.properties('AWS::ApiGatewayV2::Stage');
+    expect(core.Resources[AccessLogSettings.DestinationArn['Fn::GetAtt'][0]]).toMatchObject({
+      Properties: { LogGroupName: expect.stringMatching(/^\/aws\/vendedlogs\//) },
+      UpdateReplacePolicy: 'Retain',
+    });
   });
 
   test("the watcher's role trusts only its own account in its own cluster", () => {
@@ -198,8 +221,9 @@ describe('with every setting', () => {
   const stack = synthesize('full', { config: 'examples/settings/private.yaml' });
   const [core, prod, edge] = ['platform', 'platform-cluster-prod', 'platform-cluster-edge'].map(stack);
 
-  test('the functions are in the subnets, with the endpoints that are not excepted', () => {
-    for (const { VpcConfig } of core.properties('AWS::Lambda::Function')) expect(VpcConfig.SubnetIds).toHaveLength(2);
+  test('all functions but the API are in the subnets, with the endpoints that are not excepted', () => {
+    for (const { VpcConfig, Handler } of core.properties('AWS::Lambda::Function'))
+      expect(VpcConfig?.SubnetIds.length).toBe(Handler === 'api.handler' ? undefined : 2);
     expect(
       core.properties('AWS::EC2::VPCEndpoint').map(({ ServiceName }) => ServiceName.split('eu-west-1.')[1]),
     ).toEqual([
@@ -264,6 +288,14 @@ describe('with every setting', () => {
     ]);
   });
 
+  test('the entries for aws-auth name each role with no path', () => {
+    const [, parts] = core.Outputs.AwsAuthMapRoles.Value['Fn::Join'];
+    const entries = JSON.parse(parts.map((part) => (typeof part === 'string' ? part : 'x')).join(''));
+    expect(entries).toHaveLength(12);
+    for (const { rolearn } of entries) expect(rolearn).toMatch(/:role\/x$/);
+    expect(entries.at(-1).groups).toEqual(['system:masters']);
+  });
+
   test("a cluster's labels are tags", () =>
     expect(prod.properties('AWS::IAM::Role')[0].Tags).toEqual([{ Key: 'tier', Value: 'prod' }]));
 });
@@ -277,6 +309,18 @@ test("moving the last cluster to GitOps removes no export that the cluster's sta
   expect(exportsOf(synthesize('gitops', { clusters: [{ name: 'prod', install: 'gitops' }] })('outrigger'))).toEqual(
     exportsOf(before),
   );
+});
+
+test("the topic and the key admit the Alertmanager of Amazon's managed Prometheus", () => {
+  const alertmanager = 'https://aps-workspaces.eu-west-1.amazonaws.com/workspaces/ws-01/alertmanager';
+  const stack = synthesize('managed', { clusters: [{ name: 'prod', alertmanager }] });
+  const ofService = (statements) => statements.filter(({ Principal }) => Principal.Service === 'aps.amazonaws.com');
+  const [toTopic] = ofService(statementsIn(stack('outrigger-cluster-prod').properties('AWS::SNS::TopicPolicy')));
+  expect(toTopic).toMatchObject({ Action: ['sns:Publish', 'sns:GetTopicAttributes'], Condition: OWN_ACCOUNT });
+  expect(JSON.stringify(toTopic.Condition.ArnEquals)).toContain(':workspace/ws-01');
+  expect(ofService(stack('outrigger').properties('AWS::KMS::Key')[0].KeyPolicy.Statement)).toMatchObject([
+    { Action: ['kms:Decrypt', 'kms:GenerateDataKey'] },
+  ]);
 });
 
 test('synth fails on a finding of cdk-nag', () => {

@@ -1,5 +1,5 @@
 import { answerTo } from '../../../functions/installer/custom-resource.js';
-import { INSTALLATION, PREFLIGHT } from '../../../functions/installer/definition.js';
+import { INSTALLATION, PREFLIGHT, ROLLOUT } from '../../../functions/installer/definition.js';
 
 const ResourceProperties = {
   deployment: 'outrigger',
@@ -26,11 +26,18 @@ test('work that hangs is answered at the deadline', async () => {
 });
 
 test("an error of any length is answered within CloudFormation's limit, and an Update keeps its id", async () => {
-  const answer = await ask({ RequestType: 'Update', PhysicalResourceId: 'kept' }, () =>
+  const answer = await ask({ RequestType: 'Update', ResourceType: ROLLOUT, PhysicalResourceId: 'kept' }, () =>
     Promise.reject(new Error('€'.repeat(9000))),
   );
   expect(answer).toMatchObject({ Status: 'FAILED', PhysicalResourceId: 'kept' });
   expect(Buffer.byteLength(JSON.stringify(answer))).toBeLessThan(3500);
+});
+
+test('the Update that a rollback sends succeeds while the cluster is offline', async () => {
+  const answer = await ask({ RequestType: 'Update', PhysicalResourceId: 'outrigger/prod' }, () =>
+    Promise.reject(new Error('Offline')),
+  );
+  expect(answer).toEqual({ Status: 'SUCCESS', PhysicalResourceId: 'outrigger/prod', Reason: 'Offline' });
 });
 
 test('malformed properties are answered', async () => {

@@ -5,10 +5,10 @@ import { type IncomingMessage, request } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { UserError } from '../../shared/errors.js';
-import { KubeClient } from '../../shared/kube/client.js';
-import type { Request } from '../../shared/kube/connection.js';
-import { KubeError } from '../../shared/kube/errors.js';
+import { UserError } from '../shared/errors.js';
+import { KubeClient } from '../shared/kube/client.js';
+import type { Request } from '../shared/kube/connection.js';
+import { KubeError } from '../shared/kube/errors.js';
 
 async function send<T>(socketPath: string, { method, path, query = {}, headers, body }: Request): Promise<T> {
   const given = Object.entries(query).flatMap(([name, value]) =>
@@ -28,10 +28,15 @@ async function send<T>(socketPath: string, { method, path, query = {}, headers, 
 }
 
 /** Runs `work` with the user's own rights, however they sign in. The socket is in a folder that only they can enter. */
-export async function throughKubectl<T>(context: string, work: (kube: KubeClient) => Promise<T>): Promise<T> {
+export async function throughKubectl<T>(
+  { context, outlastsCtrlC }: { context?: string; outlastsCtrlC?: boolean },
+  work: (kube: KubeClient) => Promise<T>,
+): Promise<T> {
   const folder = await mkdtemp(join(tmpdir(), 'outrigger-'));
   const socket = join(folder, 'proxy');
-  const proxy = spawn('kubectl', ['proxy', `--context=${context}`, `--unix-socket=${socket}`]);
+  const flags = [...(context ? [`--context=${context}`] : []), `--unix-socket=${socket}`];
+  const proxy = spawn('kubectl', ['proxy', ...flags], { detached: outlastsCtrlC });
+  process.once('exit', () => proxy.kill());
   const complaint = text(proxy.stderr);
   try {
     await new Promise((resolve, reject) => {

@@ -1,0 +1,35 @@
+import { CfnOutput, CrossStackReferences, ReferenceStrength, Stack } from 'aws-cdk-lib';
+import type { Role } from 'aws-cdk-lib/aws-iam';
+import { Construct } from 'constructs';
+import { groupOf } from '../shared/names.js';
+import { idOf } from './ids.js';
+
+// The core stack is deployed before the clusters' stacks, which may then fail and roll back, or be skipped as unchanged.
+// So whatever the settings say, it keeps all that a cluster's stack can refer to.
+
+/** Outputs a role for access entries, whether or not a cluster's stack refers to it just now. */
+export function publishRole(name: string, role: Role): void {
+  const stack = Stack.of(role);
+  CrossStackReferences.of(role).produce(ReferenceStrength.WEAK);
+  new CfnOutput(stack, `${idOf(name)}RoleArn`, {
+    value: role.roleArn,
+    description: `Its access entry has the Kubernetes group ${groupOf(name)}`,
+  });
+  // Under the id that the CDK gives the output of a weak reference. The CDK then uses this one.
+  const scope = stack.node.tryFindChild('Publish') ?? new Construct(stack, 'Publish');
+  new CfnOutput(scope, `Output${JSON.stringify(stack.resolve(role.roleArn))}`, { value: role.roleArn });
+}
+
+/** aws-auth matches no ARN that has a path, and these roles have one. */
+export function outputAwsAuth(stack: Stack, roles: Map<string, Role>, installer: Role): void {
+  const entry = (name: string, { roleName }: Role, group: string) => ({
+    rolearn: stack.formatArn({ service: 'iam', region: '', resource: 'role', resourceName: roleName }),
+    username: groupOf(name),
+    groups: [group],
+  });
+  const entries = [...roles].map(([name, role]) => entry(name, role, groupOf(name)));
+  new CfnOutput(stack, 'AwsAuthMapRoles', {
+    value: stack.toJsonString([...entries, entry('installer', installer, 'system:masters')]),
+    description: 'For mapRoles in aws-auth, in a cluster that takes no access entries',
+  });
+}
