@@ -41,6 +41,8 @@ export async function recoverIfBehind(object: Resource, surroundings: Surroundin
   if (format > ITEM_FORMAT)
     throw new Error(`Its checkpoint has format ${format}, from a later release. Deploy that release.`);
 
+  // An invocation that has been overtaken is behind the status too, and the table is not.
+  await journal.confirmLease();
   // The pause comes first, since nothing shows the loss once the state is saved.
   await startRecovery(`The table knew less about ${journal.key} than its status does.`);
   for (const chore of state.chores ?? []) await chores.put(chore);

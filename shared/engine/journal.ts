@@ -40,6 +40,12 @@ export class Journal {
     this.state.sequence = Math.max(sequence, this.state.sequence ?? 0);
   }
 
+  /** Throws if the lease has passed on. Unlike a save, it leaves the sequence as it is. */
+  async confirmLease(): Promise<void> {
+    if (!(await this.stores.records.checkpoint(this.lease, this.state)))
+      throw new LeaseLostError('The lease has passed on');
+  }
+
   /**
    * Makes a change, which gives what it left behind. Nothing is changed unless the intent has been recorded.
    * `progress` counts the writes to the cluster, since a refusal after one of those leaves the change half made.

@@ -195,3 +195,21 @@ test('an older request that a restored table brings back is not carried out agai
   expect(rig.changes.filter(({ Action }) => Action.startsWith('Failover'))).toHaveLength(2);
   await rig.dismiss();
 });
+
+test('an invocation that was overtaken before its first read does not take the table for lost', async () => {
+  const rig = await Rig.create();
+  await rig.place.issuer();
+  await rig.place.certificate('web');
+  let isOvertaken = false;
+  rig.around = async ({ request }, send) => {
+    if (!isOvertaken && request?.path.endsWith('/certificates/web')) {
+      isOvertaken = true;
+      rig.pass('20m');
+      await rig.invoke(rig.hint('web'));
+    }
+    return send();
+  };
+  await rig.invoke(rig.hint('web'));
+  await minutes(rig, 2);
+  expect([isOvertaken, pagesOf(rig)]).toEqual([true, []]);
+});
