@@ -59,10 +59,23 @@ export const prometheusMeter = (
   async read(side, { from, to }) {
     const { name, statusLabel } = { ...DEFAULTS.histogram, ...histogram };
     const range = `${(to - from) / SECOND}s`;
+    // The same template has the same ReplicaSet name in every cluster that shares this Prometheus.
+    const scope = Object.entries({ ...read.cluster.prometheusLabels, namespace })
+      .map(([label, value]) => `${label}=${JSON.stringify(value)}`)
+      .join();
     function growthOf(suffix: string, status: string): string {
-      const series = `${name}_${suffix}{namespace="${namespace}",pod=~"${podsOf(replicaSetOf(side))}",${statusLabel}=~"${status}"}`;
-      // increase() misses all that a new series counted before its first scrape, such as the first errors.
-      return `(${series} unless ${series} offset ${range}) or increase(${series}[${range}])`;
+      const series = `${name}_${suffix}{${scope},pod=~"${podsOf(replicaSetOf(side))}",${statusLabel}=~"${status}"}`;
+      // A plain offset finds nothing after a failed scrape, and would take an old series for a new one.
+      const before = `last_over_time(${series}[5m] offset ${range})`;
+      return [
+        // increase() misses all that a new series counted before its first scrape, such as the first errors.
+        `(${series} unless ${before})`,
+        `increase(${series}[${range}])`,
+        // increase() needs two scrapes in the window. With fewer, only the new series would count.
+        `(${series} - ${before} >= 0)`,
+        // The counter has been reset.
+        series,
+      ].join(' or ');
     }
     // Two jobs that scrape the same pods must not count a request twice.
     const countOf = (status: string) => `max(sum by (job) (${growthOf('count', status)}))`;
