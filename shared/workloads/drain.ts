@@ -3,7 +3,7 @@ import { pinned } from '../engine/plans/object-action.js';
 import type { PlanAction, PlanCheck, PlanStep, Reading, Repertoire, Target } from '../engine/plans/plan.js';
 import type { Reader } from '../engine/reconciler.js';
 import { nodes, type Pod, pods } from '../kube/builtins.js';
-import { isConflict, isThrottled } from '../kube/errors.js';
+import { isConflict, isForbidden, isServerFault, isThrottled } from '../kube/errors.js';
 import { controllerOf } from '../kube/objects.js';
 import { hasEnded } from './workload.js';
 
@@ -30,6 +30,14 @@ export const drainSteps = (target: Target, within: string): PlanStep[] => [
   { verify: [{ check: 'nodeIsDrained', target, args: {}, description: 'they have gone' }], within },
 ];
 
+/** Whether the API server has refused to evict this one pod, so that the others can still go. */
+const isPodHeld = (error: unknown): boolean =>
+  isThrottled(error) || // a disruption budget answers 429
+  isConflict(error) ||
+  (isServerFault(error) && error.message.includes('more than one PodDisruptionBudget')) ||
+  // The namespace's controller is about to delete the pod.
+  (isForbidden(error) && error.message.includes('because it is being terminated'));
+
 const evictPods: PlanAction<unknown, Reading & { left: Pod[] }> = {
   async read({ target }, read) {
     // A node that has gone, as an autoscaler makes an empty one do, is drained.
@@ -42,7 +50,7 @@ const evictPods: PlanAction<unknown, Reading & { left: Pod[] }> = {
     const held = left.slice(EVICTIONS_PER_TRY);
     for (const pod of left.slice(0, EVICTIONS_PER_TRY)) {
       await write.evict(pod.metadata).catch((error: unknown) => {
-        if (!isThrottled(error) && !isConflict(error)) throw error; // a disruption budget answers 429
+        if (!isPodHeld(error)) throw error;
         held.push(pod);
       });
     }

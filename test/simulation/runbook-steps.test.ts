@@ -193,6 +193,34 @@ test('a drain evicts within the disruption budget, leaves a bare pod, and is und
   }
 });
 
+test('a pod under two disruption budgets does not keep a drain from evicting the others', async () => {
+  const platform = await ContainmentRig.ofThePlatform();
+  const { node, tenant: place } = platform;
+  try {
+    for (const name of ['doubled', 'plain']) await podOnNode(place, name);
+    await patchPodStatus(
+      place,
+      { metadata: { name: 'doubled' } },
+      { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] },
+    );
+    const spec = { minAvailable: 0, selector: { matchLabels: { app: 'doubled' } } };
+    for (const name of ['one', 'two']) await place.create('PodDisruptionBudget', name, { spec });
+
+    await platform.runbook(node, { steps: [{ drain: { node } }] });
+    await platform.run(node);
+    await platform.reach(['Running'], '1m');
+    expect([await place.get('Pod', 'doubled'), await place.get('Pod', 'plain')]).toEqual([
+      expect.anything(),
+      undefined,
+    ]);
+
+    await place.delete('PodDisruptionBudget', 'two');
+    await platform.reach(['Succeeded']);
+  } finally {
+    await platform.dismiss();
+  }
+});
+
 test('a Job that fails stops the run, and onFailure runs the undo Jobs, the last first', async () => {
   const phase = (image) => ({ job: { spec: jobOf(image), undo: jobOf('undo:1') } });
   const name = await run([phase('job:1'), phase('job:crash'), phase('job:1')], { onFailure: 'Undo' });

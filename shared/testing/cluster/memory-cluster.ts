@@ -140,9 +140,7 @@ export class MemoryCluster implements ControlledCluster {
     given: StoredObject,
     applied?: StoredObject,
   ) {
-    const home = store.type.namespaced ? this.storeOf(namespaces)?.existing({ name: namespace ?? '' }) : undefined;
-    if (home?.metadata.deletionTimestamp)
-      throw new KubeError(403, `unable to create new content in namespace ${namespace} because it is being terminated`);
+    if (store.type.namespaced) this.checkNotTerminating(namespace);
     given.metadata = { ...given.metadata, namespace };
     given.metadata.name ??= `${given.metadata.generateName}${this.counters.newUid().slice(0, 5)}`;
     if (store.type.kind === 'PersistentVolumeClaim' && given.spec) given.spec.storageClassName ??= this.defaultClass();
@@ -202,12 +200,20 @@ export class MemoryCluster implements ControlledCluster {
     return command[0] === 'false' ? 'it exited with 1' : undefined;
   }
 
+  private checkNotTerminating(namespace = ''): void {
+    if (this.storeOf(namespaces)?.existing({ name: namespace }).metadata.deletionTimestamp)
+      throw new KubeError(403, `unable to create new content in namespace ${namespace} because it is being terminated`);
+  }
+
   private evict(pods: Store, pod: StoredObject, options: DeleteOptions): StoredObject {
     const { namespace, labels = {}, deletionTimestamp } = pod.metadata;
+    this.checkNotTerminating(namespace);
     const budgets = this.storeOf(disruptionBudgets);
     const covers = ({ metadata, spec }: DisruptionBudget) =>
       metadata.namespace === namespace && spec.selector && selects(spec.selector, labels);
-    const found = pod.status?.phase === 'Running' && !deletionTimestamp && this.objects(disruptionBudgets).find(covers);
+    const isGuarded = pod.status?.phase === 'Running' && !deletionTimestamp;
+    const [found, second] = isGuarded ? this.objects(disruptionBudgets).filter(covers) : [];
+    if (second) throw new KubeError(500, 'This pod has more than one PodDisruptionBudget, and cannot be evicted.');
     const budget = found ? budgets?.existing(found.metadata) : undefined;
     if (!budget) return this.delete(pods, pod, options);
 

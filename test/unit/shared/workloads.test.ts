@@ -1,3 +1,5 @@
+import { KubeError } from '../../../shared/kube/errors.js';
+import { drainRepertoire } from '../../../shared/workloads/drain.js';
 import { labelSelectorOf } from '../../../shared/kube/selectors.js';
 import { usesSecret } from '../../../shared/workloads/secret-use.js';
 import { rolloutOf } from '../../../shared/workloads/workload.js';
@@ -30,4 +32,21 @@ test('a selector is spelled as the API server takes it', () => {
     { key: 'd', operator: 'DoesNotExist' },
   ];
   expect(labelSelectorOf({ matchLabels: { a: '1' }, matchExpressions })).toBe('a=1,b notin (x,y),c,!d');
+});
+
+test('a drain waits for a pod whose namespace is being deleted, but not for one that it may not evict', async () => {
+  const left = ['leaving', 'shop'].map((namespace) => ({ metadata: { namespace, name: 'web' } }));
+  const evictUnless = (message) =>
+    drainRepertoire.actions.evictPods.apply(
+      {},
+      { left },
+      {
+        async evict({ namespace }) {
+          if (namespace === 'leaving') throw new KubeError(403, message);
+        },
+      },
+    );
+  const terminating = 'unable to create new content in namespace leaving because it is being terminated';
+  expect(await evictUnless(terminating)).toEqual(['leaving/web']);
+  await expect(evictUnless('cannot create resource "pods/eviction"')).rejects.toThrow('cannot create');
 });
