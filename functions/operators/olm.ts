@@ -4,7 +4,7 @@ import type { KubeObject, ResourceType } from '../../shared/kube/objects.js';
 
 export interface Subscription extends KubeObject {
   spec?: { name?: string; source?: string };
-  status?: { installedCSV?: string; state?: string };
+  status?: { installedCSV?: string; state?: string; conditions?: { type: string; status: string; message?: string }[] };
 }
 
 export interface ServiceVersion extends KubeObject {

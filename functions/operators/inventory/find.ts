@@ -26,6 +26,14 @@ export type Found = Pick<Operator, 'name' | 'namespace' | 'source' | 'version' |
 /** The add-ons whose workloads are called otherwise. */
 const WORKLOAD_OF_ADD_ON: Record<string, string> = { 'vpc-cni': 'aws-node' };
 
+const SUBSCRIPTION_FAILURES = ['ResolutionFailed', 'InstallPlanFailed', 'BundleUnpackFailed'];
+
+/** An upgrade that fails in these ways shows only here. The installed ClusterServiceVersion stays Succeeded. */
+const failuresOf = ({ metadata, status }: Pick<Subscription, 'metadata' | 'status'>): string[] =>
+  (status?.conditions ?? [])
+    .filter((each) => SUBSCRIPTION_FAILURES.includes(each.type) && each.status === 'True')
+    .map(({ type, message }) => `The Subscription ${metadata.name} has ${type}${message ? `: ${message}` : '.'}`);
+
 function ofOlm({ subscriptions, serviceVersions, workloads }: Stock): Found[] {
   const hasInstalled = ({ metadata, status }: Subscription, { metadata: { namespace, name } }: ServiceVersion) =>
     metadata.namespace === namespace && status?.installedCSV === name;
@@ -35,12 +43,14 @@ function ofOlm({ subscriptions, serviceVersions, workloads }: Stock): Found[] {
       spec,
       status: { phase = 'Pending', message = '' } = {},
     } = each;
+    const subscription = subscriptions.find((candidate) => hasInstalled(candidate, each));
     return {
-      name:
-        subscriptions.find((subscription) => hasInstalled(subscription, each))?.spec?.name ??
-        name.replace(/\.v?\d.*/, ''),
+      name: subscription?.spec?.name ?? name.replace(/\.v?\d.*/, ''),
       ...{ namespace, source: 'OLM', version: spec?.version },
-      problems: phase === 'Succeeded' ? [] : [`Its ClusterServiceVersion ${name} is ${phase}. ${message}`.trim()],
+      problems: [
+        ...(phase === 'Succeeded' ? [] : [`Its ClusterServiceVersion ${name} is ${phase}. ${message}`.trim()]),
+        ...(subscription ? failuresOf(subscription) : []),
+      ],
       workloads: workloads.filter(
         (workload) => workload.metadata.namespace === namespace && serviceVersionOver(workload) === name,
       ),
@@ -48,10 +58,11 @@ function ofOlm({ subscriptions, serviceVersions, workloads }: Stock): Found[] {
   });
   const waiting = subscriptions
     .filter((subscription) => !serviceVersions.some((each) => hasInstalled(subscription, each)))
-    .map(({ metadata: { namespace, name }, spec }): Found => ({
-      ...{ name: spec?.name ?? name, namespace, source: 'OLM', workloads: [] },
+    .map(({ metadata, spec, status }): Found => ({
+      ...{ name: spec?.name ?? metadata.name, namespace: metadata.namespace, source: 'OLM', workloads: [] },
       problems: [
-        `The Subscription ${name} has installed nothing. Look at its InstallPlan, and at the catalogue ${spec?.source}.`,
+        `The Subscription ${metadata.name} has installed nothing. Look at its InstallPlan, and at the catalogue ${spec?.source}.`,
+        ...failuresOf({ metadata, status }),
       ],
     }));
   return [...installed, ...waiting];
