@@ -23,15 +23,14 @@ const markOn = ({ metadata }: Pod | Node): string | undefined =>
 
 function whyItStays(pod: Pod, { budgets }: GroupFacts): string | undefined {
   const { namespace, labels = {} } = pod.metadata;
-  const spent = budgets.find(
-    ({ metadata, spec, status }) =>
-      metadata.namespace === namespace &&
-      spec.selector &&
-      selects(spec.selector, labels) &&
-      !status?.disruptionsAllowed,
+  const covering = budgets.filter(
+    ({ metadata, spec }) => metadata.namespace === namespace && spec.selector && selects(spec.selector, labels),
   );
+  const [first, second] = covering.map(({ metadata }) => metadata.name);
+  const spent = covering.find(({ status }) => !status?.disruptionsAllowed);
   if (!controllerOf(pod)) return 'has no controller';
   if (markOn(pod)) return `has ${markOn(pod)}`;
+  if (second) return `is under PodDisruptionBudgets ${first} and ${second}, and Kubernetes evicts no pod that has two`;
   return spent && `is under PodDisruptionBudget ${spent.metadata.name}, which allows no disruption`;
 }
 

@@ -193,6 +193,17 @@ table('removal', [
     }),
     stays(/PodDisruptionBudget app/),
   ],
+  [
+    'two disruption budgets on one pod keep the node, whatever they allow',
+    setting({
+      budgets: ['app', 'all'].map((name) => ({
+        metadata: { namespace: 'shop', name },
+        spec: { selector: {} },
+        status: { disruptionsAllowed: 5 },
+      })),
+    }),
+    stays(/PodDisruptionBudgets app and all/),
+  ],
 ]);
 
 const removing = (...layers) => merged({ memo: decide({}).memo, plans: running('remove') }, ...layers);
