@@ -1,5 +1,6 @@
 import { quantitiesOf } from '../../shared/kube/quantity.js';
 import { parseAllDocuments } from 'yaml';
+import { serviceVersions } from '../../functions/operators/olm.js';
 import { verticalAutoscalers } from '../../functions/rightsizing/others.js';
 import { eventually } from '../support/eventually.js';
 import { RightsizingRig } from '../support/rightsizing-rig.js';
@@ -209,6 +210,40 @@ describe('applying', () => {
     await rig.alarm('slo', 'ALARM');
     await rig.reach(/^Undone/);
     expect(await targets()).toEqual([metrics[0].resource.target]);
+  });
+
+  test.each([
+    [
+      { type: 'AverageValue', averageUtilization: 70 },
+      { type: 'AverageValue', averageValue: '700m' },
+    ],
+    [
+      { type: 'Utilization', averageValue: '700m' },
+      { type: 'Utilization', averageValue: '700m' },
+    ],
+  ])('an HPA with the target %j keeps its trigger point, since it ignores the type', async (target, after) => {
+    await oversized({ requests: LARGE.requests, limits: { cpu: '2' } });
+    const metrics = [{ type: 'Resource', resource: { name: 'cpu', target } }];
+    await place.create('HorizontalPodAutoscaler', 'web', { spec: { ...AUTOSCALER, minReplicas: 2, metrics } });
+    await rig.rightsizer({ checks });
+    await rig.watching();
+    expect((await place.get('HorizontalPodAutoscaler', 'web')).spec.metrics[0].resource.target).toEqual(after);
+    expect((await rig.size()).limits).toEqual({ cpu: '875m' });
+  });
+
+  test('a Deployment that OLM has installed is not changed, though OLM is not its controller', async () => {
+    await oversized();
+    await installKind(place, serviceVersions);
+    const { apiVersion, kind } = serviceVersions;
+    const name = 'web.v1.0.0';
+    const { metadata } = await place.kube.create(serviceVersions, {
+      ...{ apiVersion, kind },
+      metadata: { namespace: place.namespace, name },
+    });
+    const ownerReferences = [{ apiVersion, kind, name, uid: metadata.uid, controller: false }];
+    await place.patch('Deployment', 'web', { metadata: { ownerReferences } });
+    await rig.rightsizer();
+    await expectHeld('OwnedByOperator', /ClusterServiceVersion web.v1.0.0/);
   });
 
   test('a plan that waits for approval keeps its id while usage drifts', async () => {

@@ -23,7 +23,8 @@ function triggersOf(autoscaler: Autoscaler | undefined, size: Size) {
     const { name: resource, container, target } = sourceOf(metric) ?? {};
     if (!resource || !target) return [];
     const requested = requestedIn(size, resource, container);
-    const isRelative = target.type === 'Utilization';
+    // The HPA goes by which field is set, and the API server lets `type` say otherwise.
+    const isRelative = target.averageValue === undefined;
     const amount = isRelative
       ? (requested * (target.averageUtilization ?? 0)) / 100
       : amountOf(resource, target.averageValue ?? 0);

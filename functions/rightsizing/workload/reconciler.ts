@@ -153,7 +153,9 @@ async function observeRival(resource: Rightsizer, workload: Workload, read: Read
     const message = `Nothing is applied beside VerticalPodAutoscaler ${vertical.metadata.name}. Delete that, or set mode to Recommend.`;
     return { reason: 'BesideVPA', message };
   }
-  const owner = controllerOf(workload);
+  // OLM does not mark itself as the controller, but it installs a Deployment again when it finds one rolling out.
+  const owner =
+    controllerOf(workload) ?? workload.metadata.ownerReferences?.find(({ kind }) => kind === 'ClusterServiceVersion');
   if (owner)
     return {
       reason: 'OwnedByOperator',
