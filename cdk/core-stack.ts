@@ -43,7 +43,7 @@ export class CoreStack extends Stack {
 
     const capabilities = capabilitiesNamed(settings.capabilities);
     for (const capability of capabilities) this.addFunction(capability);
-    for (const off of catalog.filter((each) => !capabilities.includes(each)))
+    for (const off of catalog.filter((each) => !settings.capabilities.includes(each.name)))
       publishRole(off.name, addDormant(this, idOf(off.name), off, settings));
     this.sweep = this.addFunction(sweepDefinition(capabilities));
     this.api = new StatusApi(this, 'Api', this.backbone, this.functions);

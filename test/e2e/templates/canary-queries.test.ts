@@ -22,9 +22,7 @@ const counter = (status, values, cluster = 'prod') => ({
 });
 
 // Only Prometheus's own engine can say what a query gives.
-const withPromtool = spawnSync('promtool', ['--version']).error ? describe.skip : describe;
-
-withPromtool('with a scrape each minute, the last minute of a canary is counted', () => {
+describe('with a scrape each minute, the last minute of a canary is counted', () => {
   test.each([
     ['when its first errors appear', [counter(200, '0 1000 2000 3000'), counter(500, '_ _ _ 3')], [1003, 3]],
     ['when it has had errors before', [counter(200, '0 1000 2000 3000'), counter(500, '0 1 2 52')], [1050, 50]],
