@@ -1,12 +1,4 @@
-import {
-  CfnOutput,
-  CrossStackReferences,
-  Duration,
-  ReferenceStrength,
-  RemovalPolicy,
-  type Stack,
-  Validations,
-} from 'aws-cdk-lib';
+import { CfnOutput, Duration, RemovalPolicy, type Stack, Validations } from 'aws-cdk-lib';
 import { AttributeType, BillingMode, type ITable, Table, TableEncryption } from 'aws-cdk-lib/aws-dynamodb';
 import { CfnEventBusPolicy, EventBus } from 'aws-cdk-lib/aws-events';
 import { AccountPrincipal, PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
@@ -24,6 +16,7 @@ import { VARIABLES } from '../shared/lambda/variables.js';
 import { workspaceAt } from '../shared/monitoring/address.js';
 import { ARCHIVE_PREFIX, ARCHIVE_RETENTION_DAYS } from '../shared/store/audit-entry.js';
 import { AUDIT_INDEX, TTL_ATTRIBUTE } from '../shared/store/partitions.js';
+import { publish } from './lasting.js';
 import { keyVia } from './rights.js';
 import type { Settings } from './settings.js';
 
@@ -64,7 +57,7 @@ export function addBackbone(stack: Stack, settings: Settings): Backbone {
   admitManagedAlertmanagers(stack, settings, key);
   if (!keyArn) {
     // Weak, so that keyArn can be set later. The export is for a cluster's stack that still imports it.
-    CrossStackReferences.of(key).produce(ReferenceStrength.WEAK);
+    publish(key, key.keyArn);
     stack.exportValue(key.keyArn);
   }
 

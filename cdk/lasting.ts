@@ -7,17 +7,22 @@ import { idOf } from './ids.js';
 // The core stack is deployed before the clusters' stacks, which may then fail and roll back, or be skipped as unchanged.
 // So whatever the settings say, it keeps all that a cluster's stack can refer to.
 
-/** Outputs a role for access entries, whether or not a cluster's stack refers to it just now. */
+/** For a weak reference, whether or not a cluster's stack has one just now. */
+export function publish(owner: Construct, value: string): void {
+  const stack = Stack.of(owner);
+  CrossStackReferences.of(owner).produce(ReferenceStrength.WEAK);
+  // Under the id that the CDK gives such an output. The CDK then uses this one.
+  const scope = stack.node.tryFindChild('Publish') ?? new Construct(stack, 'Publish');
+  new CfnOutput(scope, `Output${JSON.stringify(stack.resolve(value))}`, { value });
+}
+
+/** Outputs a role for access entries. */
 export function publishRole(name: string, role: Role): void {
-  const stack = Stack.of(role);
-  CrossStackReferences.of(role).produce(ReferenceStrength.WEAK);
-  new CfnOutput(stack, `${idOf(name)}RoleArn`, {
+  publish(role, role.roleArn);
+  new CfnOutput(Stack.of(role), `${idOf(name)}RoleArn`, {
     value: role.roleArn,
     description: `Its access entry has the Kubernetes group ${groupOf(name)}`,
   });
-  // Under the id that the CDK gives the output of a weak reference. The CDK then uses this one.
-  const scope = stack.node.tryFindChild('Publish') ?? new Construct(stack, 'Publish');
-  new CfnOutput(scope, `Output${JSON.stringify(stack.resolve(role.roleArn))}`, { value: role.roleArn });
 }
 
 /** aws-auth matches no ARN that has a path, and these roles have one. */

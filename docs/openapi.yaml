@@ -60,6 +60,8 @@ paths:
                           type: string
                         name:
                           type: string
+                        region:
+                          type: string
                         healthy:
                           type: boolean
                         problems:
@@ -90,6 +92,7 @@ paths:
                       required:
                         - cluster
                         - name
+                        - region
                         - healthy
                         - problems
                         - resources

@@ -53,7 +53,7 @@ export class Models {
     if (!this.models.has(service)) {
       const folder = join(this.folder, service);
       const version = existsSync(folder) ? readdirSync(folder).sort().at(-1) : undefined;
-      const text = version && gunzipSync(readFileSync(join(folder, version, 'service-2.json.gz'))).toString();
+      const text = version && readFileSync(join(folder, version, 'service-2.json'), 'utf8');
       this.models.set(service, text ? (JSON.parse(text) as Model) : undefined);
     }
     return this.models.get(service);

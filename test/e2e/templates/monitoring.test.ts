@@ -3,7 +3,7 @@ import { App } from 'aws-cdk-lib';
 import { Template } from 'aws-cdk-lib/assertions';
 import { Outrigger } from '../../../cdk/index.js';
 import { catalog } from '../../../functions/catalog.js';
-import { allConcernsOf } from '../../../shared/health/concerns.js';
+import { allConcernsOf, NOT_READY } from '../../../shared/health/concerns.js';
 
 const PAGE = 'https://wiki.example.com/outrigger';
 const { core, clusters } = new Outrigger(new App(), 'Outrigger', {
@@ -42,20 +42,24 @@ test('every alarm, dashboard and notice links to a section of the troubleshootin
   const linked = [
     ...alarms.map(({ AlarmDescription }) => anchorIn(AlarmDescription)),
     ...all('AWS::CloudWatch::Dashboard').flatMap((board) => anchorIn(JSON.stringify(board)) ?? []),
-    ...[...types, ...allConcernsOf(catalog).map(({ name }) => name)].map((name) => name.toLowerCase()),
+    ...[...types, ...[NOT_READY, ...allConcernsOf(catalog)].map(({ name }) => name)].map((name) => name.toLowerCase()),
   ];
   expect([...new Set(linked)].sort()).toEqual(sections.sort());
 });
 
 test('pages and tickets go to their own topics, and an edge site may be silent', () => {
   const concerns = (cluster) =>
-    ['CertificatesExpiring', 'ContainmentsFailed', 'RpoBreaches'].map((name) => `${cluster}-${name}`);
+    ['CertificatesExpiring', 'ContainmentsFailed', 'DataLost', 'RpoBreaches', 'StateLost'].map(
+      (name) => `${cluster}-${name}`,
+    );
   expect(sentTo('Pages')).toEqual([...concerns('edge'), ...concerns('prod'), 'prod-SweepSilent']);
   expect(sentTo('Tickets')).toEqual([
     'ApprovalsOverdue',
     'BreakersOpen',
     'DrillsFailed',
+    'LongHolds',
     'LongPauses',
+    'Throttled',
     'prod-WatcherSilent',
   ]);
   expect(named('prod-SweepSilent')).toMatchObject({
