@@ -10,7 +10,11 @@ import { counted, listed } from '../../shared/words.js';
 import { type Case, caseOf } from './concerns.js';
 
 /** It has no alarm, since a tenant's mistake is no work for the platform team. */
-const NOT_READY = { name: 'NotReady', description: 'A resource has stayed not Ready', severity: 'notice' } as const;
+export const NOT_READY = {
+  name: 'NotReady',
+  description: 'A resource has stayed not Ready',
+  severity: 'notice',
+} as const;
 
 /** One broken issuer can leave thousands of resources not Ready. The rest of a namespace's share one notification. */
 const MOST_IN_NAMESPACE = 10;

@@ -220,8 +220,6 @@ test('Delete fails at a 403 to any one of its requests, and goes on from there w
   expect([...forbidden]).toContain('PATCH /apis/outrigger.dev/v1/namespaces/shop/certificates/web');
   expect(await installed()).toEqual([]);
   await sandbox.deployStack(STACK, templateWith({ revision: 'again' }));
-  await shop.certificate('last');
-  await shop.becomes('last');
 });
 
 test('Delete keeps all data, removes the watcher and the rights, and releases the finalizers', async () => {

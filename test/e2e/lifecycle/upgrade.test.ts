@@ -37,10 +37,8 @@ async function deploy(stacks) {
 }
 
 const cli = async (command) => outputOf(await outrigger(state, command.split(' ')));
-const secrets = async () => ({
-  ca: (await shop.secret('web-tls'))['ca.crt'],
-  token: (await shop.secret('token')).token,
-});
+const valueOf = async (name, key) => Buffer.from((await shop.secret(name)).data[key], 'base64').toString();
+const secrets = async () => ({ ca: await valueOf('web-tls', 'ca.crt'), token: await valueOf('token', 'token') });
 
 /** Every function must be let in, and both Secrets must come back from what is stored in AWS. */
 async function expectWorkingWithItsData() {

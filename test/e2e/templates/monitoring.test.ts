@@ -3,7 +3,8 @@ import { App } from 'aws-cdk-lib';
 import { Template } from 'aws-cdk-lib/assertions';
 import { Outrigger } from '../../../cdk/index.js';
 import { catalog } from '../../../functions/catalog.js';
-import { allConcernsOf, NOT_READY } from '../../../shared/health/concerns.js';
+import { NOT_READY } from '../../../functions/sweep/not-ready.js';
+import { allConcernsOf } from '../../../shared/health/concerns.js';
 
 const PAGE = 'https://wiki.example.com/outrigger';
 const { core, clusters } = new Outrigger(new App(), 'Outrigger', {
