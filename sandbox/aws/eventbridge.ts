@@ -22,7 +22,8 @@ export interface Entry {
 interface RuleProperties {
   EventBusName?: string;
   State?: string;
-  EventPattern: Pattern;
+  /** A rule with a schedule has none, and is never fired here. */
+  EventPattern?: Pattern;
   Targets?: { Arn: string; RoleArn?: string; DeadLetterConfig?: { Arn: string } }[];
 }
 
@@ -53,7 +54,7 @@ export function eventBridge(
     for (const { properties, attributes, environment } of stacks.all<RuleProperties>('AWS::Events::Rule')) {
       const { EventBusName = 'default', State, EventPattern, Targets = [] } = properties;
       const isOnBus = EventBusName === bus && isSameEnvironment(environment, at);
-      if (!isOnBus || State === 'DISABLED' || !matchesPattern(EventPattern, event)) continue;
+      if (!isOnBus || State === 'DISABLED' || !EventPattern || !matchesPattern(EventPattern, event)) continue;
       for (const { Arn, RoleArn = '', DeadLetterConfig } of Targets) {
         const [, region = '', account = '', nextBus] = /:([^:]+):(\d+):event-bus\/(.+)$/.exec(Arn) ?? [];
         if (nextBus && mayForward(at, RoleArn, Arn)) await route(event, nextBus, { account, region });
