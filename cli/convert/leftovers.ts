@@ -3,7 +3,7 @@ import { type Conversion, type Tree, treeOf, treesOf } from './conversion.js';
 // What an object of any kind may ask of an operator that is about to be uninstalled.
 
 const ANNOTATIONS: [pattern: RegExp, why: string][] = [
-  [/^cert-manager\.io\/inject-/, 'Outrigger injects no CA, so its caBundle would go stale'],
+  [/^cert-manager\.io\/(inject-|allow-direct-injection)/, 'Outrigger injects no CA, so its caBundle would go stale'],
   [
     /(^|\.)reloader\.stakater\.com\//,
     'Outrigger does not read it. Set restartDependents on the Certificate or ManagedSecret; other Secrets and ConfigMaps restart nothing',
@@ -14,6 +14,9 @@ const CSI_DRIVERS = /(^|\.)csi\.cert-manager\.io$/;
 /** The object itself and the templates in it, each with its path. */
 function* levelsOf(object: Tree, path = ''): Generator<[path: string, level: Tree]> {
   yield [path, object];
+  const { secretTemplate, target } = treeOf(object.spec);
+  if (secretTemplate) yield [`${path}spec.secretTemplate.`, { metadata: secretTemplate }];
+  if (treeOf(target).template) yield [`${path}spec.target.template.`, treeOf(treeOf(target).template)];
   for (const field of ['jobTemplate', 'template']) {
     const inner = treeOf(object.spec)[field];
     if (inner) yield* levelsOf(treeOf(inner), `${path}spec.${field}.`);

@@ -18,6 +18,7 @@ export const verifyCommand = (version: string): Command =>
     .requiredOption('--cluster <alias>', 'which cluster')
     .option('--context <name>', "kubectl's context for it (default: the current one)")
     .option('--url <url>', 'the API (default: $OUTRIGGER_URL)')
+    .option('--cluster-profile <name>', "an AWS profile for the cluster's account, if that is not the API's")
     .option('--yes', 'do it')
     .option('--skip <checks>', `any of ${CHECK_NAMES.join(', ')}, with commas`, checkNames, [])
     .option('--image <image>', 'for its pods: any that has Node 20.10 or later', DEFAULT_WATCHER_IMAGE)

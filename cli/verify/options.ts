@@ -5,6 +5,7 @@ export interface VerifyOptions {
   cluster: string;
   context?: string;
   url?: string;
+  clusterProfile?: string;
   yes?: boolean;
   skip: CheckName[];
   image: string;

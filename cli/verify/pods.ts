@@ -9,7 +9,7 @@ export const IDLE = 'setInterval(() => {}, 1e9)';
 export function podTemplate({ parts }: Scratch, app: string, script: string, { container = {}, spec = {} } = {}) {
   const main = {
     ...{ name: 'main', image: parts.options.image, command: ['node', '-e', script] },
-    resources: { requests: { cpu: '10m', memory: '96Mi' }, limits: { memory: '192Mi' } },
+    resources: { requests: { cpu: '10m', memory: '96Mi' }, limits: { cpu: '1', memory: '192Mi' } },
     securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } },
     ...container,
   };

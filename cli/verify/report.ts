@@ -24,6 +24,8 @@ const PRIVATE: [RegExp, string][] = [
   [/\b(AKIA|ASIA)[A-Z0-9]{16}\b/g, '<access key>'],
   [/\bhttps?:\/\/[^\s"]+/g, '<url>'],
   [/\b\d{1,3}(\.\d{1,3}){3}\b/g, '<address>'],
+  [/\bip(-\d{1,3}){4}\b/g, '<node>'],
+  [/(?<![\w:])[\da-f]{1,4}(:[\da-f]{0,4}){3,7}\b/gi, '<address>'],
   [/[\w.+-]+@[\w-]+(\.[\w-]+)+/g, '<email>'],
 ];
 

@@ -43,7 +43,7 @@ export const rollback: Check = {
     'A CloudWatch alarm with no actions, at $0.10 a month, a Runbook, and a Deployment that must run well for ten minutes.',
   async run(scratch) {
     const { namespace: AlarmName, cluster } = scratch;
-    const client = new CloudWatchClient({ region: scratch.parts.region });
+    const client = new CloudWatchClient(scratch.awsConfig);
     const setAlarm = (StateValue: 'OK' | 'ALARM') =>
       client.send(new SetAlarmStateCommand({ AlarmName, StateValue, StateReason: 'Set by outrigger verify.' }));
     scratch.willRemove(`the alarm ${AlarmName}`, () =>

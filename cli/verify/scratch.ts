@@ -61,6 +61,11 @@ export class Scratch {
     this.parts.cleanUps.push({ what, remove });
   }
 
+  /** For the clients of the cluster's account and Region. */
+  get awsConfig() {
+    return { region: this.parts.region, profile: this.parts.options.clusterProfile };
+  }
+
   addressOf(name: string) {
     return { cluster: this.cluster, namespace: this.namespace, name };
   }

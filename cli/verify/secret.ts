@@ -21,7 +21,7 @@ export const secret: Check = {
   kind: managedSecrets,
   creates: 'A secret in Secrets Manager, at $0.40 a month for the minutes that it exists.',
   async run(scratch) {
-    const client = new SecretsManagerClient({ region: scratch.parts.region });
+    const client = new SecretsManagerClient(scratch.awsConfig);
     const SecretId = `outrigger/${scratch.cluster}/${scratch.namespace}/token`;
     const [first, second] = [randomUUID(), randomUUID()];
     scratch.parts.secrets.push(first, second);

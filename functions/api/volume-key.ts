@@ -1,4 +1,4 @@
-import { DescribeSnapshotsCommand, type EC2Client } from '@aws-sdk/client-ec2';
+import { type EC2Client, paginateDescribeSnapshots } from '@aws-sdk/client-ec2';
 import {
   type Cluster,
   DescribeAddonCommand,
@@ -66,6 +66,13 @@ export function keyPolicyAdmits(policy: string, roleArn: string | undefined, con
     );
 }
 
+async function hasSnapshotUnder(keyArn: string, client: EC2Client): Promise<boolean> {
+  const input = { OwnerIds: ['self'], Filters: [{ Name: 'tag-key', Values: [TAGS.backup] }] };
+  for await (const { Snapshots = [] } of paginateDescribeSnapshots({ client, pageSize: 1000 }, input))
+    if (Snapshots.some(({ KmsKeyId }) => KmsKeyId === keyArn)) return true;
+  return false;
+}
+
 async function driverRoleOf({ name: clusterName, roleArn, storageConfig }: Cluster, eks: EKSClient) {
   if (storageConfig?.blockStorage?.enabled) return roleArn; // Auto Mode attaches volumes as the cluster
   const describe = new DescribeAddonCommand({ clusterName, addonName: 'aws-ebs-csi-driver' });
@@ -81,14 +88,7 @@ export async function inspectVolumeKey(
   keyArn: string,
   { ec2, eks, iam, kms }: Clients,
 ): Promise<VolumeKey> {
-  const { Snapshots = [] } = await ec2.send(
-    new DescribeSnapshotsCommand({
-      OwnerIds: ['self'],
-      Filters: [{ Name: 'tag-key', Values: [TAGS.backup] }],
-      MaxResults: 1000,
-    }),
-  );
-  if (!Snapshots.some(({ KmsKeyId }) => KmsKeyId === keyArn)) return { keyArn };
+  if (!(await hasSnapshotUnder(keyArn, ec2))) return { keyArn };
 
   const [, , , region, account = ''] = keyArn.split(':');
   const context = {

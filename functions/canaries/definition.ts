@@ -2,7 +2,7 @@ import { CHECK_RIGHTS } from '../../shared/checks/access.js';
 import { defineCapability } from '../../shared/engine/definition.js';
 import { configMaps, deployments, pods, services } from '../../shared/kube/builtins.js';
 import { replicaSets } from '../../shared/workloads/workload.js';
-import { BINDING_TYPES, httpRoutes, ingresses } from './deployment/routers/types.js';
+import { BINDING_TYPES, httpRoutes, ingresses, targetGroupConfigurations } from './deployment/routers/types.js';
 import { canaries } from './kind.js';
 
 export { canaries, type CanaryStatus } from './kind.js';
@@ -22,7 +22,7 @@ export const canariesCapability = defineCapability({
     ...[replicaSets, services].map((type) => ({ type, verbs: ['list', 'create', 'patch', 'delete'] })),
     { type: configMaps, verbs: ['create', 'delete'] },
     ...[httpRoutes, ingresses].map((type) => ({ type, verbs: ['get', 'patch'] })),
-    ...[pods, ...BINDING_TYPES].map((type) => ({ type, verbs: ['list'] })),
+    ...[pods, targetGroupConfigurations, ...BINDING_TYPES].map((type) => ({ type, verbs: ['list'] })),
   ],
   awsRights: [
     ...CHECK_RIGHTS,

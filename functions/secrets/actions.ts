@@ -35,7 +35,7 @@ function heldAt({ sources }: SecretSeen, index: number): Held {
 export const actionsWith = (store: SecretStore): Actions => ({
   async writeSecret(_, { resource, seen, now }, write) {
     const sources = seen.sources.filter(isHeld);
-    const data = dataOf(resource, sources, seen.secret, now);
+    const data = dataOf(resource, sources, { ...seen, now });
     if ('reason' in data) throw new Error(data.message);
     const name = { namespace: resource.metadata.namespace, name: resource.spec.secretName, type: typeOf(resource) };
     await storeSecret(write, name, seen.secret, contentFor(resource, seen.secret, sources, data));

@@ -87,14 +87,24 @@ const givenTwice = (key: string): Why => ({
   message: `The key ${key} is given twice. Choose or rename with keys.`,
 });
 
+interface Circumstances {
+  secret?: Secret;
+  now: Date;
+  jsonSources?: string[];
+  /** The pods that may have the value before the Secret's. */
+  stalePods?: string[];
+}
+
 /** They are always there, so that no pod fails to start for want of one. Outside an overlap they repeat the present values. */
-function previousValuesOf(source: Held, values: Values, secret: Secret | undefined, now: Date): Values {
+function previousValuesOf(source: Held, values: Values, { secret, now, stalePods = [] }: Circumstances): Values {
   const { spec, previous } = source;
   const before = previous && overlapEndOf(source, now) ? valuesOf(source, previous) : undefined;
   function previousOf(key: string, value: Buffer): Buffer {
     const earlier = before instanceof Map ? before.get(key) : undefined;
     // A version that changed some other field must not end the overlap of this one.
-    const kept = earlier?.equals(value) && secret?.data?.[key] === base64(value) && secret.data[key + PREVIOUS_SUFFIX];
+    // Nor does the default overlap end under a pod that has the value before.
+    const goesOn = earlier ? earlier.equals(value) : stalePods.length > 0 && spec.overlap === undefined;
+    const kept = goesOn && secret?.data?.[key] === base64(value) && secret.data[key + PREVIOUS_SUFFIX];
     return kept ? Buffer.from(kept, 'base64') : (earlier ?? value);
   }
   const changing = spec.generate?.map(({ key }) => keyOfField(spec, key));
@@ -105,16 +115,15 @@ function previousValuesOf(source: Held, values: Values, secret: Secret | undefin
 export function dataOf(
   { spec: { template } }: ManagedSecret,
   sources: Held[],
-  secret: Secret | undefined,
-  now: Date,
-  jsonSources: string[] = [],
+  circumstances: Circumstances,
 ): Data | Why {
+  const { jsonSources = [] } = circumstances;
   const all: Values = new Map();
   const previousKeys: string[] = [];
   for (const source of sources) {
     const values = valuesOf(source, source.current, jsonSources.includes(source.name));
     if ('reason' in values) return values;
-    const previous = previousValuesOf(source, values, secret, now);
+    const previous = previousValuesOf(source, values, circumstances);
     for (const [key, value] of [...values, ...previous]) {
       if (all.has(key)) return givenTwice(key);
       all.set(key, value);

@@ -21,7 +21,15 @@ import {
 import { objectionToAdoption } from './adoption.js';
 import { dataOf, jsonSourcesAmong } from './data.js';
 import { BY_AWS, type ManagedSecret, type ManagedSecretStatus } from './kind.js';
-import { changedAtOf, completionOf, nextRotationOf, overlapEndOf, type Rotation, rotationOf } from './rotation.js';
+import {
+  changedAtOf,
+  completionOf,
+  nextRotationOf,
+  overlapEndOf,
+  overlapOf,
+  type Rotation,
+  rotationOf,
+} from './rotation.js';
 import { cameFrom, changeOf, conflictOver, contentFor, isOwnSecret, keyOfField } from './secret.js';
 import { type Held, isHeld, type SourceSeen, type Unheld } from './sources.js';
 
@@ -94,7 +102,7 @@ export function decideSecret(situation: SecretSituation): SecretDecision {
   // No event tells of the annotation that passes a secret on.
   if (missing?.isOfEarlierNamespace) return { ...unsynced(missing.problem), wakeAt: after(now, 5 * MINUTE) };
   if (missing) return unsynced(problemOf(missing));
-  const data = dataOf(resource, sources, secret, now, secret && memo.jsonSources);
+  const data = dataOf(resource, sources, { ...seen, now, jsonSources: secret && memo.jsonSources });
   if ('reason' in data) return unsynced(data);
   const objection = secret && !isOwn && objectionToAdoption(resource, secret, data);
   if (objection) return unsynced(objection);
@@ -130,6 +138,8 @@ function decideOnceSynced(
   const { stalePods = [] } = seen;
   const isInUse = outdated !== undefined || stalePods.length > 0;
   const isHeldBack = due.length > 0 && isInUse && !due.some(({ action }) => action === 'promoteVersion');
+  const isPastOverlap =
+    stalePods.length > 0 && sources.some((each) => each.previous && overlapOf(each.spec) && !overlapEndOf(each, now));
   const staging = due.filter(({ action }) => action === 'stageVersion');
   const unowned = sources.find(({ spec, owner, entry }) => spec.rotation && !owner && !entry.isRotatedByAws);
   return {
@@ -152,6 +162,14 @@ function decideOnceSynced(
             }),
           ]
         : []),
+      ...(isPastOverlap && !isHeldBack
+        ? [
+            pending('Rotated', {
+              reason: 'DependentsOutdated',
+              message: `The overlap's time is up. ${describeStalePods(stalePods)}`,
+            }),
+          ]
+        : []),
       met(SYNCED, { reason: 'Synced', message: `Secret ${resource.spec.secretName} is as its sources are.` }),
     ],
     steps: isHeldBack ? [] : staging.length > 0 ? staging : due,
@@ -161,7 +179,7 @@ function decideOnceSynced(
     wakeAt: soonestAfter(now, [
       ...sources.flatMap((each) => [nextRotationOf(each), overlapEndOf(each, now)]),
       outdated && after(now, HOUR),
-      isHeldBack ? after(now, 5 * MINUTE) : undefined,
+      isHeldBack || isPastOverlap ? after(now, 5 * MINUTE) : undefined,
     ]),
     memo: {
       secretUid: secret.metadata.uid,

@@ -11,7 +11,7 @@ import { ADOPTED_ANNOTATION } from '../secrets/content.js';
 import { listed } from '../words.js';
 import { containerStartsOf } from './containers.js';
 import { isBackCheck, type Mark, markOn, restartStep } from './restart.js';
-import { usesSecret } from './secret-use.js';
+import { readsSecretOnlyAtStart, usesSecret } from './secret-use.js';
 import { hasEnded, podsOf, rolloutOf, whyItCannotRestart, type Workload, WORKLOAD_TYPES } from './workload.js';
 
 // restartDependents: which workloads run on an older content of a Secret, and the plan that rolls them.
@@ -36,6 +36,8 @@ export interface SecretChange {
   outstanding?: string[];
   /** The earlier versions whose restarts had not all come back when this one came. */
   unfinished?: string[];
+  /** The Secrets that had this content before secretName was changed. They get no later one. */
+  formerNames?: string[];
 }
 
 export interface Dependent {
@@ -70,6 +72,10 @@ export function changeIn(secret: Secret, content: Content, known?: SecretChange)
     isFirst: isFirst && known?.secretName !== name,
     outstanding: annotations?.[ADOPTED_ANNOTATION] === version ? [] : undefined,
     unfinished: known && known.outstanding?.length !== 0 ? [...(known.unfinished ?? []), known.version].slice(-20) : [],
+    formerNames:
+      known && known.secretName !== name
+        ? [...(known.formerNames ?? []), known.secretName].filter((each) => each !== name).slice(-5)
+        : undefined,
   };
 }
 
@@ -108,21 +114,28 @@ function runsOnOlderContent(pod: Pod, { secretName, changedAt, isFirst }: Secret
 }
 
 /** A pod that is being deleted still serves. */
-export const mayKeepOldContent = (pod: Pod): boolean =>
-  !hasEnded(pod) && pod.metadata.annotations?.[RELOADS_ANNOTATION] !== 'true';
+export const mayKeepOldContent = (pod: Pod, secretNames: string[]): boolean =>
+  !hasEnded(pod) &&
+  (pod.metadata.annotations?.[RELOADS_ANNOTATION] !== 'true' ||
+    secretNames.some((name) => readsSecretOnlyAtStart(pod.spec, name)));
 
 /** The pods, of any controller or none, that a further rotation would leave with a credential that no longer works. */
 export async function observeStalePods(namespace: string, change: SecretChange, read: Reader): Promise<string[]> {
-  if (change.isFirst) return [];
+  const { isFirst, secretName, formerNames = [] } = change;
+  if (isFirst && formerNames.length === 0) return [];
   const { key, value } = markFor(change);
+  const isStale = (pod: Pod) =>
+    !isFirst &&
+    mayKeepOldContent(pod, [secretName]) &&
+    pod.metadata.annotations?.[key] !== value &&
+    runsOnOlderContent(pod, change);
   return (await read.list(pods, { namespace }))
-    .filter((pod) => mayKeepOldContent(pod) && pod.metadata.annotations?.[key] !== value)
-    .filter((pod) => runsOnOlderContent(pod, change))
+    .filter((pod) => !hasEnded(pod) && (isStale(pod) || formerNames.some((name) => usesSecret(pod.spec, name))))
     .map(({ metadata }) => metadata.name);
 }
 
 export const describeStalePods = (names: string[]): string =>
-  `Pod ${listed(names)} may still have the one before. Restart them, set restartDependents, or annotate pods that reload it ${RELOADS_ANNOTATION}=true.`;
+  `Pod ${listed(names)} may still have the one before. Restart them on the present Secret, set restartDependents, or annotate pods that reload its files ${RELOADS_ANNOTATION}=true.`;
 
 export function decideRestarts(
   change: SecretChange,

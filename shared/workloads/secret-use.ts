@@ -21,3 +21,12 @@ export function usesSecret(pod: V1PodSpec, name: string): boolean {
     ...(pod.imagePullSecrets ?? []).map((reference) => reference.name),
   ].includes(name);
 }
+
+/** Whether the pod gets the Secret in a way that never shows a change: as variables, or mounted with a subPath. */
+export function readsSecretOnlyAtStart({ containers, volumes = [] }: V1PodSpec, name: string): boolean {
+  const isFixed = (volume: V1Volume) =>
+    containers.some(({ volumeMounts = [] }) =>
+      volumeMounts.some((mount) => mount.name === volume.name && (mount.subPath ?? mount.subPathExpr)),
+    );
+  return usesSecret({ containers, volumes: volumes.filter(isFixed) }, name);
+}

@@ -1,3 +1,4 @@
+import { targetGroupConfigurations } from '../../functions/canaries/deployment/routers/types.js';
 import { ClaimStore } from '../../shared/engine/plans/claims.js';
 import { MINUTE } from '../../shared/time/duration.js';
 import { rolloutOf } from '../../shared/workloads/workload.js';
@@ -5,6 +6,7 @@ import { BackupsRig } from '../support/backups-rig.js';
 import { BAD, CanaryRig, GOOD, READY } from '../support/canary-rig.js';
 import { eventually } from '../support/eventually.js';
 import { patchPodStatus } from '../support/sizes.js';
+import { installKind } from '../support/syncs.js';
 import { controllersRest, livePods, noTraces, ROUTES, setImage, tracesIn, trafficIn } from '../support/web.js';
 
 const [OLD, NEW] = [{ 'app:1': 100 }, { 'app:2': 100 }];
@@ -490,6 +492,21 @@ describe('behind the AWS Load Balancer Controller', () => {
     await rig.canary(spec);
     expect(await rig.ready()).toMatchObject({ reason: 'RouteUnfit', message: expect.stringContaining(remedy) });
     expect(await rig.audit()).toEqual([]);
+  });
+
+  test("behind a Gateway, the canary's Service must be as reachable as the stable one", async () => {
+    const spec = await rig.deployment('httpRoute');
+    const configure = (name) => place.create('TargetGroupConfiguration', name, { spec: { targetReference: { name } } });
+    await installKind(place, targetGroupConfigurations);
+    await place.patch('Service', 'web', { spec: { type: 'NodePort' } });
+    await configure('web');
+    await rig.canary(spec);
+    expect(await rig.ready()).toMatchObject({ reason: 'RouteUnfit', message: expect.stringContaining('web-canary') });
+    await configure('web-canary');
+    await rig.reach({ phase: 'Stable' }, '5m');
+    await setImage(place, 'app:2');
+    await rig.reach({ weight: 5 });
+    expect((await place.get('Service', 'web-canary')).spec.type).toBe('NodePort');
   });
 
   test('a login that the Ingress has too is no obstacle, and one that only the Service gets later ends the split', async () => {

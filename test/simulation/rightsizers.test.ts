@@ -635,3 +635,12 @@ test('a Guaranteed pod that is killed at its maxAllowed keeps its size, and the 
   for (const wait of ['2m', '2m']) await rig.sweep(wait);
   expect([await rig.size(), (await rig.ready()).reason]).toEqual([resources, 'MaxAllowedTooLow']);
 });
+
+test('a container that is killed at a limit which RequestsOnly keeps is not called right-sized', async () => {
+  await rig.web({ requests: { cpu: '100m', memory: '512Mi' }, limits: { memory: '512Mi' } });
+  rig.use('90m', '450Mi');
+  await rig.rightsizer({ containerPolicies: [{ containerName: '*', controlledValues: 'RequestsOnly' }] });
+  await rig.kill();
+  for (const wait of ['2m', '2m', '2m']) await rig.sweep(wait);
+  expect(await rig.ready()).toMatchObject({ status: 'False', reason: 'MaxAllowedTooLow' });
+});

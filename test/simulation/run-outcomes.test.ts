@@ -154,6 +154,15 @@ describe('a step that cannot have its effect', () => {
   test.each([
     ['nothing enforces policies', () => (rig.cluster.enforcesNetworkPolicy = false), /known to enforce/],
     [
+      'the agent runs only on other nodes',
+      () => {
+        rig.cluster.enforcesNetworkPolicy = false;
+        const hybrid = { kind: 'DaemonSet', pod: { nodeSelector: { type: 'hybrid' } } };
+        return new Place(place.state, place.alias, 'kube-system').workload('cilium', hybrid);
+      },
+      /Nothing enforces network policies on the node/,
+    ],
+    [
       'another policy allows traffic',
       () => place.create('NetworkPolicy', 'dns', { spec: { podSelector: {}, egress: [{}] } }),
       /NetworkPolicy dns selects isolated pods/,

@@ -60,10 +60,54 @@ describe.each([
     expect(await valuesAfter('6m')).toBe(3);
   });
 
-  test('does not wait for a pod that reloads it', async () => {
-    await rig.place.create('Pod', 'old', podUsing('app', { annotations: { 'outrigger.dev/reloads': 'true' } }));
-    expect(await valuesAfter('0s', '31d', '31d')).toBe(3);
+  test.each([
+    ['reloads its files', { volumeMounts: [{ name: 'app', mountPath: '/app' }] }, 3],
+    ['says so, and mounts it with a subPath', { volumeMounts: [{ name: 'app', mountPath: '/app', subPath: 'a' }] }, 2],
+    ['says so, and has it as variables', { envFrom: [{ secretRef: { name: 'app' } }] }, 2],
+  ])('beside a pod that %s', async (_, use, count) => {
+    await rig.place.create('Pod', 'old', {
+      metadata: { annotations: { 'outrigger.dev/reloads': 'true' } },
+      spec: {
+        containers: [{ name: 'app', image: 'app:1', ...use }],
+        volumes: [{ name: 'app', secret: { secretName: 'app' } }],
+      },
+    });
+    expect(await valuesAfter('0s', '31d', '31d')).toBe(count);
   });
+
+  test('waits for a pod that uses the Secret of an earlier secretName', async () => {
+    await rig.place.create('Pod', 'old', podUsing('app'));
+    await rig.place.patch(kind, 'app', { spec: { secretName: 'renamed' } });
+    for (const wait of ['1m', '31d', '31d']) await rig.sweep(wait);
+    expect(secretText(await rig.place.secret('renamed'), key)).toBe(secretText(await rig.place.secret('app'), key));
+    expect(await rig.place.ready('app', kind)).toMatchObject({ reason: 'DependentsOutdated' });
+  });
+});
+
+test.each([
+  ['the default overlap lasts', undefined, true],
+  ['an overlap that was set ends', '1h', false],
+])('while a pod has the value before, %s, and the resource is not Ready', async (_, overlap, isKept) => {
+  const rig = await SecretsRig.create();
+  await rig.manage([
+    { secretId: rig.id('app'), generate: [{ key: 'token' }], rotation: { schedule: '0 3 2 1 *' }, overlap },
+  ]);
+  const { token: first } = await rig.data();
+  await rig.place.create('Pod', 'old', podUsing('app'));
+  for (const wait of ['2d', '2d']) await rig.sweep(wait);
+  const { token, token_previous } = await rig.data();
+  expect([token === first, token_previous === first]).toEqual([false, isKept]);
+  expect(await rig.place.ready('app', 'ManagedSecret')).toMatchObject({
+    status: 'False',
+    reason: 'DependentsOutdated',
+  });
+
+  await rig.place.remove('Pod', 'old');
+  await rig.sweep('6m');
+  expect([(await rig.data()).token_previous, (await rig.place.ready('app', 'ManagedSecret')).status]).toEqual([
+    token,
+    'True',
+  ]);
 });
 
 test.each([

@@ -1,5 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import { BINDING_TYPES, httpRoutes } from '../../functions/canaries/deployment/routers/types.js';
+import {
+  BINDING_TYPES,
+  httpRoutes,
+  targetGroupConfigurations,
+} from '../../functions/canaries/deployment/routers/types.js';
 import { catalog } from '../../functions/catalog.js';
 import { certificates } from '../../functions/certificates/definition.js';
 import { ROUTE_TYPES } from '../../functions/certificates/issuer/routes/types.js';
@@ -22,6 +26,7 @@ const TYPES = [
   ...SYNC_TYPES,
   ...BINDING_TYPES,
   httpRoutes,
+  targetGroupConfigurations,
   ...ROUTE_TYPES,
   replicaSets,
   ...WORKLOAD_TYPES,

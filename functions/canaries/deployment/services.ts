@@ -37,7 +37,7 @@ export const pinning = ({ name, services: own }: Scene, hash: string | undefined
       ),
     );
 
-function twinOf({ metadata, spec }: Service, deployment: Workload, hash: string, isBehindAlb: boolean) {
+function twinOf({ metadata, spec }: Service, deployment: Workload, hash: string, isRouted: boolean) {
   const made = madeFor(deployment);
   const healthChecks = Object.entries(metadata.annotations ?? {}).filter(([key]) =>
     key.startsWith('alb.ingress.kubernetes.io/'),
@@ -50,8 +50,8 @@ function twinOf({ metadata, spec }: Service, deployment: Workload, hash: string,
       annotations: Object.fromEntries(healthChecks),
     },
     spec: {
-      // An ALB whose targets are instances reaches pods through a node port.
-      type: isBehindAlb && spec.type !== 'ClusterIP' ? 'NodePort' : 'ClusterIP',
+      // An ALB whose targets are instances, behind an Ingress or a Gateway, reaches pods through a node port.
+      type: isRouted && spec.type !== 'ClusterIP' ? 'NodePort' : 'ClusterIP',
       clusterIP: spec.clusterIP === 'None' ? 'None' : undefined,
       ports: spec.ports?.map((port) => ({ ...port, nodePort: undefined })),
       selector: { ...spec.selector, [HASH_LABEL]: hash },
@@ -65,7 +65,7 @@ export function twinning({ services: own, twins, router }: Scene, deployment: Wo
     const twin = twins.find(({ metadata }) => metadata.name === name);
     const message = `Pointed Service ${name} at the canary's pods.`;
     if (!twin)
-      return creating(services, twinOf(service, deployment, hash, router?.kind === 'Ingress'), {
+      return creating(services, twinOf(service, deployment, hash, router !== undefined), {
         action: 'addService',
         message,
       });

@@ -16,7 +16,7 @@ import { podsOf } from '../../../shared/workloads/workload.js';
 import type { StepOf } from './fields.js';
 import { gapsIn, gapsOfPods, isCutOffCheck, ISOLATED_LABEL } from './isolation-gaps.js';
 import { existing, type Pinned, type Pinning, Unfit, workloadAt } from './pinning.js';
-import { policyAgentOf, SHARED_RULES, sharesRules } from './policy-agents.js';
+import { gapsOfNodes, policyAgentOf, SHARED_RULES, sharesRules } from './policy-agents.js';
 
 // An isolated pod loses all its labels but one. That takes it out of its Services, its controller, which makes another,
 // and the policies that let traffic in; a policy that allows nothing selects the one label.
@@ -44,7 +44,8 @@ export async function pinIsolate(
       'TooManyPods',
       `That is ${found.length} pods, and a step isolates at most ${MAX_PODS}. Name one pod.`,
     );
-  if ((await policyAgentOf(read)) === 'VPC CNI') {
+  const agent = await policyAgentOf(read);
+  if (agent?.isVpcCni) {
     const neighbours = await read.list(pods, { namespace });
     if (workload || found.some((each) => sharesRules(each, neighbours))) throw new Unfit('CannotIsolate', SHARED_RULES);
   }
@@ -66,7 +67,7 @@ export async function pinIsolate(
       optional: Boolean(workload), // its pods come and go
     })),
   ];
-  const podGaps = gapsOfPods(found);
+  const podGaps = [...gapsOfPods(found), ...(agent ? await gapsOfNodes(found, agent, read) : [])];
   const isOfStatefulSet = ({ metadata }: Pod) => metadata.ownerReferences?.[0]?.kind === 'StatefulSet';
   return {
     steps: chosen.length > 0 ? steps : [],
@@ -85,7 +86,7 @@ const toFlaw = (message: string): Why => ({ reason: 'CannotIsolate', message });
 /** For a step whose pod is known only once a run has its parameters. */
 export async function isolationFlawsIn({ namespace, read }: Pinning): Promise<Why[]> {
   const [agent, gaps] = await Promise.all([policyAgentOf(read), gapsIn(namespace, read)]);
-  return (agent === 'VPC CNI' ? [SHARED_RULES] : gaps).map(toFlaw);
+  return (agent?.isVpcCni ? [SHARED_RULES] : gaps).map(toFlaw);
 }
 
 const setDenyPolicy: PlanAction<{ exists: boolean }, Reading & { policy?: NetworkPolicy; inUse: boolean }> = {

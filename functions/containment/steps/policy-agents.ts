@@ -1,26 +1,46 @@
+import { unique } from '../../../shared/collections.js';
 import { typeAmong } from '../../../shared/engine/plans/object-action.js';
 import type { Reader } from '../../../shared/engine/reconciler.js';
 import { configMaps, type Pod } from '../../../shared/kube/builtins.js';
 import { controllerOf, qualifiedName } from '../../../shared/kube/objects.js';
-import { WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
+import { podsOf, type Workload, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
 
 /** With their namespaces, since any tenant can give a DaemonSet such a name. */
 const OTHER_AGENTS =
   /^(kube-system|calico-system|cilium|cilium-system)\/(calico-node|cilium|antrea-agent|kube-router|canal)$/;
 
+interface PolicyAgent {
+  isVpcCni: boolean;
+  /** Those that were found. None where Auto Mode or the cluster's settings vouch for every node. */
+  daemonSets: Workload[];
+}
+
 /** What enforces the cluster's network policies, if anything does. Auto Mode runs the VPC CNI's agent. */
-export async function policyAgentOf(read: Reader): Promise<'VPC CNI' | 'other' | undefined> {
-  const [agents, autoMode] = await Promise.all([
+export async function policyAgentOf(read: Reader): Promise<PolicyAgent | undefined> {
+  const [all, config] = await Promise.all([
     read.list(typeAmong(WORKLOAD_TYPES, 'DaemonSet'), {}),
     read.peek(configMaps, { namespace: 'kube-system', name: 'amazon-vpc-cni' }),
   ]);
-  const vpcCni = agents.find(({ metadata }) => qualifiedName(metadata) === 'kube-system/aws-node');
-  const isVpcCni = vpcCni
-    ? vpcCni.spec.template.spec.containers.some(({ args }) => args?.includes('--enable-network-policy=true'))
-    : autoMode?.data?.['enable-network-policy-controller'] === 'true';
-  if (isVpcCni) return 'VPC CNI';
-  const isDeclared = read.cluster.enforcesNetworkPolicy || read.cluster.strictNetworkPolicy;
-  return isDeclared || agents.some(({ metadata }) => OTHER_AGENTS.test(qualifiedName(metadata))) ? 'other' : undefined;
+  const isDeclared = Boolean(read.cluster.enforcesNetworkPolicy || read.cluster.strictNetworkPolicy);
+  const addOn = all.find(({ metadata }) => qualifiedName(metadata) === 'kube-system/aws-node');
+  const isAddOnOn = Boolean(
+    addOn?.spec.template.spec.containers.some(({ args }) => args?.includes('--enable-network-policy=true')),
+  );
+  // Beside an add-on that enforces nothing, the ConfigMap alone does not show that there are nodes of Auto Mode.
+  const isAutoMode =
+    config?.data?.['enable-network-policy-controller'] === 'true' && (!addOn || isAddOnOn || isDeclared);
+  const found = all.filter((each) => (each === addOn ? isAddOnOn : OTHER_AGENTS.test(qualifiedName(each.metadata))));
+  if (!isDeclared && !isAutoMode && found.length === 0) return undefined;
+  return { isVpcCni: isAddOnOn || isAutoMode, daemonSets: isDeclared || isAutoMode ? [] : found };
+}
+
+/** An agent may run on some nodes only, as Cilium does beside the VPC CNI in a cluster with hybrid nodes. */
+export async function gapsOfNodes(targets: Pod[], { daemonSets }: PolicyAgent, read: Reader): Promise<string[]> {
+  if (daemonSets.length === 0) return [];
+  const agents = (await Promise.all(daemonSets.map((each) => podsOf(each, read)))).flat();
+  return unique(targets.flatMap(({ spec }) => spec.nodeName ?? []))
+    .filter((node) => !agents.some(({ spec }) => spec.nodeName === node))
+    .map((node) => `Nothing enforces network policies on the node ${node}.`);
 }
 
 /** On each node, the VPC CNI has one set of rules for all pods whose names agree up to the last hyphen. */

@@ -32,7 +32,7 @@ export interface Fitted extends Allotment {
   why: string;
   /** It has too little, by enough to act on. */
   isShort: boolean;
-  /** maxAllowed keeps its memory limit under what it needs. */
+  /** maxAllowed or RequestsOnly keeps its memory limit under what it needs. */
   isCapped?: boolean;
 }
 
@@ -77,5 +77,6 @@ export function fit(need: Pick<Estimate, 'request' | 'peak' | 'why'>, bounds: Bo
   const isOverrun = (resource === 'memory' && peak > before) || before < minAllowed;
   const isShort =
     request > before * LEAST_GROWTH || (isOverrun && request > before) || (peak > (ceiling ?? Infinity) && !keepsLimit);
-  return { request, limit, why, isShort, isCapped: staysEqual && resource === 'memory' && request < peak };
+  const isCapped = resource === 'memory' && (staysEqual ? request < peak : keepsLimit && peak > (ceiling ?? Infinity));
+  return { request, limit, why, isShort, isCapped };
 }

@@ -61,7 +61,7 @@ function usageFinding({ usage, slo }: Facts): Finding {
 }
 
 function capFindings({ capped }: Advice): Finding[] {
-  const message = `The container ${listed(capped)} needs more memory than maxAllowed, and its limit stays equal to its request. Raise maxAllowed.`;
+  const message = `The container ${listed(capped)} needs more memory than its limit may have. Raise maxAllowed, or with RequestsOnly, raise the limit in the manifest.`;
   return capped.length > 0 ? [stalled('WithinBounds', { reason: 'MaxAllowedTooLow', message })] : [];
 }
 

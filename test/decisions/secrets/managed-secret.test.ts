@@ -22,10 +22,7 @@ function inputFor({ synced, source, ...override }) {
   const { current, ...rest } = merged(before, source);
   const base = { spec: { secretName: 'app', sources: [rest.spec] } };
   const { resource } = inputOf(managedSecrets, base);
-  const secret = secretWith(
-    'app',
-    contentFor(resource, undefined, [before], dataOf(resource, [before], undefined, NOW)),
-  );
+  const secret = secretWith('app', contentFor(resource, undefined, [before], dataOf(resource, [before], { now: NOW })));
   return inputOf(
     managedSecrets,
     base,

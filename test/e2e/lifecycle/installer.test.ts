@@ -313,7 +313,7 @@ describe('before it changes anything, it names the fix for', () => {
 test('Create retries while its access entry spreads, and finds the data that was kept', async () => {
   const secret = await shop.secret('web-tls');
   const withoutInstallation = structuredClone(template);
-  for (const id of ['Installation', rolloutId()]) delete withoutInstallation.Resources[id];
+  for (const id of ['Installation', rolloutId()]) Reflect.deleteProperty(withoutInstallation.Resources, id);
   let waits = 0;
   const onWait = async () => {
     if (++waits === 2) await sandbox.deployStack(STACK, withoutInstallation);

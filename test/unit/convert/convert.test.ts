@@ -151,6 +151,13 @@ test.each([
     /injects no CA/,
   ],
   ['apiregistration.k8s.io/v1', 'APIService', annotated('cert-manager.io/inject-ca-from-secret'), /injects no CA/],
+  ['v1', 'Secret', annotated('cert-manager.io/allow-direct-injection'), /injects no CA/],
+  [
+    'example.com/v1',
+    'Thing',
+    { spec: { target: { template: annotated('reloader.stakater.com/match') } } },
+    /restartDependents/,
+  ],
   ['autoscaling.k8s.io/v1', 'VerticalPodAutoscaler', { spec: {} }, /write a Rightsizer/],
   ['apps/v1', 'Deployment', annotated('reloader.stakater.com/auto'), /restartDependents/],
   [

@@ -68,3 +68,8 @@ test('what a rollout carries is checked too, except where a value is still to be
   expect(checked('nginx')).toMatch(/^-:26: Deployment\/banner: The image "nginx"/);
   expect(checked('${values.image}')).toContain('3 objects in 1 file: 0 problems');
 });
+
+test("a Runbook's Jobs are judged by the policy", () => {
+  const { status, stdout } = check(['examples/migration.yaml', '--policy', 'examples/policy.yaml']);
+  expect([status, stdout]).toEqual([2, expect.stringMatching(/migration\.yaml:\d+: Job\/.* has no limit/)]);
+});

@@ -1,11 +1,13 @@
 import * as z from 'zod';
 import { sameJson } from '../../../../shared/collections.js';
 import { jsonAs } from '../../../../shared/json.js';
+import { ignoreNotFound } from '../../../../shared/kube/errors.js';
 import { sum } from '../../../../shared/statistics.js';
+import { twinName } from '../names.js';
 import { patching } from '../writes.js';
 import { backendRules, weightOf } from './route-weights.js';
 import { missingRoute, type Router, shiftWords, unfitRoute, unrelatedRoute, type Where } from './router.js';
-import { type HttpRoute, httpRoutes, ORIGINAL } from './types.js';
+import { type HttpRoute, httpRoutes, ORIGINAL, targetGroupConfigurations } from './types.js';
 
 /** The owner's weights of each rule. */
 const originalsSchema = z.array(z.array(z.number()));
@@ -32,6 +34,18 @@ function rejectionOf(route: HttpRoute): string | undefined {
   );
 }
 
+/** Without its own, the twin would get the default target type, which can fail the whole Gateway. */
+async function lackOfConfiguration(services: string[], { read, namespace }: Where): Promise<string | undefined> {
+  const all = (await read.list(targetGroupConfigurations, { namespace }).catch(ignoreNotFound)) ?? [];
+  const isConfigured = (service: string) =>
+    all.some(({ spec: { targetReference: ref } }) => ref?.name === service && (ref.kind ?? 'Service') === 'Service');
+  const name = services.find((service) => isConfigured(service) && !isConfigured(twinName(service)));
+  return (
+    name &&
+    `Service ${name} has a TargetGroupConfiguration, and the canary's Service would have none. Make a copy whose targetReference is ${twinName(name)}.`
+  );
+}
+
 export async function observeHttpRoute(name: string, where: Where): Promise<Router> {
   const { kind } = httpRoutes;
   const route = await where.read.peek(httpRoutes, { namespace: where.namespace, name });
@@ -47,20 +61,20 @@ export async function observeHttpRoute(name: string, where: Where): Promise<Rout
   const plainRules = rules.map(({ backendRefs = [] }, index) =>
     plain(backendRefs, [originals[index] ?? [], ...originals]),
   );
-  const isFit = plainRules.every(canSplit);
+  const problem = plainRules.every(canSplit)
+    ? await lackOfConfiguration(
+        refs.filter(isOwn).map((ref) => ref.name),
+        where,
+      )
+    : `HTTPRoute ${name} gives the Service too small a share to split with weights of at most 999. Give it at least a fifth of its rule's greatest weight.`;
+  const unfit = problem === undefined ? undefined : unfitRoute(problem);
   const rejection = rejectionOf(route);
   return {
     ...{ kind, weight, lag: lagOf(route) },
     unserved: { canary: rejection ? { waitsFor: rejection, isSure: true } : undefined },
-    refusal: !refs.some(isOwn)
-      ? unrelatedRoute(kind, name, where)
-      : isFit
-        ? undefined
-        : unfitRoute(
-            `HTTPRoute ${name} gives the Service too small a share to split with weights of at most 999. Give it at least a fifth of its rule's greatest weight.`,
-          ),
+    refusal: refs.some(isOwn) ? unfit : unrelatedRoute(kind, name, where),
     stepsTo(wanted) {
-      const percent = isFit ? wanted : undefined;
+      const percent = unfit ? undefined : wanted;
       const next = rules.map((rule, index) => {
         const own = plainRules[index] ?? [];
         return { ...rule, backendRefs: rule.backendRefs && (percent === undefined ? own : split(own, percent)) };

@@ -49,3 +49,13 @@ export const BINDING_TYPES = ['elbv2.k8s.aws/v1beta1', 'eks.amazonaws.com/v1'].m
     ...{ plural: 'targetgroupbindings', namespaced: true },
   }),
 );
+
+/** Behind a Gateway, it tells the AWS Load Balancer Controller how to reach one Service, which it finds by name. */
+interface TargetGroupConfiguration extends KubeObject {
+  spec: { targetReference?: { kind?: string; name: string } };
+}
+
+export const targetGroupConfigurations: ResourceType<TargetGroupConfiguration> = {
+  ...{ apiVersion: 'gateway.k8s.aws/v1beta1', kind: 'TargetGroupConfiguration' },
+  ...{ plural: 'targetgroupconfigurations', namespaced: true },
+};

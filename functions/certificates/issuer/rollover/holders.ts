@@ -71,7 +71,12 @@ export function stalePodsAmong({ secrets, bundles, pods }: Holders, { retiring }
     object.metadata.namespace === pod.metadata.namespace &&
     (pod.metadata.creationTimestamp ?? '') <= lastWriteOf(object, (fields) => 'f:data' in fields);
   return pods
-    .filter(mayKeepOldContent)
+    .filter((pod) =>
+      mayKeepOldContent(
+        pod,
+        secrets.filter(isNewer(pod)).map(({ metadata }) => metadata.name),
+      ),
+    )
     .filter(
       (pod) =>
         secrets
