@@ -13,9 +13,10 @@ const KEY_ACTIONS = [
   'ReEncryptTo',
 ];
 
-/** moto's volumes and snapshots, with what IAM asks of each call, their contents, and the client tokens that moto ignores. */
+/** moto's volumes and snapshots, with what IAM asks of each call, their contents, and the client tokens and snapshots' keys that moto ignores. */
 export function ec2(moto: Emulator, contents: VolumeContents): Service {
   const answers = new Map<string, Promise<Reply>>();
+  const keys = new Map<string | undefined, string | undefined>();
 
   async function existing(id: string, region: string): Promise<Omit<Need, 'action'>> {
     const noun = id.startsWith('vol-') ? 'Volume' : 'Snapshot';
@@ -46,14 +47,18 @@ export function ec2(moto: Emulator, contents: VolumeContents): Service {
   }
 
   async function forward(call: Call): Promise<Reply> {
-    const { VolumeId, SnapshotId, SourceSnapshotId } = formIn(call);
+    const { VolumeId, SnapshotId, SourceSnapshotId, KmsKeyId } = formIn(call);
     const reply = await moto.forward(call);
     const made = MAKES[call.operation];
     if (made && reply.status === 200) {
       const id = textIn(String(reply.body), made === 'vol' ? 'volumeId' : 'snapshotId');
       contents.copy(VolumeId ?? SnapshotId ?? SourceSnapshotId, id);
+      keys.set(id, KmsKeyId ?? keys.get(VolumeId ?? SnapshotId ?? SourceSnapshotId));
     }
-    return reply;
+    if (call.operation !== 'DescribeSnapshots') return reply;
+    const withKey = (element: string, id: string) =>
+      keys.get(id) ? `${element}<kmsKeyId>${keys.get(id)}</kmsKeyId>` : element;
+    return { ...reply, body: String(reply.body).replace(/<snapshotId>([^<]*)<\/snapshotId>/g, withKey) };
   }
 
   return {

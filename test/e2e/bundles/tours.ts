@@ -18,7 +18,7 @@ import { awsConfig, cli, cliJson, resourceNamed, sandbox } from '../../support/s
 import { killPod, onGroup, patchPodStatus, sized, utilizationOf } from '../../support/sizes.js';
 import { createPrivateCA } from '../../support/stand-ins.js';
 import { installKind, installSyncKinds, syncOf } from '../../support/syncs.js';
-import { createWeb, ROUTES, setImage } from '../../support/web.js';
+import { createWeb, ROUTES } from '../../support/web.js';
 import { createZone } from '../../support/zone.js';
 
 // Between them, they make the functions do all that they can.
@@ -371,8 +371,7 @@ export async function canariesTour(place) {
   await place.create('HTTPRoute', 'web', { spec: ROUTES.httpRoute.spec });
   const byRoute = { traffic: { httpRoute: { name: 'web' } }, analysis: { ...analysis, minRequests: 0 } };
   await place.create('Canary', 'web', { spec: { ...spec, ...byRoute, settle: '1s', promotion: 'Manual' } });
-  await reaches('web', { phase: 'Stable' });
-  await setImage(place, 'app:2');
+  // The ConfigMap's edit is still to be released.
   await reaches('web', { plan: { state: 'AwaitingApproval' } });
   await cliJson(`promote web -n ${namespace}`);
   await reaches('web', { phase: 'Promoted' });

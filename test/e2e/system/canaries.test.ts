@@ -34,7 +34,7 @@ async function listTargets() {
     .filter(({ status }) => status.podIP)
     .map(({ metadata: { namespace, name: pod }, status }) => ({
       targets: [`${status.podIP}:80`],
-      labels: { namespace, pod },
+      labels: { cluster: 'sandbox', namespace, pod },
     }));
   writeFileSync(join(folder, 'pods.json'), JSON.stringify(groups));
 }
