@@ -15,10 +15,7 @@ import { eventually } from '../../support/eventually.js';
 
 const RELEASE = '4fe98db';
 const [CORE, CLUSTER] = ['outrigger', 'outrigger-cluster-sandbox'];
-const SETTINGS = {
-  clusters: ['sandbox'],
-  capabilities: ['certificates', 'secrets', 'backups', 'containment', 'canaries'],
-};
+const { settings } = sandboxSettings({ clusters: ['sandbox'] }); // with every capability
 const folder = mkdtempSync(join(tmpdir(), 'outrigger-upgrade-'));
 // All assemblies go into one folder, where the sandbox's Lambda finds the bundles of each.
 const [release, assemblyFolder] = [join(folder, 'release'), join(folder, 'cdk.out')];
@@ -26,7 +23,7 @@ let state, sandbox, shop, current, kept;
 
 function synthesize(changes = {}, root = '.') {
   const config = join(folder, 'settings.json');
-  writeFileSync(config, JSON.stringify({ ...SETTINGS, ...changes }));
+  writeFileSync(config, JSON.stringify({ ...settings, ...changes }));
   const env = { CDK_VALIDATION: 'false', CDK_OUTDIR: assemblyFolder, CDK_CONTEXT_JSON: JSON.stringify({ config }) };
   execFileSync(process.execPath, ['dist/cdk/app.js'], { cwd: root, env, stdio: 'pipe' });
   return stacksIn(assemblyFolder, CORE);
@@ -56,7 +53,6 @@ beforeAll(async () => {
   symlinkSync(resolve('node_modules'), join(release, 'node_modules'));
   execFileSync(process.execPath, ['scripts/build.mjs'], { cwd: release });
   await synthesize({}, release);
-  const { settings } = sandboxSettings(SETTINGS);
   state = await launch(
     { folder: join(folder, 'sandbox'), settings, assemblyFolder, tethered: true, manualSweeps: true },
     () => {},
@@ -107,7 +103,7 @@ test('capabilities that are in use cannot be taken out, and work again when they
   await expectWorkingWithItsData();
 });
 
-test('capabilities that are not in use can be turned off and on again', async () => {
+test('all the capabilities that are not in use can be turned off and on again', async () => {
   await deploy(await synthesize({ capabilities: ['certificates', 'secrets', 'backups'] }));
   expect(await shop.get('ClusterRole', 'outrigger:containment')).toBeUndefined();
   await deploy(current);
