@@ -27,7 +27,8 @@ export class TableLoss {
     const under = (prefix: string) => lost.filter(({ pk }) => pk.startsWith(prefix));
     this.commands = under(partitions.commands(''));
     this.audit = under('audit#');
-    this.clusters = [...new Set(under('objects#').map(({ pk }) => pk.split('#')[2] ?? ''))];
+    const recorded = under('objects#').map(({ pk }) => pk.split('#')[2] ?? '');
+    this.clusters = [...new Set([simulation.cluster.alias, ...recorded])];
     memoryTableOf(simulation).restore(snapshot);
   }
 
