@@ -22,6 +22,8 @@ export type Stage<Context> = Context & {
   /** Counts the distinct things of a kind that have ever existed. A fault must not change the count. */
   saw(kind: string, id: unknown): void;
   things: Things;
+  /** After that, the table may hold what Outrigger had already removed from it. */
+  hasLostTable?: boolean;
   /** Sweeps until nothing is left to do. */
   settle(): Promise<void>;
 };
@@ -170,8 +172,10 @@ class Run<Context extends { simulation: Simulation }> {
       injection?.fault === 'table rolled back'
         ? Math.floor(seededRandom(this.seed, injection.index)() * injection.index)
         : undefined;
-    const loseTable: Strike['loseTable'] = (how) =>
-      void (this.tableLoss = new TableLoss(simulation, how === 'emptied' ? [] : restorePoint));
+    const loseTable: Strike['loseTable'] = (how) => {
+      this.tableLoss = new TableLoss(simulation, how === 'emptied' ? [] : restorePoint);
+      this.stage.hasLostTable = true;
+    };
     simulation.around = (call: SeenCall, send) => {
       const sendAndCheck = this.checking(call, this.remembering(call, send));
       if (this.calls.length === restoreAt) restorePoint = snapshotOf(simulation);

@@ -44,7 +44,11 @@ export async function observeDelivery(
   if (!order) return {};
   const trial = memo.trial?.order === order.id ? memo.trial : undefined;
   const id = (trial?.failure && memo.good) || order.revision;
-  const revision = await ports.revisions.get(name, id);
+  const revision = await ports.revisions.get(name, id).catch(async (error: unknown) => {
+    if ((await ports.revisions.list(name)).length > 0) throw error;
+  });
+  // Only a rollout that was deleted has no revision at all. Its order came back with a restored table.
+  if (!revision) return {};
   const watched = trial?.failure || trial?.hasPassed ? [] : (order.trial?.checks ?? []);
   const checks = await Promise.all(watched.map((check) => judge(check, ports.cloudWatch, read)));
   try {

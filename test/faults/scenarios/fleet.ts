@@ -27,8 +27,11 @@ const rollout = (parts) => ({
   async invariants(run) {
     const { rig, place } = run;
     run.saw('always', (await place.get('ConfigMap', 'always'))?.metadata.uid);
+    const stored = await rig.ports.revisions.list(rig.name);
+    // A table that goes back has orders again whose revisions were discarded since.
+    run.everStored = [...new Set([...(run.everStored ?? []), ...stored])];
     for (const { revision } of (await rig.ports.orders.all(rig.name)).values())
-      expect(await rig.ports.revisions.list(rig.name)).toContain(revision);
+      expect(run.hasLostTable ? run.everStored : stored).toContain(revision);
   },
   endState: ({ rig }) => rig.configMaps(),
   ...parts,
