@@ -25,7 +25,7 @@ function jobsOf({ manifest: runbook, lineOf }: Located): Carried[] {
         metadata: runbook.metadata,
         spec: valueAt(runbook, at),
       },
-      lineOf: (path) => lineOf([...at, ...path.slice(1)]),
+      lineOf: (path = []) => lineOf([...at, ...path.slice(1)]),
       isTemplate: true,
     }));
 }
@@ -40,7 +40,7 @@ function manifestsOf({ manifest: rollout, lineOf }: Located): Carried[] {
   try {
     return parseInline(source).map(({ manifest, lineOf: within }) => ({
       ...{ manifest: { ...manifest, metadata: { namespace, ...manifest.metadata } }, isTemplate: true },
-      lineOf: (path) => placed(within(path), path),
+      lineOf: (path = []) => placed(within(path), path),
     }));
   } catch (error) {
     throw error instanceof ManifestError ? new ManifestError(placed(error.line), error.problem) : error;

@@ -40,7 +40,7 @@ export interface ScratchParts {
 /** Says what is still missing, or gives true when the wait is over. */
 type Progress = true | string | undefined;
 
-/** Waiting does not mend these. */
+/** Waiting does not fix these. */
 const REFUSAL = /not authorized to perform|AccessDenied|UnauthorizedOperation|is forbidden/;
 
 /** The scratch namespace, and the means to work in it. */
