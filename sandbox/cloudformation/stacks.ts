@@ -5,7 +5,7 @@ import { needsReplacement } from './replacement.js';
 import { type Deployed, HalfCreated, type Provider } from './resources.js';
 import { creationOrder, importsOf, type Lookups, resolve, type Template } from './template.js';
 
-interface Stack {
+export interface Stack {
   name: string;
   environment: Environment;
   template: Template;
