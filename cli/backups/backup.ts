@@ -19,8 +19,8 @@ import { milliseconds } from '../arguments.js';
 import { EXIT, ExitError } from '../exit.js';
 import { table } from '../text.js';
 import { describeSize, downloadArchive } from './download.js';
-import { create, follow, get, type KubeOptions } from './kubectl.js';
 import { type FilterOptions, filtersOf, list, statusLines, withFilters } from './options.js';
+import { connect, create, follow, get, type KubeOptions } from './resources.js';
 
 interface CreateOptions extends CommonOptions, KubeOptions, FilterOptions {
   fromSchedule?: string;
@@ -45,7 +45,7 @@ export const backupCommand = (): Command =>
     .addCommand(
       withFilters(
         new Command('create')
-          .description("make a backup, with kubectl's rights")
+          .description('make a backup, with your own permissions in the cluster')
           .argument('[name]', 'default: made from the time'),
       )
         .option(
@@ -81,7 +81,8 @@ export const backupCommand = (): Command =>
 
 async function createBackup(name: string | undefined, options: CreateOptions): Promise<void> {
   const { fromSchedule, copyToSecondRegion, ttl } = options;
-  const schedule = fromSchedule ? await get<BackupSchedule>(backupSchedules, fromSchedule, options) : undefined;
+  const cluster = await connect(options);
+  const schedule = fromSchedule ? await get<BackupSchedule>(cluster, backupSchedules, fromSchedule) : undefined;
   const databases = (['rdsCluster', 'rdsInstance', 'dynamoTable'] as const).flatMap(
     (sort) => options[sort]?.map((each) => ({ [sort]: each })) ?? [],
   );
@@ -101,8 +102,8 @@ async function createBackup(name: string | undefined, options: CreateOptions): P
   const member = memberOf(fromSchedule ?? 'backup', new Date());
   const metadata = name ? { name } : isMember ? member : { name: member.name };
 
-  const created = await create<Backup>(backups, metadata, spec, options);
-  const backup = options.wait ? await follow(backups, created, options) : created;
+  const created = await create<Backup>(cluster, backups, metadata, spec);
+  const backup = options.wait ? await follow(cluster, backups, created, options) : created;
   const { snapshots, problems, warnings, leftOut } = backup.status ?? {};
   const lines = () =>
     statusLines(backup, { Snapshots: snapshots, Problems: problems, Warnings: warnings, 'Left out': leftOut });

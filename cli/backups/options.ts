@@ -3,7 +3,7 @@ import { readyOf } from '../../shared/engine/conditions.js';
 import type { Resource } from '../../shared/engine/kind.js';
 import { milliseconds, outputOption } from '../arguments.js';
 import { section } from '../text.js';
-import { withContext } from './kubectl.js';
+import { withContext } from './resources.js';
 
 /** For a flag that takes commas, and can be given again. */
 export const list = (text: string, earlier: string[] = []): string[] => [

@@ -1,5 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { parse } from 'yaml';
 import { describeLine, type Report, type Restore, restores } from '../../functions/backups/definition.js';
@@ -7,13 +6,16 @@ import { shortened } from '../../shared/digest.js';
 import { readyOf } from '../../shared/engine/conditions.js';
 import { messageOf, UserError } from '../../shared/errors.js';
 import { sum } from '../../shared/statistics.js';
+import { readText } from '../../shared/text-file.js';
 import { Api } from '../api/client.js';
 import { type CommonOptions } from '../api/command.js';
 import { show } from '../api/output.js';
 import { plain } from '../text.js';
 import { openLink } from './download.js';
-import { create, follow, type KubeOptions } from './kubectl.js';
 import { type FilterOptions, filtersOf, list, pairs, statusLines, withFilters } from './options.js';
+import { connect, create, follow, type KubeOptions } from './resources.js';
+
+const MAX_PATCHES_MIB = 1;
 
 interface Options extends CommonOptions, KubeOptions, FilterOptions {
   name?: string;
@@ -41,7 +43,7 @@ interface Options extends CommonOptions, KubeOptions, FilterOptions {
 export const restoreCommand = (): Command =>
   withFilters(
     new Command('restore')
-      .description("restore a backup, preview that, or drill it, with kubectl's rights")
+      .description('restore a backup, preview that, or drill it, with your own permissions in the cluster')
       .argument('[backup]', 'its name'),
   )
     .option('--from-backup <name>', 'the same as the argument')
@@ -79,10 +81,12 @@ export const restoreCommand = (): Command =>
 
 function patchesIn(file: string): unknown[] {
   try {
-    const patches: unknown = parse(readFileSync(file, 'utf8'));
+    const patches: unknown = parse(readText(file, 'the patches', MAX_PATCHES_MIB));
     if (Array.isArray(patches)) return patches;
   } catch (error) {
-    throw new InvalidArgumentError(`It cannot be read: ${messageOf(error)}`);
+    throw new InvalidArgumentError(
+      error instanceof UserError ? error.message : `It cannot be read: ${messageOf(error)}`,
+    );
   }
   throw new InvalidArgumentError("It must hold a list, as in a Restore's spec.patches.");
 }
@@ -120,8 +124,9 @@ async function restore(given: string | undefined, options: Options): Promise<voi
     options.name ??
     `${shortened(source, 200)}-${dryRun ? 'preview' : drill ? 'drill' : 'restore'}-${randomBytes(3).toString('hex')}`;
 
-  const created = await create<Restore>(restores, { name }, spec, options);
-  const result = options.wait ? await follow(restores, created, options) : created;
+  const destination = await connect(options);
+  const created = await create<Restore>(destination, restores, { name }, spec);
+  const result = options.wait ? await follow(destination, restores, created, options) : created;
   const { phase, backup, backupTimestamp, databases, problems, warnings, conditions } = result.status ?? {};
   const objects = (await detailsOf(result, options)).filter(
     (line) => options.details || !(dryRun ? /^skip / : /^(create [^ ]+ [^ ]+$|skip )/).test(line),

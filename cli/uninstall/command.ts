@@ -3,8 +3,8 @@ import { UserError } from '../../shared/errors.js';
 import { removalFrom } from '../../shared/installation/removal.js';
 import type { KubeClient } from '../../shared/kube/client.js';
 import { isRefused, KubeError } from '../../shared/kube/errors.js';
+import { connectAsUser } from '../cluster/connect.js';
 import { EXIT, ExitError } from '../exit.js';
-import { throughKubectl } from '../kubectl-proxy.js';
 import { plain, section } from '../text.js';
 import { survey } from './survey.js';
 
@@ -17,10 +17,13 @@ interface Options {
 export const uninstallCommand = (): Command =>
   new Command('uninstall')
     .description('take Outrigger out of a cluster, keeping all data; without --yes, only say what that would do')
-    .requiredOption('--context <name>', "kubectl's context")
+    .requiredOption('--context <name>', 'the context in your kubeconfig')
     .option('--yes', 'do it')
     .option('--force', 'even though some work would be left half done')
-    .action((options: Options) => throughKubectl(options, (kube) => uninstall(kube, options)).catch(explain));
+    .action(async (options: Options) => {
+      const { kube } = await connectAsUser(options.context);
+      await uninstall(kube, options).catch(explain);
+    });
 
 async function uninstall(kube: KubeClient, { yes, force }: Options): Promise<void> {
   const say = (lines: string[]) => lines.forEach((line) => console.log(plain(line)));

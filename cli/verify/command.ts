@@ -16,7 +16,7 @@ export const verifyCommand = (version: string): Command =>
   new Command('verify')
     .description('prove a deployment with real work in a scratch namespace; without --yes, only say what that takes')
     .requiredOption('--cluster <alias>', 'which cluster')
-    .option('--context <name>', "kubectl's context for it (default: the current one)")
+    .option('--context <name>', 'its context in your kubeconfig (default: the current one)')
     .option('--url <url>', 'the API (default: $OUTRIGGER_URL)')
     .option('--cluster-profile <name>', "an AWS profile for the cluster's account, if that is not the API's")
     .option('--yes', 'do it')

@@ -7,8 +7,8 @@ import { isRefused } from '../../shared/kube/errors.js';
 import { CLAIM_ANNOTATION, SYSTEM_NAMESPACE, VERIFY_LABEL } from '../../shared/names.js';
 import { SECOND } from '../../shared/time/duration.js';
 import { Api } from '../api/client.js';
+import { connectAsUser } from '../cluster/connect.js';
 import { EXIT, ExitError } from '../exit.js';
-import { throughKubectl } from '../kubectl-proxy.js';
 import { plain, section } from '../text.js';
 import { backup } from './backup.js';
 import { certificate } from './certificate.js';
@@ -53,18 +53,19 @@ export async function verify(options: VerifyOptions, version: string): Promise<v
   ]);
   if (!options.yes) return print(['Nothing was made. Give --yes to do this.']);
 
-  await throughKubectl({ ...options, outlastsCtrlC: true }, async (kube) => {
+  const { kube } = await connectAsUser(options.context);
+  try {
     await checkContext(kube, `${deployment.name}/${options.cluster}`);
     await runAll(
       { kube: kube.managing('outrigger-verify'), api, options, namespace, region, say, cleanUps: [], secrets: [] },
       kinds,
       version,
     );
-  }).catch((error: unknown) => {
+  } catch (error) {
     throw isRefused(error)
       ? new ExitError(EXIT.forbidden, `${error.message}. This needs a cluster administrator.`)
       : error;
-  });
+  }
 }
 
 /** Otherwise it would make things in one cluster, and wait for them in another. */
@@ -74,7 +75,7 @@ async function checkContext(kube: KubeClient, expected: string): Promise<void> {
   if (claim === expected) return;
   const found = claim ? `belongs to ${claim}` : 'has no Outrigger';
   throw new UserError(
-    `This is for ${expected}, and the cluster of kubectl's context ${found}. Name the right one with --context.`,
+    `This is for ${expected}, and the cluster of that context ${found}. Name the right one with --context.`,
   );
 }
 

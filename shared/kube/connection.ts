@@ -146,7 +146,7 @@ export class Connection {
   }
 }
 
-function urlOf({ server }: Endpoint, { path, query = {} }: Request): URL {
+export function urlOf({ server }: Pick<Endpoint, 'server'>, { path, query = {} }: Request): URL {
   const url = new URL(server + path);
   for (const [name, value] of Object.entries(query))
     for (const each of value ? [value].flat() : []) url.searchParams.append(name, each);
