@@ -1,4 +1,5 @@
 import { closeSync, openSync, readSync } from 'node:fs';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { messageOf, UserError } from './errors.js';
 
 export const STDIN = '-';
@@ -32,8 +33,5 @@ export function readText(path: string, what: string, maxMiB: number): string {
   return decodeText(bytes);
 }
 
-/** Windows PowerShell redirects output as UTF-16. */
-export function decodeText(bytes: Buffer): string {
-  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
-  return new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, '\n');
-}
+/** Decodes as a browser does, since Windows PowerShell redirects output as UTF-16. */
+export const decodeText = (bytes: Uint8Array): string => legacyHookDecode(bytes).replace(/\r\n?/g, '\n');

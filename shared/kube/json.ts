@@ -1,28 +1,21 @@
-import { randomUUID } from 'node:crypto';
+import { isInteger, parse, stringify } from 'lossless-json';
 
-// Kubernetes has 64-bit integers, which JSON.parse rounds. Here they travel through it as marked strings.
+// Kubernetes has 64-bit integers, which JSON.parse rounds. Node's own functions are several times faster, so they
+// handle every document that has no such integer.
 
-const MARK = randomUUID();
 const MAY_HAVE_LONG_INTEGER = /[:,[]\s*-?\d{16}/;
-const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
-const MARKED = new RegExp(`"${MARK}(-?\\d+)"`, 'g');
 
-const isTooLong = (token: string): boolean => /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token));
+const parseNumber = (text: string): number | bigint =>
+  isInteger(text) && !Number.isSafeInteger(Number(text)) ? BigInt(text) : Number(text);
 
 /** Gives a bigint for each integer that a number cannot hold. */
-export function parseExactly<T>(text: string): T {
-  if (!MAY_HAVE_LONG_INTEGER.test(text)) return JSON.parse(text) as T;
-  const marked = text.replace(STRING_OR_NUMBER, (token) => (isTooLong(token) ? `"${MARK}${token}"` : token));
-  return JSON.parse(marked, (_, value: unknown) =>
-    typeof value === 'string' && value.startsWith(MARK) ? BigInt(value.slice(MARK.length)) : value,
-  ) as T;
-}
+export const parseExactly = <T>(text: string): T =>
+  (MAY_HAVE_LONG_INTEGER.test(text) ? parse(text, null, parseNumber) : JSON.parse(text)) as T;
 
 export function stringifyExactly(value: unknown): string {
   try {
-    return JSON.stringify(value); // several times faster than with a replacer, and it throws at a bigint
+    return JSON.stringify(value);
   } catch {
-    const mark = (_: string, part: unknown) => (typeof part === 'bigint' ? `${MARK}${part}` : part);
-    return JSON.stringify(value, mark).replace(MARKED, '$1');
+    return stringify(value) ?? ''; // JSON.stringify throws at a bigint
   }
 }

@@ -47,6 +47,10 @@ test.each(['RSA', 'ECDSA', 'Ed25519'])(
       ),
     ).toBe(true);
 
+    await place.patch('Certificate', 'web', { spec: { secretTemplate: { labels: { team: 'shop' } } } });
+    await rig.sweep('1m');
+    expect(await place.secret('web-tls')).toMatchObject({ metadata: { labels: { team: 'shop' } }, data: secret.data });
+
     await place.patch('Secret', 'store', { stringData: { password: 'another' } });
     await place.patch('Certificate', 'web', { spec: { additionalOutputFormats: null } });
     await rig.sweep('1m');

@@ -9,9 +9,10 @@ import { type ParsedCertificate, summaryOf } from '../x509/certificate.js';
 import { generateKey, keyTypeFor } from '../x509/keys.js';
 import { signCertificate } from '../x509/sign.js';
 import { Budget } from './budget.js';
+import { encodeOutdatedKeystores } from './keystores.js';
 import { type Certificate, DEFAULT_DURATION, keepsKey } from './kind.js';
 import { requestedProfile, withSignerSubject } from './request.js';
-import { contentFor, keyIn, type Pair, pairIn } from './secret.js';
+import { contentFor, type Issued, keyIn, keystoresFor, type Pair, pairIn } from './secret.js';
 import {
   type CertificateMemo,
   type CertificateSeen,
@@ -73,8 +74,10 @@ export const deleteSecret: CertificateAction = async (_, { seen }, write) => {
   if (seen.secret) await write.delete(secrets, seen.secret.metadata);
 };
 
-function store(pair: Pair, situation: CertificateSituation, write: Writers, issued?: Parameters<typeof contentFor>[4]) {
+async function store(pair: Pair, situation: CertificateSituation, write: Writers, issued?: Issued) {
   const { resource, seen } = situation;
   const name = { namespace: resource.metadata.namespace, name: resource.spec.secretName, type: 'kubernetes.io/tls' };
-  return storeSecret(write, name, seen.secret, contentFor(resource, seen, signerIn(situation), pair, issued));
+  const signer = signerIn(situation);
+  const keystores = await encodeOutdatedKeystores(keystoresFor(seen, signer, pair, issued), seen);
+  return storeSecret(write, name, seen.secret, contentFor(resource, seen, signer, pair, issued, keystores));
 }

@@ -1,11 +1,13 @@
+import { unique } from '../../../shared/collections.js';
 import type { Why } from '../../../shared/engine/reconciler.js';
 import { outdatedIn } from '../../../shared/secrets/content.js';
 import { timestamp } from '../../../shared/time/clock.js';
 import type { Signer } from '../issuer/signer.js';
 import { isOfType, keyTypeFor, keyTypeOf, nameOfKeyType } from '../x509/keys.js';
 import type { Held } from './checks.js';
+import { outdatedKeystores } from './keystores.js';
 import { type Certificate, keepsKey } from './kind.js';
-import { contentFor, type Pair, RENEWAL_ANNOTATION } from './secret.js';
+import { contentFor, keystoresFor, type Pair, RENEWAL_ANNOTATION } from './secret.js';
 import type { CertificateSeen, CertificateSituation, Move } from './state.js';
 
 export function nextMove(input: {
@@ -34,7 +36,10 @@ export function nextMove(input: {
     return { action: 'issue', reason: 'Renewed', message: `Renewed the certificate, as ${renewal.by} asked.` };
   }
 
-  const parts = outdatedIn(seen.secret, contentFor(resource, seen, signer, held));
+  const parts = unique([
+    ...outdatedKeystores(keystoresFor(seen, signer, held), seen.keystores).map(([name]) => name),
+    ...outdatedIn(seen.secret, contentFor(resource, seen, signer, held)),
+  ]);
   if (parts.length === 0 && seen.password !== '') return undefined;
   const message = `Updated ${parts.join(', ')} in Secret ${resource.spec.secretName}; the certificate stays.`;
   return { action: 'restoreSecret', reason: 'SecretUpdated', message };

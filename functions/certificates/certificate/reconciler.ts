@@ -9,6 +9,7 @@ import type { Ports } from '../ports.js';
 import { deleteSecret, issueWith, restoreSecret } from './actions.js';
 import { decideCertificate } from './decide.js';
 import { hasDefaultLimits, observeForeignServices } from './default-limits.js';
+import { readKeystores } from './keystores.js';
 import { type Certificate, certificates } from './kind.js';
 import { orderActionsWith } from './ordering/actions.js';
 import { nextKeyNameOf } from './ordering/order.js';
@@ -47,6 +48,7 @@ async function observe(
   const issuer: Issuer | undefined = await read.get(issuerKind, { namespace, name: issuerRef.name });
   const material = issuer && (await observeMaterial(issuer, read, vault));
   const change = secret && resource.spec.restartDependents ? changeOf(resource, secret, memo?.change) : undefined;
+  const password = await passwordOf(resource, read);
   return {
     secret,
     rival,
@@ -56,7 +58,8 @@ async function observe(
       issuer && hasDefaultLimits(issuer, namespace ?? '')
         ? await observeForeignServices(requestedProfile(resource.spec), namespace ?? '', read)
         : undefined,
-    password: await passwordOf(resource, read),
+    password,
+    keystores: password ? await readKeystores(secret, password) : undefined,
     nextKey:
       memo?.order || material?.source === 'remote'
         ? await read.get(secrets, { namespace, name: nextKeyNameOf(resource) })

@@ -15,7 +15,7 @@ import { changeIn, type SecretChange, versionOfData } from '../../../shared/work
 import type { Signer } from '../issuer/signer.js';
 import { certificatesIn, firstCertificate, isSelfSigned, type ParsedCertificate, pemOf } from '../x509/certificate.js';
 import { encodeKey, parseKey } from '../x509/keys.js';
-import { keystoreOf, truststoreOf } from '../x509/pkcs12.js';
+import { KEYSTORE, type Keystores, TRUSTSTORE } from './keystores.js';
 import type { Certificate } from './kind.js';
 import { ORDERED_ANNOTATION, orderDigestOf } from './ordering/order.js';
 import type { CertificateSeen } from './state.js';
@@ -51,20 +51,37 @@ export const keysInUse = ({ data = {} }: Pick<Secret, 'data'>): string[] => [
   'tls.crt',
   'tls.key',
   'ca.crt',
-  ...('keystore.p12' in data ? ['keystore.p12'] : []),
+  ...(KEYSTORE in data ? [KEYSTORE] : []),
 ];
 
 /** The content that workloads should be running on. */
 export const changeOf = (resource: Certificate, secret: Secret, known: SecretChange | undefined): SecretChange =>
   changeIn(secret, { keys: keysInUse(secret), isFirst: revisionOf(resource, secret) === 1 }, known);
 
-function filesOf(
-  { spec }: Certificate,
-  { certificate, key }: Pair,
-  chain: ParsedCertificate[],
-  roots: ParsedCertificate[],
-  password?: string,
-) {
+/** What comes with a pair that has just been issued. */
+export interface Issued {
+  chain?: ParsedCertificate[];
+  /** The `outrigger renew` that it answers. */
+  request?: string;
+}
+
+function trustOf({ secret }: CertificateSeen, { authority, remote, trusted }: Signer, pair: Pair, issued?: Issued) {
+  const chain = authority?.chain ?? issued?.chain ?? (remote ? chainIn(secret) : []);
+  return { chain: chain.filter((link) => !isSelfSigned(link)), roots: trusted ?? (remote ? [] : [pair.certificate]) };
+}
+
+/** The keystores that the Secret should have. */
+export function keystoresFor(seen: CertificateSeen, signer: Signer, pair: Pair, issued?: Issued): Keystores {
+  if (!seen.password) return {};
+  const { chain, roots } = trustOf(seen, signer, pair, issued);
+  const derOf = ({ x509 }: ParsedCertificate) => x509.raw;
+  return {
+    [KEYSTORE]: { key: pair.key, certificates: [pair.certificate, ...chain].map(derOf) },
+    ...(roots.length > 0 && { [TRUSTSTORE]: { certificates: roots.map(derOf) } }),
+  };
+}
+
+function filesOf({ spec }: Certificate, { certificate, key }: Pair, { chain, roots }: ReturnType<typeof trustOf>) {
   const [keyPem, chainPem] = [encodeKey(key, spec.privateKey?.encoding), pemOf([certificate, ...chain])];
   const formats = spec.additionalOutputFormats?.map(({ type }) => type) ?? [];
   const files = {
@@ -73,24 +90,24 @@ function filesOf(
     'ca.crt': pemOf(roots),
     'key.der': formats.includes('DER') && Buffer.from(keyPem.replace(/-----.*-----/g, ''), 'base64'),
     'tls-combined.pem': formats.includes('CombinedPEM') && `${keyPem}\n${chainPem}`,
-    'keystore.p12': password && keystoreOf(key, certificate, chain, password),
-    'truststore.p12': password && roots.length > 0 && truststoreOf(roots, password),
   };
   return Object.fromEntries(Object.entries(files).flatMap(([name, value]) => (value ? [[name, base64(value)]] : [])));
 }
 
-/** The Secret for a pair that has just been `issued`, or for the one that it holds. */
+/** The Secret for a pair that has just been `issued`, or for the one that it holds. Its keystores stay unless `encoded` replaces them. */
 export function contentFor(
   resource: Certificate,
-  { secret, password }: CertificateSeen,
-  { authority, remote, trusted }: Signer,
+  seen: CertificateSeen,
+  signer: Signer,
   pair: Pair,
-  issued?: { chain?: ParsedCertificate[]; request?: string },
+  issued?: Issued,
+  encoded: Record<string, string> = {},
 ): SecretContent {
-  const chain = (authority?.chain ?? issued?.chain ?? (remote ? chainIn(secret) : [])).filter(
-    (link) => !isSelfSigned(link),
-  );
-  const data = filesOf(resource, pair, chain, trusted ?? (remote ? [] : [pair.certificate]), password);
+  const { secret } = seen;
+  const { remote } = signer;
+  const data = filesOf(resource, pair, trustOf(seen, signer, pair, issued));
+  for (const name of Object.keys(keystoresFor(seen, signer, pair, issued)))
+    data[name] = encoded[name] ?? secret?.data?.[name] ?? '';
   const annotations = secret?.metadata.annotations ?? {};
   const whole = { ...secret?.data, ...data };
   const version = versionOfData(whole, keysInUse({ data: whole }));

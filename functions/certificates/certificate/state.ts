@@ -3,6 +3,7 @@ import type { Secret } from '../../../shared/kube/builtins.js';
 import type { Dependent, SecretChange } from '../../../shared/workloads/dependents.js';
 import type { Issuer } from '../issuer/kinds.js';
 import { type Material, type Signer, signerOf } from '../issuer/signer.js';
+import type { Keystores } from './keystores.js';
 import type { Certificate } from './kind.js';
 import type { Order, Setback } from './ordering/order.js';
 
@@ -17,6 +18,8 @@ export interface CertificateSeen {
   foreignServices?: string[];
   /** The keystore's, if one is wanted. Empty if it cannot be had. */
   password?: string;
+  /** The Secret's keystores that open with that password. */
+  keystores?: Keystores;
   /** Holds the key of an order that is under way. */
   nextKey?: Secret;
 }

@@ -47,6 +47,8 @@ test('JSON comes back exactly, with 64-bit integers, and with text that only loo
     { seed: 5 },
   );
   expect(stringifyExactly(parseExactly('{"a": [9007199254740993]}'))).toBe('{"a":[9007199254740993]}');
+  const unusualKeys = '{"__proto__":{"a":1},"b":{"isLosslessNumber":true,"toJSON":1},"c":9007199254740993}';
+  expect(stringifyExactly(parseExactly(unusualKeys))).toBe(unusualKeys);
 });
 
 test('a document of a later release is refused, and not taken for damage', () => {
