@@ -8,7 +8,10 @@ export const common = {
 };
 
 const tier = (displayName, folders, more) => ({
-  ...{ ...common, displayName, runner: '<rootDir>/test/support/runner.js', ...more },
+  ...common,
+  displayName,
+  runner: '<rootDir>/test/support/runner.js',
+  ...more,
   testMatch: folders.map((folder) => `<rootDir>/test/${folder}/**/*.test.ts`),
 });
 

@@ -18,11 +18,15 @@ const templateOf = (name, image) => ({
 
 const manifestsOf = (name) => [
   {
-    ...{ apiVersion: 'apps/v1', kind: 'Deployment', metadata: { name } },
+    apiVersion: 'apps/v1',
+    kind: 'Deployment',
+    metadata: { name },
     spec: { selector: { matchLabels: { app: name } }, template: templateOf(name, 'app:1') },
   },
   {
-    ...{ apiVersion: 'outrigger.dev/v1', kind: 'Runbook', metadata: { name } },
+    apiVersion: 'outrigger.dev/v1',
+    kind: 'Runbook',
+    metadata: { name },
     spec: { triggers: [{ alarm: name }], steps: [{ rollback: { targetRef: { kind: 'Deployment', name } } }] },
   },
 ];

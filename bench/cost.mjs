@@ -45,7 +45,9 @@ async function meters(state) {
     .filter(({ userAgent, verb }) => userAgent?.startsWith('outrigger') && verb !== 'watch');
   const logs = logNames(state.folder).filter(isProductLog);
   return {
-    ...{ invocations: used('invocations'), messages: used('messages'), gibSeconds: used('gibSeconds') },
+    invocations: used('invocations'),
+    messages: used('messages'),
+    gibSeconds: used('gibSeconds'),
     awsCalls: total(calls, /./),
     // Upper bounds: every call is rounded up and taken as consistent, and items are smaller than their JSON.
     readUnits: total(calls, READS) + total(sizes, READS) / 4096,
@@ -99,7 +101,8 @@ async function standing(state, aws) {
     const all = (type) => Object.values(template.Resources).filter(({ Type }) => Type === `AWS::${type}`);
     const watched = ({ Properties }) => Properties.Metrics?.filter(({ MetricStat }) => MetricStat).length ?? 1;
     return {
-      ...{ metrics, alarmMetrics: sum(all('CloudWatch::Alarm').map(watched)) },
+      metrics,
+      alarmMetrics: sum(all('CloudWatch::Alarm').map(watched)),
       ...mapValues(
         {
           composites: 'CloudWatch::CompositeAlarm',

@@ -17,7 +17,9 @@ await inSandbox(async (state) => {
   });
   for (const name of NAMES) await client.send(new CreateSecretCommand({ Name: idOf(name), SecretString: 'first' }));
   const items = NAMES.map((name) => ({
-    ...{ apiVersion: 'outrigger.dev/v1', kind: 'ManagedSecret', metadata: { name } },
+    apiVersion: 'outrigger.dev/v1',
+    kind: 'ManagedSecret',
+    metadata: { name },
     spec: { secretName: name, sources: [{ secretId: idOf(name) }] },
   }));
   await kubectl(state, ['apply', '-f', '-'], JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));

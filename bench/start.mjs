@@ -19,9 +19,14 @@ writeFileSync(join(folder, DEPLOYMENT_FILE), JSON.stringify(deployment));
 writeFileSync(join(folder, 'empty.cjs'), '');
 const env = {
   ...Object.fromEntries(Object.values(VARIABLES).map((name) => [name, '{}'])),
-  ...{ LAMBDA_TASK_ROOT: folder, AWS_REGION: 'us-east-1', AWS_ENDPOINT_URL: 'http://127.0.0.1:9' },
-  ...{ AWS_ACCESS_KEY_ID: 'none', AWS_SECRET_ACCESS_KEY: 'none', AWS_EC2_METADATA_DISABLED: 'true' },
-  ...{ AWS_EXECUTION_ENV: 'AWS_Lambda_nodejs', AWS_LAMBDA_INITIALIZATION_TYPE: 'on-demand' },
+  LAMBDA_TASK_ROOT: folder,
+  AWS_REGION: 'us-east-1',
+  AWS_ENDPOINT_URL: 'http://127.0.0.1:9',
+  AWS_ACCESS_KEY_ID: 'none',
+  AWS_SECRET_ACCESS_KEY: 'none',
+  AWS_EC2_METADATA_DISABLED: 'true',
+  AWS_EXECUTION_ENV: 'AWS_Lambda_nodejs',
+  AWS_LAMBDA_INITIALIZATION_TYPE: 'on-demand',
   AWS_XRAY_DAEMON_ADDRESS: '127.0.0.1:9', // so that tracing is set up
 };
 

@@ -28,7 +28,9 @@ export const connectionTo = ({ clusters: [{ server, ca, token }] }) =>
 export const percentile = (values, share) => values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1];
 
 export const manifestOf = ({ apiVersion, kind }, name, fields) => ({
-  ...{ apiVersion, kind, metadata: { namespace: 'default', name } },
+  apiVersion,
+  kind,
+  metadata: { namespace: 'default', name },
   ...fields,
 });
 

@@ -25,8 +25,12 @@ let [version, delivered, stream] = [0, 0, undefined];
 
 const objectOf = (index, generation) => ({
   metadata: {
-    ...{ namespace: `team-${index % 100}`, name: `service-${index}`, uid: `uid-${index}` },
-    ...{ generation, resourceVersion: String(++version), annotations },
+    namespace: `team-${index % 100}`,
+    name: `service-${index}`,
+    uid: `uid-${index}`,
+    generation,
+    resourceVersion: String(++version),
+    annotations,
   },
 });
 
@@ -61,10 +65,16 @@ const files = {
 for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
 const env = {
   OUTRIGGER_WATCHER: JSON.stringify({ cluster: 'bench', bus: 'bench', types }),
-  ...{ KUBERNETES_SERVICE_HOST: '127.0.0.1', KUBERNETES_SERVICE_PORT: await listen(apiServer) },
-  ...{ SERVICE_ACCOUNT_FOLDER: folder, POD_IP: '127.0.0.1', HEALTH_PORT: 0 },
-  ...{ AWS_ENDPOINT_URL: `http://127.0.0.1:${await listen(bus)}`, AWS_REGION: 'us-east-1' },
-  ...{ AWS_ACCESS_KEY_ID: 'none', AWS_SECRET_ACCESS_KEY: 'none', AWS_EC2_METADATA_DISABLED: 'true' },
+  KUBERNETES_SERVICE_HOST: '127.0.0.1',
+  KUBERNETES_SERVICE_PORT: await listen(apiServer),
+  SERVICE_ACCOUNT_FOLDER: folder,
+  POD_IP: '127.0.0.1',
+  HEALTH_PORT: 0,
+  AWS_ENDPOINT_URL: `http://127.0.0.1:${await listen(bus)}`,
+  AWS_REGION: 'us-east-1',
+  AWS_ACCESS_KEY_ID: 'none',
+  AWS_SECRET_ACCESS_KEY: 'none',
+  AWS_EC2_METADATA_DISABLED: 'true',
 };
 const start = (...args) => spawn(process.execPath, args, { env, stdio: 'ignore' });
 const [empty, watcher] = [start('-e', 'setTimeout(() => {}, 1e6)'), start(...NODE_FLAGS, join(folder, 'watcher.cjs'))];

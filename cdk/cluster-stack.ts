@@ -89,7 +89,9 @@ export class ClusterStack extends Stack {
     // A new id for each change, so that these are only ever created. Their deletion would ask the installer for nothing.
     const forThisChange = (id: string, resourceType: string, given: object) =>
       new CustomResource(this, id + digestOf(this.resolve(given)).slice(0, 8), {
-        ...{ ...service, resourceType, properties: given },
+        ...service,
+        resourceType,
+        properties: given,
         removalPolicy: RemovalPolicy.RETAIN,
       });
     const preflight = forThisChange('Preflight', PREFLIGHT, properties);

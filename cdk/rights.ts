@@ -53,7 +53,8 @@ type Queues = Partial<Record<'own' | 'all' | 'dead letters', IQueue[]>>;
 const MOST_IN_STATEMENT = 25;
 
 const statementOf = ({ actions, isDenied }: AwsRight, scope: PolicyStatementProps): PolicyStatementProps => ({
-  ...{ actions, effect: isDenied ? Effect.DENY : Effect.ALLOW },
+  actions,
+  effect: isDenied ? Effect.DENY : Effect.ALLOW,
   ...scope,
 });
 

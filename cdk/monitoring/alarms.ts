@@ -30,12 +30,18 @@ import { DeploymentMetrics } from './metrics.js';
 type Condition = Omit<AlarmProps, 'alarmName' | 'alarmDescription'>;
 
 const anyOf = (metric: Condition['metric']): Condition => ({
-  ...{ metric, threshold: 0, evaluationPeriods: 1, comparisonOperator: ComparisonOperator.GREATER_THAN_THRESHOLD },
+  metric,
+  threshold: 0,
+  evaluationPeriods: 1,
+  comparisonOperator: ComparisonOperator.GREATER_THAN_THRESHOLD,
   treatMissingData: TreatMissingData.IGNORE,
 });
 
 const noneForTenMinutes = (metric: Condition['metric']): Condition => ({
-  ...{ metric, threshold: 1, evaluationPeriods: 2, comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD },
+  metric,
+  threshold: 1,
+  evaluationPeriods: 2,
+  comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
   treatMissingData: TreatMissingData.BREACHING,
 });
 
@@ -173,13 +179,18 @@ export class Alarms {
     const windows = [long, short].map(
       (minutes) =>
         new Alarm(this.scope, `${id}${minutes}m`, {
-          ...{ alarmName: `${alarmName}-${minutes}m`, alarmDescription, threshold: rate, evaluationPeriods: 1 },
+          alarmName: `${alarmName}-${minutes}m`,
+          alarmDescription,
+          threshold: rate,
+          evaluationPeriods: 1,
           metric: this.metrics.burnRate(objective, Duration.minutes(minutes), minutes === long ? LEAST_FAULTS : 1),
           treatMissingData: TreatMissingData.NOT_BREACHING,
         }),
     );
     const alarm = new CompositeAlarm(this.scope, id, {
-      ...{ compositeAlarmName: alarmName, alarmDescription, actionsSuppressor: suppressor },
+      compositeAlarmName: alarmName,
+      alarmDescription,
+      actionsSuppressor: suppressor,
       alarmRule: AlarmRule.allOf(...windows.map((each) => AlarmRule.fromAlarm(each, AlarmState.ALARM))),
     });
     return this.routed(alarm, severity);

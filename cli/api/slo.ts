@@ -28,7 +28,11 @@ const lines = (report: ResponseOf<'slo'>): string[] => [
   ...table([
     ['INDICATOR', 'OBJECTIVE', `LAST ${report.window}`, 'EVENTS', 'BAD', 'BUDGET LEFT', 'BURN, LAST HOUR'],
     ...report.objectives.map((each) => [
-      ...[each.title, objectiveOf(each), resultOf(each), each.events, each.faults],
+      each.title,
+      objectiveOf(each),
+      resultOf(each),
+      each.events,
+      each.faults,
       each.budgetLeft === undefined ? '-' : each.budgetLeft < 0 ? 'overspent' : percent(each.budgetLeft, 0),
       each.burnRate === undefined ? '-' : `${each.burnRate.toFixed(1)}x`,
     ]),

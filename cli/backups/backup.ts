@@ -118,8 +118,15 @@ const backupLines = ({ items }: { items: BackupView[] }): string[] =>
     : table([
         ['CLUSTER', 'NAMESPACE', 'NAME', 'PHASE', 'STARTED', 'OBJECTS', 'SIZE', 'SNAPSHOTS', 'EXPIRES'],
         ...items.map(({ cluster, namespace, name, phase, startedAt, objects, size, snapshots, expiresAt }) => [
-          ...[cluster, namespace, name, phase, startedAt, objects],
-          ...[size === undefined ? '' : describeSize(size), snapshots, expiresAt],
+          cluster,
+          namespace,
+          name,
+          phase,
+          startedAt,
+          objects,
+          size === undefined ? '' : describeSize(size),
+          snapshots,
+          expiresAt,
         ]),
       ]);
 

@@ -103,7 +103,11 @@ async function restore(given: string | undefined, options: Options): Promise<voi
   const [source, ...others] = [given, fromBackup, scheduleName].filter((each) => each !== undefined);
   if (!source || others.length > 0) throw new UserError('Name one backup, or give --from-schedule.');
   const spec = {
-    ...{ backupName: given ?? fromBackup, scheduleName, dryRun, drill, ...filtersOf(options) },
+    backupName: given ?? fromBackup,
+    scheduleName,
+    dryRun,
+    drill,
+    ...filtersOf(options),
     from: (cluster ?? namespace) ? { cluster, namespace } : undefined,
     namespaceMapping: options.namespaceMappings,
     zoneMapping: options.zoneMappings,

@@ -56,7 +56,10 @@ export const schedule: Converter = (conversion) => {
     conversion.notes.push('It will run by the clock, and not by the time since it was made.');
   if (!skipImmediately) conversion.notes.push('Its first backup is at its next slot.');
   const spec = {
-    ...{ schedule: cronOf(timing), timeZone, suspend: paused || undefined, ...rest },
+    schedule: cronOf(timing),
+    timeZone,
+    suspend: paused || undefined,
+    ...rest,
     template: {
       ...others,
       ttl: /^0s?$/.test(String(ttl)) ? DEFAULT_TTL : ttl,

@@ -39,7 +39,8 @@ function manifestsOf({ manifest: rollout, lineOf }: Located): Carried[] {
     isText ? lineOf(SOURCE) + line : lineOf([...SOURCE, line - 1, ...path]);
   try {
     return parseInline(source).map(({ manifest, lineOf: within }) => ({
-      ...{ manifest: { ...manifest, metadata: { namespace, ...manifest.metadata } }, isTemplate: true },
+      manifest: { ...manifest, metadata: { namespace, ...manifest.metadata } },
+      isTemplate: true,
       lineOf: (path = []) => placed(within(path), path),
     }));
   } catch (error) {

@@ -66,15 +66,15 @@ function lines(view: {
 }): string[] {
   const { items, skew, inventories } = view;
   const rows = items.map(({ cluster, namespace, name, version = '-', source, images, privilege, healthy }) => [
-    ...[
-      cluster,
-      namespace,
-      name,
-      version,
-      source,
-      unique(images.flatMap(({ registry }) => registry ?? [])).join() || '-',
-    ],
-    ...[shareOf(images.map(({ pinned }) => pinned)), shareOf(images.map(({ signed }) => signed)), privilege],
+    cluster,
+    namespace,
+    name,
+    version,
+    source,
+    unique(images.flatMap(({ registry }) => registry ?? [])).join() || '-',
+    shareOf(images.map(({ pinned }) => pinned)),
+    shareOf(images.map(({ signed }) => signed)),
+    privilege,
     healthy ? 'Healthy' : 'Unhealthy',
   ]);
   const header = 'CLUSTER NAMESPACE NAME VERSION SOURCE REGISTRY PINNED SIGNED PRIVILEGE HEALTH'.split(' ');

@@ -44,8 +44,11 @@ function advise(file: string, { output, dates }: { output?: 'json' | 'yaml'; dat
     });
 
   const rows = items.map(({ workload, cpu, memory, confidence, why }) => [
-    ...[workload, spell('cpu', cpu * 1000), spell('memory', memory)],
-    ...[confidence, why],
+    workload,
+    spell('cpu', cpu * 1000),
+    spell('memory', memory),
+    confidence,
+    why,
   ]);
   console.log(render(items, () => table([['WORKLOAD', 'CPU', 'MEMORY', 'CONFIDENCE', 'WHY'], ...rows]), output));
   if (items.length === 0) process.exitCode = EXIT.unhealthy;

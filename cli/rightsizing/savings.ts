@@ -49,8 +49,15 @@ const totalLines = (items: SavingView[]): string[] =>
 function tableLines({ items }: Savings): string[] {
   if (items.length === 0) return ['No Rightsizers.'];
   const rows = items.map((each) => [
-    ...[each.cluster, each.namespace, each.target, each.present, each.recommended, each.confidence],
-    ...[money(each.monthlyUSD), money(each.savingUSD), each.state],
+    each.cluster,
+    each.namespace,
+    each.target,
+    each.present,
+    each.recommended,
+    each.confidence,
+    money(each.monthlyUSD),
+    money(each.savingUSD),
+    each.state,
   ]);
   const header = [
     'CLUSTER',

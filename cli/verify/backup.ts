@@ -75,7 +75,8 @@ export const backup: Check = {
     const content = randomUUID();
     scratch.willRemove(`the PersistentVolumes of ${scratch.namespace}`, removeVolumes);
     await scratch.create(claims, NAME, {
-      ...{ accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
+      accessModes: ['ReadWriteOnce'],
+      resources: { requests: { storage: '1Gi' } },
       storageClassName: scratch.parts.options.storageClass,
     });
     if (!(await runOnVolume(scratch, 'writer', WRITE, content)))

@@ -8,7 +8,9 @@ export const IDLE = 'setInterval(() => {}, 1e9)';
 /** A pod that runs a script, and that the restricted Pod Security level admits. */
 export function podTemplate({ parts }: Scratch, app: string, script: string, { container = {}, spec = {} } = {}) {
   const main = {
-    ...{ name: 'main', image: parts.options.image, command: ['node', '-e', script] },
+    name: 'main',
+    image: parts.options.image,
+    command: ['node', '-e', script],
     resources: { requests: { cpu: '10m', memory: '96Mi' }, limits: { cpu: '1', memory: '192Mi' } },
     securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } },
     ...container,
@@ -22,8 +24,12 @@ export function podTemplate({ parts }: Scratch, app: string, script: string, { c
   return {
     metadata: { labels: { app, [VERIFY_LABEL]: 'true' } },
     spec: {
-      ...{ containers: [main], securityContext, nodeSelector: { 'kubernetes.io/os': 'linux' } },
-      ...{ automountServiceAccountToken: false, terminationGracePeriodSeconds: 1, ...spec },
+      containers: [main],
+      securityContext,
+      nodeSelector: { 'kubernetes.io/os': 'linux' },
+      automountServiceAccountToken: false,
+      terminationGracePeriodSeconds: 1,
+      ...spec,
     },
   };
 }

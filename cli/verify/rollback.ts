@@ -19,11 +19,9 @@ import type { Check, Scratch } from './scratch.js';
 const NAME = 'web';
 
 const deploymentOf = (scratch: Scratch, release: string): Manifest => ({
-  ...{
-    apiVersion: deployments.apiVersion,
-    kind: deployments.kind,
-    metadata: { namespace: scratch.namespace, name: NAME },
-  },
+  apiVersion: deployments.apiVersion,
+  kind: deployments.kind,
+  metadata: { namespace: scratch.namespace, name: NAME },
   spec: {
     selector: { matchLabels: { app: NAME } },
     template: podTemplate(scratch, NAME, IDLE, { container: { env: [{ name: 'RELEASE', value: release }] } }),
@@ -51,10 +49,17 @@ export const rollback: Check = {
     );
     await client.send(
       new PutMetricAlarmCommand({
-        ...{ AlarmName, Tags: tagList({ [OWNER_TAG]: `${cluster}/${scratch.namespace}` }) },
-        ...{ Namespace: 'OutriggerVerify', MetricName: 'Unused', Statistic: 'Sum', Period: 60, EvaluationPeriods: 1 },
+        AlarmName,
+        Tags: tagList({ [OWNER_TAG]: `${cluster}/${scratch.namespace}` }),
+        Namespace: 'OutriggerVerify',
+        MetricName: 'Unused',
+        Statistic: 'Sum',
+        Period: 60,
+        EvaluationPeriods: 1,
         // The metric has no data, so the alarm keeps the state that it is given.
-        ...{ Threshold: 0, ComparisonOperator: 'GreaterThanThreshold', TreatMissingData: 'ignore' },
+        Threshold: 0,
+        ComparisonOperator: 'GreaterThanThreshold',
+        TreatMissingData: 'ignore',
       }),
     );
     await setAlarm('OK');

@@ -133,7 +133,9 @@ function onInterruption(namespace: string): AbortSignal {
 async function resultOf(check: CheckName, parts: ScratchParts): Promise<Result> {
   const start = performance.now();
   const ended = (outcome: Result['outcome'], message: string): Result => ({
-    ...{ check, outcome, message },
+    check,
+    outcome,
+    message,
     seconds: Math.round((performance.now() - start) / SECOND),
   });
   try {

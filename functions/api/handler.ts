@@ -35,8 +35,10 @@ const queues = JSON.parse(requiredVariable(VARIABLES.queues), (_, part: unknown)
 const sns = new SNSClient(clientConfig);
 const lambda = new LambdaClient(clientConfig);
 const keyClients = {
-  ...{ ec2: new EC2Client(clientConfig), eks: new EKSClient(clientConfig) },
-  ...{ iam: new IAMClient(clientConfig), kms: new KMSClient(clientConfig) },
+  ec2: new EC2Client(clientConfig),
+  eks: new EKSClient(clientConfig),
+  iam: new IAMClient(clientConfig),
+  kms: new KMSClient(clientConfig),
 };
 
 const backend: Backend = {

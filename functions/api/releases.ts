@@ -16,7 +16,9 @@ async function releaseAt({ reason, ...address }: RequestOf<'abort'>, call: Call)
   const status = { ...seen?.status } as Partial<CanaryStatus> & NonNullable<typeof seen>['status'];
   const { release = '', phase, canary } = status;
   return {
-    ...{ status, run: plans?.run, scope: { cluster: place.cluster, object: place.key } },
+    status,
+    run: plans?.run,
+    scope: { cluster: place.cluster, object: place.key },
     isOpen: OPEN.includes(phase) && canary !== undefined,
     request: { ...requestOf(call), uid, reason, release },
   };
@@ -35,7 +37,11 @@ export const promote: Operation<'promote'> = async (input, call) => {
   if (!isOpen || !run) throw nothingOpen(input.name, status);
   const step = run.plan.steps.findIndex((each) => 'approval' in each);
   const verdict: Verdict = {
-    ...{ plan: run.id, step: step < 0 ? undefined : step, approved: true, by: call.caller, reason: input.reason },
+    plan: run.id,
+    step: step < 0 ? undefined : step,
+    approved: true,
+    by: call.caller,
+    reason: input.reason,
     until: timestamp(after(call.clock(), DAY)),
   };
   const entry = { action: 'promote', plan: run.id, why: input.reason, after: status.canary };

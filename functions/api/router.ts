@@ -20,7 +20,9 @@ import { usage } from './usage.js';
 export type ApiRequest = APIGatewayProxyEventV2WithIAMAuthorizer;
 
 const OPERATIONS: { [Name in RouteName]: Operation<Name> } = {
-  ...{ clusters, slo, usage },
+  clusters,
+  slo,
+  usage,
   ...queries,
   ...commands,
   ...runs,

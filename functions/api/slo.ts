@@ -33,7 +33,12 @@ function standingOf(objective: Objective, whole: Readings, lastHour: Readings) {
   const [events, faults, burn] = [whole(all) ?? 0, whole(bad) ?? 0, burnIn(whole)];
   const rounded = (value: number | undefined) => value && Number(value.toFixed(6));
   return {
-    ...{ name, title, target, limit, events, faults },
+    name,
+    title,
+    target,
+    limit,
+    events,
+    faults,
     achieved: events ? 1 - faults / events : undefined,
     p95: limit && whole(p95Of(all.metric)),
     budgetLeft: rounded(burn === undefined ? undefined : 1 - burn),

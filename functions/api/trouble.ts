@@ -28,7 +28,10 @@ export function troubleOfCluster(cluster: string, health: ClusterHealth, now: Da
 }
 
 export const troubleOfRecovery = (cluster: string, { since, cause }: Recovery): Trouble => ({
-  ...{ cluster, since, reason: STATE_LOST.name, severity: STATE_LOST.severity },
+  cluster,
+  since,
+  reason: STATE_LOST.name,
+  severity: STATE_LOST.severity,
   message: `${STATE_LOST.description}. ${cause} End that with "outrigger resume --cluster ${cluster}".`,
 });
 
@@ -40,7 +43,9 @@ export function troubleOfResource(view: ResourceView, state: ObjectState, concer
     return concerns.map((concern) => {
       const began = concern.since?.(state);
       return {
-        ...{ ...about, reason: concern.name, severity: concern.severity },
+        ...about,
+        reason: concern.name,
+        severity: concern.severity,
         since: began === undefined ? since : timestamp(new Date(began)),
         message: `${concern.description}. ${concern.details?.(state) ?? error ?? message}`,
       };
@@ -56,7 +61,8 @@ export const troubleOfQueues = (deadLetters: [string, number][]): Trouble[] =>
   deadLetters
     .filter(([, count]) => count > 0)
     .map(([name, count]) => ({
-      ...{ reason: 'DeadLetters', severity: 'ticket' },
+      reason: 'DeadLetters',
+      severity: 'ticket',
       message: `The ${name} function gave up on ${counted(count, 'message')}.`,
     }));
 
@@ -64,6 +70,9 @@ export const troubleOfPauses = (pauses: PauseView[], now: Date): Trouble[] =>
   pauses
     .filter((pause) => LONG_PAUSE.holds(pause, now))
     .map((pause) => ({
-      ...{ cluster: pause.cluster, reason: LONG_PAUSE.name, severity: LONG_PAUSE.severity, since: pause.since },
+      cluster: pause.cluster,
+      reason: LONG_PAUSE.name,
+      severity: LONG_PAUSE.severity,
+      since: pause.since,
       message: `${pause.object ?? (pause.cluster ? 'The cluster' : 'Everything')} is ${describePause(pause)}.`,
     }));

@@ -104,7 +104,8 @@ export async function inspectVolumeKey(
   if (isAdmitted || !roleArn) return { keyArn, roleArn, isUsable: isAdmitted };
 
   const ContextEntries = Object.entries(context).map(([ContextKeyName, value]) => ({
-    ...{ ContextKeyName, ContextKeyValues: [value] },
+    ContextKeyName,
+    ContextKeyValues: [value],
     ContextKeyType: value === 'true' ? ('boolean' as const) : ('string' as const),
   }));
   const { EvaluationResults: [result] = [] } = await iam.send(

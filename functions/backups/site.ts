@@ -41,7 +41,9 @@ export function siteAt(
   assuming = (role: string) => clientsFor({ ...configFor({ region, roleArn: role }), region }),
 ): Site {
   return {
-    ...{ region, keyArn, drivers: driversWith(clients) },
+    region,
+    keyArn,
+    drivers: driversWith(clients),
     repository: new Repository(new ObjectStore(clients.s3, bucketName, keyArn)),
     owner: roleArn ? { account: accountIn(roleArn), drivers: driversWith(assuming(roleArn)) } : undefined,
   };

@@ -62,7 +62,10 @@ export interface Target {
 }
 
 export const refusing = ({ title, ref }: Pick<Target, 'title' | 'ref'>, refusal: Why): Target => ({
-  ...{ title, ref, refusal, weight: 0 },
+  title,
+  ref,
+  refusal,
+  weight: 0,
   moveTo: () => undefined,
 });
 

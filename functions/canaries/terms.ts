@@ -20,7 +20,9 @@ export function termsOf({ analysis = {}, strategy, lambda, settle = DEFAULTS.set
   const builtins = checks.filter(({ builtin }) => builtin);
   const weights = strategy === 'BlueGreen' ? [0, 100] : stepWeights;
   return {
-    ...{ interval: parseDuration(interval), deadline: parseDuration(deadline), settle: parseDuration(settle) },
+    interval: parseDuration(interval),
+    deadline: parseDuration(deadline),
+    settle: parseDuration(settle),
     // A version has no pods to look at before it gets traffic.
     weights: lambda ? weights.filter((weight) => weight > 0) : weights,
     maxFailedChecks,

@@ -81,7 +81,9 @@ function isLost(member: Member, scene: Scene): boolean {
 /** It is removed before another joins: with it, one more voter would raise the quorum and not the living. */
 function replacement(scene: Scene): Change<EtcdStep>[] {
   return scene.seen.members.map((member) => ({
-    ...{ intent: `replace ${member.name}`, message: `${member.name} is lost.`, isUrgent: true },
+    intent: `replace ${member.name}`,
+    message: `${member.name} is lost.`,
+    isUrgent: true,
     stages: [
       {
         name: 'remove',
@@ -102,7 +104,8 @@ function shrinking(scene: Scene): Change<EtcdStep> {
   const leaving = doomed ?? spare.at(-1);
   const size = votersWanted(scene);
   return {
-    ...{ intent: `size ${size}`, message: `It has more members than ${size}.` },
+    intent: `size ${size}`,
+    message: `It has more members than ${size}.`,
     stages: [
       {
         name: 'remove',

@@ -144,9 +144,12 @@ export function statusOf({ seen }: Scene): EtcdStatus {
     return `${member.name}: ${role}, ${isHealthy(member, seen) ? member.status?.version : troubleOf(member)}`;
   }
   return {
-    ...{ endpoint: `https://${names.serviceHost}:${PORTS.client}`, clientSecret: names.clientSecret },
+    endpoint: `https://${names.serviceHost}:${PORTS.client}`,
+    clientSecret: names.clientSecret,
     healthy: `${voters.filter((member) => isHealthy(member, seen)).length}/${voters.length}`,
-    ...{ version: lowestVersion(seen), leader: quorum?.leader.name, members: members.map(describe) },
+    version: lowestVersion(seen),
+    leader: quorum?.leader.name,
+    members: members.map(describe),
     snapshots: snapshots?.slice(0, 24).map(({ name }) => name),
   };
 }

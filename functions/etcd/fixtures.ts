@@ -13,7 +13,8 @@ export interface Fixture {
 export function fixturesOf(names: Names): Fixture[] {
   const { namespace, service, peers, serviceHost, selector } = names;
   const certificate = (name: string, more: object): Fixture => ({
-    ...{ type: certificates, name },
+    type: certificates,
+    name,
     spec: { secretName: name, issuerRef: { name: service }, privateKey: { algorithm: 'ECDSA' }, ...more },
   });
   const hosts = [serviceHost, `*.${peers}.${namespace}.svc`];
@@ -37,11 +38,13 @@ export function fixturesOf(names: Names): Fixture[] {
     certificate(names.clientSecret, { dnsNames: [names.clientSecret], usages: ['digital signature', 'client auth'] }),
     { type: services, name: service, spec: { selector: voters, ports: ports('client') } },
     {
-      ...{ type: services, name: peers },
+      type: services,
+      name: peers,
       spec: { selector, ports: ports('client', 'peer', 'metrics'), clusterIP: 'None', publishNotReadyAddresses: true },
     },
     {
-      ...{ type: disruptionBudgets, name: service },
+      type: disruptionBudgets,
+      name: service,
       spec: { selector: { matchLabels: voters }, minAvailable: 0, unhealthyPodEvictionPolicy: 'AlwaysAllow' },
     },
   ];

@@ -24,12 +24,19 @@ export function namesOf({ namespace = '', name }: ObjectName) {
   const pod = (ordinal: number) => `${member(ordinal)}-0`;
   const host = (ordinal: number) => `${pod(ordinal)}.${peers}.${namespace}.svc`;
   return {
-    ...{ namespace, service, peers, member, pod, host },
+    namespace,
+    service,
+    peers,
+    member,
+    pod,
+    host,
     serviceHost: `${service}.${namespace}.svc`,
     peerUrl: (ordinal: number) => `https://${host(ordinal)}:${PORTS.peer}`,
     /** Of a member's name, its pod's or its URL. Otherwise 0. */
     ordinalIn: (text: string) => Number(new RegExp(`^(https://)?${service}-(\\d+)`).exec(text)?.[2] ?? 0),
-    ...{ serverSecret: `${service}-server`, clientSecret: `${service}-client`, restorePod: `${service}-restore` },
+    serverSecret: `${service}-server`,
+    clientSecret: `${service}-client`,
+    restorePod: `${service}-restore`,
     selector: { [CLUSTER_LABEL]: stemOf(name) },
     labels: { ...MANAGED_BY, [CLUSTER_LABEL]: stemOf(name) },
   };

@@ -87,14 +87,12 @@ async function findMembers(names: Names, read: Readers) {
       const name = names.member(ordinal);
       const [configMap, set] = [named(maps, name), await read.get(statefulSets, { namespace, name })];
       return {
-        ...{
-          ordinal,
-          name,
-          configMap,
-          record: recordIn(configMap),
-          claim: named(volumes, name),
-          pod: named(running, names.pod(ordinal)),
-        },
+        ordinal,
+        name,
+        configMap,
+        record: recordIn(configMap),
+        claim: named(volumes, name),
+        pod: named(running, names.pod(ordinal)),
         set: set?.metadata.labels?.[CLUSTER_LABEL] === selector[CLUSTER_LABEL] ? set : undefined,
       };
     });

@@ -17,7 +17,9 @@ const isFrom = (least: string, { version }: Shape): boolean => compareVersions(v
 /** Within the Pod Security Standard "restricted". */
 function containerOf(name: string, { image, version, resources = DEFAULTS.resources }: Shape) {
   return {
-    ...{ name, resources, image: image ?? `${DEFAULTS.image}:v${version}` },
+    name,
+    resources,
+    image: image ?? `${DEFAULTS.image}:v${version}`,
     securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ['ALL'] } },
     terminationMessagePolicy: 'FallbackToLogsOnError',
     volumeMounts: [{ name: 'data', mountPath: VOLUME }],
@@ -31,31 +33,44 @@ function podOf(ordinal: number, { nodeSelector, tolerations }: Shape, names: Nam
   });
   const preferred = [apart('kubernetes.io/hostname', 100), apart('topology.kubernetes.io/zone', 100)];
   return {
-    ...{ nodeSelector, tolerations, automountServiceAccountToken: false },
+    nodeSelector,
+    tolerations,
+    automountServiceAccountToken: false,
     enableServiceLinks: false, // a Service named etcd would set variables that etcd takes for flags
     affinity: { podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: preferred } },
     securityContext: {
-      ...{ runAsNonRoot: true, runAsUser: USER, runAsGroup: USER, seccompProfile: { type: 'RuntimeDefault' } },
-      ...{ fsGroup: USER, fsGroupChangePolicy: 'OnRootMismatch' },
+      runAsNonRoot: true,
+      runAsUser: USER,
+      runAsGroup: USER,
+      seccompProfile: { type: 'RuntimeDefault' },
+      fsGroup: USER,
+      fsGroupChangePolicy: 'OnRootMismatch',
     },
     volumes: [{ name: 'data', persistentVolumeClaim: { claimName: names.member(ordinal) } }],
   };
 }
 
 const identityOf = (ordinal: number, names: Names) => ({
-  ...{ name: names.member(ordinal), 'data-dir': DATA },
+  name: names.member(ordinal),
+  'data-dir': DATA,
   'initial-advertise-peer-urls': names.peerUrl(ordinal),
 });
 
 function commandOf(ordinal: number, shape: Shape, names: Names, token: string): string[] {
   const tls = (side: string) => ({
-    ...{ [`${side}cert-file`]: `${TLS}/tls.crt`, [`${side}key-file`]: `${TLS}/tls.key` },
-    ...{ [`${side}trusted-ca-file`]: `${TLS}/ca.crt`, [`${side}client-cert-auth`]: true },
+    [`${side}cert-file`]: `${TLS}/tls.crt`,
+    [`${side}key-file`]: `${TLS}/tls.key`,
+    [`${side}trusted-ca-file`]: `${TLS}/ca.crt`,
+    [`${side}client-cert-auth`]: true,
   });
   return [
     'etcd',
     ...flags({
-      ...{ ...identityOf(ordinal, names), ...tls(''), ...tls('peer-'), 'initial-cluster-token': token, logger: 'zap' },
+      ...identityOf(ordinal, names),
+      ...tls(''),
+      ...tls('peer-'),
+      'initial-cluster-token': token,
+      logger: 'zap',
       'listen-client-urls': `https://0.0.0.0:${PORTS.client}`,
       'listen-peer-urls': `https://0.0.0.0:${PORTS.peer}`,
       'listen-metrics-urls': `http://0.0.0.0:${PORTS.metrics}`,

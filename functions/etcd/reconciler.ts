@@ -46,7 +46,10 @@ export function etcdWith(ports: Ports): Behaviour {
       patchObject: ({ type, object, changes, to }, _, write) => write.patch(type, object, changes).then(() => to),
       deleteObject: ({ type, object }, _, write) => write.delete(type, object),
       evictPod: ({ object }, _, write) => write.evict(object),
-      ...{ addLearner: ask, promoteLearner: ask, removeMember: ask, moveLeader: ask },
+      addLearner: ask,
+      promoteLearner: ask,
+      removeMember: ask,
+      moveLeader: ask,
 
       async takeSnapshot({ ordinal, key }, situation, write, work) {
         const { memo } = situation;

@@ -23,13 +23,12 @@ export function creation(
   };
   const metadata = { namespace, name, labels, annotations, ownerReferences: isKept ? [] : [owner] };
   return {
-    ...{
-      action: 'createObject',
-      reason: 'Created',
-      target: `${type.kind}/${name}`,
-      message: `Created ${type.kind} ${name}.`,
-    },
-    ...{ type, manifest: { apiVersion: type.apiVersion, kind: type.kind, metadata, ...content } },
+    action: 'createObject',
+    reason: 'Created',
+    target: `${type.kind}/${name}`,
+    message: `Created ${type.kind} ${name}.`,
+    type,
+    manifest: { apiVersion: type.apiVersion, kind: type.kind, metadata, ...content },
   };
 }
 
@@ -39,17 +38,30 @@ export const patching = (
   to: string,
   changes: Record<string, unknown>,
 ): EtcdStep => ({
-  ...{ action: 'patchObject', reason: 'Changed', target: `${type.kind}/${object.name}`, type, object, changes, to },
+  action: 'patchObject',
+  reason: 'Changed',
+  target: `${type.kind}/${object.name}`,
+  type,
+  object,
+  changes,
+  to,
   message: `${type.kind} ${object.name} now has ${to}.`,
 });
 
 export const deletion = (type: ResourceType, { metadata: object }: KubeObject): EtcdStep => ({
-  ...{ action: 'deleteObject', reason: 'Deleted', target: `${type.kind}/${object.name}`, type, object },
+  action: 'deleteObject',
+  reason: 'Deleted',
+  target: `${type.kind}/${object.name}`,
+  type,
+  object,
   message: `Deleted ${type.kind} ${object.name}.`,
 });
 
 export const eviction = ({ metadata: object }: KubeObject): EtcdStep => ({
-  ...{ action: 'evictPod', reason: 'Evicted', target: `Pod/${object.name}`, object },
+  action: 'evictPod',
+  reason: 'Evicted',
+  target: `Pod/${object.name}`,
+  object,
   message: `Evicted Pod ${object.name}.`,
 });
 
@@ -75,7 +87,10 @@ const asking = (
   what: string,
   change: Change,
 ): EtcdStep => ({
-  ...{ action, target, change, message: `Asked etcd to ${what}.` },
+  action,
+  target,
+  change,
+  message: `Asked etcd to ${what}.`,
   reason: capitalized(action),
 });
 

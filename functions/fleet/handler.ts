@@ -23,7 +23,10 @@ const putEvents = busNamed(new EventBridgeClient(clientConfig), requiredVariable
 
 export const handler = capabilityHandler(runtime, fleetCapability, ({ config }) =>
   fleetWith({
-    ...{ hub: deployment.hub, objects, orders: new Orders(table), revisions: new Revisions(objects) },
+    hub: deployment.hub,
+    objects,
+    orders: new Orders(table),
+    revisions: new Revisions(objects),
     members: new Members(deployment.clusters, table, putEvents),
     flags: new Flags(new SSMClient(config)),
     cloudWatch: new CloudWatch(new CloudWatchClient(config), clock),

@@ -46,8 +46,12 @@ export class Members {
   /** Has the cluster's own invocation make its FleetDelivery, now or when it is back. */
   async enrol(rollout: string, cluster: string, now: Date): Promise<void> {
     await new Chores(this.table, FLEET, cluster).put({
-      ...{ id: `enrol/${rollout}`, dueAt: now.getTime(), action: 'enrol', args: rollout },
-      ...{ object: keyOf(deliveryOf(rollout)), why: `The hub's FleetRollout ${rollout} selects this cluster.` },
+      id: `enrol/${rollout}`,
+      dueAt: now.getTime(),
+      action: 'enrol',
+      args: rollout,
+      object: keyOf(deliveryOf(rollout)),
+      why: `The hub's FleetRollout ${rollout} selects this cluster.`,
     });
     await this.putEvents(cluster, [{ type: 'Chores Due', detail: { capability: FLEET, correlationId: 'hub' } }]);
   }

@@ -13,7 +13,9 @@ export interface ServiceVersion extends KubeObject {
 }
 
 const olm = <T extends KubeObject>(kind: string): ResourceType<T> => ({
-  ...{ apiVersion: 'operators.coreos.com/v1alpha1', kind, namespaced: true },
+  apiVersion: 'operators.coreos.com/v1alpha1',
+  kind,
+  namespaced: true,
   plural: `${kind.toLowerCase()}s`,
 });
 

@@ -16,8 +16,14 @@ export const encoded = (entries: Record<string, string | undefined>): Record<str
 export function connectionData({ host, port, database, user, password, ca }: Login, readerHost?: string) {
   const credentials = [user, password].map(encodeURIComponent).join(':');
   return encoded({
-    ...{ host, readerHost, port: String(port), dbname: database, username: user, password },
-    ...{ sslmode: 'verify-full', 'ca.crt': ca },
+    host,
+    readerHost,
+    port: String(port),
+    dbname: database,
+    username: user,
+    password,
+    sslmode: 'verify-full',
+    'ca.crt': ca,
     uri: `postgresql://${credentials}@${host}:${port}/${database}?sslmode=verify-full`,
   });
 }

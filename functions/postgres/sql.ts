@@ -42,9 +42,12 @@ export class Sql {
 
   private async run({ ca, ...login }: Login, statements: Statement[]): Promise<Row[]> {
     const client = new pg.Client({
-      ...{ ...login, ssl: { ca }, application_name: 'outrigger' },
+      ...login,
+      ssl: { ca },
+      application_name: 'outrigger',
       // A serverless cluster that has paused takes about 15 seconds to resume.
-      ...{ connectionTimeoutMillis: 20 * SECOND, query_timeout: 25 * SECOND },
+      connectionTimeoutMillis: 20 * SECOND,
+      query_timeout: 25 * SECOND,
       // A database's owner can give it any search path, and so put functions of its own before the catalog's.
       options: '-c search_path=pg_catalog -c statement_timeout=20s',
     });

@@ -239,7 +239,9 @@ function statusOf(source: Held, now: Date) {
   const { name, spec, entry, current, owner } = source;
   const [next, end] = [nextRotationOf(source), overlapEndOf(source, now)];
   return {
-    ...{ name, versionId: current.id, changedAt: timestamp(changedAtOf(source)) },
+    name,
+    versionId: current.id,
+    changedAt: timestamp(changedAtOf(source)),
     rotatedBy: entry.isRotatedByAws ? BY_AWS : spec.generate && owner,
     nextRotation: next && timestamp(next),
     overlapEnds: end && timestamp(end),

@@ -101,7 +101,9 @@ export const managedSecrets = defineKind({
       })
       .optional()
       .describe("Keys that are made of the sources' keys."),
-    ...{ secretTemplate, deletionPolicy, restartDependents },
+    secretTemplate,
+    deletionPolicy,
+    restartDependents,
     guardrails: guardrailsSchema.optional().describe('Limits on those restarts.'),
     ...commonSpec,
   }),

@@ -57,7 +57,11 @@ export class Alarms {
       ActionsEnabled: true,
       ...input,
       AlarmArn: arnOf('cloudwatch', `alarm:${input.AlarmName}`),
-      ...{ StateValue, StateReason, StateUpdatedTimestamp, StateTransitionedTimestamp, Tags },
+      StateValue,
+      StateReason,
+      StateUpdatedTimestamp,
+      StateTransitionedTimestamp,
+      Tags,
     };
     this.alarms.set(input.AlarmName, alarm);
     return alarm;

@@ -48,8 +48,12 @@ export class NodeGroups implements Service {
     const group = this.groups.get(scalingNameOf({ cluster, name }));
     return (
       group && {
-        ...{ nodegroupName: name, clusterName: cluster, nodegroupArn: arnOf('eks', `nodegroup/${cluster}/${name}/1`) },
-        ...{ status: 'ACTIVE', capacityType: 'ON_DEMAND', instanceTypes: [group.type] },
+        nodegroupName: name,
+        clusterName: cluster,
+        nodegroupArn: arnOf('eks', `nodegroup/${cluster}/${name}/1`),
+        status: 'ACTIVE',
+        capacityType: 'ON_DEMAND',
+        instanceTypes: [group.type],
         scalingConfig: { minSize: group.min, maxSize: group.max, desiredSize: group.instances.length },
         resources: { autoScalingGroups: [{ name: scalingNameOf(group) }] },
       }
@@ -121,11 +125,15 @@ export class NodeGroups implements Service {
 
 const membersOf = (group: Group) => ({
   AutoScalingGroupName: scalingNameOf(group),
-  ...{ MinSize: String(group.min), MaxSize: String(group.max), DesiredCapacity: String(group.instances.length) },
+  MinSize: String(group.min),
+  MaxSize: String(group.max),
+  DesiredCapacity: String(group.instances.length),
   Instances: {
     member: group.instances.map(({ id, zone }) => ({
-      ...{ InstanceId: id, InstanceType: group.type },
-      ...{ AvailabilityZone: zone, LifecycleState: 'InService' },
+      InstanceId: id,
+      InstanceType: group.type,
+      AvailabilityZone: zone,
+      LifecycleState: 'InService',
     })),
   },
 });

@@ -101,19 +101,21 @@ export class UserFunctions {
     const role = { Action: 'CreateRole', RoleName: ROLE, AssumeRolePolicyDocument: JSON.stringify(TRUST) };
     await (await this.moto).query('iam', role); // it may be there already
     await this.call('POST', '', {
-      ...{ FunctionName, Tags, Role: arnOf('iam', `role/${ROLE}`) },
-      ...{ Runtime: 'nodejs22.x', Handler: 'index.handler', Code: { ZipFile: freshCode() } },
+      FunctionName,
+      Tags,
+      Role: arnOf('iam', `role/${ROLE}`),
+      Runtime: 'nodejs22.x',
+      Handler: 'index.handler',
+      Code: { ZipFile: freshCode() },
     });
   }
 
   private async call<Output>(method: string, path: string, input: object): Promise<Output> {
     const moto = await this.moto;
     const { status, body = '' } = await moto.forward({
-      ...{
-        method,
-        url: new URL(`/2015-03-31/functions${path}`, moto.origin),
-        body: Buffer.from(JSON.stringify(input)),
-      },
+      method,
+      url: new URL(`/2015-03-31/functions${path}`, moto.origin),
+      body: Buffer.from(JSON.stringify(input)),
       headers: { authorization: ownAuthorization('lambda'), 'content-type': 'application/json' },
     });
     if (status >= 300) throw new Error(`Lambda refused that: ${body.toString()}`);

@@ -104,7 +104,11 @@ export class Stacks {
 
     const previous = before && !needsReplacement(type, before.properties, properties) ? before : undefined;
     const resource = {
-      ...{ stack: stack.name, environment: stack.environment, logicalId, type, properties },
+      stack: stack.name,
+      environment: stack.environment,
+      logicalId,
+      type,
+      properties,
       name: previous?.name ?? this.newName(`${stack.name}-${logicalId}`),
       deletionPolicy: DeletionPolicy,
     };

@@ -59,7 +59,8 @@ export class EbsProvisioner {
     if (!storageClass || (await kube.get(volumes, { name: volumeNameOf(claim) }))) return;
 
     const answer = await this.ec2({
-      ...{ Action: 'CreateVolume', ...diskFor(claim, storageClass, this.cluster.zone) },
+      Action: 'CreateVolume',
+      ...diskFor(claim, storageClass, this.cluster.zone),
       'TagSpecification.1.ResourceType': 'volume',
       'TagSpecification.1.Tag.1.Key': 'KubernetesCluster',
       'TagSpecification.1.Tag.1.Value': this.cluster.name,

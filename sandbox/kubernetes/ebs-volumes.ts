@@ -32,7 +32,9 @@ const storageOf = ({ spec }: Claim): string => spec.resources?.requests?.storage
 export function diskFor(claim: Claim, { parameters = {} }: StorageClass, zone: string): Record<string, string> {
   const { type = 'gp3', iops, throughput, encrypted } = parameters;
   return {
-    ...{ AvailabilityZone: zone, VolumeType: type, Size: /^(\d+)Gi?$/.exec(storageOf(claim))?.[1] ?? '1' },
+    AvailabilityZone: zone,
+    VolumeType: type,
+    Size: /^(\d+)Gi?$/.exec(storageOf(claim))?.[1] ?? '1',
     ...(iops && { Iops: iops }),
     ...(throughput && { Throughput: throughput }),
     ...(encrypted && { Encrypted: encrypted }),
@@ -48,7 +50,10 @@ export function volumeFor(claim: Claim, storageClass: StorageClass, zone: string
     kind: volumes.kind,
     metadata: { name: volumeNameOf(claim), annotations: { 'pv.kubernetes.io/provisioned-by': DRIVER } },
     spec: {
-      ...{ capacity: { storage: storageOf(claim) }, accessModes, volumeMode, storageClassName },
+      capacity: { storage: storageOf(claim) },
+      accessModes,
+      volumeMode,
+      storageClassName,
       persistentVolumeReclaimPolicy: storageClass.reclaimPolicy,
       claimRef: { namespace, name, uid },
       csi: { driver: DRIVER, volumeHandle },

@@ -17,7 +17,9 @@ const nodeOf = (name: string, labels: object, allocatable: object, port?: number
   metadata: { name, labels: { 'kubernetes.io/os': 'linux', 'kubernetes.io/hostname': name, ...labels } },
   spec,
   status: {
-    ...{ capacity: allocatable, allocatable, conditions: [{ type: 'Ready', status: 'True' }] },
+    capacity: allocatable,
+    allocatable,
+    conditions: [{ type: 'Ready', status: 'True' }],
     addresses: [{ type: 'InternalIP', address: LOOPBACK }],
     daemonEndpoints: { kubeletEndpoint: { Port: port } },
     nodeInfo: { kubeletVersion: KUBELET_VERSION, operatingSystem: 'linux' },

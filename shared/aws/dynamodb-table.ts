@@ -63,7 +63,9 @@ export class DynamoDbTable implements Table {
 
   async put(item: ItemKey & Attributes, terms: Terms = {}): Promise<boolean> {
     const put = new PutItemCommand({
-      ...{ TableName: this.name, Item: encoded(item), ConditionExpression: terms.condition },
+      TableName: this.name,
+      Item: encoded(item),
+      ConditionExpression: terms.condition,
       ...placeholdersIn(terms),
     });
     return Boolean(await this.client.send(put).catch(ignoreConditionFailure));
@@ -72,7 +74,9 @@ export class DynamoDbTable implements Table {
   async update(key: ItemKey, change: string, terms: Terms, returns?: 'ALL_NEW'): Promise<Attributes | undefined> {
     const update = new UpdateItemCommand({
       ...this.at(key),
-      ...{ UpdateExpression: change, ConditionExpression: terms.condition, ReturnValues: returns },
+      UpdateExpression: change,
+      ConditionExpression: terms.condition,
+      ReturnValues: returns,
       ...placeholdersIn(terms, change),
     });
     const result = await this.client.send(update).catch(ignoreConditionFailure);

@@ -113,7 +113,12 @@ function migrated(document: { format: number }): object {
         : [],
     );
   return {
-    ...{ ...document, snapshotDatabases: true, hasClusterResources: true, missed: [], needs: [], carried: {} },
+    ...document,
+    snapshotDatabases: true,
+    hasClusterResources: true,
+    missed: [],
+    needs: [],
+    carried: {},
     gaps: first.problems.map((message) => ({ message })),
     contents: first.namespaces.map((namespace) => ({ namespace, resources: unique(resourcesIn(namespace)) })),
   };

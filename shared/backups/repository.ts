@@ -134,7 +134,12 @@ function originAt(path: string): Origin {
 
 async function summarize(folder: BackupFolder, hasManifest: boolean): Promise<Omit<Summary, keyof Origin>> {
   const essence = ({ id, clusterId, namespaceUid, schedule, startedAt, expiresAt }: Partial<Identity>) => ({
-    ...{ id, clusterId, namespaceUid, schedule, startedAt, expiresAt },
+    id,
+    clusterId,
+    namespaceUid,
+    schedule,
+    startedAt,
+    expiresAt,
   });
   const manifest = hasManifest && (await folder.manifest().catch(ignoreDamage));
   if (manifest) {

@@ -21,7 +21,10 @@ import { queueAt } from './queue.js';
 export function capabilityHandler(runtime: Runtime, capability: Capability, workAt: (place: Place) => Behaviour) {
   const { table, clock, deployment } = runtime;
   const common = {
-    ...{ capability, table, clock, kinds: deployment.kinds },
+    capability,
+    table,
+    clock,
+    kinds: deployment.kinds,
     enqueue: queueAt(new SQSClient(clientConfig), requiredVariable(VARIABLES.queueUrl), clock),
     notify: topicAt(new SNSClient(clientConfig), requiredVariable(VARIABLES.topic), deployment.troubleshootingUrl),
   };

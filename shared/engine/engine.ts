@@ -146,7 +146,15 @@ export class Engine {
     });
     const handBacks = new HandBacks(journal, kube, telemetry);
     return {
-      ...{ cluster, kinds, kube, journal, commands, telemetry, clock, deadline, wokenAt },
+      cluster,
+      kinds,
+      kube,
+      journal,
+      commands,
+      telemetry,
+      clock,
+      deadline,
+      wokenAt,
       workspace: new Workspace({ cluster, kube, telemetry, beforeRead, notify, holdersOf, handBacks }),
       async startRecovery(cause) {
         commands.recovery = await new RecoveryStore(table, cluster.alias).start(cause, commands, clock());

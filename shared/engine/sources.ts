@@ -20,7 +20,8 @@ export const eachOnItsOwn = <T>(
   readOne: (name: string, read: Reader) => Promise<T | undefined>,
   versionOf: (value: T) => string,
 ): Source<T> => ({
-  ...{ kind, versionOf },
+  kind,
+  versionOf,
   async read(names, read) {
     const values = await mapConcurrently(names, 4, (name) => readOne(name, read));
     return new Map(names.flatMap((name, index) => (values[index] === undefined ? [] : [[name, values[index]]])));

@@ -22,13 +22,19 @@ export const sumOf = (metric: string): Figure => ({ metric, statistic: 'Sum' });
 export const p95Of = (metric: string): Figure => ({ metric, statistic: 'p95' });
 
 const ratio = (name: string, title: string, target: number, all: string, bad: string): Objective => ({
-  ...{ name, title, target },
-  ...{ all: sumOf(all), bad: sumOf(bad) },
+  name,
+  title,
+  target,
+  all: sumOf(all),
+  bad: sumOf(bad),
 });
 
 /** "p95 under the limit" is "95% within the limit", and that has a budget to burn. */
 const latency = (metric: string, title: string, limit: number): Objective => ({
-  ...{ name: metric, title, limit, target: 0.95 },
+  name: metric,
+  title,
+  limit,
+  target: 0.95,
   all: { metric, statistic: 'SampleCount' },
   bad: { metric, statistic: `TC(${limit}:)` },
 });

@@ -53,7 +53,10 @@ const unless = (failure: string | undefined, health: Health): Health => (failure
 const once = (holds: unknown, message: string): Health => (holds ? CURRENT : inProgress(message));
 
 const BY_KIND: Record<string, (object: Judged) => Health> = {
-  ...{ 'Deployment.apps': ofWorkload, 'StatefulSet.apps': ofWorkload, 'DaemonSet.apps': ofWorkload, 'Pod.': ofPod },
+  'Deployment.apps': ofWorkload,
+  'StatefulSet.apps': ofWorkload,
+  'DaemonSet.apps': ofWorkload,
+  'Pod.': ofPod,
   'ReplicaSet.apps': ({ spec, status }) =>
     once((status?.availableReplicas ?? 0) >= (spec?.replicas ?? 1), 'not all its pods are available'),
   'Job.batch': (job) => unless(saying(job, 'Failed'), once(job.status?.startTime, 'it has not started')),

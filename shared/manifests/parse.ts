@@ -24,14 +24,17 @@ export class ManifestError extends UserError {
 const OCTAL: ScalarTag = { tag: 'tag:yaml.org,2002:int', default: true, test: /^0o[0-7]+$/, resolve: Number };
 /** The library's own would take "e3" and "." for numbers. */
 const FLOAT: ScalarTag = {
-  ...{ tag: 'tag:yaml.org,2002:float', default: true, test: /^[-+]?(\.\d+|\d[\d_]*(\.\d*)?)([eE][-+]?\d+)?$/ },
+  tag: 'tag:yaml.org,2002:float',
+  default: true,
+  test: /^[-+]?(\.\d+|\d[\d_]*(\.\d*)?)([eE][-+]?\d+)?$/,
   resolve: (text) => (Number.isFinite(Number(text.replaceAll('_', ''))) ? Number(text.replaceAll('_', '')) : text),
 };
 
 /** kubectl reads YAML 1.1, so `0644` is octal and `yes` is true. Dates and `12:30` it leaves as text. */
 const asKubectl = (tags: Tags): Tags => [
   ...tags.filter((each) => typeof each === 'string' || !(/timestamp|float/.test(each.tag) || each.format === 'TIME')),
-  ...[OCTAL, FLOAT],
+  OCTAL,
+  FLOAT,
 ];
 
 function offsetOf(document: Document, path: Path): number {

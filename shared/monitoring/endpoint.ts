@@ -36,7 +36,11 @@ export async function getJson(
     region === undefined
       ? undefined
       : await new SignatureV4({ service: 'aps', region, credentials, sha256: Sha256 }).sign({
-          ...{ method: 'GET', protocol, hostname, path: pathname, query },
+          method: 'GET',
+          protocol,
+          hostname,
+          path: pathname,
+          query,
           headers: { host: hostname },
         });
   const response = await fetch(url, { headers: signed?.headers, redirect: 'error', signal });

@@ -131,8 +131,12 @@ class Run<Context extends { simulation: Simulation }> {
         notices: simulation.notices.length,
         plans: audit.filter(({ action }) => action.endsWith('Plan')).length,
       },
-      ...{ furtherWrites, violations: this.violations, actions },
-      ...{ calls: this.calls, aimedAt: this.aimedAt, hasStruck: this.hasStruck },
+      furtherWrites,
+      violations: this.violations,
+      actions,
+      calls: this.calls,
+      aimedAt: this.aimedAt,
+      hasStruck: this.hasStruck,
     };
   }
 

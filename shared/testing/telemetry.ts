@@ -18,7 +18,12 @@ export function recordingTelemetry(
   const count = (metric: string, value = 1) => void (record.counts[metric] = (record.counts[metric] ?? 0) + value);
   return {
     ...record,
-    ...{ debug: log('debug'), info: log('info'), warn: log('warn'), error: log('error'), count, measure: count },
+    debug: log('debug'),
+    info: log('info'),
+    warn: log('warn'),
+    error: log('error'),
+    count,
+    measure: count,
     countForCluster: (metric, _, value) => count(metric, value),
     span: (_, work) => work(),
     timed: (_, work) => work(),

@@ -42,7 +42,9 @@ export interface Workload extends KubeObject {
 }
 
 const workloadType = (kind: string): ResourceType<Workload> => ({
-  ...{ apiVersion: 'apps/v1', kind, namespaced: true },
+  apiVersion: 'apps/v1',
+  kind,
+  namespaced: true,
   plural: `${kind.toLowerCase()}s`,
 });
 

@@ -10,12 +10,17 @@ test('the clean runs do what they are meant to, and every action is in one', () 
   expect(results.map(({ endState }) => endState)).toEqual([
     { phases: ['Completed'], stored: [{ all: 'Completed' }, { all: 'Completed' }], copies: 1, lastHook: 'thaw' },
     {
-      ...{ phase: 'Completed', created: 3, isLinked: true, hasItsData: true },
+      phase: 'Completed',
+      created: 3,
+      isLinked: true,
+      hasItsData: true,
       files: ['first.tar.gz', 'inventory.json', 'manifest.json'],
     },
     [['Failed'], {}, []],
     {
-      ...{ reason: 'Scheduled', lastDrill: 'job-20300104000000-drill', stored: { 'job-20300104000000': 'Completed' } },
+      reason: 'Scheduled',
+      lastDrill: 'job-20300104000000-drill',
+      stored: { 'job-20300104000000': 'Completed' },
       phases: ['Completed'],
     },
     ['job-2', 'job-3', 'job-4'],

@@ -7,7 +7,9 @@ test('the clean run does what it is meant to, and every action is in it', () => 
   const [result] = Object.values(clean);
   expect(result).toMatchObject({
     things: { 'current values': 3, 'values kept for the overlap': 2 },
-    ...{ endState: { isDeleted: true, wasCurrent: true }, violations: [], furtherWrites: [] },
+    endState: { isDeleted: true, wasCurrent: true },
+    violations: [],
+    furtherWrites: [],
   });
   const others = actionsOf(result.stage.rig.work.reconcilers).filter((action) => !result.actions.includes(action));
   expect(others).toEqual(['restartWorkload']); // which is the certificates' too, and in their scenarios

@@ -9,7 +9,9 @@ beforeEach(() => start({ cluster: { labels: { tier: 'edge' }, guardrails: { maxD
 afterEach(() => rig.dismiss());
 
 const deployment = (image) => ({
-  ...{ apiVersion: 'apps/v1', kind: 'Deployment', metadata: { name: 'web' } },
+  apiVersion: 'apps/v1',
+  kind: 'Deployment',
+  metadata: { name: 'web' },
   spec: {
     selector: { matchLabels: { app: 'web' } },
     template: {

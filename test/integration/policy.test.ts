@@ -26,52 +26,45 @@ const ENFORCED = {
 };
 const IMAGES = {
   allowed: [
-    ...[
-      'registry.example.com/app',
-      `registry.example.com/a/b:1${DIGEST}`,
-      'Registry.Example.COM/app:V1',
-      'ghcr.io/acme/app',
-      'ghcr.io/acme:1',
-    ],
-    ...[
-      'busybox',
-      'busybox:1.37',
-      `busybox${DIGEST}`,
-      'library/busybox',
-      'docker.io/busybox',
-      'index.docker.io/library/busybox',
-    ],
-    ...['edge.example.com:5000/app:5000', '111122223333.dkr.ecr.eu-west-1.amazonaws.com/app'],
+    'registry.example.com/app',
+    `registry.example.com/a/b:1${DIGEST}`,
+    'Registry.Example.COM/app:V1',
+    'ghcr.io/acme/app',
+    'ghcr.io/acme:1',
+
+    'busybox',
+    'busybox:1.37',
+    `busybox${DIGEST}`,
+    'library/busybox',
+    'docker.io/busybox',
+    'index.docker.io/library/busybox',
+    'edge.example.com:5000/app:5000',
+    '111122223333.dkr.ecr.eu-west-1.amazonaws.com/app',
   ],
   refused: [
-    ...[
-      'nginx',
-      'busybox2',
-      'evil/busybox',
-      'localhost/busybox',
-      'registry.example.com',
-      'registry.example.com:5000/app',
-      'edge.example.com/app',
-    ],
-    ...[
-      'registry.example.com.evil.io/app',
-      'evil-registry.example.com/app',
-      'registryXexample.com/app',
-      'evil.io/registry.example.com/app',
-    ],
-    ...[
-      'registry.example.com@evil.io/app',
-      'registry.example.com/../app',
-      'registry.exаmple.com/app',
-      'ghcr.io/acme-evil/app',
-      'ghcr.io/other/acme',
-    ],
-    ...[
-      'https://registry.example.com/app',
-      'registry.example.com/app@sha256:abc',
-      '111122223333.dkr.ecr.a.evil.amazonaws.com/app',
-      'registry.example.com/App',
-    ],
+    'nginx',
+    'busybox2',
+    'evil/busybox',
+    'localhost/busybox',
+    'registry.example.com',
+    'registry.example.com:5000/app',
+    'edge.example.com/app',
+
+    'registry.example.com.evil.io/app',
+    'evil-registry.example.com/app',
+    'registryXexample.com/app',
+    'evil.io/registry.example.com/app',
+
+    'registry.example.com@evil.io/app',
+    'registry.example.com/../app',
+    'registry.exаmple.com/app',
+    'ghcr.io/acme-evil/app',
+    'ghcr.io/other/acme',
+
+    'https://registry.example.com/app',
+    'registry.example.com/app@sha256:abc',
+    '111122223333.dkr.ecr.a.evil.amazonaws.com/app',
+    'registry.example.com/App',
   ],
 };
 
@@ -140,7 +133,10 @@ async function expectAgreement(spec, cases) {
   for (const manifest of manifests) byServer.push(await isAdmitted(manifest));
   const verdicts = cases.map(
     ([manifest, wanted = byServer[cases.findIndex(([each]) => each === manifest)]], index) => ({
-      ...{ manifest: JSON.stringify(manifest), wanted, server: byServer[index], check: byCheck[index] },
+      manifest: JSON.stringify(manifest),
+      wanted,
+      server: byServer[index],
+      check: byCheck[index],
     }),
   );
   expect(verdicts.filter(({ wanted, server, check }) => wanted !== server || wanted !== check)).toEqual([]);

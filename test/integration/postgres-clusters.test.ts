@@ -18,8 +18,12 @@ test('a cluster is encrypted, private and protected, and its administrator is no
   await rig.orders({ version: '16', ...LARGE });
   const [cluster, ...instances] = rig.changes;
   expect(cluster).toMatchObject({
-    ...{ EngineVersion: '16.8', StorageEncrypted: 'true', DeletionProtection: 'true', DBSubnetGroupName: 'sandbox' },
-    ...{ KmsKeyId: expect.stringContaining(':key/'), 'VpcSecurityGroupIds.VpcSecurityGroupId.1': 'sg-0' },
+    EngineVersion: '16.8',
+    StorageEncrypted: 'true',
+    DeletionProtection: 'true',
+    DBSubnetGroupName: 'sandbox',
+    KmsKeyId: expect.stringContaining(':key/'),
+    'VpcSecurityGroupIds.VpcSecurityGroupId.1': 'sg-0',
   });
   expect(instances.map(({ PubliclyAccessible }) => PubliclyAccessible)).toEqual(Array(3).fill('false'));
   const secret = await place.secret('orders-admin');

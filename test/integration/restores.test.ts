@@ -91,7 +91,9 @@ describe("the platform's", () => {
       metadata: { name: `${namespace}-${name}`, labels },
       webhooks: [
         {
-          ...{ name: 'guard.example.com', sideEffects: 'None', admissionReviewVersions: ['v1'] },
+          name: 'guard.example.com',
+          sideEffects: 'None',
+          admissionReviewVersions: ['v1'],
           clientConfig: { service: { namespace, name } },
           namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': namespace } },
           rules: [
@@ -111,7 +113,9 @@ describe("the platform's", () => {
       await tenant.rolledOut();
       // No controller of EndpointSlices runs here.
       const slice = {
-        ...{ apiVersion: 'discovery.k8s.io/v1', kind: 'EndpointSlice', addressType: 'IPv4' },
+        apiVersion: 'discovery.k8s.io/v1',
+        kind: 'EndpointSlice',
+        addressType: 'IPv4',
         metadata: { namespace, name: 'guard', labels: { 'kubernetes.io/service-name': 'guard' } },
         endpoints: [{ addresses: ['192.0.2.1'], conditions: { ready: true } }],
       };

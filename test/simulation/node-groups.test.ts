@@ -44,8 +44,12 @@ test('advice packs the requests beside DaemonSets, and prices the types', async 
   await tenant.rolledOut();
   await rig.rightsizer({ mode: 'Recommend' });
   expect(await rig.status()).toMatchObject({
-    ...{ present: '4 × m6i.xlarge', replicas: 3, recommended: '3 × c6i.xlarge', instanceType: 'c6i.xlarge' },
-    ...{ monthlyUSD: 560.64, savingUSD: 188.34 },
+    present: '4 × m6i.xlarge',
+    replicas: 3,
+    recommended: '3 × c6i.xlarge',
+    instanceType: 'c6i.xlarge',
+    monthlyUSD: 560.64,
+    savingUSD: 188.34,
   });
   expect((await rig.status()).reasons[0]).toMatch(/^8 pods request 8 CPU, 4Gi\. A node has 3420m CPU, .* and 57 pods/);
 });

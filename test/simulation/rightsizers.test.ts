@@ -39,7 +39,10 @@ describe('advice', () => {
     await rig.rightsizer({ mode: 'Recommend' });
     const status = await rig.status();
     expect(status).toMatchObject({
-      ...{ confidence: 'High', monthlyUSD: 72.08, savingUSD: 59.36, containers: [{ name: 'app', ...SMALL }] },
+      confidence: 'High',
+      monthlyUSD: 72.08,
+      savingUSD: 59.36,
+      containers: [{ name: 'app', ...SMALL }],
       reasons: [
         "app: cpu 168m is the last day's p95 of 150m, and 12% more.",
         'app: memory 440Mi is its usual daily peak of 400Mi, and 10% more.',
@@ -237,7 +240,8 @@ describe('applying', () => {
     const { apiVersion, kind } = serviceVersions;
     const name = 'web.v1.0.0';
     const { metadata } = await place.kube.create(serviceVersions, {
-      ...{ apiVersion, kind },
+      apiVersion,
+      kind,
       metadata: { namespace: place.namespace, name },
     });
     const ownerReferences = [{ apiVersion, kind, name, uid: metadata.uid, controller: false }];

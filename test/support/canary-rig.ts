@@ -21,7 +21,8 @@ export class CanaryRig extends AlarmRig {
     this.work = canariesWith({
       aliases: new Aliases(lambda, this.world.home.keyArn, 'outrigger'),
       targetGroups: new TargetGroups(awsClient(ElasticLoadBalancingV2Client)),
-      ...{ cloudWatch: this.startCloudWatch(), clock: this.clock },
+      cloudWatch: this.startCloudWatch(),
+      clock: this.clock,
     });
     return { capability: canariesCapability, ...this.work };
   }

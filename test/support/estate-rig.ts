@@ -95,7 +95,9 @@ export class EstateRig extends BackupsRig {
       { name: 'v1', served: true, storage: true, schema, subresources: hasStatus ? { status: {} } : undefined },
     ];
     await this.place.kube.create(crds, {
-      ...{ apiVersion: crds.apiVersion, kind: crds.kind, metadata: { name: `${plural}.${group}` } },
+      apiVersion: crds.apiVersion,
+      kind: crds.kind,
+      metadata: { name: `${plural}.${group}` },
       spec: { group, scope: 'Namespaced', names: { plural, kind }, versions },
     });
     return { apiVersion: `${group}/v1`, kind, plural, namespaced: true };

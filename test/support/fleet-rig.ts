@@ -11,7 +11,9 @@ import { awsClient } from './aws/client.js';
 import { PlatformRig } from './platform-rig.js';
 
 export const configMap = (name, data = { key: 'value' }, metadata = {}) => ({
-  ...{ apiVersion: 'v1', kind: 'ConfigMap', data },
+  apiVersion: 'v1',
+  kind: 'ConfigMap',
+  data,
   metadata: { name, ...metadata },
 });
 
@@ -27,9 +29,13 @@ export class FleetRig extends PlatformRig {
         async () => (this.send(detail.name ? detail : { type }), []),
       );
     this.ports = {
-      ...{ hub: isHub ? this.cluster.alias : 'other', objects: this.objects, cloudWatch: this.startCloudWatch() },
-      ...{ members: new Members([this.cluster], table, putEvents), orders: new Orders(table) },
-      ...{ revisions: new Revisions(this.objects), flags: new Flags(this.ssm) },
+      hub: isHub ? this.cluster.alias : 'other',
+      objects: this.objects,
+      cloudWatch: this.startCloudWatch(),
+      members: new Members([this.cluster], table, putEvents),
+      orders: new Orders(table),
+      revisions: new Revisions(this.objects),
+      flags: new Flags(this.ssm),
     };
     this.work = fleetWith(this.ports);
     return { capability: fleetCapability, ...this.work };

@@ -35,8 +35,12 @@ export class PostgresRig extends AlarmRig {
     };
     const client = clientOfService(RDSClient, { handle });
     this.work = postgresWith({
-      ...{ aurora: new Aurora(client), sql: observed(sql), cloudWatch: this.startCloudWatch() },
-      ...{ deployment: 'outrigger', keyArn: this.world.home.keyArn, roots: () => '' },
+      aurora: new Aurora(client),
+      sql: observed(sql),
+      cloudWatch: this.startCloudWatch(),
+      deployment: 'outrigger',
+      keyArn: this.world.home.keyArn,
+      roots: () => '',
     });
     return { capability: postgresCapability, ...this.work };
   }
@@ -64,9 +68,15 @@ export class PostgresRig extends AlarmRig {
   async makeForeignCluster(owner, settings) {
     const cluster = { DBClusterIdentifier: 'legacy', DBSubnetGroupName: 'sandbox' };
     await this.callRds({
-      ...{ Action: 'CreateDBCluster', ...cluster, EngineVersion: '16.6', StorageEncrypted: 'true', ...settings },
-      ...{ MasterUsername: 'boss', MasterUserPassword: 'pass word é' },
-      ...{ 'Tags.Tag.1.Key': 'outrigger.dev/owner', 'Tags.Tag.1.Value': owner },
+      Action: 'CreateDBCluster',
+      ...cluster,
+      EngineVersion: '16.6',
+      StorageEncrypted: 'true',
+      ...settings,
+      MasterUsername: 'boss',
+      MasterUserPassword: 'pass word é',
+      'Tags.Tag.1.Key': 'outrigger.dev/owner',
+      'Tags.Tag.1.Value': owner,
     });
     await this.callRds({
       Action: 'CreateDBInstance',

@@ -56,7 +56,9 @@ export class Rig extends Simulation {
     );
     this.clusters = [this.cluster.alias];
     this.work = certificatesWith({
-      ...{ vault: this.vault, clusters: this.clusters, ledger: new Ledger(this.table) },
+      vault: this.vault,
+      clusters: this.clusters,
+      ledger: new Ledger(this.table),
       acme: new Acme(this.vault, dns, toAcme, this.clock),
       awsPrivateCA: new PrivateCA(() => this.privateCA),
     });
@@ -104,7 +106,9 @@ export class Rig extends Simulation {
     );
     const { clock, telemetry, table } = this;
     const response = await respond(request, {
-      ...{ deployment: 'outrigger', region: 'us-east-1', deadLetters: { counts: async () => [] } },
+      deployment: 'outrigger',
+      region: 'us-east-1',
+      deadLetters: { counts: async () => [] },
       clusters: [this.cluster],
       capabilities: [this.capability],
       table,

@@ -30,8 +30,15 @@ export interface Draft {
 }
 
 export const draftOf = (listings: Listing[]): Draft => ({
-  ...{ listings, gaps: [], failedLists: [], warnings: [], leftOut: [] },
-  ...{ contents: {}, references: {}, withAccounts: {}, needs: [] },
+  listings,
+  gaps: [],
+  failedLists: [],
+  warnings: [],
+  leftOut: [],
+  contents: {},
+  references: {},
+  withAccounts: {},
+  needs: [],
 });
 
 /** Undefined also for a draft of format 1, which noted too little. Such an archive is begun again. */

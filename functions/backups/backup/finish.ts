@@ -26,7 +26,11 @@ export function outcomeOf(manifest: BackupManifest, folder: BackupFolder): NonNu
     ...(warnings.length > 0 ? [`The status has ${counted(warnings.length, 'warning')}.`] : []),
   ];
   return {
-    ...{ id, phase, reason, objects, message: message.join(' ') },
+    id,
+    phase,
+    reason,
+    objects,
+    message: message.join(' '),
     startTimestamp: manifest.startedAt,
     completionTimestamp: manifest.finishedAt,
     expiration: manifest.expiresAt,

@@ -8,12 +8,27 @@ import { SNAPSHOT_ANNOTATION } from '../names.js';
 
 /** Their content is in other objects, is snapshotted as a claim, or ends with the pod. */
 const WITHOUT_STATE = new Set([
-  ...['configMap', 'secret', 'downwardAPI', 'projected', 'image', 'gitRepo'],
-  ...['persistentVolumeClaim', 'emptyDir', 'ephemeral', 'csi'],
+  'configMap',
+  'secret',
+  'downwardAPI',
+  'projected',
+  'image',
+  'gitRepo',
+  'persistentVolumeClaim',
+  'emptyDir',
+  'ephemeral',
+  'csi',
 ]);
 /** The template of each of these is judged in place of what it makes. A Node stands for a static pod's file. */
 const JUDGED_OWNERS = new Set([
-  ...['Deployment', 'ReplicaSet', 'StatefulSet', 'DaemonSet', 'ReplicationController', 'CronJob', 'Job', 'Node'],
+  'Deployment',
+  'ReplicaSet',
+  'StatefulSet',
+  'DaemonSet',
+  'ReplicationController',
+  'CronJob',
+  'Job',
+  'Node',
 ]);
 const VELERO_EXCLUDES = 'backup.velero.io/backup-volumes-excludes';
 

@@ -63,7 +63,13 @@ export async function takeStock(
     candidates.push({ warning: 'Its hooks were not run, since it had no snapshot to take.' });
   const schedule = scheduleOf(backup);
   return {
-    ...{ id: digestOf(uid), uid, cluster: write.cluster.alias, clusterId, namespace, name, schedule },
+    id: digestOf(uid),
+    uid,
+    cluster: write.cluster.alias,
+    clusterId,
+    namespace,
+    name,
+    schedule,
     namespaceUid: uids.get(namespace),
     specDigest: specDigestOf(backup),
     startedAt: timestamp(now),

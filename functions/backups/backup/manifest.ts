@@ -51,7 +51,8 @@ function contentsOf({ namespaces, namespaceUids }: Inventory, { contents, failed
   return {
     missed,
     contents: [...held].map(([namespace, resources], index) => ({
-      ...{ namespace, uid: namespaceUids[index] },
+      namespace,
+      uid: namespaceUids[index],
       resources: resources.toSorted(),
     })),
   };
@@ -93,7 +94,9 @@ export function manifestOf(situation: BackupSituation, inventory: Inventory, dra
     problems: problems.flatMap(([, lines]) => lines),
     gaps: [...unready.map((each) => gapOf(each.shot, inventory, whyNotReady(each))), ...draft.failedLists, ...lasting],
     missed: [...unready.map(({ shot }) => titleOfSource(shot)), ...missed],
-    ...{ contents, needs: draft.needs, carried: inventory.carried },
+    contents,
+    needs: draft.needs,
+    carried: inventory.carried,
     lacksItsCopy: [...copies, ...handovers].some(({ state }) => state !== 'ready'),
     warnings: [...inventory.warnings, ...draft.warnings, ...(memo.hooks?.warnings ?? [])],
     leftOut: draft.leftOut.toSorted(),
@@ -109,7 +112,10 @@ export function manifestOfCopy(manifest: BackupManifest, situation: BackupSituat
     .map((source) => gapOf(source, manifest, `The snapshot of the ${titleOfSource(source)} is not in this copy.`));
   if (uncopied.length === 0) return { ...manifest, snapshots };
   return {
-    ...{ ...manifest, snapshots, phase: 'PartiallyFailed', reason: 'Incomplete' },
+    ...manifest,
+    snapshots,
+    phase: 'PartiallyFailed',
+    reason: 'Incomplete',
     problems: [...manifest.problems, ...uncopied.map(({ message }) => message)],
     gaps: [...manifest.gaps, ...uncopied],
   };

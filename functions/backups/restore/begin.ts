@@ -34,7 +34,9 @@ export function refusalOf({ metadata, spec }: Restore, cluster: ClusterEntry): W
   return (
     refusalOfPatches(spec) ??
     overreachOf(metadata.namespace ?? '', {
-      ...{ ...reachOf(spec), namespaceMapping, databaseNetwork },
+      ...reachOf(spec),
+      namespaceMapping,
+      databaseNetwork,
       'from.namespace': from?.namespace,
       'from.cluster': lineOf(cluster).includes(from?.cluster ?? cluster.alias) ? undefined : from?.cluster,
     })
@@ -79,7 +81,9 @@ export async function begin(
   if (!(targets instanceof Map)) return { failure: targets };
   const kube = write.actingAs(PLATFORM_USER);
   const begun: Begun = {
-    ...{ id, targets: Object.fromEntries(targets), ...remarksOn(restore.spec, choice) },
+    id,
+    targets: Object.fromEntries(targets),
+    ...remarksOn(restore.spec, choice),
     backup: {
       cluster: found.cluster,
       namespace: found.namespace,

@@ -93,7 +93,8 @@ export function cleaned(type: ResourceType, original: AnyObject, targets: Target
   const resource = resourceNameOf(type);
   const { namespace, name, generateName, labels, annotations, finalizers } = original.metadata;
   const metadata = {
-    ...{ generateName, labels },
+    generateName,
+    labels,
     name: resource === 'namespaces' ? (targets.get(name) ?? name) : name,
     namespace: namespace && (targets.get(namespace) ?? namespace),
     // A ReplicaSet's revision is its place in the history.

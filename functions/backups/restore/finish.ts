@@ -77,7 +77,9 @@ function outcomeOf(
   ];
   const phase = failure ? 'Failed' : faults.length > 0 ? 'PartiallyFailed' : 'Completed';
   return {
-    ...{ phase, counts, restoreTime },
+    phase,
+    counts,
+    restoreTime,
     reason: failure?.reason ?? (faults.length > 0 ? 'Incomplete' : spec.dryRun ? 'DryRun' : 'Completed'),
     message: message.filter(Boolean).join(' '),
     backup: begun && pathOfOrigin(begun.backup),

@@ -80,14 +80,13 @@ function runDrills({ resource: { metadata, spec }, seen, memo = {}, now }: Sched
   const member =
     due && scope && (!seen.drill || hasEnded(status?.phase)) ? memberOf(metadata.name, due, '-drill') : undefined;
   const step: ScheduleStep | undefined = member && {
-    ...{
-      action: 'createDrill',
-      reason: 'DrillCreated',
-      message: `Created the Restore ${member.name}.`,
-      target: member.name,
-    },
+    action: 'createDrill',
+    reason: 'DrillCreated',
+    message: `Created the Restore ${member.name}.`,
+    target: member.name,
     // By a backup's name, it could find that retention had been quicker.
-    ...{ metadata: member, spec: { scheduleName: metadata.name, drill: true, ...scope } },
+    metadata: member,
+    spec: { scheduleName: metadata.name, drill: true, ...scope },
     afterwards: { drill: member.name, drills: { ...cursor, through: now.getTime() } },
   };
   return {

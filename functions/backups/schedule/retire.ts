@@ -34,7 +34,9 @@ export function retire({ resource: { metadata, spec }, seen, memo = {}, now }: S
   const announced = (memo.announced ?? []).filter((id) => kept.some(({ backup }) => backup.id === id));
   const news = kept.filter(({ backup, until }) => until && !announced.includes(backup.id ?? ''));
   const notice: ScheduleStep = {
-    ...{ action: 'sendNotice', reason: 'LastCopyKept', target: news[0]?.backup.name ?? target },
+    action: 'sendNotice',
+    reason: 'LastCopyKept',
+    target: news[0]?.backup.name ?? target,
     message: `Something that it had backed up is gone. ${firstLines(
       news.map(({ line }) => line),
       5,
@@ -44,7 +46,11 @@ export function retire({ resource: { metadata, spec }, seen, memo = {}, now }: S
 
   const backups = surplusOf(own, policy, now).filter((each) => !kept.some(({ backup }) => backup === each));
   const deletion: ScheduleStep = {
-    ...{ action: 'retireBackups', reason: 'BackupsRetired', continues: true, target, backups },
+    action: 'retireBackups',
+    reason: 'BackupsRetired',
+    continues: true,
+    target,
+    backups,
     message: `Ordered ${counted(backups.length, 'backup')} deleted, which the retention no longer keeps.`,
     before: backups.slice(0, 50).map(({ name }) => name),
     afterwards: { retired: [...retired, ...backups.flatMap(({ id }) => id ?? [])] },

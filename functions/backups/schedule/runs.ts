@@ -55,13 +55,12 @@ export function runBackups(situation: ScheduleSituation): Duty {
     const member = memberOf(metadata.name, new Date(slot), number > 1 ? `-try${number}` : '');
     const attempt = { name: member.name, slot, number, createdAt: now.getTime() };
     return {
-      ...{
-        action: 'createBackup',
-        reason: 'BackupCreated',
-        message: `Created the Backup ${member.name}.`,
-        target: member.name,
-      },
-      ...{ metadata: member, spec: spec.template ?? {} },
+      action: 'createBackup',
+      reason: 'BackupCreated',
+      message: `Created the Backup ${member.name}.`,
+      target: member.name,
+      metadata: member,
+      spec: spec.template ?? {},
       afterwards: { attempt, missed, backups: { ...cursor, through: Math.max(slot, cursor.through) } },
     };
   }

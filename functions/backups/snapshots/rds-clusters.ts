@@ -138,7 +138,9 @@ export class RdsClusters extends RdsDriver implements DatabaseDriver {
     if (!(await this.clusterNamed(copy.name))) {
       const restore = new RestoreDBClusterFromSnapshotCommand({
         EngineVersion: (await this.snapshotNamed(id)).version, // otherwise the Region's default
-        ...{ ...common, ...details.sizing, ...placementOf(details, copy) },
+        ...common,
+        ...details.sizing,
+        ...placementOf(details, copy),
         SnapshotIdentifier: id,
         DBClusterParameterGroupName: parameterGroupOf(details, copy),
       });

@@ -8,16 +8,18 @@ import { type CanarySpec, DEFAULTS } from '../kind.js';
 import type { Meter, Side } from './figures.js';
 
 export const LAMBDA_METRICS = {
-  ...{ namespace: 'AWS/Lambda', requests: 'Invocations', errors: ['Errors'] },
-  ...{ duration: 'Duration', millisecondsPerUnit: 1 },
+  namespace: 'AWS/Lambda',
+  requests: 'Invocations',
+  errors: ['Errors'],
+  duration: 'Duration',
+  millisecondsPerUnit: 1,
 };
 export const ALB_METRICS = {
-  ...{
-    namespace: 'AWS/ApplicationELB',
-    requests: 'RequestCount',
-    errors: ['HTTPCode_Target_5XX_Count', 'TargetConnectionErrorCount'],
-  },
-  ...{ duration: 'TargetResponseTime', millisecondsPerUnit: SECOND },
+  namespace: 'AWS/ApplicationELB',
+  requests: 'RequestCount',
+  errors: ['HTTPCode_Target_5XX_Count', 'TargetConnectionErrorCount'],
+  duration: 'TargetResponseTime',
+  millisecondsPerUnit: SECOND,
 };
 
 /** A side can have several sets of dimensions. Their counts add up, and the slowest stands for all. */

@@ -44,7 +44,13 @@ export interface Look {
 }
 
 export const beginTrial = ({ at, stable, checks }: Sample, { interval }: Terms): Trial => ({
-  ...{ dueAt: at + interval, from: at, origin: at, decidedAt: at, baseline: stable, failures: 0, passesInRow: 0 },
+  dueAt: at + interval,
+  from: at,
+  origin: at,
+  decidedAt: at,
+  baseline: stable,
+  failures: 0,
+  passesInRow: 0,
   blamed: [],
   excused: checks.filter(({ outcome, isOfCanary }) => outcome === 'fail' && !isOfCanary).map(({ id }) => id),
 });

@@ -56,7 +56,12 @@ async function observeScene(namespace: string, name: string, read: Readers) {
   const [twins, theirs] = [allServices.filter(isMade), allServices.filter((each) => !isMade(each))];
   const others = live.filter((pod) => !isOwnPod(pod));
   const scene: Scene = {
-    ...{ name, deployment, owned, stable, twins, canary: beside === stable ? undefined : beside },
+    name,
+    deployment,
+    owned,
+    stable,
+    twins,
+    canary: beside === stable ? undefined : beside,
     // Without the Deployment nothing tells which are in use. They go with it.
     copies: deployment ? copies : [],
     config: deployment ? (await configOf(deployment, (type, at) => read.get(type, at))).filter(isReleased) : [],
@@ -107,7 +112,12 @@ export async function observeDeployment(canary: Canary, context: Context): Promi
     : { reason: 'TargetNotFound', message: `There is no Deployment ${name}. Create it, or correct the name.` };
   const standing = { refusal, isDryRun: Boolean(spec.guardrails?.dryRun || read.cluster.guardrails?.dryRun) };
   return {
-    ...{ title: `Deployment ${name}`, refusal, meter, canaryName, weight: weightIn(scene), pods: healthOf(scene) },
+    title: `Deployment ${name}`,
+    refusal,
+    meter,
+    canaryName,
+    weight: weightIn(scene),
+    pods: healthOf(scene),
     ...(deployment && !isRolling(scene) && versionsOf(deployment, stable, config)),
     restart: deployment && {
       id: restartIdOf(deployment.spec.template),

@@ -33,7 +33,9 @@ function replicaSetOf(deployment: Workload, { revision, hash, template }: Bluepr
   return {
     metadata: { ...made, name, labels: { ...made.labels, [REVISION_LABEL]: revision } },
     spec: {
-      ...{ replicas, minReadySeconds, template: { ...template, metadata: { ...template.metadata, labels } } },
+      replicas,
+      minReadySeconds,
+      template: { ...template, metadata: { ...template.metadata, labels } },
       selector: { ...selector, matchLabels: { ...selector.matchLabels, [HASH_LABEL]: hash } },
     },
   };
@@ -87,12 +89,10 @@ export function healthOf(scene: Scene): PodHealth {
     }),
   );
   return {
-    ...{
-      ready,
-      wanted: scene.canary?.spec.replicas ?? 0,
-      fault,
-      carriesWeight: ready >= (scene.router ? podsFor(weightIn(scene), scene) : 1),
-    },
+    ready,
+    wanted: scene.canary?.spec.replicas ?? 0,
+    fault,
+    carriesWeight: ready >= (scene.router ? podsFor(weightIn(scene), scene) : 1),
     restarts: restartsOf(pods),
   };
 }

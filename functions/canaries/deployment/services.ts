@@ -31,7 +31,9 @@ export const pinning = ({ name, services: own }: Scene, hash: string | undefined
           spec: { selector: { [HASH_LABEL]: hash ?? null } },
         },
         {
-          ...{ action: 'pointService', before: pinOf(service), to: hash },
+          action: 'pointService',
+          before: pinOf(service),
+          to: hash,
           message: `Pointed Service ${service.metadata.name} at ${whose} pods.`,
         },
       ),

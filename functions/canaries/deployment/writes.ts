@@ -6,7 +6,10 @@ import type { Move } from '../target.js';
 type Words = Pick<ObjectStep, 'action' | 'message' | 'before' | 'to'>;
 
 const step = ({ action, ...words }: Words, { metadata }: Manifest | KubeObject, write: Write): ObjectStep => ({
-  ...{ action, ...words, write, target: keyOf(refTo(write.type, metadata)) },
+  action,
+  ...words,
+  write,
+  target: keyOf(refTo(write.type, metadata)),
   reason: capitalized(action),
 });
 

@@ -64,7 +64,10 @@ export class Aliases extends FunctionAccess implements Source<Alias> {
   async update({ functionName, alias, version, weights, revisionId }: AliasUpdate): Promise<void> {
     await this.client.send(
       new UpdateAliasCommand({
-        ...{ FunctionName: functionName, Name: alias, FunctionVersion: version, RevisionId: revisionId },
+        FunctionName: functionName,
+        Name: alias,
+        FunctionVersion: version,
+        RevisionId: revisionId,
         RoutingConfig: { AdditionalVersionWeights: weights },
       }),
     );

@@ -16,7 +16,12 @@ export function announcement(release: Release, ending: Ending, { resource, seen 
     `outrigger describe ocanary/${name} -n ${namespace} --cluster ${cluster}`,
   ];
   return {
-    ...{ action: 'announceEnding', target: object, to: release.id, reason: ending.outcome, message, isOwed: true },
+    action: 'announceEnding',
+    target: object,
+    to: release.id,
+    reason: ending.outcome,
+    message,
+    isOwed: true,
     notice: {
       subject: `Outrigger: ${ending.outcome}: ${namespace}/${name} in ${cluster}`,
       text: lines.join('\n'),

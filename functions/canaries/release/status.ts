@@ -35,7 +35,11 @@ export function statusOf(memo: Memo, situation: CanarySituation): CanaryStatus {
   const { release } = memo;
   const bar = !release || release.ending ? barOf(memo, situation) : undefined;
   return {
-    ...{ target: title, phase: phaseOf(memo), stable: stable?.title, canary: candidate?.title, weight },
+    target: title,
+    phase: phaseOf(memo),
+    stable: stable?.title,
+    canary: candidate?.title,
+    weight,
     release: bar?.release ?? release?.id,
     failedChecks: release?.trial?.failures,
     steps: release && stepLines(release),

@@ -59,7 +59,11 @@ function begin(memo: Memo, situation: CanarySituation): Memo {
   if (isBusy || !stable || !candidate || refusal || deleting || barOf(memo, situation)) return memo;
   const releases = (memo.releases ?? 0) + 1;
   const release = {
-    ...{ ...candidate, id: `${candidate.revision}-${releases}`, replaces: stable.title, passed: [], evidence: [] },
+    ...candidate,
+    id: `${candidate.revision}-${releases}`,
+    replaces: stable.title,
+    passed: [],
+    evidence: [],
     weights: candidate.isEquivalent ? [] : termsOf(resource.spec).weights,
     restart: seen.target.restart?.id,
     isManual: resource.spec.promotion === 'Manual' && !candidate.isEquivalent,

@@ -79,7 +79,10 @@ export function decideCertificate(situation: CertificateSituation): CertificateD
     finishedStages: replacement?.finishedStages,
     status: { ...(held && detailsOf(held, renewAt)), ...(revision > 0 && { revision }), outdatedDependents: outdated },
     wakeAt: soonestAfter(now, [
-      ...[renewAt, held?.certificate.notAfter, signer.changesAt, pursuit.wakeAt],
+      renewAt,
+      held?.certificate.notAfter,
+      signer.changesAt,
+      pursuit.wakeAt,
       // Should the step fail, the engine's backoff must not outlast the certificate.
       pursuit.step && held && after(now, retryDelay(Infinity, held.certificate.notAfter, now)),
       // Workloads are not watched, so one that is restarted by hand is noticed by the hour.

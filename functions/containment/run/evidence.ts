@@ -69,7 +69,10 @@ async function eventsOf(namespace: string, uids: string[], read: Reader) {
   return items
     .filter(({ involvedObject }) => uids.includes(involvedObject.uid ?? ''))
     .map(({ lastTimestamp, metadata, type, reason, message, involvedObject: { kind, name } }) => ({
-      ...{ time: lastTimestamp ?? metadata.creationTimestamp ?? '', type, reason, message },
+      time: lastTimestamp ?? metadata.creationTimestamp ?? '',
+      type,
+      reason,
+      message,
       on: `${kind} ${name}`,
     }))
     .sort((a, b) => a.time.localeCompare(b.time))

@@ -72,15 +72,13 @@ async function observe(
   const shelf = ports.archive.evidence;
   const [procedure, stored] = await Promise.all([
     pinSteps(run.spec.steps, {
-      ...{
-        cluster,
-        namespace,
-        ports,
-        read,
-        runbook: runbook.metadata.name,
-        run: targetOf(run),
-        values: run.spec.parameters ?? {},
-      },
+      cluster,
+      namespace,
+      ports,
+      read,
+      runbook: runbook.metadata.name,
+      run: targetOf(run),
+      values: run.spec.parameters ?? {},
       get: read.peek.bind(read),
       readAlarms: (names) => ports.cloudWatch.read(names),
     }),

@@ -88,13 +88,11 @@ function startStep(
   const { steps, onFailure, onRecovery } = spec;
   const guardrails = dryRun ? { ...spec.guardrails, dryRun } : spec.guardrails;
   return {
-    ...{
-      action: 'startRun',
-      reason: 'RunStarted',
-      message: `${message} The run is ${name}.`,
-      target: runKey(metadata.namespace, name),
-      name,
-    },
+    action: 'startRun',
+    reason: 'RunStarted',
+    message: `${message} The run is ${name}.`,
+    target: runKey(metadata.namespace, name),
+    name,
     spec: {
       cause: { type, trigger, since, message },
       createdAt: now.toISOString(),
@@ -144,7 +142,9 @@ function pruneSteps(causes: Cause[], { runbook, runs, now }: History): RunStep[]
     .filter((run, index) => !isNeeded(run, index))
     .slice(-10)
     .map((run) => ({
-      ...{ action: 'pruneRun', reason: 'RunPruned', run },
+      action: 'pruneRun',
+      reason: 'RunPruned',
+      run,
       message: `The run ${run.metadata.name} is beyond historyLimit.`,
       target: runKey(run.metadata.namespace, run.metadata.name),
     }));

@@ -52,7 +52,12 @@ function alarmState(nameOrArn: string, { alarms }: Signals): TriggerState {
     return { title, summary: 'not usable', causes: [], isKnown: false, problem: pending(TRIGGERS_VALID, alarm) };
   const { state, since, reason, muted } = alarm;
   const cause: Cause = {
-    ...{ type: 'Alarm', trigger: title, since, id: `${title} ${since}`, given: {}, muted },
+    type: 'Alarm',
+    trigger: title,
+    since,
+    id: `${title} ${since}`,
+    given: {},
+    muted,
     message: `${title} began to ring: ${asClause(reason.slice(0, 300))}.`,
   };
   return {
@@ -91,7 +96,10 @@ function alertState(
 
   const wanted = Object.entries({ ...matchLabels, ...(!isPlatform({ namespace }) && { namespace }) });
   const causeOf = ({ fingerprint, startsAt, labels, status }: Alert): Cause => ({
-    ...{ type: 'Alert', trigger: title, since: startsAt, id: `Alert ${fingerprint} ${startsAt}` },
+    type: 'Alert',
+    trigger: title,
+    since: startsAt,
+    id: `Alert ${fingerprint} ${startsAt}`,
     message: `The alert ${JSON.stringify((labels.alertname ?? fingerprint).slice(0, 100))} began to fire.`,
     given: valuesFromLabels(spec.parameters ?? [], labels),
     muted: status.state === 'active' ? undefined : 'Alertmanager has silenced or inhibited it',

@@ -51,7 +51,8 @@ export async function pinRollback(
 
   const config = await Promise.all(
     Object.entries(parts.config ? healthy.configMaps : {}).map(async ([name, digest]) => ({
-      ...{ name, digest },
+      name,
+      digest,
       present: await get(configMaps, { namespace, name }),
     })),
   );

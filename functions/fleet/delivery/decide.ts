@@ -72,11 +72,17 @@ export function decideDelivery(situation: DeliverySituation): DeliveryDecision {
   return {
     findings: [finding],
     status: {
-      ...{ order: order.id, revision: isAdmitted ? revision : resource.status?.revision, lastGood: scene.memo.good },
-      ...{ phase, left: scene.memo.left, objects: Object.keys(memo.inventory ?? {}).length },
+      order: order.id,
+      revision: isAdmitted ? revision : resource.status?.revision,
+      lastGood: scene.memo.good,
+      phase,
+      left: scene.memo.left,
+      objects: Object.keys(memo.inventory ?? {}).length,
     },
     steps: isAdmitted && !isTurning ? stepsFor(survey, scene) : [],
-    ...{ plan, finishedStages, memo: scene.memo },
+    plan,
+    finishedStages,
+    memo: scene.memo,
     wakeAt: after(now, isTurning ? 0 : waitAfter(phase, survey, scene)),
   };
 }

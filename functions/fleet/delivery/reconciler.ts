@@ -16,7 +16,9 @@ export const deliveryReconciler = (ports: Ports): Reconciler =>
     observe: (delivery, read, memo) => observeDelivery(delivery, read, memo ?? {}, ports),
     decide: decideDelivery,
     actions: {
-      ...{ applyObjects, correctDrift: applyObjects, pruneObjects },
+      applyObjects,
+      correctDrift: applyObjects,
+      pruneObjects,
       async leaveRollout(_, { resource }, write, work) {
         await write.delete(fleetDeliveries, resource.metadata);
         work.yield();

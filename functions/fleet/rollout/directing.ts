@@ -21,8 +21,13 @@ function directing(seat: Seat, { id, revision }: Aim, trial: Order['trial'], sce
   const order = { id, revision, trial, terms: { timeout, drift, prune, adopt }, sentAt };
   const { alias } = seat.cluster;
   return {
-    ...{ action: 'directCluster', reason: 'Directed', target: alias, order, isNew: !seat.report },
-    ...{ before: seat.order?.revision, to: digestOf({ ...order, sentAt: undefined }) },
+    action: 'directCluster',
+    reason: 'Directed',
+    target: alias,
+    order,
+    isNew: !seat.report,
+    before: seat.order?.revision,
+    to: digestOf({ ...order, sentAt: undefined }),
     message: `Told ${alias} to ${trial ? 'apply' : 'go back to'} ${revision}.`,
   };
 }
@@ -87,17 +92,26 @@ export const lostOrdersAmong = ({ orders = {} }: Memo, stored: Map<string, Order
   Object.entries(orders).filter(([alias, { sentAt }]) => (stored.get(alias)?.sentAt ?? 0) < sentAt);
 
 export const resending = ([alias, order]: [string, Order]): RolloutStep => ({
-  ...{ action: 'directCluster', reason: 'Directed', target: alias, order, isNew: true, isOwed: true },
+  action: 'directCluster',
+  reason: 'Directed',
+  target: alias,
+  order,
+  isNew: true,
+  isOwed: true,
   message: `Gave ${alias} its order for ${order.revision} again, which the table had lost.`,
 });
 
 export const releasing = (cluster: string): RolloutStep => ({
-  ...{ action: 'releaseCluster', reason: 'Released', target: cluster },
+  action: 'releaseCluster',
+  reason: 'Released',
+  target: cluster,
   message: `${cluster} is no longer part of it, and keeps what it has.`,
 });
 
 export const discarding = (revision: string): RolloutStep => ({
-  ...{ action: 'discardRevision', reason: 'RevisionDiscarded', target: revision },
+  action: 'discardRevision',
+  reason: 'RevisionDiscarded',
+  target: revision,
   message: `Discarded the revision ${revision}.`,
 });
 

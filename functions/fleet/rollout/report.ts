@@ -82,7 +82,8 @@ export function statusOf({ seats, memo: { attempt, good } }: Scene): RolloutStat
   const given = seats.filter((seat) => isOn(seat, attempt));
   const ending = attempt?.failure ? 'Failed' : attempt?.isComplete ? 'Complete' : undefined;
   return {
-    ...{ revision: attempt?.revision, lastGood: good?.revision },
+    revision: attempt?.revision,
+    lastGood: good?.revision,
     phase: attempt && (ending ?? (given.length > 0 ? 'Progressing' : 'Waiting')),
     progress: `${given.filter(hasPassed).length}/${seats.length}`,
     clusters: seats.map((seat) => {

@@ -46,7 +46,9 @@ function ofOlm({ subscriptions, serviceVersions, workloads }: Stock): Found[] {
     const subscription = subscriptions.find((candidate) => hasInstalled(candidate, each));
     return {
       name: subscription?.spec?.name ?? name.replace(/\.v?\d.*/, ''),
-      ...{ namespace, source: 'OLM', version: spec?.version },
+      namespace,
+      source: 'OLM',
+      version: spec?.version,
       problems: [
         ...(phase === 'Succeeded' ? [] : [`Its ClusterServiceVersion ${name} is ${phase}. ${message}`.trim()]),
         ...(subscription ? failuresOf(subscription) : []),
@@ -59,7 +61,10 @@ function ofOlm({ subscriptions, serviceVersions, workloads }: Stock): Found[] {
   const waiting = subscriptions
     .filter((subscription) => !serviceVersions.some((each) => hasInstalled(subscription, each)))
     .map(({ metadata, spec, status }): Found => ({
-      ...{ name: spec?.name ?? metadata.name, namespace: metadata.namespace, source: 'OLM', workloads: [] },
+      name: spec?.name ?? metadata.name,
+      namespace: metadata.namespace,
+      source: 'OLM',
+      workloads: [],
       problems: [
         `The Subscription ${metadata.name} has installed nothing. Look at its InstallPlan, and at the catalogue ${spec?.source}.`,
         ...failuresOf({ metadata, status }),
@@ -70,7 +75,8 @@ function ofOlm({ subscriptions, serviceVersions, workloads }: Stock): Found[] {
 
 const ofAddOns = ({ addOns, workloads }: Stock): Found[] =>
   addOns.map((addOn) => ({
-    ...{ ...addOn, source: 'EKS add-on' },
+    ...addOn,
+    source: 'EKS add-on',
     workloads: workloads.filter(
       ({ metadata }) =>
         metadata.namespace === addOn.namespace && isCalled(metadata, WORKLOAD_OF_ADD_ON[addOn.name] ?? addOn.name),

@@ -73,7 +73,10 @@ async function describe(found: Found, stock: Stock, read: Reader, provenance: Pr
   });
   const problems = unique([...examined.flatMap((each) => each.problems), ...found.problems]).slice(0, 5);
   return {
-    ...{ ...found, images, healthy: problems.length === 0, problems: problems.map((each) => each.slice(0, 600)) },
+    ...found,
+    images,
+    healthy: problems.length === 0,
+    problems: problems.map((each) => each.slice(0, 600)),
     workloads: found.workloads.slice(0, 16).map(({ kind, metadata }) => `${kind}/${metadata.name}`),
     ...privilegeOf(
       found.workloads,

@@ -126,7 +126,9 @@ function validationsOf({ allowedRegistries, allowedCatalogs, require = {}, opera
 }
 
 const rule = (group: string, ...resources: string[]) => ({
-  ...{ apiGroups: [group], apiVersions: ['*'], resources },
+  apiGroups: [group],
+  apiVersions: ['*'],
+  resources,
   operations: ['CREATE', 'UPDATE'],
 });
 
@@ -138,7 +140,8 @@ export function admissionOf(policy: OperatorPolicy): Manifest[] {
   if (policy.spec.mode !== 'Enforce' || validations.length === 0) return [];
   const resourceRules = [
     ...CARRIERS.map(({ group, kind }) => rule(group, `${kind.toLowerCase()}s`)),
-    ...[rule('', 'pods/ephemeralcontainers'), rule(apiGroupOf(subscriptions), subscriptions.plural)],
+    rule('', 'pods/ephemeralcontainers'),
+    rule(apiGroupOf(subscriptions), subscriptions.plural),
   ];
   const conditions = {
     'not-exempt': `!${celMatches('request.namespace', exemptPattern(policy.spec))}`,

@@ -94,7 +94,9 @@ export function decidePolicy(situation: PolicySituation): PolicyDecision {
       met('Audited', { reason: violations.length > 0 ? 'Violations' : 'Compliant', message: summary }),
     ],
     status: { mode, violations: violations.length, findings: violations.slice(0, MAX_LISTED), lastRollback },
-    ...{ steps, plan: planFor(situation, failures), memo: { ...memo, upgrades, lastRollback } },
+    steps,
+    plan: planFor(situation, failures),
+    memo: { ...memo, upgrades, lastRollback },
     wakeAt: soonestAfter(now, [loadedAt, after(now, isBusy ? LOOK_AGAIN.upgrading : LOOK_AGAIN.atRest)]),
   };
 }

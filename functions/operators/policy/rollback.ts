@@ -9,7 +9,10 @@ import { templateDigest } from '../../../shared/workloads/revision.js';
 import { type PodTemplate, replicaSets, type Workload, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
 
 export const controllerRevisions: ResourceType<KubeObject & { data: Pick<Workload, 'spec'> }> = {
-  ...{ apiVersion: 'apps/v1', kind: 'ControllerRevision', plural: 'controllerrevisions', namespaced: true },
+  apiVersion: 'apps/v1',
+  kind: 'ControllerRevision',
+  plural: 'controllerrevisions',
+  namespaced: true,
 };
 
 /** From Kubernetes' own history of the workload, as "kubectl rollout undo" would. */

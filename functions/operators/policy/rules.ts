@@ -26,7 +26,8 @@ export const OPERATOR_KINDS = ['Deployment', 'StatefulSet', 'DaemonSet'];
 export const CARRIERS = [
   carrier('', 'Pod', ['spec']),
   carrier('batch', 'CronJob', ['spec', 'jobTemplate', ...TEMPLATE]),
-  ...[carrier('', 'ReplicationController'), carrier('batch', 'Job')],
+  carrier('', 'ReplicationController'),
+  carrier('batch', 'Job'),
   ...[...OPERATOR_KINDS, 'ReplicaSet'].map((kind) => carrier('apps', kind)),
 ];
 

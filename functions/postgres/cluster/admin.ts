@@ -36,7 +36,10 @@ export function secretStep({ resource, seen: { secret, cluster, ca } }: ClusterS
   if (secret && isKept && outdatedIn(secret, content()).length === 0) return undefined;
   const { namespace, name } = adminSecretOf(resource);
   return {
-    ...{ action: 'writeAdminSecret', reason: 'SecretWritten', target: `Secret/${namespace}/${name}`, content },
+    action: 'writeAdminSecret',
+    reason: 'SecretWritten',
+    target: `Secret/${namespace}/${name}`,
+    content,
     to: isKept ? 'the address' : 'a new password',
     message: `Put ${isKept ? "the cluster's address" : 'a new password'} in Secret ${name}.`,
   };

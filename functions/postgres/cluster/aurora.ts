@@ -42,10 +42,18 @@ const instanceOf = (found: rds.DBInstance, members: rds.DBClusterMember[]): Inst
 function clusterOf(found: rds.DBCluster, instances: rds.DBInstance[]): Cluster {
   const { MinCapacity: minCapacity, MaxCapacity: maxCapacity } = found.ServerlessV2ScalingConfiguration ?? {};
   return {
-    ...{ id: found.DBClusterIdentifier ?? '', resourceId: found.DbClusterResourceId ?? '', state: found.Status ?? '' },
-    ...{ engine: found.Engine ?? '', version: found.EngineVersion ?? '', owner: tagIn(found.TagList, OWNER_TAG) },
-    ...{ host: found.Endpoint, readerHost: found.ReaderEndpoint, port: found.Port, adminUser: found.MasterUsername },
-    ...{ isEncrypted: found.StorageEncrypted === true, isProtected: found.DeletionProtection === true },
+    id: found.DBClusterIdentifier ?? '',
+    resourceId: found.DbClusterResourceId ?? '',
+    state: found.Status ?? '',
+    engine: found.Engine ?? '',
+    version: found.EngineVersion ?? '',
+    owner: tagIn(found.TagList, OWNER_TAG),
+    host: found.Endpoint,
+    readerHost: found.ReaderEndpoint,
+    port: found.Port,
+    adminUser: found.MasterUsername,
+    isEncrypted: found.StorageEncrypted === true,
+    isProtected: found.DeletionProtection === true,
     createdAt: found.ClusterCreateTime?.getTime(),
     serverless: minCapacity !== undefined && maxCapacity ? { minCapacity, maxCapacity } : undefined,
     backupRetentionDays: found.PendingModifiedValues?.BackupRetentionPeriod ?? found.BackupRetentionPeriod,
@@ -86,8 +94,11 @@ export class Aurora implements Source<Cluster> {
     return (pages ?? [])
       .flatMap(({ DBClusterSnapshots = [] }) => DBClusterSnapshots)
       .map((found) => ({
-        ...{ id: found.DBClusterSnapshotIdentifier ?? '', cluster: found.DBClusterIdentifier ?? '' },
-        ...{ state: found.Status ?? '', engine: found.Engine ?? '', owner: tagIn(found.TagList, OWNER_TAG) },
+        id: found.DBClusterSnapshotIdentifier ?? '',
+        cluster: found.DBClusterIdentifier ?? '',
+        state: found.Status ?? '',
+        engine: found.Engine ?? '',
+        owner: tagIn(found.TagList, OWNER_TAG),
         source: tagIn(found.TagList, SOURCE_TAG),
         version: found.EngineVersion,
         clusterCreatedAt: found.ClusterCreateTime?.getTime(),
@@ -110,8 +121,10 @@ export class Aurora implements Source<Cluster> {
   async lastFailover(id: string): Promise<Failover | undefined> {
     const { Events = [] } = await this.client.send(
       new rds.DescribeEventsCommand({
-        ...{ SourceType: 'db-cluster', SourceIdentifier: id },
-        ...{ EventCategories: ['failover'], Duration: EVENT_MINUTES },
+        SourceType: 'db-cluster',
+        SourceIdentifier: id,
+        EventCategories: ['failover'],
+        Duration: EVENT_MINUTES,
       }),
     );
     const lastOf = (words: RegExp) => Events.findLast(({ Message = '' }) => words.test(Message))?.Date?.getTime();

@@ -20,7 +20,11 @@ const step = (
   call: Call,
   more?: Partial<RdsStep>,
 ): RdsStep => ({
-  ...{ action, target, message, call, ...more },
+  action,
+  target,
+  message,
+  call,
+  ...more,
   reason: capitalized(action),
 });
 
@@ -36,13 +40,13 @@ export function creation(origin: Origin, spec: PostgresClusterSpec, seen: Seen):
   const { instanceClass = SERVERLESS, serverless = instanceClass === SERVERLESS ? DEFAULTS.serverless : undefined } =
     spec;
   const common = {
-    ...{
-      DBClusterIdentifier: id,
-      KmsKeyId: keyArn,
-      Tags: [...tagsOf(seen), ...(spec.source ? [{ Key: SOURCE_TAG, Value: digestOf(spec.source) }] : [])],
-    },
-    ...{ DBSubnetGroupName: settings?.subnetGroup, VpcSecurityGroupIds: settings?.securityGroupIds },
-    ...{ DeletionProtection: true, CopyTagsToSnapshot: true },
+    DBClusterIdentifier: id,
+    KmsKeyId: keyArn,
+    Tags: [...tagsOf(seen), ...(spec.source ? [{ Key: SOURCE_TAG, Value: digestOf(spec.source) }] : [])],
+    DBSubnetGroupName: settings?.subnetGroup,
+    VpcSecurityGroupIds: settings?.securityGroupIds,
+    DeletionProtection: true,
+    CopyTagsToSnapshot: true,
     ServerlessV2ScalingConfiguration: serverless && scalingOf(serverless),
   };
   if ('snapshot' in origin)
@@ -102,8 +106,12 @@ export const addition = (seen: Seen, id: string, instanceClass: string): RdsStep
   step('addInstance', id, `Asked RDS for the instance ${id}, a ${instanceClass}.`, {
     operation: 'CreateDBInstance',
     input: {
-      ...{ DBClusterIdentifier: seen.id, DBInstanceIdentifier: id, DBInstanceClass: instanceClass, Engine: ENGINE },
-      ...{ PubliclyAccessible: false, Tags: tagsOf(seen) },
+      DBClusterIdentifier: seen.id,
+      DBInstanceIdentifier: id,
+      DBInstanceClass: instanceClass,
+      Engine: ENGINE,
+      PubliclyAccessible: false,
+      Tags: tagsOf(seen),
     },
   });
 

@@ -14,7 +14,9 @@ const askedFailover: Planner = (cluster, { memo }) => {
   const isDone = from === undefined || writerOf(cluster)?.id !== from || !reader;
   const stage = { name: 'failover', description: 'Make a reader the writer', isDone };
   return {
-    ...{ intent: `failover ${request}`, message: `A failover of ${cluster.id} was asked for.`, isUrgent: true },
+    intent: `failover ${request}`,
+    message: `A failover of ${cluster.id} was asked for.`,
+    isUrgent: true,
     stages: [{ ...stage, next: reader && calls.failover(cluster, from, reader) }],
   };
 };
@@ -30,11 +32,15 @@ const upgrade: Planner = (cluster, { resource: { metadata, spec }, seen, plans }
     message: `Upgrade ${cluster.id} to version ${version}. It cannot be reached for some minutes.`,
     stages: [
       {
-        ...{ name: 'snapshot', description: 'Take a snapshot', isDone: isDone || snapshot?.state === 'available' },
+        name: 'snapshot',
+        description: 'Take a snapshot',
+        isDone: isDone || snapshot?.state === 'available',
         next: snapshot ? undefined : calls.snapshotting(seen, id),
       },
       {
-        ...{ name: 'upgrade', description: `Upgrade to ${seen.upgrade}`, isDone },
+        name: 'upgrade',
+        description: `Upgrade to ${seen.upgrade}`,
+        isDone,
         next: calls.upgrade(cluster, seen.upgrade ?? version, String(metadata.generation)),
       },
     ],
@@ -46,7 +52,8 @@ const shrink: Planner = (cluster, { resource: { spec } }) => {
   const isDone = cluster.instances.length <= (spec.instances ?? Infinity);
   const description = `Delete readers, one at a time, until there are ${spec.instances} instances`;
   return {
-    ...{ intent: `instances ${spec.instances}`, message: `${cluster.id} has more instances than are wanted.` },
+    intent: `instances ${spec.instances}`,
+    message: `${cluster.id} has more instances than are wanted.`,
     stages: [{ name: 'remove', description, isDone, next: last && calls.removal(last) }],
   };
 };
@@ -70,15 +77,15 @@ const reclass: Planner = (cluster, { resource: { spec } }) => {
       next: resizing(),
     },
     {
-      ...{ name: 'failover', description: 'Fail over to one of them', isDone: isWriterDone || !successor },
+      name: 'failover',
+      description: 'Fail over to one of them',
+      isDone: isWriterDone || !successor,
       next: successor && calls.failover(cluster, writer.id, successor),
     },
   ];
   return {
-    ...{
-      intent: `class ${to} of ${cluster.instances.length}`,
-      message: `Make each instance of ${cluster.id} a ${to}.`,
-    },
+    intent: `class ${to} of ${cluster.instances.length}`,
+    message: `Make each instance of ${cluster.id} a ${to}.`,
     stages: [
       ...(successor ? withReaders : []),
       { name: 'rest', description: `Change ${rest}`, isDone: !last, next: resizing() },

@@ -27,7 +27,8 @@ type Verdict = Omit<ClusterDecision, 'steps' | 'wakeAt'> & { step?: ClusterStep;
 const refusing = (why: Why): Verdict => ({ findings: [stalled(SERVING, why)], lookAgain: LOOK_AGAIN.refused });
 
 const working = (reason: string, message: string, step?: ClusterStep): Verdict => ({
-  ...{ findings: [pending(SERVING, { reason, message })], step },
+  findings: [pending(SERVING, { reason, message })],
+  step,
   lookAgain: LOOK_AGAIN.busy,
 });
 

@@ -15,7 +15,14 @@ export function statusOf({ id, cluster, lag }: Seen, { lastFailover }: Memo): Po
   if (!cluster) return {};
   const { state, version, host, readerHost, port, adminUser, instances } = cluster;
   return {
-    ...{ identifier: id, state, version, host, readerHost, port, adminUser, writer: writerOf(cluster)?.id },
+    identifier: id,
+    state,
+    version,
+    host,
+    readerHost,
+    port,
+    adminUser,
+    writer: writerOf(cluster)?.id,
     instances: instances.map(
       (each) => `${each.id}: ${each.isWriter ? 'writer' : 'reader'}, ${each.instanceClass}, ${each.state}`,
     ),

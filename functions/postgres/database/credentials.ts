@@ -63,7 +63,9 @@ export function turnAfter(
 }
 
 export const tenantLogin = ({ user, password }: Credentials, resource: PostgresDatabase, admin: Login): Login => ({
-  ...{ ...admin, user, password },
+  ...admin,
+  user,
+  password,
   database: sqlNamesOf(resource).database,
 });
 

@@ -25,12 +25,11 @@ function statusOf(resource: PostgresDatabase, turn: Turn | undefined): PostgresD
   const next = turn && nextRotationOf(resource, turn);
   return {
     database: turn && sqlNamesOf(resource).database,
-    ...{
-      login: turn?.user,
-      revision: turn?.revision,
-      rotatedAt: turn?.rotatedAt,
-      nextRotation: next && timestamp(next),
-    },
+
+    login: turn?.user,
+    revision: turn?.revision,
+    rotatedAt: turn?.rotatedAt,
+    nextRotation: next && timestamp(next),
   };
 }
 
@@ -44,7 +43,8 @@ export function decideDatabase(situation: DatabaseSituation): DatabaseDecision {
     findings: [
       pending(CONNECTED, { reason: 'Preparing', message: `Secret ${resource.spec.secretName} does not work yet.` }),
     ],
-    ...{ status, steps: [step] },
+    status,
+    steps: [step],
   });
 
   if (!server.catalog.hasDatabase && memo.host === server.admin.host) {

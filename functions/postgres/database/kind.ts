@@ -53,7 +53,8 @@ export const postgresDatabases = defineKind({
         .optional()
         .describe('To create in the schema public. One that is taken off the list stays.'),
       rotation: rotationSchedule.optional().describe('When the Secret turns to the other login, with a new password.'),
-      ...{ secretTemplate, restartDependents },
+      secretTemplate,
+      restartDependents,
       guardrails: guardrailsSchema.optional().describe('Limits on those restarts.'),
       ...commonSpec,
     }),

@@ -85,7 +85,9 @@ export async function observeDatabase(
   const change = secret && changeOf(secret, memo?.change);
   const mayRotate = spec.rotation !== undefined || read.requests.renew !== undefined;
   return {
-    ...{ server, secret, extensions: rows?.map(({ extname }) => String(extname)) },
+    server,
+    secret,
+    extensions: rows?.map(({ extname }) => String(extname)),
     dependents: change && spec.restartDependents ? await observeDependents(namespace, change, read) : undefined,
     stalePods: change && mayRotate ? await observeStalePods(namespace, change, read) : undefined,
   };

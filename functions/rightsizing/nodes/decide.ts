@@ -98,7 +98,9 @@ function candidatesFor(facts: GroupFacts, { needed, waiting }: GroupAdvice, memo
   const from = scaling.desired;
   const cost = from * needed.price;
   const changeTo = (to: number) => ({
-    ...{ from, to, saving: (from - to) * needed.price },
+    from,
+    to,
+    saving: (from - to) * needed.price,
     summary: `Scale ${NODE_GROUP} ${resource.spec.targetRef?.name} from ${from} to ${to}`,
   });
   if (needed.count > from) {
@@ -143,13 +145,13 @@ function decideOn(facts: GroupFacts, known: GroupMemo, { plans }: GroupSituation
   const status = {
     present: `${scaling.desired} × ${needed.type}`,
     recommended: `${cheapest.count} × ${cheapest.type}`,
-    ...{
-      monthlyUSD: toCents(cost),
-      savingUSD: toCents(cost - least),
-      replicas: needed.count,
-      instanceType: cheapest.type,
-    },
-    ...{ reasons, rolledBack: harmLines(attempts) },
+
+    monthlyUSD: toCents(cost),
+    savingUSD: toCents(cost - least),
+    replicas: needed.count,
+    instanceType: cheapest.type,
+    reasons,
+    rolledBack: harmLines(attempts),
   };
   const findings = [
     ...(slo.objection ? [stalled('Advised', slo.objection)] : []),

@@ -45,7 +45,8 @@ export class NodeGroups {
     if (!group) return undefined;
     const { DesiredCapacity: desired = 0, MinSize: min = 0, MaxSize: max = 0, Instances = [] } = group;
     const instances = Instances.map(({ InstanceId: id = '', InstanceType: type = '', LifecycleState }) => ({
-      ...{ id, type },
+      id,
+      type,
       isInService: LifecycleState === 'InService',
     }));
     return { name, desired, min, max, instances };

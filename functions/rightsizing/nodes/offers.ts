@@ -71,8 +71,13 @@ export class Offers {
 
   private async priceOf(instanceType: string): Promise<number | undefined> {
     const terms = {
-      ...{ instanceType, regionCode: this.region, operatingSystem: 'Linux', preInstalledSw: 'NA' },
-      ...{ tenancy: 'Shared', capacitystatus: 'Used', marketoption: 'OnDemand' },
+      instanceType,
+      regionCode: this.region,
+      operatingSystem: 'Linux',
+      preInstalledSw: 'NA',
+      tenancy: 'Shared',
+      capacitystatus: 'Used',
+      marketoption: 'OnDemand',
     };
     const Filters = Object.entries(terms).map(([Field, Value]) => ({ Type: 'TERM_MATCH' as const, Field, Value }));
     const answer: { PriceList?: unknown[] } = await this.pricing.send(

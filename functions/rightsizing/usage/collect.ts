@@ -56,7 +56,11 @@ export async function collectUsage(
   const end = Math.floor((now - SETTLES_IN) / SLOT) * SLOT;
   let from = Math.max(end - (DAYS_KEPT - 1) * DAY, known?.resumeFrom ?? newest());
   const result = (nextFetch: number, error?: string): Usage => ({
-    ...{ containers, nextFetch, generation, error, resumeFrom: from < end ? from : undefined },
+    containers,
+    nextFetch,
+    generation,
+    error,
+    resumeFrom: from < end ? from : undefined,
     source: { title: source.title, remedy: source.remedy },
   });
 

@@ -122,7 +122,11 @@ export function resizeTo(size: Size, facts: Facts, { present, isRelief }: Advice
   const to = toWrite(from, present, size);
   const replicas = replicasOf(workload);
   return {
-    ...{ from, to, isRelief, shrinks: shrinks(present, size), isInPlace: !needsRollout(facts, from, to) },
+    from,
+    to,
+    isRelief,
+    shrinks: shrinks(present, size),
+    isInPlace: !needsRollout(facts, from, to),
     summary: `Resize ${titleOf(targetOf(workload))}: ${describeResize(present, size)}`,
     saving: costOf(present, replicas, facts) - costOf(size, replicas, facts),
     autoscaler: absoluteTargets(autoscaler, podSizeOf(facts, present), present, size),

@@ -96,8 +96,11 @@ export const pairsOf = (from: Size, to: Size) =>
   to.flatMap((container) =>
     PARTS.flatMap((part) =>
       RESOURCES.map((resource) => ({
-        ...{ name: container.name, part, resource },
-        ...{ from: partOf(from, container.name)[part][resource], to: container[part][resource] },
+        name: container.name,
+        part,
+        resource,
+        from: partOf(from, container.name)[part][resource],
+        to: container[part][resource],
       })),
     ),
   );

@@ -102,7 +102,10 @@ const replaceBrokenPods: PlanAction<{ from: Size; to: Size }, Reading & { broken
 type ReplicaArgs = { replicas: number; occasion: string };
 
 export const setReplicasStep = (target: Target, args: ReplicaArgs, from: number): ActionStep<ReplicaArgs> => ({
-  ...{ action: 'setReplicas', target, args, expect: from },
+  action: 'setReplicas',
+  target,
+  args,
+  expect: from,
   description: `Scale ${titleOf(target)} to ${args.replicas}`,
 });
 
@@ -124,7 +127,10 @@ export const setMetricsStep = (
   { target, from, to }: NonNullable<Resize['autoscaler']>,
   basis: MetricsArgs['basis'],
 ): ActionStep<MetricsArgs> => ({
-  ...{ action: 'setMetrics', target, args: { metrics: to, basis }, expect: from },
+  action: 'setMetrics',
+  target,
+  args: { metrics: to, basis },
+  expect: from,
   description: `Give ${titleOf(target)} its present trigger points as amounts`,
 });
 

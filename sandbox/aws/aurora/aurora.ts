@@ -220,15 +220,15 @@ export class Aurora {
       return !isDown && writer !== undefined && model.stateOf(writer, this.now) === 'available';
     };
     const cluster: Cluster = {
-      ...{
-        id,
-        resourceId: `cluster-${randomUUID()}`,
-        createdAt: this.now,
-        settings,
-        tags: model.tagsIn(settings),
-        ...this.busy('creating'),
-      },
-      ...{ instances: [], events: [], server: this.host.newServer(isServing) },
+      id,
+      resourceId: `cluster-${randomUUID()}`,
+      createdAt: this.now,
+      settings,
+      tags: model.tagsIn(settings),
+      ...this.busy('creating'),
+      instances: [],
+      events: [],
+      server: this.host.newServer(isServing),
     };
     await cluster.server.start(data);
     this.clusters.set(id, cluster);

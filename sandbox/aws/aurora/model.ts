@@ -83,9 +83,18 @@ export function clusterElements(cluster: Cluster, now: number): Elements {
   );
   const { EngineVersion, MasterUsername, BackupRetentionPeriod = '1', DeletionProtection = 'false' } = settings;
   return {
-    ...{ DBClusterIdentifier: id, DbClusterResourceId: cluster.resourceId, Status: stateOf(cluster, now) },
-    ...{ Engine: ENGINE, EngineVersion, MasterUsername, BackupRetentionPeriod, DeletionProtection },
-    ...{ Endpoint: HOST, ReaderEndpoint: HOST, Port: String(server.port), TagList: tagList(cluster) },
+    DBClusterIdentifier: id,
+    DbClusterResourceId: cluster.resourceId,
+    Status: stateOf(cluster, now),
+    Engine: ENGINE,
+    EngineVersion,
+    MasterUsername,
+    BackupRetentionPeriod,
+    DeletionProtection,
+    Endpoint: HOST,
+    ReaderEndpoint: HOST,
+    Port: String(server.port),
+    TagList: tagList(cluster),
     StorageEncrypted: String(settings.StorageEncrypted === 'true' || settings.KmsKeyId !== undefined),
     DBSubnetGroup: settings.DBSubnetGroupName,
     ClusterCreateTime: new Date(cluster.createdAt).toISOString(),
@@ -100,23 +109,25 @@ export function clusterElements(cluster: Cluster, now: number): Elements {
 }
 
 export const instanceElements = (instance: Instance, now: number): Elements => ({
-  ...{ DBInstanceIdentifier: instance.id, DBInstanceClass: instance.instanceClass, Engine: ENGINE },
-  ...{
-    DBInstanceStatus: stateOf(instance, now),
-    PubliclyAccessible: String(instance.isPublic),
-    TagList: tagList(instance),
-  },
+  DBInstanceIdentifier: instance.id,
+  DBInstanceClass: instance.instanceClass,
+  Engine: ENGINE,
+
+  DBInstanceStatus: stateOf(instance, now),
+  PubliclyAccessible: String(instance.isPublic),
+  TagList: tagList(instance),
 });
 
 export const snapshotElements = (snapshot: Snapshot, now: number): Elements => ({
-  ...{ DBClusterSnapshotIdentifier: snapshot.id, DBClusterIdentifier: snapshot.cluster, Engine: ENGINE },
-  ...{
-    Status: stateOf(snapshot, now),
-    EngineVersion: snapshot.settings.EngineVersion,
-    ClusterCreateTime: new Date(snapshot.clusterCreatedAt).toISOString(),
-    SnapshotCreateTime: new Date(snapshot.at).toISOString(),
-    TagList: tagList(snapshot),
-  },
+  DBClusterSnapshotIdentifier: snapshot.id,
+  DBClusterIdentifier: snapshot.cluster,
+  Engine: ENGINE,
+
+  Status: stateOf(snapshot, now),
+  EngineVersion: snapshot.settings.EngineVersion,
+  ClusterCreateTime: new Date(snapshot.clusterCreatedAt).toISOString(),
+  SnapshotCreateTime: new Date(snapshot.at).toISOString(),
+  TagList: tagList(snapshot),
   DBClusterSnapshotArn: arnOf('rds', `cluster-snapshot:${snapshot.id}`),
 });
 

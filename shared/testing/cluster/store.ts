@@ -64,7 +64,9 @@ export class Store {
     const { finalizer, ...initial } = type.hasStatus ? initialFieldsOf(given) : {};
     Object.assign(given, initial).metadata = {
       ...given.metadata,
-      ...{ uid: counters.newUid(), creationTimestamp: counters.timestamp(), deletionTimestamp: undefined },
+      uid: counters.newUid(),
+      creationTimestamp: counters.timestamp(),
+      deletionTimestamp: undefined,
       generation: type.hasGeneration ? 1 : undefined,
       finalizers: [...new Set([...finalizers, ...(finalizer ? [finalizer] : [])])],
     };

@@ -14,27 +14,52 @@ export interface ServedType extends ResourceType {
 }
 
 export const controllerRevisions: ResourceType = {
-  ...{ apiVersion: 'apps/v1', kind: 'ControllerRevision', plural: 'controllerrevisions', namespaced: true },
+  apiVersion: 'apps/v1',
+  kind: 'ControllerRevision',
+  plural: 'controllerrevisions',
+  namespaced: true,
 };
 export const storageClasses: ResourceType = {
-  ...{ apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass', plural: 'storageclasses', namespaced: false },
+  apiVersion: 'storage.k8s.io/v1',
+  kind: 'StorageClass',
+  plural: 'storageclasses',
+  namespaced: false,
 };
 export const priorityClasses: ResourceType = {
-  ...{ apiVersion: 'scheduling.k8s.io/v1', kind: 'PriorityClass', plural: 'priorityclasses', namespaced: false },
+  apiVersion: 'scheduling.k8s.io/v1',
+  kind: 'PriorityClass',
+  plural: 'priorityclasses',
+  namespaced: false,
 };
 const ingresses = { apiVersion: 'networking.k8s.io/v1', kind: 'Ingress', plural: 'ingresses', namespaced: true };
 
 const { namespaces, pods, services, quotas, nodes, claims, volumes, autoscalers, crds } = builtins;
 const WITH_BOTH = [
-  ...[...WORKLOAD_TYPES, replicaSets, pods, ingresses, crds],
-  ...[builtins.jobs, builtins.cronJobs, builtins.disruptionBudgets, builtins.admissionPolicies],
+  ...WORKLOAD_TYPES,
+  replicaSets,
+  pods,
+  ingresses,
+  crds,
+  builtins.jobs,
+  builtins.cronJobs,
+  builtins.disruptionBudgets,
+  builtins.admissionPolicies,
 ];
 const WITH_STATUS = [namespaces, services, quotas, nodes, claims, volumes, autoscalers];
 const WITH_GENERATION = [builtins.networkPolicies, builtins.admissionBindings];
 const WITH_NEITHER = [
-  ...[builtins.secrets, builtins.configMaps, builtins.serviceAccounts, builtins.limitRanges, builtins.events],
-  ...[builtins.roles, builtins.roleBindings, builtins.clusterRoles, builtins.clusterRoleBindings],
-  ...[controllerRevisions, storageClasses, priorityClasses],
+  builtins.secrets,
+  builtins.configMaps,
+  builtins.serviceAccounts,
+  builtins.limitRanges,
+  builtins.events,
+  builtins.roles,
+  builtins.roleBindings,
+  builtins.clusterRoles,
+  builtins.clusterRoleBindings,
+  controllerRevisions,
+  storageClasses,
+  priorityClasses,
 ];
 const SHORT_NAMES: Record<string, string[]> = {
   ConfigMap: ['cm'],
@@ -64,8 +89,13 @@ export function typeDefinedBy({ spec }: Manifest): ServedType {
   const { group, scope, names, versions } = spec as DefinitionSpec;
   const [{ name, subresources, schema }] = versions;
   return {
-    ...{ apiVersion: `${group}/${name}`, kind: names.kind, plural: names.plural, shortNames: names.shortNames },
-    ...{ namespaced: scope === 'Namespaced', hasStatus: Boolean(subresources?.status), hasGeneration: true },
+    apiVersion: `${group}/${name}`,
+    kind: names.kind,
+    plural: names.plural,
+    shortNames: names.shortNames,
+    namespaced: scope === 'Namespaced',
+    hasStatus: Boolean(subresources?.status),
+    hasGeneration: true,
     schema: schema.openAPIV3Schema,
   };
 }
@@ -88,7 +118,10 @@ export function discoveryOf(types: ServedType[], isCore: boolean): object {
       .filter((type) => type.apiVersion === apiVersion)
       .sort((a, b) => a.plural.localeCompare(b.plural))
       .map(({ plural, kind, namespaced, shortNames, hasStatus }) => ({
-        ...{ resource: plural, responseKind: { kind }, shortNames, verbs: VERBS },
+        resource: plural,
+        responseKind: { kind },
+        shortNames,
+        verbs: VERBS,
         scope: namespaced ? 'Namespaced' : 'Cluster',
         subresources: hasStatus ? [{ subresource: 'status' }] : undefined,
       }));

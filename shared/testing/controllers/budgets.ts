@@ -33,8 +33,12 @@ function syncBudget(budget: DisruptionBudget, cluster: ControlledCluster): Reque
       : scaled(minAvailable, expectedPods, Math.ceil);
   const currentHealthy = covered.filter((pod) => isReady(pod) && !isLeaving(pod)).length;
   return reporting(disruptionBudgets, budget, {
-    ...{ observedGeneration: budget.metadata.generation, expectedPods, desiredHealthy, currentHealthy },
-    ...{ disruptionsAllowed: Math.max(0, currentHealthy - desiredHealthy), disruptedPods: undefined },
+    observedGeneration: budget.metadata.generation,
+    expectedPods,
+    desiredHealthy,
+    currentHealthy,
+    disruptionsAllowed: Math.max(0, currentHealthy - desiredHealthy),
+    disruptedPods: undefined,
   });
 }
 

@@ -30,9 +30,20 @@ export class Controllers {
     { runtime, others = [] }: ControllersOptions = {},
   ) {
     const all = [
-      ...[namespaceDefaults, deploymentController, replicaSetController, statefulSetController, daemonSetController],
-      ...[jobController, ...others, volumeBinder, scheduler, kubelet(runtime), disruptionController, quotaController],
-      ...[garbageCollector, namespaceController],
+      namespaceDefaults,
+      deploymentController,
+      replicaSetController,
+      statefulSetController,
+      daemonSetController,
+      jobController,
+      ...others,
+      volumeBinder,
+      scheduler,
+      kubelet(runtime),
+      disruptionController,
+      quotaController,
+      garbageCollector,
+      namespaceController,
     ];
     this.seenRevisions = new Map(all.map((controller) => [controller, -1]));
   }

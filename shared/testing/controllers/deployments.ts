@@ -61,15 +61,21 @@ function creatingSet(deployment: Workload, replicas: number, revision: number): 
   const announcing = creating(events, {
     metadata: { namespace, name: `${name}.${revision}` },
     involvedObject: { kind: type.kind, namespace, name: metadata.name, uid },
-    ...{ type: 'Normal', reason: 'ScalingReplicaSet', message: `Scaled up replica set ${name} from 0 to ${replicas}` },
+    type: 'Normal',
+    reason: 'ScalingReplicaSet',
+    message: `Scaled up replica set ${name} from 0 to ${replicas}`,
   });
   const making = creating(replicaSets, {
     metadata: {
-      ...{ namespace, name, labels },
-      ...{ annotations: { [REVISION]: String(revision) }, ownerReferences: ownedBy(type, deployment) },
+      namespace,
+      name,
+      labels,
+      annotations: { [REVISION]: String(revision) },
+      ownerReferences: ownedBy(type, deployment),
     },
     spec: {
-      ...{ replicas, minReadySeconds: spec.minReadySeconds },
+      replicas,
+      minReadySeconds: spec.minReadySeconds,
       selector: { ...spec.selector, matchLabels: { ...spec.selector.matchLabels, ...hash } },
       template: { ...spec.template, metadata: { ...spec.template.metadata, labels } },
     },

@@ -14,7 +14,11 @@ export const isDoomed = ({ spec }: Pod): boolean => spec.containers.some(({ imag
 export function endOf({ spec }: Pod, at: Date, isFailing = false): object {
   const now = timestamp(at);
   const containerStatuses = spec.containers.map(({ name, image }) => ({
-    ...{ name, image, imageID: '', ready: false, restartCount: 0 },
+    name,
+    image,
+    imageID: '',
+    ready: false,
+    restartCount: 0,
     state: { terminated: { exitCode: isFailing || failureOf(image) ? 1 : 0, startedAt: now, finishedAt: now } },
   }));
   const hasFailed = containerStatuses.some(({ state }) => state.terminated.exitCode !== 0);

@@ -27,7 +27,8 @@ export function historyOf(type: ResourceType, workload: Workload, cluster: Contr
       labels: spec.template.metadata?.labels,
       ownerReferences: ownedBy(type, workload),
     },
-    ...{ revision: kept.length + 1, data: { spec: { template: spec.template } } },
+    revision: kept.length + 1,
+    data: { spec: { template: spec.template } },
   };
   const recording: Request[] = templateNamed(name) ? [] : [creating(controllerRevisions, manifest)];
   return { hash, name, templateNamed, recording };

@@ -99,8 +99,13 @@ function sync(set: StatefulSet, cluster: ControlledCluster): Request[] {
   }
 
   const status = {
-    ...{ observedGeneration: set.metadata.generation, currentRevision, updateRevision, updatedReplicas },
-    ...{ replicas: own.length, readyReplicas: own.filter(isReady).length, availableReplicas: availableAmong(own, set) },
+    observedGeneration: set.metadata.generation,
+    currentRevision,
+    updateRevision,
+    updatedReplicas,
+    replicas: own.length,
+    readyReplicas: own.filter(isReady).length,
+    availableReplicas: availableAmong(own, set),
   };
   return [...recording, ...nextChanges(), ...reporting(statefulSets, set, status)];
 }

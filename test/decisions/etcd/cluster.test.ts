@@ -24,14 +24,19 @@ function memberOf(ordinal, all, hasQuorum, given) {
   const marks = (made) => ({ labels: { [VOTER_LABEL]: 'true' }, annotations: { [SHAPE_ANNOTATION]: digestOf(made) } });
   const header = { cluster_id: '7', member_id: `${ordinal}`, revision: `${revision}` };
   return {
-    ...{ ordinal, name, record, claim: hasClaim ? { metadata: { name } } : undefined },
+    ordinal,
+    name,
+    record,
+    claim: hasClaim ? { metadata: { name } } : undefined,
     configMap: { metadata: { name }, data: contentOfRecord(record, ordinal, names, all).data },
     set: {
-      ...{ metadata: { name, generation: 2 }, status: { observedGeneration: isTemplateSeen ? 2 : 1 } },
+      metadata: { name, generation: 2 },
+      status: { observedGeneration: isTemplateSeen ? 2 : 1 },
       spec: { template: { metadata: marks(shape) } },
     },
     pod: {
-      ...{ metadata: { name: names.pod(ordinal), ...marks(podShape) }, spec: {} },
+      metadata: { name: names.pod(ordinal), ...marks(podShape) },
+      spec: {},
       status: { conditions: [{ type: 'Ready', status: isDown ? 'False' : 'True' }] },
     },
     status: isDown ? undefined : { header, version: shape.version, leader: '1', raftAppliedIndex: applied },
@@ -47,7 +52,10 @@ function situationOf(given, { size = 3, shape = SHAPE, hasQuorum = true, disrupt
   return {
     resource: resourceOf(etcdClusters, { metadata, spec: { size, version: shape.version, ...spec } }),
     seen: {
-      ...{ names, shape, members, folder: 'etcd/' },
+      names,
+      shape,
+      members,
+      folder: 'etcd/',
       quorum: hasQuorum ? { leader: members[0], clusterId: CLUSTER_ID, strangers: [] } : undefined,
       budget: {
         metadata,

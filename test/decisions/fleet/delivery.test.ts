@@ -15,7 +15,9 @@ const BASE = merged(item(LIVE), {
       terms: { timeout: '10m', drift: 'Correct', adopt: false },
       sentAt: +NOW,
     },
-    ...{ revision: 'new', rendering: 'new', checks: [] },
+    revision: 'new',
+    rendering: 'new',
+    checks: [],
   },
   memo: {
     good: 'old',

@@ -54,7 +54,11 @@ const BASE = {
     plan: { urgency: 'normal', steps: [{ stage: 'first' }, { approval: true }] },
     undo: [],
   },
-  ...{ memory: emptyMemory(), guardrails: {}, floor: {}, commands: {}, now: NOW },
+  memory: emptyMemory(),
+  guardrails: {},
+  floor: {},
+  commands: {},
+  now: NOW,
 };
 
 /** The memory after plans have ended in that order, the last of them `age` ago. */

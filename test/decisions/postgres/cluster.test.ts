@@ -14,9 +14,17 @@ const DELETING = { deleting: true };
 
 /** The first instance writes, unless told. */
 const clusterOf = (instances) => ({
-  ...{ id: 'db', resourceId: 'r', state: 'available', engine: 'aurora-postgresql', version: '16.8', isEncrypted: true },
+  id: 'db',
+  resourceId: 'r',
+  state: 'available',
+  engine: 'aurora-postgresql',
+  version: '16.8',
+  isEncrypted: true,
   instances: instances.map((given, index) => ({
-    ...{ id: `db-${index + 1}`, instanceClass: LARGE, state: 'available', isWriter: index === 0 },
+    id: `db-${index + 1}`,
+    instanceClass: LARGE,
+    state: 'available',
+    isWriter: index === 0,
     ...given,
   })),
 });

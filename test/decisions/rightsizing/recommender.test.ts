@@ -96,15 +96,18 @@ test('a limit is never set below the peak or the request, and one that equals it
   const amount = fc.integer({ min: 1, max: 5000 });
   const maybe = fc.option(amount, { nil: undefined });
   const cases = fc.record({
-    ...{ resource: fc.constantFrom('cpu', 'memory'), request: amount, peak: amount, before: amount },
-    ...{
-      above: fc.oneof(fc.constant(0), amount),
-      minAllowed: maybe,
-      maxAllowed: maybe,
-      max: maybe,
-      trigger: fc.nat(5000),
-    },
-    ...{ keepsLimit: fc.boolean(), ratio: fc.constantFrom(1, 2, Infinity) },
+    resource: fc.constantFrom('cpu', 'memory'),
+    request: amount,
+    peak: amount,
+    before: amount,
+
+    above: fc.oneof(fc.constant(0), amount),
+    minAllowed: maybe,
+    maxAllowed: maybe,
+    max: maybe,
+    trigger: fc.nat(5000),
+    keepsLimit: fc.boolean(),
+    ratio: fc.constantFrom(1, 2, Infinity),
   });
   fc.assert(
     fc.property(cases, ({ resource, keepsLimit, ratio, ...given }) => {

@@ -43,7 +43,10 @@ const BASE = merged(sized(LARGE), usage(150, 400), {
     subject: { replicaSets: [] },
     setting: {
       usage: { nextFetch: +later('1h'), source: { title: 'Prometheus', remedy: '' } },
-      ...{ slo: {}, prices: DEFAULT_PRICES, limitRanges: [], budgets: [] },
+      slo: {},
+      prices: DEFAULT_PRICES,
+      limitRanges: [],
+      budgets: [],
       room: { quotas: [], daemonSets: [], nodes: [node('v1.33.0')] },
     },
   },

@@ -22,8 +22,12 @@ async function invokeHandler(deployment, event) {
   const table = await resourceNamed('AWS::DynamoDB::Table', 'Table');
   const env = {
     ...variablesFor(state),
-    ...{ _HANDLER: 'banners.handler', LAMBDA_TASK_ROOT: folder, [VARIABLES.table]: table.name },
-    ...{ [VARIABLES.key]: 'unused', [VARIABLES.queueUrl]: 'unused', [VARIABLES.topic]: 'unused' },
+    _HANDLER: 'banners.handler',
+    LAMBDA_TASK_ROOT: folder,
+    [VARIABLES.table]: table.name,
+    [VARIABLES.key]: 'unused',
+    [VARIABLES.queueUrl]: 'unused',
+    [VARIABLES.topic]: 'unused',
   };
   const runtime = fork('dist/sandbox/aws/lambda-runtime.js', {
     env,
@@ -53,7 +57,9 @@ test("the Banner's handler, bundled, puts one up on a message from its queue", a
     );
     const cluster = { alias: 'banners', name: place.alias };
     const body = JSON.stringify({
-      ...{ source: `outrigger.cluster.${cluster.alias}`, 'detail-type': 'Object Changed', time: await sandbox.now() },
+      source: `outrigger.cluster.${cluster.alias}`,
+      'detail-type': 'Object Changed',
+      time: await sandbox.now(),
       detail: { kind: 'Banner', ...metadata, correlationId: 'by-hand' },
     });
     const answer = await invokeHandler(

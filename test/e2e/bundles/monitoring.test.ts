@@ -38,7 +38,8 @@ async function metricsInUse() {
   const ofExporter = parse(readFileSync('examples/monitoring/cloudwatch-exporter.yaml', 'utf8'), {
     merge: true,
   }).metrics.map(({ aws_namespace: Namespace, aws_metric_name: MetricName, aws_dimensions: names }) => ({
-    ...{ Namespace, MetricName },
+    Namespace,
+    MetricName,
     Dimensions: names.map((Name) => ({ Name, Value: 'outrigger' })),
   }));
   expect([ofAlarms, ofDashboards, ofExporter].filter(({ length }) => length < 10)).toEqual([]);

@@ -15,7 +15,9 @@ function write(name, content) {
 }
 
 const settings = write('argocd-cm.json', {
-  ...{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'argocd-cm' } },
+  apiVersion: 'v1',
+  kind: 'ConfigMap',
+  metadata: { name: 'argocd-cm' },
   ...parse(readFileSync('examples/monitoring/argocd-cm.yaml', 'utf8')),
 });
 

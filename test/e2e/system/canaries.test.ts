@@ -61,7 +61,10 @@ async function release(version, router, ending) {
 async function deploy(router) {
   place = await newPlace();
   const container = {
-    ...{ name: 'app', image: NODE_IMAGE, command: ['node', '-e', SERVER], env: [{ name: 'VERSION', value: 'first' }] },
+    name: 'app',
+    image: NODE_IMAGE,
+    command: ['node', '-e', SERVER],
+    env: [{ name: 'VERSION', value: 'first' }],
     readinessProbe: { tcpSocket: { port: 80 }, periodSeconds: 1, timeoutSeconds: 5 },
     ports: [{ containerPort: 80 }],
   };

@@ -59,7 +59,9 @@ export async function furnish(shop, sandbox) {
   await sandbox.setAddOns(shop.alias, [
     { addonName: 'coredns', addonVersion: 'v1.12.3-eksbuild.1', status: 'ACTIVE' },
     {
-      ...{ addonName: 'vpc-cni', addonVersion: 'v1.20.1-eksbuild.1', status: 'DEGRADED' },
+      addonName: 'vpc-cni',
+      addonVersion: 'v1.20.1-eksbuild.1',
+      status: 'DEGRADED',
       health: { issues: [{ code: 'InsufficientNumberOfReplicas', message: 'It lacks pods.' }] },
     },
   ]);

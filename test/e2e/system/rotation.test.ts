@@ -42,7 +42,9 @@ test('two real pods that call each other over mutual TLS pass through a rollover
     });
     await shop.becomes(name);
     const container = {
-      ...{ name, image: NODE_IMAGE, command: ['node', '-e', PEER] },
+      name,
+      image: NODE_IMAGE,
+      command: ['node', '-e', PEER],
       env: [{ name: 'IP', valueFrom: { fieldRef: { fieldPath: 'status.podIP' } } }],
       volumeMounts: ['tls', 'host'].map((each) => ({ name: each, mountPath: `/${each}` })),
       readinessProbe: { tcpSocket: { port: 8443 }, periodSeconds: 1 },
@@ -77,12 +79,11 @@ test('Pebble, which demands an external account binding, issues a wildcard certi
   const write = (name, content) => (writeFileSync(join(folder, name), content), join(folder, name));
   const [pair, hmac] = [loopbackPair(), randomBytes(32).toString('base64url')];
   const pebble = {
-    ...{
-      listenAddress: '127.0.0.1:14000',
-      certificate: write('pebble.crt', pair.cert),
-      privateKey: write('pebble.key', pair.key),
-    },
-    ...{ externalAccountBindingRequired: true, externalAccountMACKeys: { customer: hmac } },
+    listenAddress: '127.0.0.1:14000',
+    certificate: write('pebble.crt', pair.cert),
+    privateKey: write('pebble.key', pair.key),
+    externalAccountBindingRequired: true,
+    externalAccountMACKeys: { customer: hmac },
   };
   const resolver = '-dns01=127.0.0.1:8053 -management=127.0.0.1:8055 -http01= -https01= -tlsalpn01=';
   processes.start('resolver', ['pebble-challtestsrv', ...resolver.split(' ')]);
@@ -113,7 +114,9 @@ test('Pebble, which demands an external account binding, issues a wildcard certi
 
   await shop.create('Secret', 'binding', { metadata: { namespace: 'outrigger-system' }, stringData: { hmac } });
   const acme = {
-    ...{ server: 'https://127.0.0.1:14000/dir', caBundle: base64(pair.cert), solvers: [{ dns01: { route53: {} } }] },
+    server: 'https://127.0.0.1:14000/dir',
+    caBundle: base64(pair.cert),
+    solvers: [{ dns01: { route53: {} } }],
     externalAccountBinding: { keyID: 'customer', keySecretRef: { name: 'binding', key: 'hmac' } },
   };
   await shop.create('ClusterIssuer', 'pebble', { spec: { acme } });

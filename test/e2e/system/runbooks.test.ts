@@ -38,7 +38,9 @@ async function startAlertmanager() {
 
   const { volumes, volumeMounts } = fromHost([ALERTMANAGER, '/usr/share/prometheus', config]);
   const container = {
-    ...{ name: 'alertmanager', image: NODE_IMAGE, volumeMounts },
+    name: 'alertmanager',
+    image: NODE_IMAGE,
+    volumeMounts,
     command: [ALERTMANAGER, `--config.file=${config}`, '--storage.path=/data', '--cluster.listen-address='],
     env: [{ name: 'AWS_EC2_METADATA_DISABLED', value: 'true' }],
     readinessProbe: { httpGet: { path: '/-/ready', port: 9093 }, periodSeconds: 1 },

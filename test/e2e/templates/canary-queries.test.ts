@@ -36,7 +36,8 @@ describe('with a scrape each minute, the last minute of a canary is counted', ()
   ])('%s', async (_, series, counts) => {
     const queries = await queriesOf({ cluster: 'prod' });
     const expectations = counts.map((value, index) => ({
-      ...{ expr: queries[index], eval_time: '3m30s' },
+      expr: queries[index],
+      eval_time: '3m30s',
       exp_samples: [{ labels: '{}', value }],
     }));
     // The quantile has no buckets here, and must only be a valid query.

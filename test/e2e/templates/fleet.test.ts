@@ -23,21 +23,24 @@ test("100 clusters with the longest names, 20 of them in 10 other accounts, are 
   const workspace = (n) =>
     `https://aps-workspaces.eu-west-1.amazonaws.com/workspaces/ws-${String(n).padStart(8, '0')}-0000-0000-0000-000000000000`;
   const clusters = Array.from({ length: 100 }, (_, n) => ({
-    ...{ name: `${n}-`.padEnd(100, 'n'), alias: `c${n}-`.padEnd(40, 'a'), labels: { tier: 'prod' } },
-    ...{
-      prometheus: workspace(n),
-      alertmanager: workspace(n),
-      postgres: { subnetGroup: 'db', securityGroupIds: ['sg-0a1b2c3d'] },
-    },
+    name: `${n}-`.padEnd(100, 'n'),
+    alias: `c${n}-`.padEnd(40, 'a'),
+    labels: { tier: 'prod' },
+
+    prometheus: workspace(n),
+    alertmanager: workspace(n),
+    postgres: { subnetGroup: 'db', securityGroupIds: ['sg-0a1b2c3d'] },
     ...(n >= 80 && { account: String(444455556600 + (n % 10)), region: 'ap-southeast-2' }),
   }));
   const settings = {
-    ...{ name: 'd'.repeat(24), account: '111122223333', region: 'eu-west-1', clusters },
-    ...{
-      capabilities: catalog.map(({ name }) => name),
-      subnetIds: ['subnet-0a1b2c3d'],
-      securityGroupIds: ['sg-0a1b2c3d'],
-    },
+    name: 'd'.repeat(24),
+    account: '111122223333',
+    region: 'eu-west-1',
+    clusters,
+
+    capabilities: catalog.map(({ name }) => name),
+    subnetIds: ['subnet-0a1b2c3d'],
+    securityGroupIds: ['sg-0a1b2c3d'],
   };
   const [config, outdir] = [join(folder, 'settings.json'), join(folder, 'out')];
   writeFileSync(config, JSON.stringify(settings));
@@ -57,12 +60,10 @@ test("100 clusters with the longest names, 20 of them in 10 other accounts, are 
         .map(([id, { Properties }]) => ({ id, ...Properties }));
     const attached = (type, { id }) => all(type).filter(({ Roles }) => Roles?.some(({ Ref }) => Ref === id));
     const sizes = [
-      ...[
-        ['name', file.length - 14, 128],
-        ['bytes', text.length, 1_000_000],
-        ['resources', Object.keys(Resources).length, 500],
-        ['outputs', Object.keys(Outputs).length, 200],
-      ],
+      ['name', file.length - 14, 128],
+      ['bytes', text.length, 1_000_000],
+      ['resources', Object.keys(Resources).length, 500],
+      ['outputs', Object.keys(Outputs).length, 200],
       ...all('IAM::Role').flatMap((role) => [
         [
           `${role.id} inline`,

@@ -53,22 +53,22 @@ const CHANGES = {
   accessEntries: ofCluster({ accessEntries: 'external' }),
   'watcherIdentity oidcIssuer': ofCluster({ watcherIdentity: 'irsa', oidcIssuer: 'https://oidc.example.com/id/1' }),
   'labels watcherNodeSelector watcherTolerations prometheus': ofCluster({
-    ...{
-      labels: { tier: 'prod' },
-      watcherNodeSelector: { role: 'system' },
-      watcherTolerations: [{ operator: 'Exists' }],
-    },
+    labels: { tier: 'prod' },
+    watcherNodeSelector: { role: 'system' },
+    watcherTolerations: [{ operator: 'Exists' }],
     prometheus: 'https://aps-workspaces.us-east-1.amazonaws.com/workspaces/ws-01',
   }),
   'guardrails grants prometheusLabels prices postgres argoCdNamespace enforcesNetworkPolicy strictNetworkPolicy predecessor':
     ofCluster({
-      ...{
-        guardrails: { dryRun: true },
-        grants: [{ namespaces: ['*'], secrets: ['shared/*'] }],
-        prometheusLabels: { a: 'b' },
-      },
-      ...{ prices: { cpu: 1, memory: 1 }, postgres: { ...postgres, maxInstances: 2 }, argoCdNamespace: 'gitops' },
-      ...{ enforcesNetworkPolicy: true, strictNetworkPolicy: true, predecessor: 'old' },
+      guardrails: { dryRun: true },
+      grants: [{ namespaces: ['*'], secrets: ['shared/*'] }],
+      prometheusLabels: { a: 'b' },
+      prices: { cpu: 1, memory: 1 },
+      postgres: { ...postgres, maxInstances: 2 },
+      argoCdNamespace: 'gitops',
+      enforcesNetworkPolicy: true,
+      strictNetworkPolicy: true,
+      predecessor: 'old',
     }),
   ...Object.fromEntries(
     ALL.map((name) => [

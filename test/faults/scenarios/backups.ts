@@ -97,7 +97,8 @@ export const SCENARIOS = {
       const [owner, dependent] = [await place.get('ConfigMap', 'owner'), await place.get('ConfigMap', 'dependent')];
       const { phase, counts } = await rig.statusOf('Restore', 'all');
       return {
-        ...{ phase, created: counts.create },
+        phase,
+        created: counts.create,
         isLinked: dependent.metadata.ownerReferences[0].uid === owner.metadata.uid,
         hasItsData: (await place.bound('data')).spec.csi.volumeHandle === (await rig.volumes())[0].VolumeId,
         files: [...(await rig.folder('first').files()).keys()],

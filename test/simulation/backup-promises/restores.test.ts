@@ -72,7 +72,8 @@ test(
       const isOwnRestore = isTenant && !isMapped && accident !== 'everything is lost';
       const targetOf = ({ namespace }) => rig.placeOf(isMapped ? `${namespace}-copy` : namespace);
       const restore = await (isOwnRestore ? rig.in(scope[0]) : rig).restore('back', {
-        ...{ backupName: 'first', ...restoreFilter },
+        backupName: 'first',
+        ...restoreFilter,
         from: isTenant && !isOwnRestore ? { namespace: scope[0].namespace } : undefined,
         namespaceMapping: isMapped
           ? Object.fromEntries(scope.map((each) => [each.namespace, targetOf(each).namespace]))

@@ -81,13 +81,14 @@ export function configFor(usualService, region = HOME_REGION, signingName = '') 
     };
   }
   return {
-    ...{ region, endpoint: 'http://127.0.0.1:9', credentials: { accessKeyId: 'none', secretAccessKey: 'none' } },
-    ...{
-      requestHandler: { handle },
-      cacheMiddleware: true,
-      forcePathStyle: true,
-      requestChecksumCalculation: 'WHEN_REQUIRED',
-    },
+    region,
+    endpoint: 'http://127.0.0.1:9',
+    credentials: { accessKeyId: 'none', secretAccessKey: 'none' },
+
+    requestHandler: { handle },
+    cacheMiddleware: true,
+    forcePathStyle: true,
+    requestChecksumCalculation: 'WHEN_REQUIRED',
   };
 }
 

@@ -19,7 +19,9 @@ const matching = (things, Filters = []) =>
 const instanceTypes = [...INSTANCE_TYPES].map(([InstanceType, { cores, gib }]) => {
   const [MaximumNetworkInterfaces, Ipv4AddressesPerInterface] = NETWORKS[InstanceType.split('.')[1]];
   return {
-    ...{ InstanceType, VCpuInfo: { DefaultVCpus: cores }, MemoryInfo: { SizeInMiB: gib * 1024 } },
+    InstanceType,
+    VCpuInfo: { DefaultVCpus: cores },
+    MemoryInfo: { SizeInMiB: gib * 1024 },
     NetworkInfo: { MaximumNetworkInterfaces, Ipv4AddressesPerInterface },
     ProcessorInfo: { SupportedArchitectures: ['x86_64'] },
   };

@@ -72,8 +72,10 @@ export class CachedCluster {
     const versions = items.map(({ metadata }) => metadata.resourceVersion).join();
     if (versions === this.lists.get(path)?.versions) return;
     const type = BUILT_IN_TYPES.find((each) => pathOf(each) === path) ?? {
-      ...{ apiVersion: list.apiVersion, kind: list.kind.replace(/List$/, '') },
-      ...{ plural: path.split('/').at(-1), namespaced: this.scopes.get(path) },
+      apiVersion: list.apiVersion,
+      kind: list.kind.replace(/List$/, ''),
+      plural: path.split('/').at(-1),
+      namespaced: this.scopes.get(path),
     };
     this.lists.set(path, { type, items, versions, revision: ++this.changes });
   }

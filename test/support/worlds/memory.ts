@@ -27,13 +27,13 @@ export class MemoryWorld extends SimulatedWorld {
     const functions = lambda();
     this.publishVersion = async (name, order) => functions.publish(name, order);
     const services = {
-      ...{
-        DynamoDBClient: dynamoDb,
-        EC2Client: (newId) => ec2(newId, this.volumeContents),
-        ElasticLoadBalancingV2Client: loadBalancing,
-        S3Client: s3,
-      },
-      ...{ LambdaClient: () => functions.operations, Route53Client: route53, SSMClient: parameterStore },
+      DynamoDBClient: dynamoDb,
+      EC2Client: (newId) => ec2(newId, this.volumeContents),
+      ElasticLoadBalancingV2Client: loadBalancing,
+      S3Client: s3,
+      LambdaClient: () => functions.operations,
+      Route53Client: route53,
+      SSMClient: parameterStore,
       SecretsManagerClient: (newId) => secretsManager(newId, () => this.clock()),
     };
     for (const [name, start] of Object.entries(services)) this.senders[name] = answering(start, seed);

@@ -63,7 +63,12 @@ export default async function startServer() {
   writeFileSync(kubeconfig, kubeconfigFor([plane.access]));
   const kubeletPort = await serveStreams(loopbackPair(), execLog, () => Promise.reject(new Error('No pod has a port')));
   process.env.TEST_SERVER = JSON.stringify({
-    ...{ folder, kubeconfig, execLog, kubeletPort, access: plane.access, kubectl: programs.kubectl },
+    folder,
+    kubeconfig,
+    execLog,
+    kubeletPort,
+    access: plane.access,
+    kubectl: programs.kubectl,
     moto: moto.origin,
   });
 }

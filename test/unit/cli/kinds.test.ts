@@ -16,8 +16,12 @@ afterAll(() => server.close().closeAllConnections());
 function cli(words) {
   calls = [];
   const env = {
-    ...{ OUTRIGGER_URL: url, AWS_ENDPOINT_URL: url, AWS_REGION: 'eu-west-1', AWS_EC2_METADATA_DISABLED: 'true' },
-    ...{ AWS_ACCESS_KEY_ID: 'test', AWS_SECRET_ACCESS_KEY: 'test' },
+    OUTRIGGER_URL: url,
+    AWS_ENDPOINT_URL: url,
+    AWS_REGION: 'eu-west-1',
+    AWS_EC2_METADATA_DISABLED: 'true',
+    AWS_ACCESS_KEY_ID: 'test',
+    AWS_SECRET_ACCESS_KEY: 'test',
   };
   const args = ['dist/cli/main.js', ...words.split(' '), '--cluster', 'prod', '-n', 'shop'];
   return new Promise((resolve) =>

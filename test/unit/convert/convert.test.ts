@@ -18,14 +18,16 @@ test('the example becomes these, and what is lost is named', () => {
     { kind: 'ClusterIssuer', spec: { acme: { solvers: [{ selector: { dnsZones: ['example.com'] } }] } } },
     { kind: 'Certificate', metadata: { annotations: adopt }, spec: documentsIn(EXAMPLE)[1].spec },
     {
-      ...{ kind: 'ManagedSecret', metadata: { name: 'db', namespace: 'shop', annotations: adopt } },
+      kind: 'ManagedSecret',
+      metadata: { name: 'db', namespace: 'shop', annotations: adopt },
       spec: {
         secretName: 'db',
         sources: [{ secretId: 'prod/shop/db', keys: [{ from: 'username', to: 'user' }, { from: 'password' }] }],
       },
     },
     {
-      ...{ kind: 'BackupSchedule', metadata: { namespace: 'outrigger-system' } },
+      kind: 'BackupSchedule',
+      metadata: { namespace: 'outrigger-system' },
       spec: {
         schedule: '0 2 * * *',
         timeZone: 'Europe/Berlin',

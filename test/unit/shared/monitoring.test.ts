@@ -19,7 +19,11 @@ test("a query of Amazon's managed Prometheus is signed as it is sent", async () 
     headers.authorization,
   );
   const request = {
-    ...{ method: 'GET', url, body: '', date: headers['x-amz-date'], scope: scope.split('/') },
+    method: 'GET',
+    url,
+    body: '',
+    date: headers['x-amz-date'],
+    scope: scope.split('/'),
     headers: Object.fromEntries(signed.split(';').map((name) => [name, headers[name]])),
   };
   expect([url.pathname, url.searchParams.get('query'), scope, signature]).toEqual([

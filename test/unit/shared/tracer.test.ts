@@ -31,9 +31,15 @@ test("a span goes to the daemon as a subsegment of Lambda's own, timed in second
   const [header, span] = (await nextLines()).map((line) => JSON.parse(line));
   expect(header).toEqual({ format: 'json', version: 1 });
   expect(span).toEqual({
-    ...{ type: 'subsegment', trace_id: ROOT, parent_id: PARENT, id: expect.stringMatching(/^[0-9a-f]{16}$/) },
-    ...{ name: 'observe', annotations: { cluster: 'prod' }, fault: false },
-    ...{ start_time: expect.any(Number), end_time: expect.any(Number) },
+    type: 'subsegment',
+    trace_id: ROOT,
+    parent_id: PARENT,
+    id: expect.stringMatching(/^[0-9a-f]{16}$/),
+    name: 'observe',
+    annotations: { cluster: 'prod' },
+    fault: false,
+    start_time: expect.any(Number),
+    end_time: expect.any(Number),
   });
   const times = [before, span.start_time, span.end_time, Date.now() / 1000];
   expect(times).toEqual(times.toSorted((a, b) => a - b));

@@ -70,7 +70,9 @@ export async function observeHttpRoute(name: string, where: Where): Promise<Rout
   const unfit = problem === undefined ? undefined : unfitRoute(problem);
   const rejection = rejectionOf(route);
   return {
-    ...{ kind, weight, lag: lagOf(route) },
+    kind,
+    weight,
+    lag: lagOf(route),
     unserved: { canary: rejection ? { waitsFor: rejection, isSure: true } : undefined },
     refusal: refs.some(isOwn) ? unfit : unrelatedRoute(kind, name, where),
     stepsTo(wanted) {

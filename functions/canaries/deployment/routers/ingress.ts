@@ -77,7 +77,9 @@ export async function observeIngress(name: string, where: Where): Promise<Router
   // Any other controller would take an action for a port that does not exist.
   const message = `No TargetGroupBinding shows that an ALB serves Ingress ${name}. For another controller, use an HTTPRoute or leave traffic out.`;
   return {
-    ...{ kind, weight, ...balancer },
+    kind,
+    weight,
+    ...balancer,
     refusal: used.length === 0 ? unrelatedRoute(kind, name, where) : isThere ? unfit : unfitRoute(message),
     stepsTo(wanted) {
       const next = wanted === undefined || unfit ? original : split(original, where.backends, wanted);

@@ -36,7 +36,9 @@ export interface Where {
 export const unfitRoute = (message: string): Why => ({ reason: 'RouteUnfit', message });
 
 export const missingRoute = (kind: string, name: string): Router => ({
-  ...{ kind, stepsTo: () => [], unserved: {} },
+  kind,
+  stepsTo: () => [],
+  unserved: {},
   refusal: { reason: 'RouteNotFound', message: `There is no ${kind} ${name}. Create it, or correct the name.` },
 });
 
@@ -46,7 +48,9 @@ export const unrelatedRoute = (kind: string, name: string, { scene }: Where): Wh
   );
 
 export const shiftWords = (kind: string, name: string, before: number | undefined, weight: number | undefined) => ({
-  ...{ action: 'shiftTraffic' as const, before, to: weight?.toString() },
+  action: 'shiftTraffic' as const,
+  before,
+  to: weight?.toString(),
   message:
     weight === undefined
       ? `Put ${kind} ${name} back as its owner wrote it.`

@@ -33,20 +33,26 @@ export interface Binding extends KubeObject {
 }
 
 export const httpRoutes: ResourceType<HttpRoute> = {
-  ...{ apiVersion: 'gateway.networking.k8s.io/v1', kind: 'HTTPRoute' },
-  ...{ plural: 'httproutes', namespaced: true },
+  apiVersion: 'gateway.networking.k8s.io/v1',
+  kind: 'HTTPRoute',
+  plural: 'httproutes',
+  namespaced: true,
 };
 
 export const ingresses: ResourceType<Ingress> = {
-  ...{ apiVersion: 'networking.k8s.io/v1', kind: 'Ingress' },
-  ...{ plural: 'ingresses', namespaced: true },
+  apiVersion: 'networking.k8s.io/v1',
+  kind: 'Ingress',
+  plural: 'ingresses',
+  namespaced: true,
 };
 
 /** The AWS Load Balancer Controller's, and EKS Auto Mode's. */
 export const BINDING_TYPES = ['elbv2.k8s.aws/v1beta1', 'eks.amazonaws.com/v1'].map(
   (apiVersion): ResourceType<Binding> => ({
-    ...{ apiVersion, kind: 'TargetGroupBinding' },
-    ...{ plural: 'targetgroupbindings', namespaced: true },
+    apiVersion,
+    kind: 'TargetGroupBinding',
+    plural: 'targetgroupbindings',
+    namespaced: true,
   }),
 );
 
@@ -56,6 +62,8 @@ interface TargetGroupConfiguration extends KubeObject {
 }
 
 export const targetGroupConfigurations: ResourceType<TargetGroupConfiguration> = {
-  ...{ apiVersion: 'gateway.k8s.aws/v1beta1', kind: 'TargetGroupConfiguration' },
-  ...{ plural: 'targetgroupconfigurations', namespaced: true },
+  apiVersion: 'gateway.k8s.aws/v1beta1',
+  kind: 'TargetGroupConfiguration',
+  plural: 'targetgroupconfigurations',
+  namespaced: true,
 };

@@ -49,7 +49,10 @@ function setbackOf(situation: CertificateSituation, reason: string, cause: strin
   const { seen, memo, now } = situation;
   const failures = (memo?.setback?.failures ?? 0) + 1;
   return {
-    ...{ reason, failures, message: `${asClause(cause).slice(0, 600)}.`, occasion: occasionOf(situation) },
+    reason,
+    failures,
+    message: `${asClause(cause).slice(0, 600)}.`,
+    occasion: occasionOf(situation),
     retryAt: now.getTime() + retryDelay(failures, certificateIn(seen.secret)?.notAfter, now),
     notBefore: retryAfter && now.getTime() + retryAfter,
     wasRejected: reason === 'BadCertificate' || memo?.setback?.wasRejected,
@@ -119,8 +122,14 @@ export function orderActionsWith(
           );
         const profile = orderedProfile(resource, remote.sort);
         progress = await ports[remote.sort].advance({
-          ...{ issuer, id, now, intend, cluster: write.cluster.alias, state: order.state },
-          ...{ dnsNames: profile.names.dnsNames, isCA: profile.isCA },
+          issuer,
+          id,
+          now,
+          intend,
+          cluster: write.cluster.alias,
+          state: order.state,
+          dnsNames: profile.names.dnsNames,
+          isCA: profile.isCA,
           request: signingRequestFor(profile, key, resource.spec.signatureAlgorithm),
           notAfter: validityFrom(now, resource.spec.duration ?? DEFAULT_DURATION, remote.notAfter).notAfter,
         });

@@ -54,8 +54,12 @@ export class Route53 {
     const Changes = records.map(({ name, value }) => ({
       Action,
       ResourceRecordSet: {
-        ...{ Name: name, Type: 'TXT' as const, TTL: 10, ResourceRecords: [{ Value: `"${value}"` }] },
-        ...{ SetIdentifier: value, MultiValueAnswer: true },
+        Name: name,
+        Type: 'TXT' as const,
+        TTL: 10,
+        ResourceRecords: [{ Value: `"${value}"` }],
+        SetIdentifier: value,
+        MultiValueAnswer: true,
       },
     }));
     const change = new ChangeResourceRecordSetsCommand({ HostedZoneId: records[0]?.zone, ChangeBatch: { Changes } });
