@@ -28,11 +28,20 @@ const imports = (files, ...patterns) => ({
 });
 const ofFunctions = [notFrom('cli', 'sandbox', 'cdk'), onlyDefinitions('')];
 
+const spreadOfLiteral = {
+  selector: 'SpreadElement > :matches(ObjectExpression, ArrayExpression).argument',
+  message: 'Write these members out, in place of spreading a literal.',
+};
+
+// ESLint's plugins overlook cycles through imports of types, so oxlint checks for cycles.
 export default defineConfig(
   { ignores: ['dist', 'cdk.out', '.outrigger'] },
   js.configs.recommended,
   tseslint.configs.strict,
-  { languageOptions: { globals: globals.node }, rules: { eqeqeq: 'error' } },
+  {
+    languageOptions: { globals: globals.node },
+    rules: { eqeqeq: 'error', 'no-restricted-syntax': ['error', spreadOfLiteral] },
+  },
   {
     files: ['**/*.{ts,tsx}'],
     ignores: ['test/**'],

@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { CloudWatchClient, ListMetricsCommand } from '@aws-sdk/client-cloudwatch';
 import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
-import { parseSettings } from '../dist/cdk/settings.js';
+import { parseSettings } from '../dist/cdk/parse-settings.js';
 import { interfaceServicesOf } from '../dist/cdk/vpc-endpoints.js';
 import { certificates, issuers } from '../dist/functions/certificates/definition.js';
 import { managedSecrets } from '../dist/functions/secrets/definition.js';

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { Agent, createServer, request } from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { EventBridgeClient, PutEventsCommand } from '@aws-sdk/client-eventbridge';
-import { parseSettings } from '../dist/cdk/settings.js';
+import { parseSettings } from '../dist/cdk/parse-settings.js';
 import { certificates, issuers } from '../dist/functions/certificates/definition.js';
 import { clientOf } from '../dist/sandbox/client.js';
 import { loopbackPair } from '../dist/sandbox/host/loopback-pair.js';

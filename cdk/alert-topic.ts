@@ -5,7 +5,8 @@ import { Construct } from 'constructs';
 import { alertTopicName } from '../events/outside.js';
 import { workspaceAt } from '../shared/monitoring/address.js';
 import type { CoreStack } from './core-stack.js';
-import { acknowledgeWildcard, keyVia } from './rights.js';
+import { keyVia } from './key-access.js';
+import { acknowledgeWildcard } from './rights.js';
 import type { ClusterSettings } from './settings.js';
 
 export const listenersOf = ({ functions }: CoreStack, { alertmanager }: ClusterSettings) =>

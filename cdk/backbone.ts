@@ -16,8 +16,8 @@ import { VARIABLES } from '../shared/lambda/variables.js';
 import { workspaceAt } from '../shared/monitoring/address.js';
 import { ARCHIVE_PREFIX, ARCHIVE_RETENTION_DAYS } from '../shared/store/audit-entry.js';
 import { AUDIT_INDEX, TTL_ATTRIBUTE } from '../shared/store/partitions.js';
+import { keyVia } from './key-access.js';
 import { publish } from './lasting.js';
-import { keyVia } from './rights.js';
 import type { Settings } from './settings.js';
 
 /** The rollback of a first deploy deletes it, and nothing else does. */

@@ -1,6 +1,7 @@
 import type { Construct } from 'constructs';
-import { parseSettings, SETTING_NAMES, type Settings } from './settings.js';
+import { parseSettings } from './parse-settings.js';
 import { readSettingsFile } from './settings-file.js';
+import { SETTING_NAMES, type Settings } from './settings.js';
 
 /** The CDK's own keys all have a colon or a hyphen. A misspelt setting must be refused, and not deployed without. */
 const isMeantAsSetting = (key: string): boolean =>

@@ -5,9 +5,10 @@ import { ClusterStack } from './cluster-stack.js';
 import { addUpkeep } from './cluster-upkeep.js';
 import { CoreStack } from './core-stack.js';
 import { clusterStackName } from './installation.js';
+import { parseSettings } from './parse-settings.js';
 import { RemoteStack } from './remote-stack.js';
 import { homeOf, placeName, remoteOf, remotesOf } from './remotes.js';
-import { type ClusterSettings, type OutriggerProps, parseSettings } from './settings.js';
+import type { ClusterSettings, OutriggerProps } from './settings.js';
 
 /** A whole deployment: one core stack, one for each other account and Region, and one for each cluster. Its scope is an App or a Stage. */
 export class Outrigger extends Construct {

@@ -1,6 +1,5 @@
 import { ArnFormat, Stack, Validations } from 'aws-cdk-lib';
 import { Effect, type IRole, PolicyStatement, type PolicyStatementProps } from 'aws-cdk-lib/aws-iam';
-import type { IKey } from 'aws-cdk-lib/aws-kms';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import type { Construct } from 'constructs';
 import type { DetailType } from '../events/schemas.js';
@@ -13,6 +12,7 @@ import type { AwsRight, AwsTarget, FunctionDefinition } from '../shared/engine/d
 import { workspaceAt } from '../shared/monitoring/address.js';
 import { AUDIT_INDEX } from '../shared/store/partitions.js';
 import type { Backbone } from './backbone.js';
+import { keyVia } from './key-access.js';
 import { clustersAt, remoteFor, remotesOf } from './remotes.js';
 import type { ClusterSettings } from './settings.js';
 
@@ -28,16 +28,6 @@ const allLike = (values: Record<string, string[]>) => ({
 export const eventScope = (busArn: string, cluster: string, types: DetailType[]): PolicyStatementProps => ({
   resources: [busArn],
   conditions: allLike({ 'events:source': [sourceOf(cluster)], 'events:detail-type': types }),
-});
-
-export const keyVia = (
-  scope: Construct,
-  { keyArn }: Pick<IKey, 'keyArn'>,
-  service: string,
-  region = Stack.of(scope).region,
-): PolicyStatementProps => ({
-  resources: [keyArn],
-  conditions: { StringEquals: { 'kms:ViaService': `${service}.${region}.amazonaws.com` } },
 });
 
 const NAMED_IN_RESOURCES = {

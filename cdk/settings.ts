@@ -1,13 +1,11 @@
 import * as z from 'zod';
 import { catalog } from '../functions/catalog.js';
 import { DEFAULT_WATCHER_IMAGE } from '../functions/watcher/definition.js';
-import { UserError } from '../shared/errors.js';
 import { SERVICE_ADDRESS, URL_ADDRESS } from '../shared/monitoring/address.js';
 import { ALIAS_PATTERN } from '../shared/names.js';
 import { everOpens } from '../shared/schedule/windows.js';
 import { DURATION_PATTERN } from '../shared/time/duration.js';
 import { series } from '../shared/words.js';
-import { contradictionsIn } from './settings-contradictions.js';
 
 const isToken = (value: string): boolean => /\$\{Token\[|#\{Token\[/.test(value);
 
@@ -99,7 +97,7 @@ const postgres = z.strictObject({
   caBundle: literal(/-----BEGIN CERTIFICATE-----/, 'certificates in PEM').optional(),
 });
 
-const clusterFields = z.strictObject({
+export const clusterFields = z.strictObject({
   name: literal(/^[0-9A-Za-z][\w-]{0,99}$/, "the cluster's name in EKS, as plain text and not as an ARN or a token"),
   alias: alias.optional(),
   account: account.optional(),
@@ -145,7 +143,7 @@ const remoteNetwork = z.strictObject({ account, region, subnetIds, securityGroup
 
 const capabilityNames = catalog.map(({ name }) => name);
 
-const settingsSchema = z.strictObject({
+export const settingsSchema = z.strictObject({
   name: literal(
     /^(?!default$)[a-z]([a-z0-9-]{0,22}[a-z0-9])?$/,
     'at most 24 lower-case letters, digits and hyphens, and not "default"',
@@ -193,14 +191,7 @@ export type ClusterSettings = Settings['clusters'][number];
 export const SETTING_NAMES = Object.keys(settingsSchema.shape);
 export const CLUSTER_SETTING_NAMES = Object.keys(clusterFields.shape);
 
-export function parseSettings(input: unknown): Settings {
-  const { data, error } = settingsSchema.safeParse(input, { reportInput: true });
-  const problems = data ? contradictionsIn(data) : error.issues.map(describeIssue);
-  if (!data || problems.length > 0) throw new UserError(['The settings are not valid:', ...problems].join('\n  - '));
-  return data;
-}
-
-const SHAPES: Record<string, object> = {
+export const SHAPES: Record<string, object> = {
   '': settingsSchema.shape,
   vpcEndpoints: settingsSchema.shape.vpcEndpoints.unwrap().shape,
   backupCopies: settingsSchema.shape.backupCopies.unwrap().shape,
@@ -213,16 +204,3 @@ const SHAPES: Record<string, object> = {
   windows: window.shape,
   watcherTolerations: toleration.shape,
 };
-
-function describeIssue(issue: z.core.$ZodIssue): string {
-  const path = z.core.toDotPath(issue.path);
-  if (issue.code === 'unrecognized_keys') {
-    const owner = issue.path.findLast((part) => typeof part === 'string') ?? '';
-    const known = Object.keys(SHAPES[owner] ?? {});
-    if (!path && issue.keys.every((key) => Object.hasOwn(clusterFields.shape, key)))
-      return `Only a cluster has ${series(issue.keys, 'and')}. Put that in its entry under clusters, in a settings file.`;
-    return `${issue.keys.join(', ')} is not a setting${path && ` of ${path}`}. There are: ${known.join(', ')}.`;
-  }
-  const given = issue.input === undefined ? 'is not set' : `is ${JSON.stringify(issue.input).slice(0, 200)}`;
-  return `${path || 'The whole'} ${given}; it ${issue.code === 'invalid_type' && !issue.message.startsWith('must') ? 'must be a mapping of names to values' : issue.message}.`;
-}

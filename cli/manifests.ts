@@ -1,8 +1,8 @@
 import { Command } from 'commander';
 import { readBundle } from '../cdk/bundles.js';
 import { installationOf } from '../cdk/installation.js';
+import { parseSettings } from '../cdk/parse-settings.js';
 import { homeOf } from '../cdk/remotes.js';
-import { parseSettings } from '../cdk/settings.js';
 import { readSettingsFile } from '../cdk/settings-file.js';
 import { WATCHER_FILE } from '../functions/installer/definition.js';
 import { manifestsFor } from '../functions/installer/manifests/index.js';

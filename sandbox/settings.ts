@@ -1,5 +1,6 @@
+import { parseSettings } from '../cdk/parse-settings.js';
 import { homeOf, remotesOf } from '../cdk/remotes.js';
-import { parseSettings, type Settings } from '../cdk/settings.js';
+import type { Settings } from '../cdk/settings.js';
 import { catalog } from '../functions/catalog.js';
 import { UserError } from '../shared/errors.js';
 import { workspaceAt } from '../shared/monitoring/address.js';

@@ -1,6 +1,6 @@
 import { type LambdaClient, ListTagsCommand } from '@aws-sdk/client-lambda';
 import { ignoreMissing } from './aws/errors.js';
-import type { Why } from './engine/reconciler.js';
+import type { Why } from './engine/findings.js';
 import { howToOwn, isOwn, OWNER_TAG, type Tenant } from './ownership.js';
 
 /** Whose the account's Lambda functions are. GetFunction is avoided: it would give their code too. */

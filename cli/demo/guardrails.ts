@@ -1,5 +1,5 @@
 import type { ResponseOf } from '../../functions/api/definition.js';
-import type { Workload } from '../../shared/workloads/workload.js';
+import type { Workload } from '../../shared/workloads/types.js';
 import { example, type Scene } from './tour.js';
 
 export const guardrailsScene: Scene = async (tour) => {

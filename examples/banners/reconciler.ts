@@ -1,4 +1,5 @@
-import { defineReconciler, met, stalled } from '../../shared/engine/reconciler.js';
+import { met, stalled } from '../../shared/engine/findings.js';
+import { defineReconciler } from '../../shared/engine/reconciler.js';
 import { configMaps } from '../../shared/kube/builtins.js';
 import { MANAGED_BY, MANAGED_BY_LABEL } from '../../shared/names.js';
 import { banners } from './definition.js';

@@ -1,5 +1,5 @@
 import type { Gap } from '../../shared/backups/manifest.js';
-import type { Why } from '../../shared/engine/reconciler.js';
+import type { Why } from '../../shared/engine/findings.js';
 import { claims, volumes } from '../../shared/kube/builtins.js';
 import { isSameType, resourceNameOf, type ServedType } from '../../shared/kube/discovery.js';
 import { apiGroupOf, type KubeObject } from '../../shared/kube/objects.js';

@@ -1,5 +1,5 @@
 import type { Origin } from '../../shared/backups/layout.js';
-import type { Reader } from '../../shared/engine/reconciler.js';
+import type { Reader } from '../../shared/engine/clients.js';
 import { namespaces } from '../../shared/kube/builtins.js';
 import type { KubeObject } from '../../shared/kube/objects.js';
 import type { ClusterEntry } from '../../shared/lambda/deployment.js';

@@ -1,4 +1,4 @@
-import { type Finding, met, stalled, type Why } from '../../shared/engine/reconciler.js';
+import { type Finding, met, stalled, type Why } from '../../shared/engine/findings.js';
 
 // What Backups and Restores have in common: each runs once, and ends in one of three ways.
 

@@ -1,5 +1,5 @@
 import type { Repository } from '../../shared/backups/repository.js';
-import type { Drivers } from './snapshots/driver.js';
+import type { Drivers } from './snapshots/drivers.js';
 
 /** Where backups are kept in one Region. */
 export interface Site {

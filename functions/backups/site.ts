@@ -8,7 +8,7 @@ import { configFor } from '../../shared/aws/remote.js';
 import { Repository } from '../../shared/backups/repository.js';
 import type { Deployment } from '../../shared/lambda/deployment.js';
 import type { Site } from './ports.js';
-import type { Drivers } from './snapshots/driver.js';
+import type { Drivers } from './snapshots/drivers.js';
 import { DynamoTables } from './snapshots/dynamodb.js';
 import { Ebs } from './snapshots/ebs.js';
 import { RdsClusters } from './snapshots/rds-clusters.js';

@@ -1,4 +1,5 @@
-import type { Action, Writers } from '../../shared/engine/reconciler.js';
+import type { Writers } from '../../shared/engine/clients.js';
+import type { Action } from '../../shared/engine/reconciler.js';
 import { deployments } from '../../shared/kube/builtins.js';
 import { keyOf } from '../../shared/kube/objects.js';
 import { MINUTE } from '../../shared/time/duration.js';

@@ -1,7 +1,8 @@
 import { objectionTo } from '../../shared/checks/access.js';
 import { alarmsIn } from '../../shared/checks/fields.js';
+import type { Readers } from '../../shared/engine/clients.js';
+import type { Why } from '../../shared/engine/findings.js';
 import type { PlanMemory } from '../../shared/engine/plans/run.js';
-import type { Readers, Why } from '../../shared/engine/reconciler.js';
 import { conflictWithOlder } from '../../shared/engine/rivals.js';
 import { messageOf } from '../../shared/errors.js';
 import { asClause } from '../../shared/words.js';

@@ -1,5 +1,5 @@
+import type { Why } from '../../shared/engine/findings.js';
 import type { Target as PlanTarget } from '../../shared/engine/plans/plan.js';
-import type { Why } from '../../shared/engine/reconciler.js';
 import type { Meter } from './analysis/figures.js';
 import type { CanaryStep } from './steps.js';
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Reader } from '../../shared/engine/reconciler.js';
+import type { Reader } from '../../shared/engine/clients.js';
 import { MIB } from '../../shared/kube/quantity.js';
 import { SECOND } from '../../shared/time/duration.js';
 import type { Names } from './names.js';

@@ -1,5 +1,5 @@
 import { digestOf } from '../../shared/digest.js';
-import { type Finding, pending, stalled, type Why } from '../../shared/engine/reconciler.js';
+import { type Finding, pending, stalled, type Why } from '../../shared/engine/findings.js';
 import { pods } from '../../shared/kube/builtins.js';
 import { listed } from '../../shared/words.js';
 import { isShaped, troubleOfPod } from './members.js';

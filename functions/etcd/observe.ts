@@ -1,5 +1,5 @@
 import { unique } from '../../shared/collections.js';
-import type { Readers } from '../../shared/engine/reconciler.js';
+import type { Readers } from '../../shared/engine/clients.js';
 import { messageOf } from '../../shared/errors.js';
 import { claims, configMaps, disruptionBudgets, pods, secrets, secretText } from '../../shared/kube/builtins.js';
 import { isRefused } from '../../shared/kube/errors.js';

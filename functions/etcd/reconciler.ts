@@ -1,6 +1,7 @@
+import type { Writers } from '../../shared/engine/clients.js';
 import type { Behaviour } from '../../shared/engine/engine.js';
 import { repertoireOf } from '../../shared/engine/plans/plan.js';
-import { type Action, defineReconciler, type Writers } from '../../shared/engine/reconciler.js';
+import { type Action, defineReconciler } from '../../shared/engine/reconciler.js';
 import { messageOf } from '../../shared/errors.js';
 import { isAlreadyThere } from '../../shared/kube/errors.js';
 import { type Change, type Dial, EtcdClient, EtcdRefusal } from './client.js';

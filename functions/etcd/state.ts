@@ -1,8 +1,9 @@
-import type { Decision, Situation, Step, Why } from '../../shared/engine/reconciler.js';
+import type { Why } from '../../shared/engine/findings.js';
+import type { Decision, Situation, Step } from '../../shared/engine/reconciler.js';
 import type { Claim, ConfigMap, DisruptionBudget, Pod } from '../../shared/kube/builtins.js';
 import type { Precondition } from '../../shared/kube/client.js';
 import type { Manifest, ResourceType } from '../../shared/kube/objects.js';
-import type { Workload } from '../../shared/workloads/workload.js';
+import type { Workload } from '../../shared/workloads/types.js';
 import type { Change, Credentials, Status } from './client.js';
 import type { Fixture } from './fixtures.js';
 import type { EtcdCluster, EtcdStatus } from './kind.js';

@@ -1,4 +1,4 @@
-import type { Why } from '../../shared/engine/reconciler.js';
+import type { Why } from '../../shared/engine/findings.js';
 import { compareVersions } from '../../shared/versions.js';
 
 /** From an earlier one, members that were removed long ago can come back, and cost the quorum. */

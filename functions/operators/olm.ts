@@ -1,4 +1,4 @@
-import type { Reader } from '../../shared/engine/reconciler.js';
+import type { Reader } from '../../shared/engine/clients.js';
 import { ignoreNotFound } from '../../shared/kube/errors.js';
 import type { KubeObject, ResourceType } from '../../shared/kube/objects.js';
 

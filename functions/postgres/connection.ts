@@ -1,4 +1,4 @@
-import type { Why } from '../../shared/engine/reconciler.js';
+import type { Why } from '../../shared/engine/findings.js';
 import type { Secret } from '../../shared/kube/builtins.js';
 import { base64, ownerIn } from '../../shared/secrets/content.js';
 import type { Login } from './sql.js';

@@ -1,5 +1,5 @@
+import type { Why } from '../../shared/engine/findings.js';
 import type { PlanMemory, Run } from '../../shared/engine/plans/run.js';
-import type { Why } from '../../shared/engine/reconciler.js';
 import { timestamp } from '../../shared/time/clock.js';
 import { DAY } from '../../shared/time/duration.js';
 

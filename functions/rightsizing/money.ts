@@ -1,4 +1,4 @@
-import { type Finding, met, stalled, type Why } from '../../shared/engine/reconciler.js';
+import { type Finding, met, stalled, type Why } from '../../shared/engine/findings.js';
 import { type Amounts, GIB } from '../../shared/kube/quantity.js';
 import type { ClusterEntry } from '../../shared/lambda/deployment.js';
 import { DEFAULTS, type RightsizerSpec } from './kind.js';

@@ -1,4 +1,4 @@
-import { type Finding, met, stalled, type Why } from '../../shared/engine/reconciler.js';
+import { type Finding, met, stalled, type Why } from '../../shared/engine/findings.js';
 import { conflictWithOlder } from '../../shared/engine/rivals.js';
 import type { Rightsizer } from './kind.js';
 import { effectOf } from './money.js';

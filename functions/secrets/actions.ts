@@ -4,11 +4,11 @@ import type { Action } from '../../shared/engine/reconciler.js';
 import { type Secret, secrets, secretText } from '../../shared/kube/builtins.js';
 import { ownerOf } from '../../shared/ownership.js';
 import { storeSecret } from '../../shared/secrets/content.js';
-import { dataOf } from './data.js';
+import { dataOf, keyOfField } from './data.js';
 import type { SecretMemo, SecretSeen, SecretStep } from './decide.js';
 import { JsonText } from './json-text.js';
 import { DEFAULT_LENGTH, type ManagedSecret, type SourceSpec } from './kind.js';
-import { contentFor, keyOfField, typeOf } from './secret.js';
+import { contentFor, typeOf } from './secret.js';
 import { type Held, isHeld } from './sources.js';
 import type { SecretStore } from './store.js';
 

@@ -1,10 +1,9 @@
-import type { Why } from '../../shared/engine/reconciler.js';
+import type { Why } from '../../shared/engine/findings.js';
 import type { Secret } from '../../shared/kube/builtins.js';
 import { changesTo, contentOf } from '../../shared/secrets/content.js';
 import { listed } from '../../shared/words.js';
-import type { Data } from './data.js';
+import { type Data, keyOfField } from './data.js';
 import type { ManagedSecret } from './kind.js';
-import { keyOfField } from './secret.js';
 
 /** Why taking the Secret over would change what its readers get, if so. It names keys, and never values. */
 export function objectionToAdoption(

@@ -1,12 +1,11 @@
 import { isUtf8 } from 'node:buffer';
-import type { Why } from '../../shared/engine/reconciler.js';
+import type { Why } from '../../shared/engine/findings.js';
 import type { Secret } from '../../shared/kube/builtins.js';
 import { base64 } from '../../shared/secrets/content.js';
 import { KEY_PATTERN } from '../../shared/secrets/fields.js';
 import { JsonText } from './json-text.js';
-import { DEFAULT_KEY, type ManagedSecret, PREVIOUS_SUFFIX } from './kind.js';
+import { DEFAULT_KEY, type ManagedSecret, PREVIOUS_SUFFIX, type SourceSpec } from './kind.js';
 import { overlapEndOf, overlapOf } from './rotation.js';
-import { keyOfField } from './secret.js';
 import type { Held } from './sources.js';
 import type { Version } from './store.js';
 import { render } from './template.js';
@@ -142,3 +141,7 @@ export function dataOf(
     mainKeys: [...data.keys()].filter((key) => !previousKeys.includes(key)),
   };
 }
+
+/** Where a generated field is in the Secret, unless a template takes its place. */
+export const keyOfField = ({ keys }: SourceSpec, field: string): string =>
+  keys?.find(({ from }) => from === field)?.to ?? field;

@@ -1,12 +1,5 @@
-import {
-  type Decision,
-  met,
-  pending,
-  type Situation,
-  stalled,
-  type Step,
-  type Why,
-} from '../../shared/engine/reconciler.js';
+import { met, pending, stalled, type Why } from '../../shared/engine/findings.js';
+import type { Decision, Situation, Step } from '../../shared/engine/reconciler.js';
 import type { Secret } from '../../shared/kube/builtins.js';
 import { OWNER_TAG } from '../../shared/ownership.js';
 import { outdatedIn, revisionIn } from '../../shared/secrets/content.js';
@@ -19,7 +12,7 @@ import {
   type SecretChange,
 } from '../../shared/workloads/dependents.js';
 import { objectionToAdoption } from './adoption.js';
-import { dataOf, jsonSourcesAmong } from './data.js';
+import { dataOf, jsonSourcesAmong, keyOfField } from './data.js';
 import { BY_AWS, type ManagedSecret, type ManagedSecretStatus } from './kind.js';
 import {
   changedAtOf,
@@ -30,7 +23,7 @@ import {
   type Rotation,
   rotationOf,
 } from './rotation.js';
-import { cameFrom, changeOf, conflictOver, contentFor, isOwnSecret, keyOfField } from './secret.js';
+import { cameFrom, changeOf, conflictOver, contentFor, isOwnSecret } from './secret.js';
 import { type Held, isHeld, type SourceSeen, type Unheld } from './sources.js';
 
 export interface SecretSeen {

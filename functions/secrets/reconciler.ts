@@ -1,5 +1,6 @@
+import type { Readers } from '../../shared/engine/clients.js';
 import type { Behaviour } from '../../shared/engine/engine.js';
-import { defineReconciler, type Readers } from '../../shared/engine/reconciler.js';
+import { defineReconciler } from '../../shared/engine/reconciler.js';
 import { secrets } from '../../shared/kube/builtins.js';
 import { ownerIn } from '../../shared/secrets/content.js';
 import { observeDependents, observeStalePods } from '../../shared/workloads/dependents.js';

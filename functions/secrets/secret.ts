@@ -1,5 +1,5 @@
 import { digestOf } from '../../shared/digest.js';
-import type { Why } from '../../shared/engine/reconciler.js';
+import type { Why } from '../../shared/engine/findings.js';
 import type { Secret } from '../../shared/kube/builtins.js';
 import { ADOPT_ANNOTATION, GROUP } from '../../shared/names.js';
 import {
@@ -15,7 +15,7 @@ import {
 } from '../../shared/secrets/content.js';
 import { changeIn, type SecretChange } from '../../shared/workloads/dependents.js';
 import type { Data } from './data.js';
-import type { ManagedSecret, SourceSpec } from './kind.js';
+import type { ManagedSecret } from './kind.js';
 import type { Held } from './sources.js';
 
 /** It names the content by its sources' versions. A digest would go on workloads, and give a weak password away. */
@@ -32,10 +32,6 @@ export const isOwnSecret = ({ metadata }: ManagedSecret, secret: Secret | undefi
 export const cameFrom = (secret: Secret | undefined, source: string, field?: string): boolean =>
   secret?.metadata.annotations?.[SOURCES_ANNOTATION]?.split(',').includes(field ? `${source}#${field}` : source) ??
   false;
-
-/** Where a generated field is in the Secret, unless a template takes its place. */
-export const keyOfField = ({ keys }: SourceSpec, field: string): string =>
-  keys?.find(({ from }) => from === field)?.to ?? field;
 
 /** Why the Secret is not this resource's to write, if so. */
 export function conflictOver(

@@ -1,4 +1,5 @@
-import type { Readers, Why } from '../../shared/engine/reconciler.js';
+import type { Readers } from '../../shared/engine/clients.js';
+import type { Why } from '../../shared/engine/findings.js';
 import {
   CA_PREFIX,
   howToOwn,

@@ -1,5 +1,5 @@
+import type { Reader } from '../engine/clients.js';
 import type { CheckRef, PlanCheck } from '../engine/plans/plan.js';
-import type { Reader } from '../engine/reconciler.js';
 import { messageOf } from '../errors.js';
 import type { CloudWatch } from '../monitoring/cloudwatch.js';
 import { instantQuery } from '../monitoring/prometheus.js';

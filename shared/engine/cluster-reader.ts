@@ -2,7 +2,7 @@ import { collect } from '../collections.js';
 import type { KubeClient, ListOptions } from '../kube/client.js';
 import type { KubeObject, ObjectName, ResourceType } from '../kube/objects.js';
 import type { ClusterEntry } from '../lambda/deployment.js';
-import type { Reader } from './reconciler.js';
+import type { Reader } from './clients.js';
 
 /** The reading half of a client. */
 export class ClusterReader implements Reader {

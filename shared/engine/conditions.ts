@@ -1,6 +1,6 @@
 import { timestamp } from '../time/clock.js';
+import type { Finding, Why } from './findings.js';
 import type { Condition, Resource } from './kind.js';
-import type { Finding, Why } from './reconciler.js';
 
 const MAX_MESSAGE = 1024;
 const DERIVED_TYPES = ['Ready', 'Reconciling', 'Stalled', 'Suspended'];

@@ -8,22 +8,14 @@ import { asClause } from '../words.js';
 import { checkpointOf, serializeCheckpoint } from './checkpoint.js';
 import { conditionsFor, readyOf } from './conditions.js';
 import { checkDependencies } from './dependencies.js';
+import { type Finding, pending, stalled, type Why } from './findings.js';
 import { holdsAfter } from './holds.js';
 import { LeaseLostError } from './journal.js';
 import type { Resource } from './kind.js';
 import { isRace, noteAction, noteConverged, spendsBudget } from './measures.js';
 import { reportOn } from './plans/report.js';
 import { Sequencer } from './plans/sequencer.js';
-import {
-  type Decision,
-  type Finding,
-  pending,
-  type Reconciler,
-  type Situation,
-  stalled,
-  type Step,
-  type Why,
-} from './reconciler.js';
+import type { Decision, Reconciler, Situation, Step } from './reconciler.js';
 import type { Surroundings } from './surroundings.js';
 import { timeLeftIn, workIn } from './work.js';
 

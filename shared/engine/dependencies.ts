@@ -1,9 +1,10 @@
 import { keyOf, type ObjectRef, refTo, type ResourceType } from '../kube/objects.js';
 import { SYSTEM_NAMESPACE } from '../names.js';
+import type { Readers } from './clients.js';
 import { readyOf } from './conditions.js';
+import { type Finding, met, pending, stalled } from './findings.js';
 import type { Resource } from './kind.js';
 import { titleOf } from './plans/object-action.js';
-import { type Finding, met, pending, type Readers, stalled } from './reconciler.js';
 
 const TYPE = 'DependenciesReady';
 /** Bounds the reads that one resource can cause. */

@@ -2,19 +2,13 @@ import { messageOf } from '../errors.js';
 import type { KubeClient } from '../kube/client.js';
 import { isConflict, isForbidden, isInvalid } from '../kube/errors.js';
 import { handBackPatch, type HandBackScope, type Ownership, ownershipOf } from '../kube/hand-back.js';
-import type { KubeObject, ObjectName, ResourceType } from '../kube/objects.js';
+import type { KubeObject, ResourceType } from '../kube/objects.js';
 import type { Telemetry } from '../lambda/telemetry.js';
+import type { PendingHandBack } from '../store/records.js';
 import type { Journal } from './journal.js';
 
 /** A workload's controller writes its status several times just after a change. */
 const ATTEMPTS = 5;
-
-export interface PendingHandBack {
-  type: ResourceType;
-  target: ObjectName & { uid: string };
-  /** An `Ownership` as JSON, since DynamoDB nests at most 32 levels. */
-  before: string;
-}
 
 /** Giving fields back takes a second request. It is recorded before the first, so that a crash cannot skip it. */
 export class HandBacks {

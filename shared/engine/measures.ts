@@ -2,9 +2,10 @@ import { isConflict, isForbidden, isNotFound, isUnreachable, KubeError } from '.
 import { lastWriteOf } from '../kube/managers.js';
 import type { ClusterEntry } from '../lambda/deployment.js';
 import type { Telemetry } from '../lambda/telemetry.js';
+import type { Writers } from './clients.js';
 import { LeaseLostError } from './journal.js';
 import type { Resource } from './kind.js';
-import type { Action, Step, Writers } from './reconciler.js';
+import type { Action, Step } from './reconciler.js';
 import type { Surroundings } from './surroundings.js';
 
 // How the engine feeds the indicators.

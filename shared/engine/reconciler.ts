@@ -1,34 +1,10 @@
-import type { Notice } from '../aws/topic.js';
-import type { KubeClient, ListOptions, Precondition } from '../kube/client.js';
-import type { Request } from '../kube/connection.js';
-import type { HandBackScope } from '../kube/hand-back.js';
-import type { KubeObject, Manifest, ObjectName, ResourceType } from '../kube/objects.js';
-import type { ClusterEntry } from '../lambda/deployment.js';
 import type { Requests } from '../store/command-items.js';
-import type { Tenure } from '../tenure.js';
+import type { Readers, Writers } from './clients.js';
+import type { Finding, Why } from './findings.js';
 import type { CommonSpec, Kind, Resource } from './kind.js';
 import type { Plan, Repertoire, UndoWish } from './plans/plan.js';
 import type { PlanMemory } from './plans/run.js';
-import type { Source } from './sources.js';
 import type { Work } from './work.js';
-
-export interface Why {
-  /** One word in CamelCase, for programs. */
-  reason: string;
-  /** For people: what is wrong, and what to do. */
-  message: string;
-}
-
-/** One thing that must hold for a resource to be Ready. It becomes a condition. */
-export interface Finding extends Why {
-  type: string;
-  /** `stalled` will not mend itself: someone has to change something. */
-  state: 'met' | 'pending' | 'stalled';
-}
-
-export const met = (type: string, why: Why): Finding => ({ type, state: 'met', ...why });
-export const pending = (type: string, why: Why): Finding => ({ type, state: 'pending', ...why });
-export const stalled = (type: string, why: Why): Finding => ({ type, state: 'stalled', ...why });
 
 /** A routine change, as data. It becomes an audit entry and a Kubernetes Event, so it holds no secret. */
 export interface Step extends Why {
@@ -83,58 +59,6 @@ export interface Situation<R, Seen, Memo = unknown> {
   /** The latest command of each sort. It stays, so the reconciler must know by its id whether it has been met. */
   requests?: Requests;
   plans?: PlanMemory;
-}
-
-/** Reads afresh each time, and watches nothing. */
-export interface Reader {
-  cluster: ClusterEntry;
-  peek<T extends KubeObject>(type: ResourceType<T>, name: ObjectName): Promise<T | undefined>;
-  list<T extends KubeObject>(type: ResourceType<T>, options: ListOptions): Promise<T[]>;
-  /** For what is no object: a log, a service behind the API server's proxy, or a port-forward that only asks. */
-  fetch<T>(request: Pick<Request, 'path' | 'query' | 'headers' | 'isText' | 'signal' | 'transport'>): Promise<T>;
-  /** With the rights of a user that the capability `actsAs`. */
-  readingAs(user: string): Reader;
-}
-
-/** When what these give changes, appears or goes, the resource is reconciled again. */
-export interface Readers extends Reader {
-  /** As in the situation, for an observation that is needed only when something has been asked for. */
-  requests: Requests;
-  get<T extends KubeObject>(type: ResourceType<T>, name: ObjectName): Promise<T | undefined>;
-  /** For objects that were listed. Only the sweep finds that they have changed. */
-  watch(objects: KubeObject[]): void;
-  follow<T>(source: Source<T>, names: string[]): Promise<Map<string, T>>;
-  followOne<T>(source: Source<T>, name: string): Promise<T | undefined>;
-  /** Which things in AWS are this namespace's, and not an earlier one's of its name. It needs `checksTenure`. */
-  tenureOf(namespace: string | undefined): Promise<Tenure>;
-}
-
-export interface Writers {
-  cluster: ClusterEntry;
-  create(type: ResourceType, manifest: Manifest): Promise<void>;
-  patch<T extends KubeObject>(
-    type: ResourceType<T>,
-    target: Precondition,
-    changes: Record<string, unknown>,
-    subresource?: 'resize',
-  ): Promise<T>;
-  /** Patches an object that someone else applies, and then gives the fields back to them. */
-  patchForOwner<T extends KubeObject>(
-    type: ResourceType<T>,
-    object: KubeObject,
-    changes: Record<string, unknown>,
-    scope: HandBackScope,
-  ): Promise<T>;
-  delete(type: ResourceType, target: Precondition): Promise<void>;
-  evict(pod: Precondition): Promise<void>;
-  /** A port-forward that changes something. */
-  tunnel: Reader['fetch'];
-  /** Tells the resource's owner. */
-  notify(notice: Notice): Promise<void>;
-  count(metric: string, value?: number): void;
-  /** A client with the rights of a user that the capability `actsAs`. */
-  actingAs: KubeClient['as'];
-  tenureOf: Readers['tenureOf'];
 }
 
 /** Gives what it left behind, for the audit trail; or `{ withheld: reason }`, and its step is not announced as made. */

@@ -1,5 +1,5 @@
 import type { KubeObject } from '../kube/objects.js';
-import type { Why } from './reconciler.js';
+import type { Why } from './findings.js';
 
 /** Of several resources with one target, the oldest has it. */
 export function conflictWithOlder<R extends KubeObject>(

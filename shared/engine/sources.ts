@@ -1,18 +1,7 @@
 import { mapConcurrently } from '../collections.js';
 import { keyOf, parseKey } from '../kube/objects.js';
-import type { Reader } from './reconciler.js';
+import type { Reader, Source } from './clients.js';
 import { ABSENT } from './versions.js';
-
-/** Things outside the cluster that a resource can follow, as it does objects: an event hastens it, and the sweep makes sure. */
-export interface Source<T = unknown> {
-  kind: string;
-  /** Those of them that exist. */
-  read(names: string[], read: Reader): Promise<Map<string, T>>;
-  /** For the sweep, where a list of all costs less than reading each. */
-  survey?(read: Reader): Promise<Map<string, T>>;
-  /** Changes when its followers should look again. */
-  versionOf(value: T): string;
-}
 
 /** For things that are read one at a time. */
 export const eachOnItsOwn = <T>(

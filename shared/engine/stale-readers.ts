@@ -3,8 +3,9 @@ import { messageOf } from '../errors.js';
 import { parseKey, type ResourceType } from '../kube/objects.js';
 import type { Visit } from '../lambda/visit.js';
 import type { ObjectRecord } from '../store/records.js';
+import type { Source } from './clients.js';
 import { ClusterReader } from './cluster-reader.js';
-import { type Source, versionsOf } from './sources.js';
+import { versionsOf } from './sources.js';
 import { ABSENT, listVersions, UNREAD } from './versions.js';
 
 /** The keys of the resources that read something which has since changed. It costs one paged list for each type. */

@@ -9,10 +9,10 @@ import { isPlatform } from '../ownership.js';
 import type { Requests } from '../store/command-items.js';
 import type { Holder } from '../store/tenures.js';
 import { Tenure } from '../tenure.js';
+import type { Readers, Source, Writers } from './clients.js';
 import { ClusterReader } from './cluster-reader.js';
 import type { HandBacks } from './hand-back.js';
-import type { Readers, Writers } from './reconciler.js';
-import { type Source, sourceKey, versionIn } from './sources.js';
+import { sourceKey, versionIn } from './sources.js';
 import { ABSENT, UNREAD } from './versions.js';
 
 export interface WorkspaceOptions {

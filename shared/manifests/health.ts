@@ -1,7 +1,8 @@
-import { isCrashLooping } from '../workloads/containers.js';
-import { hasEnded, isReady, rolloutOf, type Workload } from '../workloads/workload.js';
 import type { Pod } from '../kube/builtins.js';
 import { apiGroupOf, type KubeObject } from '../kube/objects.js';
+import { isCrashLooping } from '../workloads/containers.js';
+import type { Workload } from '../workloads/types.js';
+import { hasEnded, isReady, rolloutOf } from '../workloads/workload.js';
 
 // Whether an object has become what its spec says, by the rules of kstatus, which Flux and Helm go by too.
 

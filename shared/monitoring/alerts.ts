@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { ALERTS } from '../../events/outside.js';
 import { digestOf } from '../digest.js';
-import type { Source } from '../engine/sources.js';
+import type { Source } from '../engine/clients.js';
 import { messageOf } from '../errors.js';
 import { getJson } from './endpoint.js';
 

@@ -12,7 +12,7 @@ import { ignoring } from '../aws/errors.js';
 import { tagIn } from '../aws/tags.js';
 import type { Metric } from '../checks/fields.js';
 import { chunks, collect } from '../collections.js';
-import type { Source } from '../engine/sources.js';
+import type { Source } from '../engine/clients.js';
 import { OWNER_TAG } from '../ownership.js';
 import { after, type Clock } from '../time/clock.js';
 import { MINUTE, parseDuration, SECOND } from '../time/duration.js';

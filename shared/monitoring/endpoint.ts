@@ -2,7 +2,7 @@ import { Sha256 } from '@aws-crypto/sha256-js';
 import { defaultProvider } from '@aws-sdk/credential-provider-node';
 import { SignatureV4 } from '@smithy/signature-v4';
 import { configFor } from '../aws/remote.js';
-import type { Reader } from '../engine/reconciler.js';
+import type { Reader } from '../engine/clients.js';
 import { SECOND } from '../time/duration.js';
 import { serviceAt, workspaceAt } from './address.js';
 

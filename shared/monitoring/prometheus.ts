@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Reader } from '../engine/reconciler.js';
+import type { Reader } from '../engine/clients.js';
 import { SECOND } from '../time/duration.js';
 import { getJson } from './endpoint.js';
 import type { Point, Range } from './series.js';

@@ -1,4 +1,4 @@
-import type { Writers } from '../engine/reconciler.js';
+import type { Writers } from '../engine/clients.js';
 import { type Secret, secrets } from '../kube/builtins.js';
 import type { ObjectName } from '../kube/objects.js';
 import { GROUP, MANAGED_BY } from '../names.js';

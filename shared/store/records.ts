@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import type { Attributes, Table } from '../aws/table.js';
-import type { PendingHandBack } from '../engine/hand-back.js';
 import type { Resource } from '../engine/kind.js';
 import type { PlanMemory } from '../engine/plans/run.js';
+import type { ObjectName, ResourceType } from '../kube/objects.js';
 import type { AuditEntry } from './audit-entry.js';
 import type { Chore } from './chores.js';
 import type { CommandsSeen, Requests } from './command-items.js';
@@ -162,4 +162,11 @@ export class Records {
   private update(key: string, change: string, condition: string, values: Attributes) {
     return this.table.update({ pk: this.pk, sk: key }, change, { condition, values }, 'ALL_NEW');
   }
+}
+
+export interface PendingHandBack {
+  type: ResourceType;
+  target: ObjectName & { uid: string };
+  /** An `Ownership` as JSON, since DynamoDB nests at most 32 levels. */
+  before: string;
 }

@@ -1,7 +1,7 @@
 import { digestOf } from '../digest.js';
 import { GROUP } from '../names.js';
 import { restartMarksOf } from './revision.js';
-import type { PodTemplate, Workload } from './workload.js';
+import type { PodTemplate, Workload } from './types.js';
 
 // A Canary keeps its Deployment paused, and replaces the pods itself.
 

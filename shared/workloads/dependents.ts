@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import { unique } from '../collections.js';
-import { targetOf } from '../engine/plans/object-action.js';
 import { digestOf } from '../digest.js';
+import type { Reader, Readers } from '../engine/clients.js';
+import { targetOf } from '../engine/plans/object-action.js';
 import { MAX_PLAN_STEPS, type Plan, type PlanStep } from '../engine/plans/plan.js';
-import type { Reader, Readers } from '../engine/reconciler.js';
 import { type Pod, pods, type Secret } from '../kube/builtins.js';
 import { lastWriteOf } from '../kube/managers.js';
 import { GROUP } from '../names.js';
@@ -12,7 +12,8 @@ import { listed } from '../words.js';
 import { containerStartsOf } from './containers.js';
 import { isBackCheck, type Mark, markOn, restartStep } from './restart.js';
 import { readsSecretOnlyAtStart, usesSecret } from './secret-use.js';
-import { hasEnded, podsOf, rolloutOf, whyItCannotRestart, type Workload, WORKLOAD_TYPES } from './workload.js';
+import type { Workload } from './types.js';
+import { hasEnded, podsOf, rolloutOf, whyItCannotRestart, WORKLOAD_TYPES } from './workload.js';
 
 // restartDependents: which workloads run on an older content of a Secret, and the plan that rolls them.
 

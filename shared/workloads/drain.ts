@@ -1,7 +1,7 @@
+import type { Reader } from '../engine/clients.js';
 import type { KubeRight } from '../engine/definition.js';
 import { pinned } from '../engine/plans/object-action.js';
 import type { PlanAction, PlanCheck, PlanStep, Reading, Repertoire, Target } from '../engine/plans/plan.js';
-import type { Reader } from '../engine/reconciler.js';
 import { nodes, type Pod, pods } from '../kube/builtins.js';
 import { isConflict, isForbidden, isServerFault, isThrottled } from '../kube/errors.js';
 import { controllerOf } from '../kube/objects.js';

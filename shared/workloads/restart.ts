@@ -3,7 +3,8 @@ import { objectAction, pinned, titleOf } from '../engine/plans/object-action.js'
 import type { ActionStep, CheckRef, CheckResult, PlanCheck, Repertoire, Target } from '../engine/plans/plan.js';
 import { pods } from '../kube/builtins.js';
 import { lastOtherManager } from '../kube/managers.js';
-import { rolloutOf, type Workload, WORKLOAD_TYPES } from './workload.js';
+import type { Workload } from './types.js';
+import { rolloutOf, WORKLOAD_TYPES } from './workload.js';
 
 /** An annotation of the pod template. Setting it rolls the workload, and setting it again does not. */
 export interface Mark {

@@ -1,10 +1,10 @@
 import type { V1PodSpec } from '@kubernetes/client-node';
 import { unique } from '../collections.js';
 import { digestOf } from '../digest.js';
-import type { Reader } from '../engine/reconciler.js';
+import type { Reader } from '../engine/clients.js';
 import { type ConfigMap, configMaps } from '../kube/builtins.js';
 import { GROUP } from '../names.js';
-import type { PodTemplate, Workload } from './workload.js';
+import type { PodTemplate, Workload } from './types.js';
 
 /** What a workload runs: its pod template and the content of its ConfigMaps, each by digest. */
 export interface Revision {

@@ -1,45 +1,9 @@
-import type { V1LabelSelector, V1PodSpec } from '@kubernetes/client-node';
-import type { Reader } from '../engine/reconciler.js';
+import type { Reader } from '../engine/clients.js';
 import { type Node, type Pod, pods } from '../kube/builtins.js';
-import type { KubeObject, ResourceType } from '../kube/objects.js';
+import type { ResourceType } from '../kube/objects.js';
 import { labelSelectorOf } from '../kube/selectors.js';
 import { isRestartedByCanary, isUnderCanary } from './canary-hold.js';
-
-export interface PodTemplate {
-  metadata?: { labels?: Record<string, string>; annotations?: Record<string, string> };
-  spec: V1PodSpec;
-}
-
-interface Strategy {
-  type?: string;
-  rollingUpdate?: { partition?: number; maxUnavailable?: number | string; maxSurge?: number | string };
-}
-
-/** The fields that Deployments, StatefulSets and DaemonSets have between them. */
-export interface Workload extends KubeObject {
-  spec: {
-    replicas?: number;
-    paused?: boolean;
-    minReadySeconds?: number;
-    selector: V1LabelSelector;
-    /** A Deployment's. The others have `updateStrategy`. */
-    strategy?: Strategy;
-    updateStrategy?: Strategy;
-    template: PodTemplate;
-  };
-  status?: {
-    observedGeneration?: number;
-    updateRevision?: string;
-    replicas?: number;
-    readyReplicas?: number;
-    updatedReplicas?: number;
-    availableReplicas?: number;
-    desiredNumberScheduled?: number;
-    updatedNumberScheduled?: number;
-    numberAvailable?: number;
-    conditions?: { type: string; reason?: string; message?: string }[];
-  };
-}
+import type { Workload } from './types.js';
 
 const workloadType = (kind: string): ResourceType<Workload> => ({
   apiVersion: 'apps/v1',

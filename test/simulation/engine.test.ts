@@ -2,13 +2,13 @@ import { certificates } from '../../functions/certificates/certificate/kind.js';
 import { Ledger } from '../../functions/certificates/ledger.js';
 import { Orders } from '../../functions/fleet/orders.js';
 import { MAX_HOPS } from '../../shared/engine/engine.js';
+import { met } from '../../shared/engine/findings.js';
 import { ClaimStore } from '../../shared/engine/plans/claims.js';
+import { KubeError, UnreachableError } from '../../shared/kube/errors.js';
+import { keyOf } from '../../shared/kube/objects.js';
 import { Chores } from '../../shared/store/chores.js';
 import { CommandStore } from '../../shared/store/commands.js';
 import { partitions } from '../../shared/store/partitions.js';
-import { met } from '../../shared/engine/reconciler.js';
-import { KubeError, UnreachableError } from '../../shared/kube/errors.js';
-import { keyOf } from '../../shared/kube/objects.js';
 import { checkPair, conditionOf } from '../support/invariants.js';
 import { Rig } from '../support/rig.js';
 

@@ -1,5 +1,5 @@
 import { certificates } from '../../functions/certificates/certificate/kind.js';
-import { met } from '../../shared/engine/reconciler.js';
+import { met } from '../../shared/engine/findings.js';
 import { configMaps } from '../../shared/kube/builtins.js';
 import { KubeError } from '../../shared/kube/errors.js';
 import { lastOtherManager } from '../../shared/kube/managers.js';

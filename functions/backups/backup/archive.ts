@@ -1,6 +1,6 @@
 import type { BackupFolder } from '../../../shared/backups/repository.js';
 import { collect, drainConcurrently, unique } from '../../../shared/collections.js';
-import type { Writers } from '../../../shared/engine/reconciler.js';
+import type { Writers } from '../../../shared/engine/clients.js';
 import type { Work } from '../../../shared/engine/work.js';
 import { messageOf } from '../../../shared/errors.js';
 import { type Claim, claims, crds, namespaces, roles, volumes } from '../../../shared/kube/builtins.js';

@@ -5,7 +5,8 @@ import { MINUTE, SECOND } from '../../../shared/time/duration.js';
 import { asClause } from '../../../shared/words.js';
 import { backupsCapability } from '../definition.js';
 import type { Ports } from '../ports.js';
-import type { Driver, Drivers, Shot } from '../snapshots/driver.js';
+import type { Driver, Shot } from '../snapshots/driver.js';
+import type { Drivers } from '../snapshots/drivers.js';
 import { dueAmong, type Standing, standingsOf } from './standing.js';
 import type { BackupMemo, BackupSituation } from './state.js';
 

@@ -1,7 +1,7 @@
 import { FILES } from '../../../shared/backups/layout.js';
 import { DamagedError } from '../../../shared/backups/manifest.js';
 import type { BackupFolder } from '../../../shared/backups/repository.js';
-import type { Writers } from '../../../shared/engine/reconciler.js';
+import type { Writers } from '../../../shared/engine/clients.js';
 import type { Work } from '../../../shared/engine/work.js';
 import { after } from '../../../shared/time/clock.js';
 import { MINUTE } from '../../../shared/time/duration.js';

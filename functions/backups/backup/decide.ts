@@ -1,4 +1,5 @@
-import { type Decision, pending, stalled, type Step } from '../../../shared/engine/reconciler.js';
+import { pending, stalled } from '../../../shared/engine/findings.js';
+import type { Decision, Step } from '../../../shared/engine/reconciler.js';
 import { after } from '../../../shared/time/clock.js';
 import { MINUTE, SECOND } from '../../../shared/time/duration.js';
 import { counted } from '../../../shared/words.js';

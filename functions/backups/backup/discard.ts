@@ -5,7 +5,7 @@ import type { ChoreAction } from '../../../shared/engine/chores.js';
 import type { Discard } from '../chores.js';
 import { isPinned } from '../pins.js';
 import type { Ports, Site } from '../ports.js';
-import { findAll } from '../snapshots/driver.js';
+import { findAll } from '../snapshots/drivers.js';
 import { backups } from './kind.js';
 import { type Inventory, shotsOf } from './state.js';
 

@@ -1,6 +1,6 @@
 import { collect, mapConcurrently } from '../../../shared/collections.js';
 import { digestOf } from '../../../shared/digest.js';
-import type { Writers } from '../../../shared/engine/reconciler.js';
+import type { Writers } from '../../../shared/engine/clients.js';
 import { namespaces } from '../../../shared/kube/builtins.js';
 import type { KubeClient } from '../../../shared/kube/client.js';
 import { discover, resourceNameOf } from '../../../shared/kube/discovery.js';

@@ -1,19 +1,15 @@
 import { isFinalRefusal } from '../../../shared/aws/errors.js';
 import type { BackupFolder } from '../../../shared/backups/repository.js';
-import {
-  defineReconciler,
-  type Reader,
-  type Readers,
-  type Reconciler,
-  type Why,
-  type Writers,
-} from '../../../shared/engine/reconciler.js';
+import type { Reader, Readers, Writers } from '../../../shared/engine/clients.js';
+import type { Why } from '../../../shared/engine/findings.js';
+import { defineReconciler, type Reconciler } from '../../../shared/engine/reconciler.js';
 import { overreachOf, reachOf } from '../filters.js';
 import { userOf } from '../names.js';
 import { originOf } from '../origin.js';
 import { hasEnded } from '../outcome.js';
 import type { Ports } from '../ports.js';
-import { findAll, type Found } from '../snapshots/driver.js';
+import type { Found } from '../snapshots/driver.js';
+import { findAll } from '../snapshots/drivers.js';
 import { Archiver } from './archive.js';
 import { copySnapshots } from './asking.js';
 import { begin } from './begin.js';

@@ -5,7 +5,7 @@ import { type KubeObject, qualifiedName } from '../../../shared/kube/objects.js'
 import { howToOwn, isOwn, objectionToEarlier, type Occupant, type Tenant } from '../../../shared/ownership.js';
 import { clusterRefOf, type PostgresCluster, postgresClusters, postgresDatabases } from '../../postgres/definition.js';
 import { SNAPSHOT_ANNOTATION } from '../names.js';
-import type { Drivers } from '../snapshots/driver.js';
+import type { Drivers } from '../snapshots/drivers.js';
 import type { Scope } from './scope.js';
 
 // What a backup is to snapshot.

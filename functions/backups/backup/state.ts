@@ -1,7 +1,8 @@
 import { FILES } from '../../../shared/backups/layout.js';
 import type { Gap, Identity, Source } from '../../../shared/backups/manifest.js';
 import type { BackupFolder } from '../../../shared/backups/repository.js';
-import type { Situation, Why } from '../../../shared/engine/reconciler.js';
+import type { Why } from '../../../shared/engine/findings.js';
+import type { Situation } from '../../../shared/engine/reconciler.js';
 import type { ServedType } from '../../../shared/kube/discovery.js';
 import { MINUTE } from '../../../shared/time/duration.js';
 import type { Ending } from '../outcome.js';

@@ -1,13 +1,13 @@
 import { mapConcurrently } from '../../../shared/collections.js';
 import { digestOf } from '../../../shared/digest.js';
+import type { Reader } from '../../../shared/engine/clients.js';
 import { readyOf } from '../../../shared/engine/conditions.js';
 import type { Resource } from '../../../shared/engine/kind.js';
-import type { Reader } from '../../../shared/engine/reconciler.js';
 import { resourceNameOf } from '../../../shared/kube/discovery.js';
 import { qualifiedName, type ResourceType } from '../../../shared/kube/objects.js';
 import { clusterIssuers, issuers } from '../../certificates/definition.js';
 import { type PostgresCluster, postgresClusters, postgresDatabases } from '../../postgres/definition.js';
-import type { Drivers } from '../snapshots/driver.js';
+import type { Drivers } from '../snapshots/drivers.js';
 import type { Line } from './report.js';
 
 const AWAITED_TYPES = [postgresClusters, postgresDatabases, issuers, clusterIssuers] as ResourceType<Resource>[];

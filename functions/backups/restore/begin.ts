@@ -3,7 +3,8 @@ import { type BackupManifest, DamagedError } from '../../../shared/backups/manif
 import { Folder, type Repository } from '../../../shared/backups/repository.js';
 import { unique } from '../../../shared/collections.js';
 import { digestOf, shortened } from '../../../shared/digest.js';
-import type { Why, Writers } from '../../../shared/engine/reconciler.js';
+import type { Writers } from '../../../shared/engine/clients.js';
+import type { Why } from '../../../shared/engine/findings.js';
 import type { Work } from '../../../shared/engine/work.js';
 import { claims } from '../../../shared/kube/builtins.js';
 import type { ClusterEntry } from '../../../shared/lambda/deployment.js';

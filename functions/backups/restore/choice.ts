@@ -1,7 +1,7 @@
 import { isWholeFor } from '../../../shared/backups/coverage.js';
 import type { BackupManifest } from '../../../shared/backups/manifest.js';
 import type { Repository, Summary } from '../../../shared/backups/repository.js';
-import type { Why } from '../../../shared/engine/reconciler.js';
+import type { Why } from '../../../shared/engine/findings.js';
 import type { ClusterEntry } from '../../../shared/lambda/deployment.js';
 import type { Tenure } from '../../../shared/tenure.js';
 import type { Filters } from '../fields.js';

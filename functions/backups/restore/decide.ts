@@ -1,6 +1,7 @@
 import { pathOfOrigin } from '../../../shared/backups/layout.js';
+import { pending, stalled } from '../../../shared/engine/findings.js';
 import type { Plan } from '../../../shared/engine/plans/plan.js';
-import { type Decision, pending, stalled, type Step } from '../../../shared/engine/reconciler.js';
+import type { Decision, Step } from '../../../shared/engine/reconciler.js';
 import { namespaces } from '../../../shared/kube/builtins.js';
 import { after, timestamp } from '../../../shared/time/clock.js';
 import { MINUTE, parseDuration, SECOND } from '../../../shared/time/duration.js';

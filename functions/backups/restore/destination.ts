@@ -1,4 +1,4 @@
-import type { Writers } from '../../../shared/engine/reconciler.js';
+import type { Writers } from '../../../shared/engine/clients.js';
 import { type KubeClient, metadataOnly, type Page } from '../../../shared/kube/client.js';
 import { discover, isSameType, resourceNameOf } from '../../../shared/kube/discovery.js';
 import { isForbidden, isNotFound } from '../../../shared/kube/errors.js';

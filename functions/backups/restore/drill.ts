@@ -1,4 +1,4 @@
-import type { Reader } from '../../../shared/engine/reconciler.js';
+import type { Reader } from '../../../shared/engine/clients.js';
 import { claims } from '../../../shared/kube/builtins.js';
 import { resourceNameOf } from '../../../shared/kube/discovery.js';
 import { apiGroupOf, controllerOf, type ResourceType } from '../../../shared/kube/objects.js';

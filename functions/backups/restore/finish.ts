@@ -1,6 +1,6 @@
 import { pathOfOrigin } from '../../../shared/backups/layout.js';
 import type { Folder } from '../../../shared/backups/repository.js';
-import type { Writers } from '../../../shared/engine/reconciler.js';
+import type { Writers } from '../../../shared/engine/clients.js';
 import type { Work } from '../../../shared/engine/work.js';
 import { namespaces } from '../../../shared/kube/builtins.js';
 import { timestamp } from '../../../shared/time/clock.js';

@@ -1,6 +1,6 @@
 import type { Origin } from '../../../shared/backups/layout.js';
 import type { ClusterEntry } from '../../../shared/lambda/deployment.js';
-import type { Drivers } from '../snapshots/driver.js';
+import type { Drivers } from '../snapshots/drivers.js';
 import type { Archive } from './archive.js';
 import type { Targets } from './clean.js';
 import type { Destination } from './destination.js';

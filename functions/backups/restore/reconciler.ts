@@ -1,5 +1,6 @@
+import type { Reader, Writers } from '../../../shared/engine/clients.js';
 import type { PlanCheck } from '../../../shared/engine/plans/plan.js';
-import { defineReconciler, type Reader, type Reconciler, type Writers } from '../../../shared/engine/reconciler.js';
+import { defineReconciler, type Reconciler } from '../../../shared/engine/reconciler.js';
 import type { Work } from '../../../shared/engine/work.js';
 import type { ObjectName } from '../../../shared/kube/objects.js';
 import { ownerOf } from '../../../shared/ownership.js';

@@ -1,4 +1,4 @@
-import type { Why } from '../../../shared/engine/reconciler.js';
+import type { Why } from '../../../shared/engine/findings.js';
 import { isCustom } from '../../../shared/kube/discovery.js';
 import { qualifiedName, type ResourceType } from '../../../shared/kube/objects.js';
 import type { Ending } from '../outcome.js';

@@ -1,6 +1,7 @@
 import type { Origin } from '../../../shared/backups/layout.js';
 import type { Snapshot } from '../../../shared/backups/manifest.js';
-import type { Situation, Why } from '../../../shared/engine/reconciler.js';
+import type { Why } from '../../../shared/engine/findings.js';
+import type { Situation } from '../../../shared/engine/reconciler.js';
 import type { CopyState } from '../snapshots/driver.js';
 import type { Awaited, NotReady } from './awaited.js';
 import type { Restore } from './kind.js';

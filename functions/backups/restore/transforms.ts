@@ -1,8 +1,7 @@
 import { applyPatch, type Operation } from 'rfc6902';
 import { parse } from 'yaml';
-import * as z from 'zod';
 import { isRecord, sameJson } from '../../../shared/collections.js';
-import type { Why } from '../../../shared/engine/reconciler.js';
+import type { Why } from '../../../shared/engine/findings.js';
 import { messageOf } from '../../../shared/errors.js';
 import type { ServedType } from '../../../shared/kube/discovery.js';
 import { includesObject, includesType } from '../filters.js';
@@ -10,6 +9,7 @@ import { firstDifference } from './compare.js';
 import { Setback } from './setbacks.js';
 import type { AnyObject, Wanted } from './shapes.js';
 import type { TransformOrder } from './transform-fields.js';
+import * as z from 'zod';
 
 const MAPPINGS = ['storageClassMapping', 'imageRegistryMapping', 'accountMapping', 'roleMapping'] as const;
 const ARN = /arn:aws[a-z-]*:[a-z0-9-]+:[a-z0-9-]*:(\d{12}):[\w+=.@/:-]*/g;

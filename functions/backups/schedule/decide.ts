@@ -1,8 +1,9 @@
 import type { Summary } from '../../../shared/backups/repository.js';
 import { mergedOf } from '../../../shared/collections.js';
-import { readyOf } from '../../../shared/engine/conditions.js';
-import { type Decision, met, pending, stalled } from '../../../shared/engine/reconciler.js';
 import { digestOf } from '../../../shared/digest.js';
+import { readyOf } from '../../../shared/engine/conditions.js';
+import { met, pending, stalled } from '../../../shared/engine/findings.js';
+import type { Decision } from '../../../shared/engine/reconciler.js';
 import { earliest, timestamp } from '../../../shared/time/clock.js';
 import { hasEnded } from '../outcome.js';
 import { restores } from '../restore/kind.js';

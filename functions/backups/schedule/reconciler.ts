@@ -1,5 +1,6 @@
 import { mapConcurrently } from '../../../shared/collections.js';
-import { type Action, defineReconciler, type Readers, type Reconciler } from '../../../shared/engine/reconciler.js';
+import type { Readers } from '../../../shared/engine/clients.js';
+import { type Action, defineReconciler, type Reconciler } from '../../../shared/engine/reconciler.js';
 import { ignoreExisting } from '../../../shared/kube/errors.js';
 import { keyOf, refTo, type ResourceType } from '../../../shared/kube/objects.js';
 import { backups } from '../backup/kind.js';

@@ -1,6 +1,6 @@
 import { isWholeFor } from '../../../shared/backups/coverage.js';
 import type { Summary } from '../../../shared/backups/repository.js';
-import { met, pending } from '../../../shared/engine/reconciler.js';
+import { met, pending } from '../../../shared/engine/findings.js';
 import { everOpens, nextSlot } from '../../../shared/schedule/windows.js';
 import { clamp } from '../../../shared/statistics.js';
 import { after, timestamp } from '../../../shared/time/clock.js';

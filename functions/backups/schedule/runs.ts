@@ -1,5 +1,5 @@
 import { readyOf } from '../../../shared/engine/conditions.js';
-import { met, pending, type Why } from '../../../shared/engine/reconciler.js';
+import { met, pending, type Why } from '../../../shared/engine/findings.js';
 import { lastSlot, nextSlot, slotsIn } from '../../../shared/schedule/windows.js';
 import { after, earliest, timestamp } from '../../../shared/time/clock.js';
 import { MINUTE, parseDuration } from '../../../shared/time/duration.js';

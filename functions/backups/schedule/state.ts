@@ -1,5 +1,6 @@
 import type { Summary } from '../../../shared/backups/repository.js';
-import type { Finding, Situation, Step, Why } from '../../../shared/engine/reconciler.js';
+import type { Finding, Why } from '../../../shared/engine/findings.js';
+import type { Situation, Step } from '../../../shared/engine/reconciler.js';
 import type { Backup } from '../backup/kind.js';
 import type { Restore } from '../restore/kind.js';
 import type { BackupSchedule, ScheduleStatus } from './kind.js';

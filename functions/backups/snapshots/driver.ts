@@ -2,8 +2,6 @@ import { tagList } from '../../../shared/aws/tags.js';
 import type { Snapshot, Source } from '../../../shared/backups/manifest.js';
 import { OWNER_TAG } from '../../../shared/ownership.js';
 import { SNAPSHOT_PREFIX, TAGS } from '../names.js';
-import type { Ebs } from './ebs.js';
-import type { RdsClusters } from './rds-clusters.js';
 
 /** One snapshot that a backup is to have. */
 export interface Shot extends Source {
@@ -66,21 +64,7 @@ export interface DatabaseDriver extends Driver {
   restore(snapshot: Snapshot, copy: DatabaseCopy): Promise<void>;
 }
 
-export type Drivers = { volume: Ebs; rdsCluster: RdsClusters } & Record<
-  Exclude<Source['sort'], 'volume'>,
-  DatabaseDriver
->;
-
 export const snapshotNameOf = ({ backup, index }: Shot): string => `${SNAPSHOT_PREFIX}${backup}-${index}`;
 
 export const tagsOf = ({ backup, index, owner }: Shot) =>
   tagList({ [TAGS.backup]: backup, [TAGS.source]: String(index), [OWNER_TAG]: owner });
-
-/** The snapshots of a backup, of whatever sort. */
-export async function findAll(drivers: Drivers, shots: Shot[]): Promise<Found[]> {
-  const bySort = Object.entries(drivers).map(async ([sort, driver]) => {
-    const own = shots.filter((shot) => shot.sort === sort);
-    return own.length > 0 ? driver.find(own) : [];
-  });
-  return (await Promise.all(bySort)).flat();
-}

@@ -1,5 +1,5 @@
 import type { Metric } from '../../../shared/checks/fields.js';
-import type { Reader } from '../../../shared/engine/reconciler.js';
+import type { Reader } from '../../../shared/engine/clients.js';
 import type { CloudWatch } from '../../../shared/monitoring/cloudwatch.js';
 import { instantQuery } from '../../../shared/monitoring/prometheus.js';
 import { highest, sum } from '../../../shared/statistics.js';

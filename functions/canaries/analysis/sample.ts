@@ -1,7 +1,7 @@
 import type { Check } from '../../../shared/checks/fields.js';
 import { judge, type Judgement } from '../../../shared/checks/judge.js';
 import { digestOf } from '../../../shared/digest.js';
-import type { Reader } from '../../../shared/engine/reconciler.js';
+import type { Reader } from '../../../shared/engine/clients.js';
 import { messageOf } from '../../../shared/errors.js';
 import type { CloudWatch } from '../../../shared/monitoring/cloudwatch.js';
 import { filled, referencesIn } from '../../../shared/references.js';

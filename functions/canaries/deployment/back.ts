@@ -2,7 +2,7 @@ import { configMaps, services } from '../../../shared/kube/builtins.js';
 import type { KubeObject, ResourceType } from '../../../shared/kube/objects.js';
 import { isUnderCanary } from '../../../shared/workloads/canary-hold.js';
 import { configMapNames } from '../../../shared/workloads/revision.js';
-import type { Workload } from '../../../shared/workloads/workload.js';
+import type { Workload } from '../../../shared/workloads/types.js';
 import type { ObjectStep } from '../steps.js';
 import { heading, type Move } from '../target.js';
 import { HASH_LABEL } from './names.js';

@@ -1,4 +1,4 @@
-import type { Workload } from '../../../shared/workloads/workload.js';
+import type { Workload } from '../../../shared/workloads/types.js';
 import type { ObjectStep } from '../steps.js';
 import { heading, type Move } from '../target.js';
 import { withdraw } from './back.js';

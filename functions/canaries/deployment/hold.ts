@@ -1,10 +1,10 @@
-import type { Why } from '../../../shared/engine/reconciler.js';
+import type { Why } from '../../../shared/engine/findings.js';
 import { deployments, type Service } from '../../../shared/kube/builtins.js';
 import { mergePatch } from '../../../shared/kube/merge-patch.js';
 import { keyOf, refTo } from '../../../shared/kube/objects.js';
 import { CANARY_LABEL, isUnderCanary, restartIdOf } from '../../../shared/workloads/canary-hold.js';
 import { imagesOf, templateDigest } from '../../../shared/workloads/revision.js';
-import type { Workload } from '../../../shared/workloads/workload.js';
+import type { Workload } from '../../../shared/workloads/types.js';
 import type { ObjectStep, RestoreStep } from '../steps.js';
 import { HELD_LABEL, twinName } from './names.js';
 import { withoutHash } from './revisions.js';

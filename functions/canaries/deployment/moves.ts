@@ -1,6 +1,6 @@
-import type { Why } from '../../../shared/engine/reconciler.js';
+import type { Why } from '../../../shared/engine/findings.js';
 import { isUnderCanary } from '../../../shared/workloads/canary-hold.js';
-import type { Workload } from '../../../shared/workloads/workload.js';
+import type { Workload } from '../../../shared/workloads/types.js';
 import { type Aim, heading, type Move } from '../target.js';
 import { withdraw } from './back.js';
 import { promote, share, supplant } from './forward.js';

@@ -1,11 +1,13 @@
 import { unique } from '../../../shared/collections.js';
-import type { Readers, Why } from '../../../shared/engine/reconciler.js';
+import type { Readers } from '../../../shared/engine/clients.js';
+import type { Why } from '../../../shared/engine/findings.js';
 import { configMaps, deployments, pods, services } from '../../../shared/kube/builtins.js';
 import { controllerOf, type KubeObject, type ResourceType } from '../../../shared/kube/objects.js';
 import { selects } from '../../../shared/kube/selectors.js';
 import { isUnderCanary, restartIdOf } from '../../../shared/workloads/canary-hold.js';
 import { configOf } from '../../../shared/workloads/revision.js';
-import { hasEnded, replicaSets, type Workload } from '../../../shared/workloads/workload.js';
+import type { Workload } from '../../../shared/workloads/types.js';
+import { hasEnded, replicaSets } from '../../../shared/workloads/workload.js';
 import type { Meter } from '../analysis/figures.js';
 import { prometheusMeter } from '../analysis/meters.js';
 import type { Canary } from '../kind.js';
@@ -13,15 +15,14 @@ import type { Ports } from '../ports.js';
 import type { Target } from '../target.js';
 import { termsOf } from '../terms.js';
 import { isRolling, objectionToDeployment } from './hold.js';
+import { moveIn } from './moves.js';
 import { MADE_FOR, markFor, replicaSetName, TWIN_LABEL } from './names.js';
 import { healthOf } from './pods.js';
 import { blueprintOf, isReleased, restartOf, versionsOf } from './revisions.js';
 import { observeHttpRoute } from './routers/http-route.js';
 import { observeIngress } from './routers/ingress.js';
-import type { Router } from './routers/router.js';
-import { readyIn, replicasIn, type Scene, weightIn } from './scene.js';
+import { readyIn, replicasIn, type Router, type Scene, weightIn } from './scene.js';
 import { isOwnService } from './services.js';
-import { moveIn } from './moves.js';
 
 interface Context {
   read: Readers;

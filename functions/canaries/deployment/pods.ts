@@ -1,14 +1,15 @@
 import { configMaps } from '../../../shared/kube/builtins.js';
+import { counted } from '../../../shared/words.js';
 import { containerStatusesOf, restartsOf } from '../../../shared/workloads/containers.js';
 import { contentOf } from '../../../shared/workloads/revision.js';
-import { replicaSets, type Workload } from '../../../shared/workloads/workload.js';
+import type { Workload } from '../../../shared/workloads/types.js';
+import { replicaSets } from '../../../shared/workloads/workload.js';
 import type { ObjectStep } from '../steps.js';
 import type { PodHealth } from '../target.js';
 import { HASH_LABEL, madeFor, replicaSetName, REVISION_LABEL } from './names.js';
 import type { Blueprint } from './revisions.js';
 import { podsFor, podsIn, readyIn, type Scene, weightIn } from './scene.js';
 import { creating, patching, removing } from './writes.js';
-import { counted } from '../../../shared/words.js';
 
 /** The reasons for which a container waits that are no fault. */
 const STARTING = ['ContainerCreating', 'PodInitializing'];

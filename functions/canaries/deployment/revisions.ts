@@ -1,6 +1,7 @@
 import { digestOf, shortened } from '../../../shared/digest.js';
 import type { ConfigMap } from '../../../shared/kube/builtins.js';
 import { MANAGED_BY, MANAGED_BY_LABEL } from '../../../shared/names.js';
+import { restartIdOf } from '../../../shared/workloads/canary-hold.js';
 import {
   configMapNames,
   configMapReferences,
@@ -9,8 +10,7 @@ import {
   restartMarksOf,
   revisionOf,
 } from '../../../shared/workloads/revision.js';
-import { restartIdOf } from '../../../shared/workloads/canary-hold.js';
-import type { PodTemplate, Workload } from '../../../shared/workloads/workload.js';
+import type { PodTemplate, Workload } from '../../../shared/workloads/types.js';
 import type { Version } from '../target.js';
 import { HASH_LABEL, hashOf, RELEASED_ANNOTATION, REVISION_LABEL } from './names.js';
 

@@ -1,7 +1,10 @@
+import type { Why } from '../../../shared/engine/findings.js';
 import type { ConfigMap, Pod, Service } from '../../../shared/kube/builtins.js';
-import { isReady, type Workload } from '../../../shared/workloads/workload.js';
+import type { Workload } from '../../../shared/workloads/types.js';
+import { isReady } from '../../../shared/workloads/workload.js';
+import type { Meter } from '../analysis/figures.js';
+import type { ObjectStep } from '../steps.js';
 import { HASH_LABEL } from './names.js';
-import type { Router } from './routers/router.js';
 
 /** A Deployment and what surrounds it, as it was observed. */
 export interface Scene {
@@ -58,4 +61,24 @@ export function podsFor(weight: number, scene: Scene): number {
   const replicas = replicasIn(scene);
   const needed = scene.router ? (replicas * weight) / 100 : (replicas * weight) / (100 - weight);
   return Math.max(1, Math.min(replicas, Math.ceil(needed || 0)));
+}
+
+export interface Unserved {
+  waitsFor: string;
+  /** False if the load balancer could not be asked. That holds up a step forward, but no rollback. */
+  isSure: boolean;
+}
+
+/** What splits the traffic between the Deployment's Services and their twins. */
+export interface Router {
+  kind: string;
+  refusal?: Why;
+  /** The twins' percentage. Undefined while the route is as its owner wrote it. */
+  weight?: number;
+  stepsTo(weight: number | undefined): ObjectStep[];
+  /** What has not yet taken up the route as it is now. */
+  lag?: string;
+  /** The Services, or the twins, that could not yet take traffic although their pods are ready. */
+  unserved: Partial<Record<'stable' | 'canary', Unserved>>;
+  meter?: Meter;
 }

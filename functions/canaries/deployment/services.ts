@@ -1,6 +1,6 @@
 import { type Pod, type Service, services } from '../../../shared/kube/builtins.js';
 import { selects } from '../../../shared/kube/selectors.js';
-import type { Workload } from '../../../shared/workloads/workload.js';
+import type { Workload } from '../../../shared/workloads/types.js';
 import type { ObjectStep } from '../steps.js';
 import { HASH_LABEL, MADE_FOR, madeFor, markFor, TWIN_LABEL, twinName } from './names.js';
 import { pinOf, type Scene } from './scene.js';

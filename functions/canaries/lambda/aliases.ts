@@ -6,7 +6,7 @@ import {
 } from '@aws-sdk/client-lambda';
 import { ignoreMissing } from '../../../shared/aws/errors.js';
 import { canonicalJson, mapConcurrently } from '../../../shared/collections.js';
-import type { Source } from '../../../shared/engine/sources.js';
+import type { Source } from '../../../shared/engine/clients.js';
 import { FunctionAccess } from '../../../shared/function-access.js';
 import { highest } from '../../../shared/statistics.js';
 

@@ -1,4 +1,4 @@
-import { type Finding, met, pending, stalled } from '../../../shared/engine/reconciler.js';
+import { type Finding, met, pending, stalled } from '../../../shared/engine/findings.js';
 import type { CanaryStatus } from '../kind.js';
 import type { Move } from '../target.js';
 import { termsOf } from '../terms.js';

@@ -1,4 +1,4 @@
-import type { Why } from '../../../shared/engine/reconciler.js';
+import type { Why } from '../../../shared/engine/findings.js';
 import { MINUTE } from '../../../shared/time/duration.js';
 import { termsOf } from '../terms.js';
 import { advance, describeEnding } from './course.js';

@@ -1,6 +1,7 @@
 import type { KeyObject } from 'node:crypto';
+import type { Writers } from '../../../shared/engine/clients.js';
 import { countRotation, partOfRotation } from '../../../shared/engine/measures.js';
-import type { Action, Writers } from '../../../shared/engine/reconciler.js';
+import type { Action } from '../../../shared/engine/reconciler.js';
 import { secrets } from '../../../shared/kube/builtins.js';
 import { storeSecret } from '../../../shared/secrets/content.js';
 import { validityFrom } from '../lifetime.js';

@@ -5,8 +5,8 @@ import { DEFAULT_BUDGETS } from '../issuer/kinds.js';
 import { issuerKeyOf } from '../issuer/routes/wanted.js';
 import type { Ledger } from '../ledger.js';
 import { certificates } from './kind.js';
-import { occasionOf, type Setback } from './ordering/order.js';
-import { type CertificateSituation, signerIn } from './state.js';
+import type { Setback } from './ordering/order.js';
+import { type CertificateSituation, occasionOf, signerIn } from './state.js';
 
 /** Counts a Certificate's issues, and its issuer's, by name. So making either anew resets nothing. */
 export class Budget {

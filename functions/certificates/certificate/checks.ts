@@ -1,4 +1,4 @@
-import type { Why } from '../../../shared/engine/reconciler.js';
+import type { Why } from '../../../shared/engine/findings.js';
 import type { Secret } from '../../../shared/kube/builtins.js';
 import { after, timestamp } from '../../../shared/time/clock.js';
 import { SECOND } from '../../../shared/time/duration.js';

@@ -1,4 +1,5 @@
-import { type Decision, type Finding, met, pending, stalled, type Why } from '../../../shared/engine/reconciler.js';
+import { type Finding, met, pending, stalled, type Why } from '../../../shared/engine/findings.js';
+import type { Decision } from '../../../shared/engine/reconciler.js';
 import type { Secret } from '../../../shared/kube/builtins.js';
 import { after, soonestAfter, timestamp } from '../../../shared/time/clock.js';
 import { HOUR, MINUTE } from '../../../shared/time/duration.js';

@@ -1,6 +1,6 @@
 import topLevelDomains from 'tlds' with { type: 'json' };
 import { mapConcurrently, unique } from '../../../shared/collections.js';
-import type { Reader } from '../../../shared/engine/reconciler.js';
+import type { Reader } from '../../../shared/engine/clients.js';
 import { namespaces, services } from '../../../shared/kube/builtins.js';
 import { qualifiedName } from '../../../shared/kube/objects.js';
 import { isPlatform } from '../../../shared/ownership.js';

@@ -1,4 +1,5 @@
-import { defineReconciler, type Readers, type Reconciler } from '../../../shared/engine/reconciler.js';
+import type { Readers } from '../../../shared/engine/clients.js';
+import { defineReconciler, type Reconciler } from '../../../shared/engine/reconciler.js';
 import { secrets, secretText } from '../../../shared/kube/builtins.js';
 import { observeDependents } from '../../../shared/workloads/dependents.js';
 import { restartRepertoire } from '../../../shared/workloads/restart.js';

@@ -1,4 +1,6 @@
-import type { Situation, Step, Why } from '../../../shared/engine/reconciler.js';
+import { digestOf } from '../../../shared/digest.js';
+import type { Why } from '../../../shared/engine/findings.js';
+import type { Situation, Step } from '../../../shared/engine/reconciler.js';
 import type { Secret } from '../../../shared/kube/builtins.js';
 import type { Dependent, SecretChange } from '../../../shared/workloads/dependents.js';
 import type { Issuer } from '../issuer/kinds.js';
@@ -49,3 +51,6 @@ export type CertificateSituation = Situation<Certificate, CertificateSeen, Certi
 
 export const signerIn = ({ seen, now }: CertificateSituation): Signer =>
   seen.material ? signerOf(seen.material, now) : {};
+
+export const occasionOf = ({ resource, seen, requests }: CertificateSituation): string =>
+  digestOf([resource.metadata.generation, seen.issuer?.metadata.generation, requests?.renew?.id]);

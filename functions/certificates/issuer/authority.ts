@@ -1,5 +1,5 @@
 import type { KeyObject } from 'node:crypto';
-import type { Why } from '../../../shared/engine/reconciler.js';
+import type { Why } from '../../../shared/engine/findings.js';
 import { earliest, timestamp } from '../../../shared/time/clock.js';
 import {
   certificateBlocks,

@@ -1,26 +1,16 @@
 import { mapConcurrently } from '../../../shared/collections.js';
 import { digestOf } from '../../../shared/digest.js';
-import type { Step, Writers } from '../../../shared/engine/reconciler.js';
-import type { Source } from '../../../shared/engine/sources.js';
+import type { Source, Writers } from '../../../shared/engine/clients.js';
 import { type ConfigMap, configMaps, namespaces } from '../../../shared/kube/builtins.js';
-import type { KubeObject } from '../../../shared/kube/objects.js';
 import { selects } from '../../../shared/kube/selectors.js';
 import { ADOPT_ANNOTATION, GROUP, MANAGED_BY } from '../../../shared/names.js';
-import type { Duty, IssuerSituation } from './duty.js';
-import { DEFAULT_BUNDLE_KEY, type Issuer } from './kinds.js';
 import { counted } from '../../../shared/words.js';
+import type { Bundles, BundleStep, Duty, IssuerSituation } from './duty.js';
+import { DEFAULT_BUNDLE_KEY, type Issuer } from './kinds.js';
 
 // An issuer's roots as a ConfigMap, for clients that have no certificate of their own.
 
 const BUNDLE_ANNOTATION = `${GROUP}/trust-bundle-of`;
-
-export interface Bundles {
-  namespaces: KubeObject[];
-  /** All of that name, whosever they are. */
-  configMaps: ConfigMap[];
-}
-
-export type BundleStep = Step & { action: 'writeBundles'; roots: string };
 
 /** By the ConfigMap's name. */
 export const bundleSource: Source<Bundles> = {

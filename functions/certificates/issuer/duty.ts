@@ -1,15 +1,17 @@
-import type { Finding, Situation } from '../../../shared/engine/reconciler.js';
+import type { Finding } from '../../../shared/engine/findings.js';
+import type { Situation, Step } from '../../../shared/engine/reconciler.js';
+import type { ConfigMap } from '../../../shared/kube/builtins.js';
+import type { KubeObject } from '../../../shared/kube/objects.js';
 import { earliest, timestamp } from '../../../shared/time/clock.js';
+import type { Certificate } from '../certificate/kind.js';
+import type { DescribedCA } from '../remote/private-ca.js';
 import { type ParsedCertificate, pemOf } from '../x509/certificate.js';
 import type { CAFiles } from './authority.js';
-import type { BundleStep, Bundles } from './bundle.js';
-import type { Issuer, IssuerStatus } from './kinds.js';
-import type { RegisterStep, RemoteSeen } from './remote.js';
-import type { RolloverStep } from './rollover/decide.js';
+import type { Issuer, IssuerStatus, ManagedCASpec } from './kinds.js';
+import type { AcmeSpec } from './remote-fields.js';
 import type { Holders } from './rollover/holders.js';
-import type { RootStep } from './root.js';
-import type { RouteStep } from './routes/decide.js';
 import type { Routed } from './routes/source.js';
+import type { Wanted } from './routes/wanted.js';
 import type { Material } from './signer.js';
 
 export const CAN_SIGN = 'CanSign';
@@ -57,3 +59,27 @@ export const statusOfChain = ([own, ...above]: ParsedCertificate[], trusted: Par
         caCertificate: pemOf(trusted),
       }
     : {};
+
+export interface Bundles {
+  namespaces: KubeObject[];
+  /** All of that name, whosever they are. */
+  configMaps: ConfigMap[];
+}
+
+export type BundleStep = Step & { action: 'writeBundles'; roots: string };
+
+export type RemoteSeen = { described?: DescribedCA } | { hasKey: boolean; givenKey: string; bindingKey: string };
+
+export type RegisterStep = Step & { action: 'registerAccount'; spec: AcmeSpec };
+
+export type RolloverStep = Step &
+  (
+    | { action: 'trustNewRoot'; spec: ManagedCASpec }
+    | { action: 'signWithNewRoot' | 'retireOldRoot' }
+    | { action: 'reportStage'; member: string; stage: string }
+    | { action: 'leaveCA'; member: string }
+  );
+
+export type RootStep = Step & { action: 'createRoot' | 'renewRoot'; spec: ManagedCASpec };
+
+export type RouteStep = Step & { action: 'keepCertificate'; wanted?: Wanted; made?: Certificate };

@@ -1,5 +1,6 @@
+import type { Readers } from '../../../shared/engine/clients.js';
 import type { Kind } from '../../../shared/engine/kind.js';
-import { defineReconciler, type Readers, type Reconciler } from '../../../shared/engine/reconciler.js';
+import { defineReconciler, type Reconciler } from '../../../shared/engine/reconciler.js';
 import { keyOf, refTo } from '../../../shared/kube/objects.js';
 import type { Ports } from '../ports.js';
 import { bundleSource, isBundleOf, writeBundles } from './bundle.js';

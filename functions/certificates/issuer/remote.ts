@@ -1,5 +1,6 @@
 import { digestOf } from '../../../shared/digest.js';
-import { met, pending, type Readers, stalled, type Step, type Why } from '../../../shared/engine/reconciler.js';
+import type { Readers } from '../../../shared/engine/clients.js';
+import { met, pending, stalled, type Why } from '../../../shared/engine/findings.js';
 import { secrets, secretText } from '../../../shared/kube/builtins.js';
 import { SYSTEM_NAMESPACE } from '../../../shared/names.js';
 import { after, timestamp } from '../../../shared/time/clock.js';
@@ -8,14 +9,11 @@ import type { Ports } from '../ports.js';
 import type { DescribedCA } from '../remote/private-ca.js';
 import { certificatesIn } from '../x509/certificate.js';
 import { generateKey, isOfType, keyTypeFor, parseKey } from '../x509/keys.js';
-import { CAN_SIGN, type Duty, statusOfChain } from './duty.js';
+import { CAN_SIGN, type Duty, type RemoteSeen, statusOfChain } from './duty.js';
 import type { Issuer } from './kinds.js';
 import type { AcmeSpec } from './remote-fields.js';
 
 // What makes an ACME or a Private CA issuer ready. Its Certificates take that from its status.
-
-export type RemoteSeen = { described?: DescribedCA } | { hasKey: boolean; givenKey: string; bindingKey: string };
-export type RegisterStep = Step & { action: 'registerAccount'; spec: AcmeSpec };
 
 const ACCOUNT_KEY = keyTypeFor({ algorithm: 'ECDSA' });
 

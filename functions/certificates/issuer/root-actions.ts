@@ -9,10 +9,9 @@ import { signCertificate } from '../x509/sign.js';
 import { subjectNamed } from '../x509/subject.js';
 import { keyUsageOf } from '../x509/usages.js';
 import type { CAFiles } from './authority.js';
-import type { IssuerMemo, IssuerSeen } from './duty.js';
+import type { IssuerMemo, IssuerSeen, RolloverStep, RootStep } from './duty.js';
 import { DEFAULT_CA_DURATION, type Issuer, type ManagedCASpec } from './kinds.js';
-import type { RolloverStep } from './rollover/decide.js';
-import { rootKeyType, type RootStep } from './root.js';
+import { rootKeyType } from './root.js';
 import { signerOf } from './signer.js';
 
 type Steps = RootStep | RolloverStep;

@@ -1,4 +1,4 @@
-import { type Finding, met, pending, stalled, type Step, type Why } from '../../../shared/engine/reconciler.js';
+import { type Finding, met, pending, stalled, type Why } from '../../../shared/engine/findings.js';
 import { after, earliest, timestamp } from '../../../shared/time/clock.js';
 import { HOUR } from '../../../shared/time/duration.js';
 import { renewalTime, validityFrom } from '../lifetime.js';
@@ -10,8 +10,6 @@ import { CAN_SIGN, type Duty, type IssuerSituation, statusOfChain } from './duty
 import { DEFAULT_CA_ALGORITHM, DEFAULT_CA_DURATION, type ManagedCASpec, RESTORED_ROOT_ANNOTATION } from './kinds.js';
 import { isRollingOver } from './rollover/decide.js';
 import { type Signer, signerOf } from './signer.js';
-
-export type RootStep = Step & { action: 'createRoot' | 'renewRoot'; spec: ManagedCASpec };
 
 export const rootKeyType = ({ privateKey }: ManagedCASpec): KeyType =>
   keyTypeFor({ ...privateKey, algorithm: privateKey?.algorithm ?? DEFAULT_CA_ALGORITHM });

@@ -1,5 +1,6 @@
+import type { Readers } from '../../../shared/engine/clients.js';
 import { readyOf } from '../../../shared/engine/conditions.js';
-import type { Readers, Why } from '../../../shared/engine/reconciler.js';
+import type { Why } from '../../../shared/engine/findings.js';
 import { secrets, secretText } from '../../../shared/kube/builtins.js';
 import { SYSTEM_NAMESPACE } from '../../../shared/names.js';
 import { after } from '../../../shared/time/clock.js';

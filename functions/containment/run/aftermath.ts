@@ -9,8 +9,8 @@ import { after, timestamp } from '../../../shared/time/clock.js';
 import { HOUR, MINUTE } from '../../../shared/time/duration.js';
 import { WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
 import { type ChangeState, describeHold, isWatched } from './changes.js';
-import type { RunMemo, RunSituation } from './decide.js';
 import type { RunbookRun } from './kind.js';
+import type { RunMemo, RunSituation } from './state.js';
 
 /** The sweep finds a change to a workload, a ConfigMap or a node. Nothing tells of one to the other targets. */
 const READ_AGAIN = { watched: 5 * MINUTE, held: HOUR };

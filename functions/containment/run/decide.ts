@@ -1,56 +1,26 @@
 import { describeStep, type Plan } from '../../../shared/engine/plans/plan.js';
 import type { PlanMemory, Run } from '../../../shared/engine/plans/run.js';
-import type { Decision, Situation, Step } from '../../../shared/engine/reconciler.js';
+import type { Decision, Step } from '../../../shared/engine/reconciler.js';
 import { FIELD_MANAGER } from '../../../shared/names.js';
 import { soonestAfter, timestamp } from '../../../shared/time/clock.js';
-import type { Evidence } from '../archive.js';
-import type { Runbook } from '../runbook/kind.js';
-import type { Procedure } from '../steps/pin.js';
 import {
   endedHoldsOf,
   holdsAmong,
   holdsOf,
   nextReadOf,
-  releaseStepsFor,
   type ReleaseStep,
+  releaseStepsFor,
   revertOf,
 } from './aftermath.js';
-import type { ChangeState } from './changes.js';
 import { isContainment, recoveredAtOf, type RunbookRun, type RunStatus, START_WITHIN } from './kind.js';
 import { onRecovery } from './recovery.js';
 import { reportOf } from './report.js';
+import type { RunMemo, RunSituation } from './state.js';
 
 /** A bucket that does not answer must not keep a containment waiting. */
 const EVIDENCE_TRIES = 3;
 
-export interface RunSeen {
-  runbook?: Runbook;
-  isDryCluster?: boolean;
-  /** Only until its steps begin. */
-  procedure?: Procedure;
-  /** Those that hold something or are still watched, once its plan has ended or it is deleted. */
-  changes?: ChangeState[];
-  /** The namespace's runs, if its undo is still to come or one of its changes has been reverted. */
-  others?: RunbookRun[];
-  evidence?: { url: string; stored?: Evidence; gathered?: Omit<Evidence, 'recordedAt'> };
-}
-
-export interface RunMemo {
-  evidence?: { lines: string[]; at?: string };
-  evidenceTries?: number;
-  /** As they were last pinned. */
-  steps?: string[];
-  idleSteps?: string[];
-  warnings?: string[];
-  /** How it ended, if that was before any step. */
-  ending?: { phase: 'Cancelled' | 'DryRun' | 'Failed' | 'Succeeded'; message: string; at: string };
-  finishedAt?: string;
-  revert?: { message: string; at: string };
-  endedHolds?: string[];
-}
-
 export type EvidenceStep = Step & { action: 'recordEvidence' };
-export type RunSituation = Situation<RunbookRun, RunSeen, RunMemo>;
 type RunDecision = Decision<Partial<RunStatus>, EvidenceStep | ReleaseStep, RunMemo>;
 type Progress = Omit<RunDecision, 'findings' | 'status'> & { memo: RunMemo; note?: string };
 

@@ -1,6 +1,6 @@
 import { unique } from '../../../shared/collections.js';
+import type { Reader } from '../../../shared/engine/clients.js';
 import { targetOf, titleOf } from '../../../shared/engine/plans/object-action.js';
-import type { Reader } from '../../../shared/engine/reconciler.js';
 import { messageOf } from '../../../shared/errors.js';
 import { events, type KubeEvent, type Pod, pods } from '../../../shared/kube/builtins.js';
 import { lastOtherWrite } from '../../../shared/kube/managers.js';
@@ -8,7 +8,8 @@ import { type KubeObject, pathOf } from '../../../shared/kube/objects.js';
 import { SECOND } from '../../../shared/time/duration.js';
 import { containerStatusesOf, restartsOf } from '../../../shared/workloads/containers.js';
 import { configOf, imagesOf } from '../../../shared/workloads/revision.js';
-import { isReady, podsOf, type Workload, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
+import type { Workload } from '../../../shared/workloads/types.js';
+import { isReady, podsOf, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
 import type { Evidence } from '../archive.js';
 
 // Evidence comes before the first step, so all of it is bounded, and none of it is worth a delay.

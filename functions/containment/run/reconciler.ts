@@ -1,8 +1,9 @@
 import { mapConcurrently } from '../../../shared/collections.js';
+import type { Readers } from '../../../shared/engine/clients.js';
 import { targetOf } from '../../../shared/engine/plans/object-action.js';
 import type { ActionStep, Repertoire } from '../../../shared/engine/plans/plan.js';
 import type { PlanMemory, Run } from '../../../shared/engine/plans/run.js';
-import { defineReconciler, type Readers, type Reconciler } from '../../../shared/engine/reconciler.js';
+import { defineReconciler, type Reconciler } from '../../../shared/engine/reconciler.js';
 import { HOLD_SYNC } from '../../../shared/gitops/hold.js';
 import { timestamp } from '../../../shared/time/clock.js';
 import type { Ports } from '../ports.js';
@@ -18,10 +19,11 @@ import {
   openUndoStepsOf,
   syncReleasesOf,
 } from './changes.js';
-import { begunOf, decideRun, type RunMemo, type RunSeen } from './decide.js';
+import { begunOf, decideRun } from './decide.js';
 import { gatherEvidence } from './evidence.js';
 import { hasEnded, isFiring, runbookOf, type RunbookRun, runbookRuns } from './kind.js';
 import { awaitsUndo } from './recovery.js';
+import type { RunMemo, RunSeen } from './state.js';
 
 export function runReconciler(ports: Ports): Reconciler {
   const repertoire = repertoireWith(ports);

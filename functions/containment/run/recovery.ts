@@ -2,8 +2,8 @@ import { isDisruptive, targetsOf, type UndoWish } from '../../../shared/engine/p
 import type { Run } from '../../../shared/engine/plans/run.js';
 import { after } from '../../../shared/time/clock.js';
 import { MINUTE } from '../../../shared/time/duration.js';
-import type { RunSituation } from './decide.js';
 import { isContainment, isOpen, recoveredAtOf, type RunbookRun } from './kind.js';
+import type { RunSituation } from './state.js';
 
 /** An alarm that flaps must not have its containment taken away at each dip. */
 const RECOVERY_HOLDS_FOR = 5 * MINUTE;

@@ -1,10 +1,10 @@
+import { type Finding, met, pending, stalled } from '../../../shared/engine/findings.js';
 import { targetsOf } from '../../../shared/engine/plans/plan.js';
 import type { Run } from '../../../shared/engine/plans/run.js';
-import { type Finding, met, pending, stalled } from '../../../shared/engine/reconciler.js';
 import { timestamp } from '../../../shared/time/clock.js';
 import { SECOND } from '../../../shared/time/duration.js';
-import type { RunMemo, RunSituation } from './decide.js';
 import { hasEnded, recoveredAtOf, type RunStatus } from './kind.js';
+import type { RunMemo, RunSituation } from './state.js';
 
 const FINISHED = 'Finished';
 

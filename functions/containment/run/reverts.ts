@@ -1,9 +1,9 @@
+import type { Reader } from '../../../shared/engine/clients.js';
 import { culpritOf } from '../../../shared/engine/plans/lasting.js';
 import { titleOf } from '../../../shared/engine/plans/object-action.js';
 import type { ActionStep, Reading } from '../../../shared/engine/plans/plan.js';
-import type { Reader } from '../../../shared/engine/reconciler.js';
 import { imagesOf } from '../../../shared/workloads/revision.js';
-import type { Workload } from '../../../shared/workloads/workload.js';
+import type { Workload } from '../../../shared/workloads/types.js';
 import { gapsIn, ISOLATED_LABEL } from '../steps/isolation-gaps.js';
 import type { TemplateArgs } from '../steps/rollback.js';
 import { isFiring, type RunbookRun } from './kind.js';

@@ -1,8 +1,8 @@
 import { sameJson } from '../../../shared/collections.js';
+import type { Why } from '../../../shared/engine/findings.js';
 import { type Floor, hourlyLimit } from '../../../shared/engine/plans/guardrail-fields.js';
 import { isDisruptive } from '../../../shared/engine/plans/plan.js';
 import { BREAKER_OPEN_FOR, FAILURES_TO_OPEN } from '../../../shared/engine/plans/run.js';
-import type { Why } from '../../../shared/engine/reconciler.js';
 import type { Request } from '../../../shared/store/command-items.js';
 import { timestamp } from '../../../shared/time/clock.js';
 import { HOUR, parseDuration } from '../../../shared/time/duration.js';

@@ -1,15 +1,8 @@
 import { unique } from '../../../shared/collections.js';
-import { targetOf, titleOf } from '../../../shared/engine/plans/object-action.js';
+import { type Finding, met, pending, stalled } from '../../../shared/engine/findings.js';
 import type { Floor } from '../../../shared/engine/plans/guardrail-fields.js';
-import {
-  type Decision,
-  type Finding,
-  met,
-  pending,
-  type Situation,
-  stalled,
-  type Step,
-} from '../../../shared/engine/reconciler.js';
+import { targetOf, titleOf } from '../../../shared/engine/plans/object-action.js';
+import type { Decision, Situation, Step } from '../../../shared/engine/reconciler.js';
 import { keyOf } from '../../../shared/kube/objects.js';
 import { after, earliest } from '../../../shared/time/clock.js';
 import { HOUR, MINUTE, parseDuration } from '../../../shared/time/duration.js';

@@ -7,7 +7,8 @@ import { DAY, SECOND } from '../../../shared/time/duration.js';
 import { isUnderCanary } from '../../../shared/workloads/canary-hold.js';
 import { containerStartsOf, restartsOf } from '../../../shared/workloads/containers.js';
 import { type Revision, revisionOf } from '../../../shared/workloads/revision.js';
-import { rolloutOf, type Workload } from '../../../shared/workloads/workload.js';
+import type { Workload } from '../../../shared/workloads/types.js';
+import { rolloutOf } from '../../../shared/workloads/workload.js';
 import type { HealthyRevision } from '../archive.js';
 
 // Which revision of a workload has proved healthy. Times are epoch milliseconds.

@@ -1,6 +1,6 @@
-import { alarmNameOf } from '../../../shared/checks/fields.js';
 import { isAlarm } from '../../../shared/checks/access.js';
-import { type Finding, pending, stalled, type Why } from '../../../shared/engine/reconciler.js';
+import { alarmNameOf } from '../../../shared/checks/fields.js';
+import { type Finding, pending, stalled, type Why } from '../../../shared/engine/findings.js';
 import type { Alert, Alerts } from '../../../shared/monitoring/alerts.js';
 import type { Alarm } from '../../../shared/monitoring/cloudwatch.js';
 import { isPlatform } from '../../../shared/ownership.js';
@@ -10,7 +10,7 @@ import { timestamp } from '../../../shared/time/clock.js';
 import { asClause } from '../../../shared/words.js';
 import { type RunCause, START_WITHIN } from '../run/kind.js';
 import type { Runbook, Trigger } from './kind.js';
-import { valuesFromLabels, type Values } from './parameters.js';
+import { type Values, valuesFromLabels } from './parameters.js';
 
 export const TRIGGERS_VALID = 'TriggersValid';
 

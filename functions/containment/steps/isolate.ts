@@ -1,4 +1,5 @@
 import { sameJson } from '../../../shared/collections.js';
+import type { Why } from '../../../shared/engine/findings.js';
 import { pinned, targetOf } from '../../../shared/engine/plans/object-action.js';
 import {
   type ActionStep,
@@ -7,7 +8,6 @@ import {
   type Repertoire,
   StepRefused,
 } from '../../../shared/engine/plans/plan.js';
-import type { Why } from '../../../shared/engine/reconciler.js';
 import { networkPolicies, type NetworkPolicy, type Pod, pods } from '../../../shared/kube/builtins.js';
 import { lastOtherManager } from '../../../shared/kube/managers.js';
 import { mergePatch } from '../../../shared/kube/merge-patch.js';

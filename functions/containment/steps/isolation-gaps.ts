@@ -1,6 +1,6 @@
 import { unique } from '../../../shared/collections.js';
+import type { Reader } from '../../../shared/engine/clients.js';
 import type { CheckRef, PlanCheck } from '../../../shared/engine/plans/plan.js';
-import type { Reader } from '../../../shared/engine/reconciler.js';
 import { networkPolicies, type NetworkPolicy, type Pod } from '../../../shared/kube/builtins.js';
 import { selects } from '../../../shared/kube/selectors.js';
 import { GROUP } from '../../../shared/names.js';

@@ -1,12 +1,14 @@
+import type { Reader } from '../../../shared/engine/clients.js';
+import type { Why } from '../../../shared/engine/findings.js';
 import { typeAmong } from '../../../shared/engine/plans/object-action.js';
 import type { CheckRef, PlanStep, Target } from '../../../shared/engine/plans/plan.js';
-import type { Reader, Why } from '../../../shared/engine/reconciler.js';
 import type { KubeObject, ResourceType } from '../../../shared/kube/objects.js';
 import type { ClusterEntry } from '../../../shared/lambda/deployment.js';
 import type { Alarm } from '../../../shared/monitoring/cloudwatch.js';
-import { type Workload, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
-import type { Ports } from '../ports.js';
 import { filled } from '../../../shared/references.js';
+import type { Workload } from '../../../shared/workloads/types.js';
+import { WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
+import type { Ports } from '../ports.js';
 import type { Values } from '../runbook/parameters.js';
 import type { WorkloadRef } from './fields.js';
 

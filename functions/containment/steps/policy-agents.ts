@@ -1,9 +1,10 @@
 import { unique } from '../../../shared/collections.js';
+import type { Reader } from '../../../shared/engine/clients.js';
 import { typeAmong } from '../../../shared/engine/plans/object-action.js';
-import type { Reader } from '../../../shared/engine/reconciler.js';
 import { configMaps, type Pod } from '../../../shared/kube/builtins.js';
 import { controllerOf, qualifiedName } from '../../../shared/kube/objects.js';
-import { podsOf, type Workload, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
+import type { Workload } from '../../../shared/workloads/types.js';
+import { podsOf, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
 
 /** With their namespaces, since any tenant can give a DaemonSet such a name. */
 const OTHER_AGENTS =

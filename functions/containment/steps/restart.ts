@@ -2,7 +2,8 @@ import { pinned, targetOf, titleOf } from '../../../shared/engine/plans/object-a
 import type { PlanCheck, PlanStep } from '../../../shared/engine/plans/plan.js';
 import { isBackCheck, restartStep } from '../../../shared/workloads/restart.js';
 import { RESTART_ANNOTATION } from '../../../shared/workloads/revision.js';
-import { whyItCannotRestart, type Workload, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
+import type { Workload } from '../../../shared/workloads/types.js';
+import { whyItCannotRestart, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
 import type { StepOf } from './fields.js';
 import { type Pinned, type Pinning, workloadAt } from './pinning.js';
 

@@ -1,5 +1,5 @@
-import { objectAction, targetOf, titleOf } from '../../../shared/engine/plans/object-action.js';
 import { digestOf } from '../../../shared/digest.js';
+import { objectAction, targetOf, titleOf } from '../../../shared/engine/plans/object-action.js';
 import {
   type ActionStep,
   type PlanAction,
@@ -13,7 +13,8 @@ import { mergePatch } from '../../../shared/kube/merge-patch.js';
 import type { KubeObject } from '../../../shared/kube/objects.js';
 import { isUnderCanary } from '../../../shared/workloads/canary-hold.js';
 import { type ConfigContent, contentOf, imagesOf, templateDigest } from '../../../shared/workloads/revision.js';
-import { isReady, podsOf, REVISION_LABEL, type Workload, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
+import type { Workload } from '../../../shared/workloads/types.js';
+import { isReady, podsOf, REVISION_LABEL, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
 import { type Archive, healthyName, type Where } from '../archive.js';
 import type { WorkloadRef } from './fields.js';
 import { type Pinned, type Pinning, Unfit, workloadAt } from './pinning.js';

@@ -1,5 +1,6 @@
 import { unique } from '../../../shared/collections.js';
-import type { Action, Writers } from '../../../shared/engine/reconciler.js';
+import type { Writers } from '../../../shared/engine/clients.js';
+import type { Action } from '../../../shared/engine/reconciler.js';
 import type { Work } from '../../../shared/engine/work.js';
 import { KubeError } from '../../../shared/kube/errors.js';
 import { asClause } from '../../../shared/words.js';

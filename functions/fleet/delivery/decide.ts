@@ -1,7 +1,7 @@
 import { unique } from '../../../shared/collections.js';
+import { type Finding, met, pending, stalled } from '../../../shared/engine/findings.js';
 import { targetOf } from '../../../shared/engine/plans/object-action.js';
 import { progressThrough } from '../../../shared/engine/plans/stages.js';
-import { type Finding, met, pending, stalled } from '../../../shared/engine/reconciler.js';
 import { after, timestamp } from '../../../shared/time/clock.js';
 import { MINUTE, parseDuration, SECOND } from '../../../shared/time/duration.js';
 import { counted, listed } from '../../../shared/words.js';

@@ -1,6 +1,6 @@
 import { judge } from '../../../shared/checks/judge.js';
 import { mapConcurrently, unique } from '../../../shared/collections.js';
-import type { Reader, Readers } from '../../../shared/engine/reconciler.js';
+import type { Reader, Readers } from '../../../shared/engine/clients.js';
 import { UserError } from '../../../shared/errors.js';
 import { ignoreNotFound } from '../../../shared/kube/errors.js';
 import { type Manifest, type ResourceType, rootOf } from '../../../shared/kube/objects.js';

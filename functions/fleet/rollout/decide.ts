@@ -1,9 +1,9 @@
-import { NOTHING_TO_DO, type Plan, type PlanStep } from '../../../shared/engine/plans/plan.js';
+import { stalled } from '../../../shared/engine/findings.js';
 import { targetOf } from '../../../shared/engine/plans/object-action.js';
-import { stalled } from '../../../shared/engine/reconciler.js';
-import { listed } from '../../../shared/words.js';
+import { NOTHING_TO_DO, type Plan, type PlanStep } from '../../../shared/engine/plans/plan.js';
 import { after } from '../../../shared/time/clock.js';
 import { MINUTE, SECOND } from '../../../shared/time/duration.js';
+import { listed } from '../../../shared/words.js';
 import { intentOf, openWave, remembered, stageOf } from './attempts.js';
 import { discarding, ENROL_AGAIN, lostOrdersAmong, releasing, resending, stepsFor } from './directing.js';
 import { findingsOf, statusOf } from './report.js';

@@ -1,5 +1,7 @@
+import type { Readers } from '../../../shared/engine/clients.js';
+import type { Why } from '../../../shared/engine/findings.js';
 import { repertoireOf } from '../../../shared/engine/plans/plan.js';
-import { defineReconciler, type Readers, type Reconciler, type Why } from '../../../shared/engine/reconciler.js';
+import { defineReconciler, type Reconciler } from '../../../shared/engine/reconciler.js';
 import { SYSTEM_NAMESPACE } from '../../../shared/names.js';
 import type { Ports } from '../ports.js';
 import { sourcesOf } from '../sources.js';

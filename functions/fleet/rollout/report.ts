@@ -1,5 +1,5 @@
 import { unique } from '../../../shared/collections.js';
-import { type Finding, met, pending, stalled, type Why } from '../../../shared/engine/reconciler.js';
+import { type Finding, met, pending, stalled, type Why } from '../../../shared/engine/findings.js';
 import { counted, listed } from '../../../shared/words.js';
 import { openWave, relapseIn } from './attempts.js';
 import type { RolloutStatus } from './kind.js';

@@ -1,5 +1,6 @@
 import { digestOf } from '../../../shared/digest.js';
-import type { Readers, Why } from '../../../shared/engine/reconciler.js';
+import type { Readers } from '../../../shared/engine/clients.js';
+import type { Why } from '../../../shared/engine/findings.js';
 import { messageOf, UserError } from '../../../shared/errors.js';
 import type { Manifest } from '../../../shared/kube/objects.js';
 import { MIB } from '../../../shared/kube/quantity.js';

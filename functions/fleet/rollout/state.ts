@@ -1,4 +1,5 @@
-import type { Decision, Situation, Step, Why } from '../../../shared/engine/reconciler.js';
+import type { Why } from '../../../shared/engine/findings.js';
+import type { Decision, Situation, Step } from '../../../shared/engine/reconciler.js';
 import type { Member } from '../members.js';
 import type { Order } from '../orders.js';
 import type { FleetRollout, RolloutStatus } from './kind.js';

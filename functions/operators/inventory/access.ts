@@ -1,8 +1,8 @@
 import type { V1PolicyRule } from '@kubernetes/client-node';
 import { unique } from '../../../shared/collections.js';
 import type { Binding, Role } from '../../../shared/kube/builtins.js';
-import type { Workload } from '../../../shared/workloads/workload.js';
 import type { Operator } from '../../../shared/store/operator-item.js';
+import type { Workload } from '../../../shared/workloads/types.js';
 
 export interface Rbac {
   roles: Role[];

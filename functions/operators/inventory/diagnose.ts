@@ -3,7 +3,8 @@ import { unique } from '../../../shared/collections.js';
 import type { Pod } from '../../../shared/kube/builtins.js';
 import { unscheduledOf } from '../../../shared/kube/scheduling.js';
 import { containerStatusesOf } from '../../../shared/workloads/containers.js';
-import { rolloutOf, type Workload } from '../../../shared/workloads/workload.js';
+import type { Workload } from '../../../shared/workloads/types.js';
+import { rolloutOf } from '../../../shared/workloads/workload.js';
 import { accountOf, allows, type Need, type Right } from './access.js';
 
 const PULL_FAILURES: [RegExp, string][] = [

@@ -1,8 +1,8 @@
-import type { Workload } from '../../../shared/workloads/workload.js';
+import type { Operator } from '../../../shared/store/operator-item.js';
+import type { Workload } from '../../../shared/workloads/types.js';
 import { isCalled, nameOf, versionIn, versionOf } from '../identity.js';
 import { type ServiceVersion, serviceVersionOver, type Subscription } from '../olm.js';
 import { followsCrds, type Rbac, rightsOf, watchesCluster } from './access.js';
-import type { Operator } from '../../../shared/store/operator-item.js';
 
 export interface AddOn {
   name: string;

@@ -1,21 +1,22 @@
 import { collect, mapConcurrently, unique } from '../../../shared/collections.js';
 import type { ChoreAction } from '../../../shared/engine/chores.js';
+import type { Reader } from '../../../shared/engine/clients.js';
 import { ClusterReader } from '../../../shared/engine/cluster-reader.js';
-import type { Reader } from '../../../shared/engine/reconciler.js';
 import { messageOf } from '../../../shared/errors.js';
 import { parseImage } from '../../../shared/images.js';
-import * as builtins from '../../../shared/kube/builtins.js';
 import { pathOf } from '../../../shared/kube/objects.js';
 import type { Visit } from '../../../shared/lambda/visit.js';
+import type { Inventories } from '../../../shared/store/inventories.js';
+import type { Operator } from '../../../shared/store/operator-item.js';
 import { containerStatusesOf } from '../../../shared/workloads/containers.js';
-import { isReady, podsOf, type Workload, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
+import type { Workload } from '../../../shared/workloads/types.js';
+import { isReady, podsOf, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
 import { listOfOlm, serviceVersions, subscriptions } from '../olm.js';
 import { privilegeOf, rightsOf } from './access.js';
 import type { Provenance } from './aws.js';
 import { missingRules, problemsOf } from './diagnose.js';
 import { type AddOn, findOperators, type Found, type Stock } from './find.js';
-import type { Operator } from '../../../shared/store/operator-item.js';
-import type { Inventories } from '../../../shared/store/inventories.js';
+import * as builtins from '../../../shared/kube/builtins.js';
 
 /** It keeps the list within one table item. */
 const MAX_BYTES = 350_000;

@@ -1,4 +1,4 @@
-import { type Finding, met, pending, stalled } from '../../../shared/engine/reconciler.js';
+import { type Finding, met, pending, stalled } from '../../../shared/engine/findings.js';
 import { POLICY_LABEL, SYSTEM_NAMESPACE } from '../../../shared/names.js';
 import { after, soonestAfter } from '../../../shared/time/clock.js';
 import { MINUTE, SECOND } from '../../../shared/time/duration.js';

@@ -1,6 +1,7 @@
 import { judge } from '../../../shared/checks/judge.js';
+import type { Readers } from '../../../shared/engine/clients.js';
 import { repertoireOf } from '../../../shared/engine/plans/plan.js';
-import { defineReconciler, type Readers, type Reconciler } from '../../../shared/engine/reconciler.js';
+import { defineReconciler, type Reconciler } from '../../../shared/engine/reconciler.js';
 import { admissionBindings, admissionPolicies, cronJobs, jobs, pods } from '../../../shared/kube/builtins.js';
 import { mergePatch } from '../../../shared/kube/merge-patch.js';
 import { apiGroupOf, controllerOf, type KubeObject } from '../../../shared/kube/objects.js';
@@ -12,7 +13,7 @@ import { isCalled, versionIn } from '../identity.js';
 import { listOfOlm, subscriptions } from '../olm.js';
 import { admissionNameOf } from './admission.js';
 import { decidePolicy } from './decide.js';
-import { type OperatorPolicy, operatorPolicies, type PolicySpec, type PolicyStatus } from './kind.js';
+import { operatorPolicies, type OperatorPolicy, type PolicySpec, type PolicyStatus } from './kind.js';
 import { rollBackOperator } from './rollback.js';
 import type { Memo, PolicyStep, Seen } from './state.js';
 

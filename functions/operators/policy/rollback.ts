@@ -1,12 +1,13 @@
+import type { Reader } from '../../../shared/engine/clients.js';
 import { pinned, typeAmong } from '../../../shared/engine/plans/object-action.js';
 import { type PlanAction, type Reading, StepRefused } from '../../../shared/engine/plans/plan.js';
-import type { Reader } from '../../../shared/engine/reconciler.js';
 import { lastOtherManager } from '../../../shared/kube/managers.js';
 import { mergePatch } from '../../../shared/kube/merge-patch.js';
 import { controllerOf, type KubeObject, type ResourceType } from '../../../shared/kube/objects.js';
 import { labelSelectorOf } from '../../../shared/kube/selectors.js';
 import { templateDigest } from '../../../shared/workloads/revision.js';
-import { type PodTemplate, replicaSets, type Workload, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
+import type { PodTemplate, Workload } from '../../../shared/workloads/types.js';
+import { replicaSets, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
 
 export const controllerRevisions: ResourceType<KubeObject & { data: Pick<Workload, 'spec'> }> = {
   apiVersion: 'apps/v1',

@@ -1,7 +1,7 @@
 import type { Judgement } from '../../../shared/checks/judge.js';
 import type { Decision, Situation, Step } from '../../../shared/engine/reconciler.js';
 import type { KubeObject, Manifest, ResourceType } from '../../../shared/kube/objects.js';
-import type { Workload } from '../../../shared/workloads/workload.js';
+import type { Workload } from '../../../shared/workloads/types.js';
 import type { OperatorPolicy, OperatorRule, PolicyStatus } from './kind.js';
 
 /** A workload that is put back if its upgrade fails. */

@@ -1,20 +1,20 @@
 import { sameJson } from '../../../shared/collections.js';
-import { type Finding, met, pending, stalled, type Why } from '../../../shared/engine/reconciler.js';
+import { type Finding, met, pending, stalled, type Why } from '../../../shared/engine/findings.js';
 import { type Secret, secretText } from '../../../shared/kube/builtins.js';
 import { isTakeover } from '../../../shared/secrets/content.js';
 import { after } from '../../../shared/time/clock.js';
 import { HOUR, MINUTE, SECOND } from '../../../shared/time/duration.js';
+import { asClause, counted } from '../../../shared/words.js';
 import { conflictOver, isUsablePassword } from '../connection.js';
 import { instanceIdentifier } from '../names.js';
 import { secretStep } from './admin.js';
-import * as calls from './calls.js';
 import { progressOf, progressOfDeletion } from './changes.js';
 import { brokenPartOf, busyPartOf, type Cluster, isBehind, isChanging, readersOf, writerOf } from './facts.js';
 import { adminSecretOf } from './kind.js';
 import { capacityFor, classFor, objectionToSpec } from './limits.js';
 import { type ClusterDecision, type ClusterSituation, type ClusterStep, keyOfStep, type Memo } from './state.js';
 import { statusOf } from './status.js';
-import { asClause, counted } from '../../../shared/words.js';
+import * as calls from './calls.js';
 
 const [SERVING, AS_WANTED] = ['Serving', 'AsSpecified'];
 /** RDS's events are best effort. */

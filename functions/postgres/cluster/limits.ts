@@ -1,4 +1,4 @@
-import type { Why } from '../../../shared/engine/reconciler.js';
+import type { Why } from '../../../shared/engine/findings.js';
 import type { PostgresSettings } from '../../../shared/lambda/deployment.js';
 import { matches } from '../../../shared/patterns.js';
 import { type Cluster, ENGINE, writerOf } from './facts.js';

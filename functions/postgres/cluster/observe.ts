@@ -1,5 +1,6 @@
+import type { Readers } from '../../../shared/engine/clients.js';
+import type { Why } from '../../../shared/engine/findings.js';
 import type { PlanMemory } from '../../../shared/engine/plans/run.js';
-import type { Readers, Why } from '../../../shared/engine/reconciler.js';
 import { conflictWithOlder } from '../../../shared/engine/rivals.js';
 import { messageOf } from '../../../shared/errors.js';
 import { secrets } from '../../../shared/kube/builtins.js';

@@ -1,5 +1,5 @@
 import { digestOf } from '../../../shared/digest.js';
-import type { Why } from '../../../shared/engine/reconciler.js';
+import type { Why } from '../../../shared/engine/findings.js';
 import { howToOwn, isOwn, objectionToEarlier, type Occupant, ownerOf, type Tenant } from '../../../shared/ownership.js';
 import { granteeOf } from '../names.js';
 import type { Aurora } from './aurora.js';

@@ -1,4 +1,5 @@
-import type { Decision, Situation, Step, Why } from '../../../shared/engine/reconciler.js';
+import type { Why } from '../../../shared/engine/findings.js';
+import type { Decision, Situation, Step } from '../../../shared/engine/reconciler.js';
 import type { Secret } from '../../../shared/kube/builtins.js';
 import type { PostgresSettings } from '../../../shared/lambda/deployment.js';
 import type { SecretContent } from '../../../shared/secrets/content.js';

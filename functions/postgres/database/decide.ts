@@ -1,4 +1,5 @@
-import { type Decision, met, pending, stalled } from '../../../shared/engine/reconciler.js';
+import { met, pending, stalled } from '../../../shared/engine/findings.js';
+import type { Decision } from '../../../shared/engine/reconciler.js';
 import type { Secret } from '../../../shared/kube/builtins.js';
 import { nextSlot } from '../../../shared/schedule/windows.js';
 import { outdatedIn } from '../../../shared/secrets/content.js';

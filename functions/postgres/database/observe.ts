@@ -1,4 +1,5 @@
-import { type Finding, pending, type Readers, stalled } from '../../../shared/engine/reconciler.js';
+import type { Readers } from '../../../shared/engine/clients.js';
+import { type Finding, pending, stalled } from '../../../shared/engine/findings.js';
 import { messageOf } from '../../../shared/errors.js';
 import { secrets } from '../../../shared/kube/builtins.js';
 import { SYSTEM_NAMESPACE } from '../../../shared/names.js';

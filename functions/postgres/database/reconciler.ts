@@ -1,5 +1,6 @@
+import type { Writers } from '../../../shared/engine/clients.js';
 import { countRotation, partOfRotation } from '../../../shared/engine/measures.js';
-import { defineReconciler, type Writers } from '../../../shared/engine/reconciler.js';
+import { defineReconciler } from '../../../shared/engine/reconciler.js';
 import { messageOf } from '../../../shared/errors.js';
 import { storeSecret } from '../../../shared/secrets/content.js';
 import { restartRepertoire } from '../../../shared/workloads/restart.js';

@@ -1,5 +1,6 @@
 import { digestOf } from '../../../shared/digest.js';
-import type { Finding, Situation, Step } from '../../../shared/engine/reconciler.js';
+import type { Finding } from '../../../shared/engine/findings.js';
+import type { Situation, Step } from '../../../shared/engine/reconciler.js';
 import { type Secret, secretText } from '../../../shared/kube/builtins.js';
 import { revisionIn } from '../../../shared/secrets/content.js';
 import { changeIn, type Dependent, type SecretChange } from '../../../shared/workloads/dependents.js';

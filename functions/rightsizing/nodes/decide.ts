@@ -1,5 +1,6 @@
+import { met, pending, stalled, type Why } from '../../../shared/engine/findings.js';
 import { NOTHING_TO_DO } from '../../../shared/engine/plans/plan.js';
-import { type Decision, met, pending, stalled, type Step, type Why } from '../../../shared/engine/reconciler.js';
+import type { Decision, Step } from '../../../shared/engine/reconciler.js';
 import type { Node } from '../../../shared/kube/builtins.js';
 import { keyOf } from '../../../shared/kube/objects.js';
 import { SYSTEM_NAMESPACE } from '../../../shared/names.js';

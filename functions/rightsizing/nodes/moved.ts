@@ -1,6 +1,6 @@
 import { unique } from '../../../shared/collections.js';
+import type { Reader } from '../../../shared/engine/clients.js';
 import type { PlanCheck } from '../../../shared/engine/plans/plan.js';
-import type { Reader } from '../../../shared/engine/reconciler.js';
 import { pods } from '../../../shared/kube/builtins.js';
 import { controllerOf } from '../../../shared/kube/objects.js';
 import { pathOfPod } from '../../../shared/workloads/drain.js';

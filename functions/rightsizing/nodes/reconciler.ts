@@ -1,6 +1,8 @@
 import { sameJson } from '../../../shared/collections.js';
+import type { Readers } from '../../../shared/engine/clients.js';
+import type { Why } from '../../../shared/engine/findings.js';
 import { typeAmong } from '../../../shared/engine/plans/object-action.js';
-import { defineReconciler, type Readers, type Reconciler, type Why } from '../../../shared/engine/reconciler.js';
+import { defineReconciler, type Reconciler } from '../../../shared/engine/reconciler.js';
 import { configMaps, deployments, disruptionBudgets, nodes, pods } from '../../../shared/kube/builtins.js';
 import { ignoreNotFound } from '../../../shared/kube/errors.js';
 import { SYSTEM_NAMESPACE } from '../../../shared/names.js';

@@ -1,5 +1,6 @@
+import type { Why } from '../../../shared/engine/findings.js';
 import type { Target } from '../../../shared/engine/plans/plan.js';
-import type { Situation, Why } from '../../../shared/engine/reconciler.js';
+import type { Situation } from '../../../shared/engine/reconciler.js';
 import type { DisruptionBudget, Node, Pod } from '../../../shared/kube/builtins.js';
 import type { Attempts } from '../attempts.js';
 import type { Demand } from '../demand.js';

@@ -1,22 +1,15 @@
 import { sameJson } from '../../../shared/collections.js';
 import { shortened } from '../../../shared/digest.js';
 import { readyOf } from '../../../shared/engine/conditions.js';
-import {
-  type Decision,
-  type Finding,
-  met,
-  pending,
-  type Situation,
-  stalled,
-  type Step,
-} from '../../../shared/engine/reconciler.js';
+import { type Finding, met, pending, stalled } from '../../../shared/engine/findings.js';
+import type { Decision, Situation, Step } from '../../../shared/engine/reconciler.js';
 import { controllerOf, keyOf } from '../../../shared/kube/objects.js';
+import { sum } from '../../../shared/statistics.js';
 import { after } from '../../../shared/time/clock.js';
 import { MINUTE } from '../../../shared/time/duration.js';
-import type { Workload } from '../../../shared/workloads/workload.js';
+import type { Workload } from '../../../shared/workloads/types.js';
 import type { Rightsizer, RightsizerSpec, RightsizerStatus } from '../kind.js';
 import { effectOf, toCents } from '../money.js';
-import { sum } from '../../../shared/statistics.js';
 
 // A selector makes a Rightsizer for each workload, so that each has a history, a plan and an approval of its own.
 

@@ -1,7 +1,8 @@
 import { lastingContainers } from '../../../shared/kube/scheduling.js';
 import type { CloudWatch } from '../../../shared/monitoring/cloudwatch.js';
 import { MINUTE } from '../../../shared/time/duration.js';
-import { replicasOf, type Workload } from '../../../shared/workloads/workload.js';
+import type { Workload } from '../../../shared/workloads/types.js';
+import { replicasOf } from '../../../shared/workloads/workload.js';
 import { isUsable, SLOT } from '../recommender/history.js';
 import { sampleOf, type UsageSource } from './source.js';
 

@@ -1,6 +1,6 @@
 import { sameJson } from '../../../shared/collections.js';
+import type { Why } from '../../../shared/engine/findings.js';
 import { targetOf, titleOf } from '../../../shared/engine/plans/object-action.js';
-import type { Why } from '../../../shared/engine/reconciler.js';
 import { combine, minus, times } from '../../../shared/kube/quantity.js';
 import { timestamp } from '../../../shared/time/clock.js';
 import { DAY, HOUR, parseDuration } from '../../../shared/time/duration.js';

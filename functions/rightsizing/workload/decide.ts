@@ -1,7 +1,8 @@
 import { sameJson } from '../../../shared/collections.js';
+import { type Finding, met, pending, stalled, type Why } from '../../../shared/engine/findings.js';
 import { NOTHING_TO_DO } from '../../../shared/engine/plans/plan.js';
 import type { Run } from '../../../shared/engine/plans/run.js';
-import { type Decision, type Finding, met, pending, stalled, type Why } from '../../../shared/engine/reconciler.js';
+import type { Decision } from '../../../shared/engine/reconciler.js';
 import { after, earliest } from '../../../shared/time/clock.js';
 import { MINUTE, SECOND } from '../../../shared/time/duration.js';
 import { listed } from '../../../shared/words.js';

@@ -1,16 +1,17 @@
 import { digestOf } from '../../../shared/digest.js';
-import type { Step, Writers } from '../../../shared/engine/reconciler.js';
+import type { Writers } from '../../../shared/engine/clients.js';
 import { typeAmong } from '../../../shared/engine/plans/object-action.js';
+import type { Step } from '../../../shared/engine/reconciler.js';
 import { pods } from '../../../shared/kube/builtins.js';
 import { controllerOf, keyOf } from '../../../shared/kube/objects.js';
 import { GROUP } from '../../../shared/names.js';
 import { MINUTE } from '../../../shared/time/duration.js';
+import type { Workload } from '../../../shared/workloads/types.js';
 import {
   replicaSets,
   REVISION_LABEL,
   rolloutOf,
   whyItCannotRoll,
-  type Workload,
   WORKLOAD_TYPES,
 } from '../../../shared/workloads/workload.js';
 import { containersWith, hasSize, sizeOf } from './size.js';

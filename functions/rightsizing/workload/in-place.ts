@@ -1,3 +1,4 @@
+import type { Reader } from '../../../shared/engine/clients.js';
 import { pinned, titleOf } from '../../../shared/engine/plans/object-action.js';
 import type {
   CheckResult,
@@ -8,7 +9,6 @@ import type {
   Repertoire,
   Target,
 } from '../../../shared/engine/plans/plan.js';
-import type { Reader } from '../../../shared/engine/reconciler.js';
 import { type Pod, pods } from '../../../shared/kube/builtins.js';
 import { ignoreNotFound, isForbidden, isInvalid } from '../../../shared/kube/errors.js';
 import { containerStatusesOf } from '../../../shared/workloads/containers.js';

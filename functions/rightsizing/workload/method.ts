@@ -1,8 +1,9 @@
-import type { Why } from '../../../shared/engine/reconciler.js';
+import type { Why } from '../../../shared/engine/findings.js';
 import type { Node } from '../../../shared/kube/builtins.js';
 import { lastingContainers } from '../../../shared/kube/scheduling.js';
 import { DAY } from '../../../shared/time/duration.js';
-import { replicasOf, rolloutOf, type Workload } from '../../../shared/workloads/workload.js';
+import type { Workload } from '../../../shared/workloads/types.js';
+import { replicasOf, rolloutOf } from '../../../shared/workloads/workload.js';
 import { RESOURCES } from '../kind.js';
 import { isFargate } from './room.js';
 import { hasSize, pairsOf, type Size } from './size.js';

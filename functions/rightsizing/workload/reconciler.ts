@@ -1,8 +1,10 @@
 import { measure } from '../../../shared/checks/judge.js';
+import type { Readers } from '../../../shared/engine/clients.js';
+import type { Why } from '../../../shared/engine/findings.js';
 import { titleOf, typeAmong } from '../../../shared/engine/plans/object-action.js';
 import { repertoireOf } from '../../../shared/engine/plans/plan.js';
 import type { PlanMemory } from '../../../shared/engine/plans/run.js';
-import { defineReconciler, type Readers, type Reconciler, type Why } from '../../../shared/engine/reconciler.js';
+import { defineReconciler, type Reconciler } from '../../../shared/engine/reconciler.js';
 import { TOOLS } from '../../../shared/gitops/tools.js';
 import {
   autoscalers,
@@ -16,16 +18,17 @@ import { ignoreNotFound } from '../../../shared/kube/errors.js';
 import { controllerOf, type KubeObject, type ResourceType } from '../../../shared/kube/objects.js';
 import { lastingContainers } from '../../../shared/kube/scheduling.js';
 import { labelSelectorOf, selects } from '../../../shared/kube/selectors.js';
+import { sum } from '../../../shared/statistics.js';
 import { HOUR } from '../../../shared/time/duration.js';
 import { restartRepertoire } from '../../../shared/workloads/restart.js';
-import { podsOf, replicaSets, type Workload, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
+import type { Workload } from '../../../shared/workloads/types.js';
+import { podsOf, replicaSets, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
 import { underWay } from '../attempts.js';
 import { type Rightsizer, rightsizers } from '../kind.js';
 import { DEFAULT_PRICES } from '../money.js';
 import { verticalAutoscalers } from '../others.js';
 import type { Ports } from '../ports.js';
 import { isUsable, SLOT } from '../recommender/history.js';
-import { sum } from '../../../shared/statistics.js';
 import { observeSlo } from '../slo.js';
 import { collectUsage } from '../usage/collect.js';
 import { insightsUsage } from '../usage/insights.js';

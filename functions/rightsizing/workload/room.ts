@@ -1,9 +1,9 @@
 import type { V1PodSpec } from '@kubernetes/client-node';
-import type { Why } from '../../../shared/engine/reconciler.js';
+import type { Why } from '../../../shared/engine/findings.js';
 import type { LimitRange, Quota } from '../../../shared/kube/builtins.js';
 import {
-  type Amounts,
   amountOf,
+  type Amounts,
   amountsOf,
   combine,
   fitsIn,

@@ -1,7 +1,8 @@
+import type { Why } from '../../../shared/engine/findings.js';
 import type { Target } from '../../../shared/engine/plans/plan.js';
-import type { Situation, Why } from '../../../shared/engine/reconciler.js';
+import type { Situation } from '../../../shared/engine/reconciler.js';
 import type { Autoscaler, DisruptionBudget, LimitRange, Node, Pod, Quota } from '../../../shared/kube/builtins.js';
-import type { Workload } from '../../../shared/workloads/workload.js';
+import type { Workload } from '../../../shared/workloads/types.js';
 import type { Attempts } from '../attempts.js';
 import type { Demand } from '../demand.js';
 import type { Rightsizer } from '../kind.js';

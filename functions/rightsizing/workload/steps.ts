@@ -5,7 +5,8 @@ import { TOOLS } from '../../../shared/gitops/tools.js';
 import { type Autoscaler, autoscalers, type Pod, pods } from '../../../shared/kube/builtins.js';
 import type { KubeObject } from '../../../shared/kube/objects.js';
 import { isBackCheck } from '../../../shared/workloads/restart.js';
-import { isReady, podsOf, type Workload, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
+import type { Workload } from '../../../shared/workloads/types.js';
+import { isReady, podsOf, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
 import { holdFor } from './hold.js';
 import {
   containersWith,

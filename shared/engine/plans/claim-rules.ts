@@ -1,5 +1,5 @@
 import { MINUTE } from '../../time/duration.js';
-import type { Why } from '../reconciler.js';
+import type { Why } from '../findings.js';
 
 /** Outlasts the pauses between a plan's invocations. That of a dead plan frees its targets by itself. */
 const HELD_FOR = 20 * MINUTE;

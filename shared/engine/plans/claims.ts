@@ -2,7 +2,7 @@ import type { ItemKey, Table } from '../../aws/table.js';
 import { sameJson } from '../../collections.js';
 import { readItem } from '../../store/items.js';
 import { ITEM_FORMAT, partitions } from '../../store/partitions.js';
-import type { Why } from '../reconciler.js';
+import type { Why } from '../findings.js';
 import { type ClaimRequest, type Claims, decideClaim } from './claim-rules.js';
 
 /** Each that fails means that another plan has written, so a storm of alarms needs many. */

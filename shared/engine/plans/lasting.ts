@@ -1,5 +1,5 @@
 import { keyOf } from '../../kube/objects.js';
-import type { Reader } from '../reconciler.js';
+import type { Reader } from '../clients.js';
 import type { ActionStep, PlanStep, Reading, Repertoire } from './plan.js';
 
 export const culpritOf = ({ changedBy }: Reading): string =>

@@ -2,7 +2,7 @@ import { sameJson } from '../../collections.js';
 import type { HandBackScope } from '../../kube/hand-back.js';
 import { lastOtherManager } from '../../kube/managers.js';
 import type { KubeObject, ObjectRef, ResourceType } from '../../kube/objects.js';
-import type { Reader } from '../reconciler.js';
+import type { Reader } from '../clients.js';
 import type { PlanAction, Reading, Target } from './plan.js';
 
 export const titleOf = ({ kind, name }: ObjectRef): string => `${kind} ${name}`;

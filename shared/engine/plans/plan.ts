@@ -1,6 +1,7 @@
 import { unique } from '../../collections.js';
 import { keyOf, type ObjectRef } from '../../kube/objects.js';
-import type { Reader, Why, Writers } from '../reconciler.js';
+import type { Reader, Writers } from '../clients.js';
+import type { Why } from '../findings.js';
 
 /** With its uid, so that a namesake is never taken for it. */
 export type Target = ObjectRef & { uid: string };

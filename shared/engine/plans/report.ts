@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { type Finding, pending, stalled } from '../reconciler.js';
+import { type Finding, pending, stalled } from '../findings.js';
 import { approvalIdOf, isWithinStage, type PlanMemory } from './run.js';
 
 export const planStatusSchema = z.object({

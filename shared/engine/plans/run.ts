@@ -1,9 +1,9 @@
 import { sameJson } from '../../collections.js';
+import { digestOf } from '../../digest.js';
 import { after } from '../../time/clock.js';
 import { DAY, HOUR, MINUTE } from '../../time/duration.js';
-import type { Why } from '../reconciler.js';
-import { digestOf } from '../../digest.js';
-import { type ActionStep, type Plan, type PlanStep, type UndoWish } from './plan.js';
+import type { Why } from '../findings.js';
+import type { ActionStep, Plan, PlanStep, UndoWish } from './plan.js';
 
 // What the table keeps of a resource's plans, and how it changes. Times are epoch milliseconds.
 

@@ -1,8 +1,8 @@
 import { messageOf } from '../../errors.js';
 import { after } from '../../time/clock.js';
 import { MINUTE, SECOND } from '../../time/duration.js';
+import type { Why } from '../findings.js';
 import type { Resource } from '../kind.js';
-import type { Why } from '../reconciler.js';
 import type { Surroundings } from '../surroundings.js';
 import { DEFAULT_MAX_DISRUPTIONS } from './guardrail-fields.js';
 import { type Hold, holdOn, requiresApproval } from './guardrails.js';
@@ -18,9 +18,9 @@ import {
   targetsOf,
   type UndoWish,
 } from './plan.js';
-import * as runs from './run.js';
 import type { Ending, PlanMemory, Run } from './run.js';
 import { performStep } from './steps.js';
+import * as runs from './run.js';
 
 /** How soon a plan that waits for another asks again. A containment asks sooner at first. */
 const ASK_AGAIN = { soonest: 2 * SECOND, latest: 20 * SECOND };

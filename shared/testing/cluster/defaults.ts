@@ -1,7 +1,7 @@
 import type { V1Container, V1PodSpec, V1ServiceSpec } from '@kubernetes/client-node';
 import { isRecord } from '../../collections.js';
 import type { OpenApiSchema } from '../../engine/crd.js';
-import type { PodTemplate } from '../../workloads/workload.js';
+import type { PodTemplate } from '../../workloads/types.js';
 import type { Fields, StoredObject } from './json.js';
 import type { ServedType } from './types.js';
 

@@ -2,7 +2,8 @@ import { daemonSets, nodes, pods, quotas, serviceAccounts } from '../../kube/bui
 import type { Request } from '../../kube/connection.js';
 import type { ResourceType } from '../../kube/objects.js';
 import { mayRunOn } from '../../kube/scheduling.js';
-import { isReady, REVISION_LABEL, type Workload } from '../../workloads/workload.js';
+import type { Workload } from '../../workloads/types.js';
+import { isReady, REVISION_LABEL } from '../../workloads/workload.js';
 import { controllerRevisions } from '../cluster/types.js';
 import { childrenOf, type ControlledCluster, type Controller, deleting, isLeaving, reporting } from './controller.js';
 import { availableAmong, creatingPod, newPodName } from './pods.js';

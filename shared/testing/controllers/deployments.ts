@@ -2,7 +2,8 @@ import { canonicalJson } from '../../collections.js';
 import { deployments, events } from '../../kube/builtins.js';
 import type { Request } from '../../kube/connection.js';
 import type { KubeObject, ResourceType } from '../../kube/objects.js';
-import { type PodTemplate, replicaSets, type Workload } from '../../workloads/workload.js';
+import type { PodTemplate, Workload } from '../../workloads/types.js';
+import { replicaSets } from '../../workloads/workload.js';
 import {
   childrenOf,
   type ControlledCluster,

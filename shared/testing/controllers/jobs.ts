@@ -2,7 +2,8 @@ import { endOfJob, type Job, jobs, pods, serviceAccounts } from '../../kube/buil
 import type { Request } from '../../kube/connection.js';
 import type { ResourceType } from '../../kube/objects.js';
 import { timestamp } from '../../time/clock.js';
-import { hasEnded, type PodTemplate } from '../../workloads/workload.js';
+import type { PodTemplate } from '../../workloads/types.js';
+import { hasEnded } from '../../workloads/workload.js';
 import { childrenOf, type ControlledCluster, type Controller, isLeaving, reporting } from './controller.js';
 import { creatingPod, newPodName } from './pods.js';
 

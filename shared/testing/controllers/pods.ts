@@ -3,7 +3,8 @@ import { type Pod, pods } from '../../kube/builtins.js';
 import type { Request } from '../../kube/connection.js';
 import { controllerOf, type KubeObject, type ResourceType } from '../../kube/objects.js';
 import { selects } from '../../kube/selectors.js';
-import { hasEnded, isReady, type PodTemplate, type Workload } from '../../workloads/workload.js';
+import type { PodTemplate, Workload } from '../../workloads/types.js';
+import { hasEnded, isReady } from '../../workloads/workload.js';
 import { randomText, seededRandom } from '../random.js';
 import { besides, type ControlledCluster, creating, isLeaving, ownedBy, patching } from './controller.js';
 

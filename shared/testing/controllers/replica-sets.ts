@@ -1,6 +1,7 @@
 import { type Pod, pods, quotas, serviceAccounts } from '../../kube/builtins.js';
 import type { Request } from '../../kube/connection.js';
-import { isReady, replicaSets, type Workload } from '../../workloads/workload.js';
+import type { Workload } from '../../workloads/types.js';
+import { isReady, replicaSets } from '../../workloads/workload.js';
 import { childrenOf, type ControlledCluster, type Controller, deleting, isLeaving, reporting } from './controller.js';
 import { availableAmong, claiming, creatingPod, isActive, newPodName } from './pods.js';
 

@@ -1,7 +1,8 @@
 import type { Pod } from '../../kube/builtins.js';
 import type { Request } from '../../kube/connection.js';
 import type { KubeObject, ResourceType } from '../../kube/objects.js';
-import { type PodTemplate, REVISION_LABEL, type Workload } from '../../workloads/workload.js';
+import type { PodTemplate, Workload } from '../../workloads/types.js';
+import { REVISION_LABEL } from '../../workloads/workload.js';
 import { controllerRevisions } from '../cluster/types.js';
 import { childrenOf, type ControlledCluster, creating, ownedBy } from './controller.js';
 import { hashOf } from './pods.js';

@@ -1,14 +1,8 @@
 import { claims, type Pod, pods, quotas, serviceAccounts } from '../../kube/builtins.js';
 import type { Request } from '../../kube/connection.js';
 import type { Manifest } from '../../kube/objects.js';
-import {
-  hasEnded,
-  isReady,
-  type PodTemplate,
-  REVISION_LABEL,
-  statefulSets,
-  type Workload,
-} from '../../workloads/workload.js';
+import type { PodTemplate, Workload } from '../../workloads/types.js';
+import { hasEnded, isReady, REVISION_LABEL, statefulSets } from '../../workloads/workload.js';
 import { controllerRevisions } from '../cluster/types.js';
 import {
   besides,

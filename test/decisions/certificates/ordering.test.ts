@@ -1,11 +1,7 @@
 import { certificates } from '../../../functions/certificates/certificate/kind.js';
 import { pursue } from '../../../functions/certificates/certificate/ordering/decide.js';
-import {
-  keyIdOf,
-  occasionOf,
-  orderDigestOf,
-  retryDelay,
-} from '../../../functions/certificates/certificate/ordering/order.js';
+import { keyIdOf, orderDigestOf, retryDelay } from '../../../functions/certificates/certificate/ordering/order.js';
+import { occasionOf } from '../../../functions/certificates/certificate/state.js';
 import { base64 } from '../../../shared/secrets/content.js';
 import { parseDuration } from '../../../shared/time/duration.js';
 import { inputOf, later, merged, NOW, tableOf } from '../support.js';

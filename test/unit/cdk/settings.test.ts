@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { App } from 'aws-cdk-lib';
 import { settingsFromContext } from '../../../cdk/context.js';
-import { parseSettings } from '../../../cdk/settings.js';
+import { parseSettings } from '../../../cdk/parse-settings.js';
 import { readSettingsFile } from '../../../cdk/settings-file.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'outrigger-settings-'));

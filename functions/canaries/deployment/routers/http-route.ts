@@ -4,9 +4,10 @@ import { jsonAs } from '../../../../shared/json.js';
 import { ignoreNotFound } from '../../../../shared/kube/errors.js';
 import { sum } from '../../../../shared/statistics.js';
 import { twinName } from '../names.js';
+import type { Router } from '../scene.js';
 import { patching } from '../writes.js';
 import { backendRules, weightOf } from './route-weights.js';
-import { missingRoute, type Router, shiftWords, unfitRoute, unrelatedRoute, type Where } from './router.js';
+import { missingRoute, shiftWords, unfitRoute, unrelatedRoute, type Where } from './router.js';
 import { type HttpRoute, httpRoutes, ORIGINAL, targetGroupConfigurations } from './types.js';
 
 /** The owner's weights of each rule. */

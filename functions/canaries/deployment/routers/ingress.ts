@@ -6,18 +6,11 @@ import { selects } from '../../../../shared/kube/selectors.js';
 import { isReady } from '../../../../shared/workloads/workload.js';
 import { ALB_METRICS, cloudWatchMeter } from '../../analysis/meters.js';
 import { twinName } from '../names.js';
+import type { Router, Unserved } from '../scene.js';
 import { patching } from '../writes.js';
 import { plain, split, survey, weightOf } from './alb-actions.js';
 import { problemWithService } from './alb-annotations.js';
-import {
-  missingRoute,
-  type Router,
-  shiftWords,
-  unfitRoute,
-  unrelatedRoute,
-  type Unserved,
-  type Where,
-} from './router.js';
+import { missingRoute, shiftWords, unfitRoute, unrelatedRoute, type Where } from './router.js';
 import { type Binding, BINDING_TYPES, ingresses } from './types.js';
 
 /** Of a Service's ready pods, so many must be healthy targets before it gets more traffic. */

@@ -1,28 +1,7 @@
-import type { Readers, Why } from '../../../../shared/engine/reconciler.js';
-import type { Meter } from '../../analysis/figures.js';
+import type { Readers } from '../../../../shared/engine/clients.js';
+import type { Why } from '../../../../shared/engine/findings.js';
 import type { Ports } from '../../ports.js';
-import type { ObjectStep } from '../../steps.js';
-import type { Scene } from '../scene.js';
-
-export interface Unserved {
-  waitsFor: string;
-  /** False if the load balancer could not be asked. That holds up a step forward, but no rollback. */
-  isSure: boolean;
-}
-
-/** What splits the traffic between the Deployment's Services and their twins. */
-export interface Router {
-  kind: string;
-  refusal?: Why;
-  /** The twins' percentage. Undefined while the route is as its owner wrote it. */
-  weight?: number;
-  stepsTo(weight: number | undefined): ObjectStep[];
-  /** What has not yet taken up the route as it is now. */
-  lag?: string;
-  /** The Services, or the twins, that could not yet take traffic although their pods are ready. */
-  unserved: Partial<Record<'stable' | 'canary', Unserved>>;
-  meter?: Meter;
-}
+import type { Router, Scene } from '../scene.js';
 
 export interface Where {
   read: Readers;

@@ -1,8 +1,8 @@
 import { describeRefusal } from '../../../../shared/aws/errors.js';
 import { digestOf } from '../../../../shared/digest.js';
 import type { ChoreAction } from '../../../../shared/engine/chores.js';
+import type { Writers } from '../../../../shared/engine/clients.js';
 import { countRotation } from '../../../../shared/engine/measures.js';
-import type { Writers } from '../../../../shared/engine/reconciler.js';
 import { secrets } from '../../../../shared/kube/builtins.js';
 import { keyOf, refTo } from '../../../../shared/kube/objects.js';
 import { MANAGED_BY } from '../../../../shared/names.js';
@@ -19,12 +19,11 @@ import { type CertificateAction, keyFor, storeIssued } from '../actions.js';
 import { Budget } from '../budget.js';
 import { certificates, DEFAULT_DURATION } from '../kind.js';
 import { certificateIn, keyIn } from '../secret.js';
-import { type CertificateSituation, signerIn } from '../state.js';
+import { type CertificateSituation, occasionOf, signerIn } from '../state.js';
 import { faultInIssued } from './checks.js';
 import {
   keyIdOf,
   nextKeyNameOf,
-  occasionOf,
   ORDER_TIMEOUT,
   orderDigestOf,
   orderedProfile,

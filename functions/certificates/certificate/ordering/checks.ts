@@ -1,5 +1,5 @@
 import type { KeyObject } from 'node:crypto';
-import type { Why } from '../../../../shared/engine/reconciler.js';
+import type { Why } from '../../../../shared/engine/findings.js';
 import type { Secret } from '../../../../shared/kube/builtins.js';
 import { isTakeover } from '../../../../shared/secrets/content.js';
 import { after, timestamp } from '../../../../shared/time/clock.js';
@@ -9,7 +9,7 @@ import { CLOCK_SKEW, renewalTime, validityFrom } from '../../lifetime.js';
 import { isSelfSigned, isSignedBy, type ParsedCertificate } from '../../x509/certificate.js';
 import { differences } from '../../x509/profile.js';
 import { type Certificate, DEFAULT_DURATION } from '../kind.js';
-import { ORDERED_ANNOTATION, orderDigestOf, orderedProfile } from './order.js';
+import { orderDigestOf, ORDERED_ANNOTATION, orderedProfile } from './order.js';
 
 // What an issuer outside Outrigger has made is checked before it is stored, and by the same checks for as long as it is.
 

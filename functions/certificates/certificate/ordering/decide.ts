@@ -1,9 +1,9 @@
-import { type Finding, pending } from '../../../../shared/engine/reconciler.js';
+import { type Finding, pending } from '../../../../shared/engine/findings.js';
 import { timestamp } from '../../../../shared/time/clock.js';
 import type { Remote } from '../../issuer/signer.js';
 import { keyIn } from '../secret.js';
-import type { CertificateSituation, CertificateStep, Move } from '../state.js';
-import { keyIdOf, occasionOf, orderDigestOf } from './order.js';
+import { type CertificateSituation, type CertificateStep, type Move, occasionOf } from '../state.js';
+import { keyIdOf, orderDigestOf } from './order.js';
 
 const ISSUED = 'Issued';
 

@@ -1,6 +1,6 @@
 import { createPublicKey, type KeyObject } from 'node:crypto';
 import { digestOf, sha256, shortened } from '../../../../shared/digest.js';
-import type { Why } from '../../../../shared/engine/reconciler.js';
+import type { Why } from '../../../../shared/engine/findings.js';
 import { GROUP } from '../../../../shared/names.js';
 import { HOUR, MINUTE, parseDuration } from '../../../../shared/time/duration.js';
 import type { Remote } from '../../issuer/signer.js';
@@ -9,7 +9,6 @@ import { canonicalDnsName } from '../../x509/names.js';
 import { comparable, type Profile } from '../../x509/profile.js';
 import type { Certificate } from '../kind.js';
 import { requestedProfile } from '../request.js';
-import type { CertificateSituation } from '../state.js';
 
 /** What was ordered, and from whom. A CA chooses the subject, the usages and the life, so the certificate cannot tell. */
 export const ORDERED_ANNOTATION = `${GROUP}/ordered`;
@@ -40,9 +39,6 @@ export interface Setback extends Why {
   /** Whether a certificate was issued, and could not be used. */
   wasRejected?: boolean;
 }
-
-export const occasionOf = ({ resource, seen, requests }: CertificateSituation): string =>
-  digestOf([resource.metadata.generation, seen.issuer?.metadata.generation, requests?.renew?.id]);
 
 export const orderDigestOf = ({ spec }: Certificate, { id }: Remote): string =>
   digestOf([id, comparable(requestedProfile(spec)), spec.duration && parseDuration(spec.duration)]);

@@ -1,12 +1,12 @@
 import { digestOf } from '../../../../shared/digest.js';
-import { met, stalled, type Step } from '../../../../shared/engine/reconciler.js';
+import { met, stalled } from '../../../../shared/engine/findings.js';
 import type { Request } from '../../../../shared/store/command-items.js';
 import { after } from '../../../../shared/time/clock.js';
 import { MINUTE, parseDuration, SECOND } from '../../../../shared/time/duration.js';
 import { RELOADS_ANNOTATION } from '../../../../shared/workloads/dependents.js';
 import { firstCertificate, pemOf } from '../../x509/certificate.js';
 import type { CAFiles } from '../authority.js';
-import type { Duty, IssuerSeen, IssuerSituation } from '../duty.js';
+import type { Duty, IssuerSeen, IssuerSituation, RolloverStep } from '../duty.js';
 import { DEFAULT_SETTLE, type ManagedCASpec } from '../kinds.js';
 import { signerOf } from '../signer.js';
 import { stalePodsAmong, unwrittenAmong } from './holders.js';
@@ -18,14 +18,6 @@ const POLL = 20 * SECOND;
 /** No event tells a cluster that another has begun. */
 const SHARED_POLL = 5 * MINUTE;
 const ROLLED_OVER = 'RolledOver';
-
-export type RolloverStep = Step &
-  (
-    | { action: 'trustNewRoot'; spec: ManagedCASpec }
-    | { action: 'signWithNewRoot' | 'retireOldRoot' }
-    | { action: 'reportStage'; member: string; stage: string }
-    | { action: 'leaveCA'; member: string }
-  );
 
 export const isRollingOver = ({ next, retiring }: CAFiles): boolean => Boolean(next ?? retiring);
 

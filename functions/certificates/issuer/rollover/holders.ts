@@ -1,5 +1,5 @@
 import { mapConcurrently, unique } from '../../../../shared/collections.js';
-import type { Reader } from '../../../../shared/engine/reconciler.js';
+import type { Reader } from '../../../../shared/engine/clients.js';
 import { type ConfigMap, type Pod, pods, type Secret, secrets, secretText } from '../../../../shared/kube/builtins.js';
 import { lastWriteOf } from '../../../../shared/kube/managers.js';
 import { keyOf, type KubeObject } from '../../../../shared/kube/objects.js';

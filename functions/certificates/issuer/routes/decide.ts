@@ -1,17 +1,14 @@
 import { sameJson } from '../../../../shared/collections.js';
 import { digestOf } from '../../../../shared/digest.js';
-import type { Step } from '../../../../shared/engine/reconciler.js';
 import { ADOPT_ANNOTATION } from '../../../../shared/names.js';
 import { soonestAfter } from '../../../../shared/time/clock.js';
 import { MINUTE } from '../../../../shared/time/duration.js';
 import type { Certificate } from '../../certificate/kind.js';
-import type { Duty, IssuerSituation } from '../duty.js';
+import type { Duty, IssuerSituation, RouteStep } from '../duty.js';
 import type { Wanted } from './wanted.js';
 
 const TRY_AGAIN_AFTER = 5 * MINUTE;
 const MOST_AT_ONCE = 50;
-
-export type RouteStep = Step & { action: 'keepCertificate'; wanted?: Wanted; made?: Certificate };
 
 const isFor = (a: Wanted | Certificate) => (b: Wanted | Certificate) =>
   a.metadata.name === b.metadata.name && a.metadata.namespace === b.metadata.namespace;

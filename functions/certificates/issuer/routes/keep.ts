@@ -1,12 +1,11 @@
 import { digestOf } from '../../../../shared/digest.js';
-import type { Writers } from '../../../../shared/engine/reconciler.js';
+import type { Writers } from '../../../../shared/engine/clients.js';
 import type { Work } from '../../../../shared/engine/work.js';
 import { isAlreadyThere, isForbidden, isInvalid } from '../../../../shared/kube/errors.js';
 import { mergePatch } from '../../../../shared/kube/merge-patch.js';
 import { ADOPT_ANNOTATION } from '../../../../shared/names.js';
 import { certificates } from '../../certificate/kind.js';
-import type { IssuerMemo, IssuerSituation } from '../duty.js';
-import type { RouteStep } from './decide.js';
+import type { IssuerMemo, IssuerSituation, RouteStep } from '../duty.js';
 
 export async function keepCertificate(
   { wanted, made }: RouteStep,

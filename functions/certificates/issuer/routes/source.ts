@@ -1,7 +1,6 @@
 import { unique } from '../../../../shared/collections.js';
 import { digestOf } from '../../../../shared/digest.js';
-import type { Reader } from '../../../../shared/engine/reconciler.js';
-import type { Source } from '../../../../shared/engine/sources.js';
+import type { Reader, Source } from '../../../../shared/engine/clients.js';
 import { ignoreNotFound } from '../../../../shared/kube/errors.js';
 import { parseKey } from '../../../../shared/kube/objects.js';
 import { type Certificate, certificates } from '../../certificate/kind.js';

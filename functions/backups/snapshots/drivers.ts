@@ -1,0 +1,18 @@
+import type { Source } from '../../../shared/backups/manifest.js';
+import type { DatabaseDriver, Found, Shot } from './driver.js';
+import type { Ebs } from './ebs.js';
+import type { RdsClusters } from './rds-clusters.js';
+
+export type Drivers = { volume: Ebs; rdsCluster: RdsClusters } & Record<
+  Exclude<Source['sort'], 'volume'>,
+  DatabaseDriver
+>;
+
+/** The snapshots of a backup, of whatever sort. */
+export async function findAll(drivers: Drivers, shots: Shot[]): Promise<Found[]> {
+  const bySort = Object.entries(drivers).map(async ([sort, driver]) => {
+    const own = shots.filter((shot) => shot.sort === sort);
+    return own.length > 0 ? driver.find(own) : [];
+  });
+  return (await Promise.all(bySort)).flat();
+}
