@@ -58,7 +58,8 @@ export function ec2(moto: Emulator, contents: VolumeContents): Service {
     if (call.operation !== 'DescribeSnapshots') return reply;
     const withKey = (element: string, id: string) =>
       keys.get(id) ? `${element}<kmsKeyId>${keys.get(id)}</kmsKeyId>` : element;
-    return { ...reply, body: String(reply.body).replace(/<snapshotId>([^<]*)<\/snapshotId>/g, withKey) };
+    const withoutKeys = String(reply.body).replace(/<kmsKeyId>[^<]*<\/kmsKeyId>/g, ''); // moto gives one only for a copy
+    return { ...reply, body: withoutKeys.replace(/<snapshotId>([^<]*)<\/snapshotId>/g, withKey) };
   }
 
   return {
