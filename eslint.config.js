@@ -18,7 +18,7 @@ const onlyDefinitions = (prefix) => ({
   message: "From outside its folder, import only a function's definition and pure code.",
 });
 const noClients = {
-  regex: '^@aws-sdk/|^node:(fs|https?|child_process)|/kube/(client|connection)\\.js$|/aws/|/(actions|vault)\\.js$',
+  regex: '^@aws-sdk/|^node:(fs|https?|child_process)|/kube/(client|connection)\\.js$|/aws/|/(actions|key-store)\\.js$',
   allowTypeImports: true,
   message: 'Definitions and decisions are pure: they hold no client.',
 };

@@ -58,8 +58,8 @@ function release(decide, perMinute, errorRate, random) {
     };
     // As the engine does: it lets the next stage in, and decides again.
     for (let turn = 0; turn < 3; turn++) {
-      const situation = { resource: { metadata: {}, spec: SPEC }, seen: { target, sample }, now: new Date(at) };
-      const { plan, finishedStages, ...decision } = decide({ ...situation, memo, plans: { run } });
+      const input = { resource: { metadata: {}, spec: SPEC }, observed: { target, sample }, now: new Date(at) };
+      const { plan, finishedStages, ...decision } = decide({ ...input, memo, plans: { run } });
       memo = decision.memo;
       if (memo.release.ending) return { ...memo.release, minutes: at / MINUTE };
       run = { plan, state: {}, stage: plan.steps[finishedStages.length].stage };

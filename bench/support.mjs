@@ -69,12 +69,12 @@ export function stopwatchOn(connection, type, signal) {
   })();
 
   return async (name, hasChanged, cause) => {
-    const seen = new Promise((resolve) => {
+    const observed = new Promise((resolve) => {
       awaited = (object) => object.metadata.name === name && hasChanged(object) && resolve(performance.now());
     });
     const start = performance.now();
     await cause();
-    const end = await Promise.race([seen, sleep(60_000, undefined, { ref: false })]);
+    const end = await Promise.race([observed, sleep(60_000, undefined, { ref: false })]);
     if (!end) throw new Error(`${name} did not change within a minute.`);
     return end - start;
   };

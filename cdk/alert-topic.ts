@@ -6,11 +6,11 @@ import { alertTopicName } from '../events/outside.js';
 import { workspaceAt } from '../shared/monitoring/address.js';
 import type { CoreStack } from './core-stack.js';
 import { keyVia } from './key-access.js';
-import { acknowledgeWildcard } from './rights.js';
+import { acknowledgeWildcard } from './permissions.js';
 import type { ClusterSettings } from './settings.js';
 
 export const listenersOf = ({ functions }: CoreStack, { alertmanager }: ClusterSettings) =>
-  new Map([...functions].filter(([, { definition }]) => alertmanager && definition.hears?.includes('alerts')));
+  new Map([...functions].filter(([, { definition }]) => alertmanager && definition.eventSources?.includes('alerts')));
 
 /** Amazon's managed Prometheus publishes as the service, with no role. Gives the part of a statement that admits it. */
 function managedAlertmanagerOf(stack: Stack, { alertmanager, account = stack.account }: ClusterSettings) {

@@ -11,7 +11,7 @@ import { MANIFESTS_PREFIX, REVISIONS_PREFIX } from '../functions/fleet/definitio
 import { PAUSES_PREFIX, TENURES_PREFIX } from '../functions/sweep/definition.js';
 import { BACKUPS_PREFIX, RESTORES_PREFIX } from '../shared/backups/layout.js';
 import { unique } from '../shared/collections.js';
-import type { Severity } from '../shared/health/concerns.js';
+import type { Severity } from '../shared/health/alerts.js';
 import { VARIABLES } from '../shared/lambda/variables.js';
 import { workspaceAt } from '../shared/monitoring/address.js';
 import { ARCHIVE_PREFIX, ARCHIVE_RETENTION_DAYS } from '../shared/store/audit-entry.js';

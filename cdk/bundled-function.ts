@@ -83,11 +83,11 @@ export class BundledFunction extends Construct {
     const clusters = settings.clusters.map((cluster): ClusterEntry => {
       const { alias, name, predecessor, accessEntries, guardrails, grants, strictNetworkPolicy } = cluster;
       const { prometheus, prometheusLabels, alertmanager, argoCdNamespace, prices, postgres } = cluster;
-      const place = remoteOf(cluster, settings);
+      const environment = remoteOf(cluster, settings);
       const whereabouts = {
         labels: cluster.labels,
         mayBeOffline: cluster.mayBeOffline,
-        remote: place && remoteFor(settings.name, definition.name, place),
+        remote: environment && remoteFor(settings.name, definition.name, environment),
       };
       const addresses = { prometheus, prometheusLabels, alertmanager, argoCdNamespace, postgres };
       return {
@@ -130,7 +130,7 @@ export class BundledFunction extends Construct {
     (this.function.node.defaultChild as lambda.CfnFunction).vpcConfig = { subnetIds, securityGroupIds };
     const interfaces = { actions: NETWORK_INTERFACE_ACTIONS, resources: ['*'] };
     this.role.addToPolicy(new PolicyStatement(interfaces));
-    // Lambda needs these rights; the function's code does not, and only its calls carry this key.
+    // Lambda needs these permissions; the function's code does not, and only its calls carry this key.
     const conditions = { Null: { 'lambda:SourceFunctionArn': 'false' } };
     this.role.addToPolicy(new PolicyStatement({ ...interfaces, effect: Effect.DENY, conditions }));
   }

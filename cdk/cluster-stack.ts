@@ -25,7 +25,9 @@ import type { ClusterSettings } from './settings.js';
 import { WatcherIdentity } from './watcher-identity.js';
 
 export interface ClusterStackProps extends StackProps {
-  /** For a cluster in another account or Region. Its sweep and alarms are then in a stack of their own, at home. */
+  /**
+   * For a cluster in another account or Region. Its sweep and alarms then have their own stack, in the primary account.
+   */
   remote?: RemoteStack;
 }
 

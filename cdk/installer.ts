@@ -4,7 +4,7 @@ import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { installerDefinition, KEEP_ACTIVE, WATCHER_FILE } from '../functions/installer/definition.js';
 import { BundledFunction } from './bundled-function.js';
-import { acknowledgeWildcard, clusterArn } from './rights.js';
+import { acknowledgeWildcard, clusterArn } from './permissions.js';
 import type { Settings } from './settings.js';
 
 /** It has no access to a cluster that is installed by GitOps. */

@@ -7,7 +7,7 @@ import { CoreStack } from './core-stack.js';
 import { clusterStackName } from './installation.js';
 import { parseSettings } from './parse-settings.js';
 import { RemoteStack } from './remote-stack.js';
-import { homeOf, placeName, remoteOf, remotesOf } from './remotes.js';
+import { primaryEnvironmentOf, environmentName, remoteOf, remotesOf } from './remotes.js';
 import type { ClusterSettings, OutriggerProps } from './settings.js';
 
 /** A whole deployment: one core stack, one for each other account and Region, and one for each cluster. Its scope is an App or a Stage. */
@@ -22,9 +22,9 @@ export class Outrigger extends Construct {
     const { name, clusters, permissionsBoundary } = settings;
 
     // Directly in the scope, so that "cdk deploy --all" finds them and they go by their own names.
-    this.core = new CoreStack(scope, name, settings, { env: homeOf(settings) });
+    this.core = new CoreStack(scope, name, settings, { env: primaryEnvironmentOf(settings) });
     this.remotes = remotesOf(settings).map(
-      (place) => new RemoteStack(scope, `${name}-remote-${placeName(place)}`, this.core, place),
+      (environment) => new RemoteStack(scope, `${name}-remote-${environmentName(environment)}`, this.core, environment),
     );
     this.clusters = clusters.map((cluster) => this.addCluster(scope, cluster));
 
@@ -39,15 +39,15 @@ export class Outrigger extends Construct {
 
   private addCluster(scope: Construct, cluster: ClusterSettings): ClusterStack {
     const { settings } = this.core;
-    const [home, place] = [homeOf(settings), remoteOf(cluster, settings)];
-    const remote = place && this.remotes.find((each) => placeName(each) === placeName(place));
+    const [primary, environment] = [primaryEnvironmentOf(settings), remoteOf(cluster, settings)];
+    const remote = environment && this.remotes.find((each) => environmentName(each) === environmentName(environment));
     const stack = new ClusterStack(scope, clusterStackName(settings, cluster), this.core, cluster, {
-      env: place ?? home,
+      env: environment ?? primary,
       remote,
     });
     if (!remote) return stack;
-    const description = `Outrigger: the sweep and the alarms of the EKS cluster ${cluster.name} in ${placeName(remote)}`;
-    const upkeep = new Stack(scope, `${settings.name}-upkeep-${cluster.alias}`, { env: home, description });
+    const description = `Outrigger: the sweep and the alarms of the EKS cluster ${cluster.name} in ${environmentName(remote)}`;
+    const upkeep = new Stack(scope, `${settings.name}-upkeep-${cluster.alias}`, { env: primary, description });
     addUpkeep(upkeep, this.core, cluster);
     upkeep.addStackDependency(stack, 'There is nothing to sweep until it is installed');
     return stack;

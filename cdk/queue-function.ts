@@ -7,13 +7,13 @@ import { Queue, QueueEncryption } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
 import { ALARM_EVENT, alertTopicName, DB_CLUSTER_EVENT, SECRET_EVENT } from '../events/outside.js';
 import { SOURCE_PREFIX } from '../events/source.js';
-import type { AwsRight, FunctionDefinition } from '../shared/engine/definition.js';
+import type { AwsPermission, FunctionDefinition } from '../shared/engine/definition.js';
 import { concurrencyFor } from '../shared/lambda/concurrency.js';
 import { VARIABLES } from '../shared/lambda/variables.js';
 import { type Backbone, variablesOf } from './backbone.js';
 import { BundledFunction, newFunctionRole } from './bundled-function.js';
 import { remotesOf } from './remotes.js';
-import { grantRights } from './rights.js';
+import { grantPermissions } from './permissions.js';
 import type { Settings } from './settings.js';
 
 const SERVICE_EVENTS = {
@@ -22,8 +22,8 @@ const SERVICE_EVENTS = {
   databases: { id: 'Databases', ...DB_CLUSTER_EVENT },
 };
 
-export const serviceEventsOf = ({ hears = [] }: FunctionDefinition) =>
-  hears.flatMap((heard) => (heard === 'alerts' ? [] : SERVICE_EVENTS[heard]));
+export const serviceEventsOf = ({ eventSources = [] }: FunctionDefinition) =>
+  eventSources.flatMap((heard) => (heard === 'alerts' ? [] : SERVICE_EVENTS[heard]));
 
 function addQueues(scope: Construct, definition: FunctionDefinition) {
   // Messages hold only names, so SQS's own key does, and an existing key needs no grant to EventBridge.
@@ -35,14 +35,14 @@ function addQueues(scope: Construct, definition: FunctionDefinition) {
     deadLetterQueue: { queue: deadLetters, maxReceiveCount: 5 },
   });
   // The clusters' topics subscribe it, so it is exported whether or not one does just now.
-  if (definition.hears?.includes('alerts')) Stack.of(scope).exportValue(queue.queueArn);
+  if (definition.eventSources?.includes('alerts')) Stack.of(scope).exportValue(queue.queueArn);
   return { queue, deadLetters };
 }
 
 /** What stays of a capability that is off, under the same ids: its role, with no permission, and a queue that topics may name. */
 export function addDormant(stack: Stack, id: string, definition: FunctionDefinition, settings: Settings): Role {
   const scope = new Construct(stack, id);
-  if (definition.hears?.includes('alerts')) addQueues(scope, definition);
+  if (definition.eventSources?.includes('alerts')) addQueues(scope, definition);
   return newFunctionRole(new Construct(scope, 'Handler'), settings, definition.name);
 }
 
@@ -78,7 +78,7 @@ export class QueueFunction extends Construct {
       new Rule(this, id, rule); // on the default bus, which is the only one that AWS's services send to
       if (remotesOf(settings).length > 0) new Rule(this, `Remote${id}`, { ...rule, eventBus: bus });
     }
-    if (definition.hears?.includes('alerts')) this.admitAlerts(settings);
+    if (definition.eventSources?.includes('alerts')) this.admitAlerts(settings);
 
     const handler = new BundledFunction(this, 'Handler', {
       definition,
@@ -88,11 +88,11 @@ export class QueueFunction extends Construct {
     });
     this.handler = handler;
     this.role = handler.role;
-    const polling: AwsRight = {
+    const polling: AwsPermission = {
       actions: ['sqs:ReceiveMessage', 'sqs:DeleteMessage', 'sqs:GetQueueAttributes'],
       on: { queues: 'own' },
     };
-    grantRights(this.role, { ...definition, awsRights: [...definition.awsRights, polling] }, backbone, {
+    grantPermissions(this.role, { ...definition, awsPermissions: [...definition.awsPermissions, polling] }, backbone, {
       own: [this.queue],
     });
     handler.function.addEventSourceMapping('Source', {

@@ -14,8 +14,8 @@ import { idOf } from './ids.js';
 import { addInstaller } from './installer.js';
 import { outputAwsAuth, publishRole } from './lasting.js';
 import { serviceEventsOf } from './queue-function.js';
-import { clustersAt, keyAliasOf, type Place, remoteRoleName, rolePathOf } from './remotes.js';
-import { grantRightsBeside } from './rights.js';
+import { clustersAt, keyAliasOf, type AwsEnvironment, remoteRoleName, rolePathOf } from './remotes.js';
+import { grantPermissionsBeside } from './permissions.js';
 
 /** What the clusters of another account or Region share: a role for each function, an installer, a key, and a way home for events. */
 export class RemoteStack extends Stack {
@@ -28,17 +28,17 @@ export class RemoteStack extends Stack {
     scope: Construct,
     id: string,
     private readonly core: CoreStack,
-    private readonly place: Place,
+    private readonly awsEnvironment: AwsEnvironment,
   ) {
     super(scope, id, {
       description: `Outrigger: what its functions in ${core.account}, ${core.region} need here`,
-      env: place,
+      env: awsEnvironment,
     });
     this.addStackDependency(core, "The home bus must admit this account's events");
     const { settings } = core;
     const definitions = [...core.functions.values()].map(({ definition }) => definition);
     for (const definition of definitions) this.roles.set(definition.name, this.addRole(definition));
-    this.addRole({ name: apiDefinition.name, awsRights: [] });
+    this.addRole({ name: apiDefinition.name, awsPermissions: [] });
     for (const [name, role] of this.roles) publishRole(name, role);
     for (const { name } of catalog.filter((each) => !this.roles.has(each.name))) publishRole(name, this.newRole(name));
     newKey(this, settings.name).addAlias(keyAliasOf(settings.name));
@@ -46,27 +46,36 @@ export class RemoteStack extends Stack {
     this.exportValue(this.bus.eventBusArn);
     this.forwardEvents(definitions);
     const { subnetIds, securityGroupIds } =
-      settings.remoteNetworks?.find(({ account, region }) => account === place.account && region === place.region) ??
-      {};
+      settings.remoteNetworks?.find(
+        ({ account, region }) => account === awsEnvironment.account && region === awsEnvironment.region,
+      ) ?? {};
     this.installer = addInstaller(this, { ...settings, subnetIds, securityGroupIds });
-    if (clustersAt(place, settings).some(({ accessEntries }) => accessEntries === 'external'))
+    if (clustersAt(awsEnvironment, settings).some(({ accessEntries }) => accessEntries === 'external'))
       outputAwsAuth(this, this.roles, this.installer.role);
   }
 
   /** With no permission yet. */
   private newRole(name: string): Role {
     const { settings, account } = this.core;
-    const atHome = `arn:${this.partition}:iam::${account}:role${rolePathOf(settings.name, name)}*`;
+    const inPrimary = `arn:${this.partition}:iam::${account}:role${rolePathOf(settings.name, name)}*`;
     return new Role(this, `${idOf(name)}Role`, {
-      roleName: remoteRoleName(settings.name, name, this.place),
+      roleName: remoteRoleName(settings.name, name, this.awsEnvironment),
       description: `Outrigger's ${name} function, for the clusters in ${this.region}`,
-      assumedBy: new AccountPrincipal(account).withConditions({ ArnLike: { 'aws:PrincipalArn': atHome } }),
+      assumedBy: new AccountPrincipal(account).withConditions({ ArnLike: { 'aws:PrincipalArn': inPrimary } }),
     });
   }
 
-  private addRole({ name, awsRights, staysHome }: Pick<FunctionDefinition, 'name' | 'awsRights' | 'staysHome'>): Role {
+  private addRole({
+    name,
+    awsPermissions,
+    usesPrimaryAccountOnly,
+  }: Pick<FunctionDefinition, 'name' | 'awsPermissions' | 'usesPrimaryAccountOnly'>): Role {
     const role = this.newRole(name);
-    grantRightsBeside(role, staysHome ? [] : awsRights, clustersAt(this.place, this.core.settings));
+    grantPermissionsBeside(
+      role,
+      usesPrimaryAccountOnly ? [] : awsPermissions,
+      clustersAt(this.awsEnvironment, this.core.settings),
+    );
     Validations.of(role).acknowledge({
       id: 'AwsSolutions-IAM5[Resource::*]',
       reason: 'The reads of CloudWatch, EC2, Auto Scaling, prices, RDS and DynamoDB take no narrower resource.',

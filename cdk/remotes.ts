@@ -3,31 +3,33 @@ import type { ClusterSettings, Settings } from './settings.js';
 
 // Stacks in different accounts and Regions cannot refer to each other, so what they share goes by names that are fixed.
 
-export type Place = Pick<Remote, 'account' | 'region'>;
+export type AwsEnvironment = Pick<Remote, 'account' | 'region'>;
 
-export const placeName = ({ account, region }: Place): string => `${account}-${region}`;
+export const environmentName = ({ account, region }: AwsEnvironment): string => `${account}-${region}`;
 
 /** Where the core stack is. What is undefined, the CDK's command line fills in. */
-export const homeOf = ({ account, region, clusters }: Settings): Partial<Place> => ({
+export const primaryEnvironmentOf = ({ account, region, clusters }: Settings): Partial<AwsEnvironment> => ({
   account: account ?? clusters.find((each) => each.account)?.account,
   region: region ?? clusters.find((each) => each.region)?.region,
 });
 
-/** Undefined for a cluster that is at home. */
-export function remoteOf(cluster: ClusterSettings, settings: Settings): Place | undefined {
-  const home = homeOf(settings);
-  const { account = home.account, region = home.region } = cluster;
-  return account && region && (account !== home.account || region !== home.region) ? { account, region } : undefined;
+/** Undefined for a cluster in the primary account and Region. */
+export function remoteOf(cluster: ClusterSettings, settings: Settings): AwsEnvironment | undefined {
+  const primary = primaryEnvironmentOf(settings);
+  const { account = primary.account, region = primary.region } = cluster;
+  return account && region && (account !== primary.account || region !== primary.region)
+    ? { account, region }
+    : undefined;
 }
 
-export function remotesOf(settings: Settings): Place[] {
-  const places = settings.clusters.flatMap((cluster) => remoteOf(cluster, settings) ?? []);
-  return [...new Map(places.map((place) => [placeName(place), place])).values()];
+export function remotesOf(settings: Settings): AwsEnvironment[] {
+  const environments = settings.clusters.flatMap((cluster) => remoteOf(cluster, settings) ?? []);
+  return [...new Map(environments.map((environment) => [environmentName(environment), environment])).values()];
 }
 
-/** Those of one place, or with none, those at home. */
-export const clustersAt = (place: Place | undefined, settings: Settings): ClusterSettings[] =>
-  settings.clusters.filter((cluster) => JSON.stringify(remoteOf(cluster, settings)) === JSON.stringify(place));
+/** The clusters in this account and Region. Undefined stands for the primary ones. */
+export const clustersAt = (environment: AwsEnvironment | undefined, settings: Settings): ClusterSettings[] =>
+  settings.clusters.filter((cluster) => JSON.stringify(remoteOf(cluster, settings)) === JSON.stringify(environment));
 
 export const partitionOf = (region: string): string =>
   region.startsWith('cn-')
@@ -38,18 +40,18 @@ export const partitionOf = (region: string): string =>
         ? 'aws-eusc'
         : 'aws';
 
-/** A function's role at home has this path, by which its roles elsewhere know it. */
+/** The path of a function's role in the primary account. Its roles in other accounts trust this path. */
 export const rolePathOf = (deployment: string, functionName: string): string =>
   `/outrigger/${deployment}/${functionName}/`;
 
-export const remoteRoleName = (deployment: string, functionName: string, { region }: Place): string =>
+export const remoteRoleName = (deployment: string, functionName: string, { region }: AwsEnvironment): string =>
   `${deployment}-${functionName}-${region}`;
 
 export const keyAliasOf = (deployment: string): string => `alias/outrigger/${deployment}`;
 
-export function remoteFor(deployment: string, functionName: string, place: Place): Remote {
-  const { account, region } = place;
+export function remoteFor(deployment: string, functionName: string, environment: AwsEnvironment): Remote {
+  const { account, region } = environment;
   const arn = (service: string, rest: string) => `arn:${partitionOf(region)}:${service}:${rest}`;
-  const roleArn = arn('iam', `:${account}:role/${remoteRoleName(deployment, functionName, place)}`);
+  const roleArn = arn('iam', `:${account}:role/${remoteRoleName(deployment, functionName, environment)}`);
   return { account, region, roleArn, keyArn: arn('kms', `${region}:${account}:${keyAliasOf(deployment)}`) };
 }

@@ -3,21 +3,21 @@ import { accountIn } from '../shared/aws/arns.js';
 import { unique } from '../shared/collections.js';
 import { ALIAS_PATTERN } from '../shared/names.js';
 import { listed } from '../shared/words.js';
-import { homeOf, partitionOf, placeName, remoteOf, remotesOf } from './remotes.js';
+import { primaryEnvironmentOf, partitionOf, environmentName, remoteOf, remotesOf } from './remotes.js';
 import type { ClusterSettings, Settings } from './settings.js';
 
 /** What is wrong between settings that are each valid alone, with the remedy. */
-export const contradictionsIn = (settings: Settings): string[] => [...ofNeeds(settings), ...ofPlaces(settings)];
+export const contradictionsIn = (settings: Settings): string[] => [...ofNeeds(settings), ...ofEnvironments(settings)];
 
-function* ofPlaces(settings: Settings): Generator<string> {
+function* ofEnvironments(settings: Settings): Generator<string> {
   const { clusters, hub, backupCopies, remoteNetworks = [] } = settings;
-  const home = homeOf(settings);
+  const primary = primaryEnvironmentOf(settings);
   for (const field of ['account', 'region'] as const) {
     const values = unique([settings[field], ...clusters.map((each) => each[field])].flatMap((value) => value ?? []));
     if (values.length > 1 && !(settings.account && settings.region))
       yield `There is more than one ${field} (${listed(values)}). Set account and region beside clusters, to say where the core stack is.`;
   }
-  if (unique([home, ...remotesOf(settings)].flatMap(({ region }) => (region ? partitionOf(region) : []))).length > 1)
+  if (unique([primary, ...remotesOf(settings)].flatMap(({ region }) => (region ? partitionOf(region) : []))).length > 1)
     yield 'The Regions are in different partitions, between which no role can be assumed. Make one deployment for each.';
   for (const field of ['alias', 'name'] as const) {
     const keyOf = (each: ClusterSettings) =>
@@ -30,12 +30,12 @@ function* ofPlaces(settings: Settings): Generator<string> {
   }
   if (hub && !clusters.some((each) => each.alias === hub))
     yield `hub is "${hub}"; it must be a cluster's alias: ${listed(clusters.map((each) => each.alias))}.`;
-  if (backupCopies && [home, ...clusters].some(({ region }) => region === backupCopies.region))
+  if (backupCopies && [primary, ...clusters].some(({ region }) => region === backupCopies.region))
     yield `backupCopies.region is the clusters' own. Name another.`;
-  for (const place of remoteNetworks
-    .map(placeName)
-    .filter((each) => !remotesOf(settings).map(placeName).includes(each)))
-    yield `remoteNetworks has ${place}, which is the core stack's own place or no cluster's. Correct it, or take it out.`;
+  for (const environment of remoteNetworks
+    .map(environmentName)
+    .filter((each) => !remotesOf(settings).map(environmentName).includes(each)))
+    yield `remoteNetworks has ${environment}, which is the core stack's own place or no cluster's. Correct it, or take it out.`;
 }
 
 function* ofNeeds({

@@ -51,7 +51,7 @@ const window = z
   })
   .refine(everOpens, 'must have a cron of five fields that comes round, and a time zone such as Europe/Berlin');
 
-const floor = z.strictObject({
+const minimum = z.strictObject({
   approval: choice('Required', 'None').optional(),
   dryRun: z.boolean({ error: 'must be true or false' }).optional(),
   windows: list(window, 'at least one window').optional(),
@@ -103,7 +103,7 @@ export const clusterFields = z.strictObject({
   account: account.optional(),
   region: region.optional(),
   labels: z.record(z.string(), text).default({}),
-  guardrails: floor.optional(),
+  guardrails: minimum.optional(),
   grants: list(grant, 'at least one grant').optional(),
   prometheus: address.optional(),
   prometheusLabels: z.record(literal(/^[A-Za-z_]\w*$/, "a label's name"), text).optional(),
@@ -197,7 +197,7 @@ export const SHAPES: Record<string, object> = {
   backupCopies: settingsSchema.shape.backupCopies.unwrap().shape,
   clusters: clusterFields.shape,
   remoteNetworks: remoteNetwork.shape,
-  guardrails: floor.shape,
+  guardrails: minimum.shape,
   grants: grant.shape,
   prices: prices.shape,
   postgres: postgres.shape,

@@ -20,7 +20,7 @@ import { type Backbone, variablesOf } from './backbone.js';
 import { BundledFunction } from './bundled-function.js';
 import { idOf } from './ids.js';
 import type { QueueFunction } from './queue-function.js';
-import { grantRights } from './rights.js';
+import { grantPermissions } from './permissions.js';
 
 const STAGE = '$default';
 const LOGGED = [
@@ -60,7 +60,7 @@ export class StatusApi extends Construct {
       },
     });
     this.handler = handler;
-    grantRights(handler.role, apiDefinition, backbone, {
+    grantPermissions(handler.role, apiDefinition, backbone, {
       all: all.map(({ queue }) => queue),
       'dead letters': all.map(({ deadLetters }) => deadLetters),
     });

@@ -4,7 +4,7 @@ import { type IPrincipal, PolicyStatement, Role, ServicePrincipal, WebIdentityPr
 import { Construct } from 'constructs';
 import { WATCHER_EVENTS, WATCHER_NAME } from '../functions/watcher/definition.js';
 import { SYSTEM_NAMESPACE } from '../shared/names.js';
-import { clusterArn, eventScope } from './rights.js';
+import { clusterArn, eventScope } from './permissions.js';
 import type { ClusterSettings } from './settings.js';
 
 /** The watcher's role. All that it can do is put events about its own cluster on the bus. */

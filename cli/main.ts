@@ -37,7 +37,7 @@ const groups = {
   'Back up and restore:': [backupCommand(), restoreCommand()],
   'Rightsize:': [savingsCommand(), recommendCommand()],
   'Govern:': [operatorsCommand(), checkCommand()],
-  'Mend and install:': [
+  'Fix and install:': [
     ...doctorCommands(),
     verifyCommand(version ?? ''),
     manifestsCommand(),

@@ -2,7 +2,7 @@ import { Command } from 'commander';
 import { readBundle } from '../cdk/bundles.js';
 import { installationOf } from '../cdk/installation.js';
 import { parseSettings } from '../cdk/parse-settings.js';
-import { homeOf } from '../cdk/remotes.js';
+import { primaryEnvironmentOf } from '../cdk/remotes.js';
 import { readSettingsFile } from '../cdk/settings-file.js';
 import { WATCHER_FILE } from '../functions/installer/definition.js';
 import { manifestsFor } from '../functions/installer/manifests/index.js';
@@ -39,7 +39,7 @@ function render({ config, cluster: wanted, region: givenRegion, watcherRoleArn }
   const region =
     givenRegion ??
     cluster.region ??
-    homeOf(settings).region ??
+    primaryEnvironmentOf(settings).region ??
     process.env.AWS_REGION ??
     process.env.AWS_DEFAULT_REGION;
   if (!region)

@@ -1183,7 +1183,7 @@ paths:
                                   - EKS add-on
                                   - Helm
                                   - RBAC
-                                description: How it was found. RBAC is by its rights on CRDs.
+                                description: How it was found. RBAC is by its permissions on CRDs.
                               version:
                                 type: string
                               workloads:
@@ -2124,8 +2124,8 @@ paths:
   /v1/renew:
     post:
       operationId: renew
-      summary: Issue a certificate anew, rotate generated values or a login, or roll a
-        managed root over
+      summary: Issue a certificate again, rotate generated values or a login, or roll
+        a managed root over
       description: Needs the operate policy.
       requestBody:
         content:

@@ -1,4 +1,4 @@
-# The catalog asks for far more than it uses. Resize it, and put it back if the alarm catalog-latency rings.
+# The catalog asks for far more than it uses. Resize it, and put it back if the alarm catalog-latency fires.
 # The alarm must be the namespace's: tag it outrigger.dev/owner=<cluster>/shop.
 apiVersion: v1
 kind: Namespace

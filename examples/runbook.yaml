@@ -1,4 +1,4 @@
-# When the alarm web-5xx rings, go back to the last revision that was healthy, and check that this helped.
+# When the alarm web-5xx fires, go back to the last revision that was healthy, and check that this helped.
 # The alarm must be the namespace's: tag it outrigger.dev/owner=<cluster>/shop.
 apiVersion: v1
 kind: Namespace

@@ -1,5 +1,5 @@
 import { parseSettings } from '../cdk/parse-settings.js';
-import { homeOf, remotesOf } from '../cdk/remotes.js';
+import { primaryEnvironmentOf, remotesOf } from '../cdk/remotes.js';
 import type { Settings } from '../cdk/settings.js';
 import { catalog } from '../functions/catalog.js';
 import { UserError } from '../shared/errors.js';
@@ -62,7 +62,7 @@ export function sandboxSettings(given: object, count?: number): { settings: Sett
 
 /** The core stack's account and Region become the sandbox's. Any other stays another, with the stacks that go with it. */
 function moveHome(settings: Settings, leftOut: Set<string>): void {
-  const [home, hasRemotes] = [homeOf(settings), remotesOf(settings).length > 0];
+  const [home, hasRemotes] = [primaryEnvironmentOf(settings), remotesOf(settings).length > 0];
   if (new Set(settings.clusters.map(({ name }) => name)).size < settings.clusters.length)
     throw new UserError('The sandbox has one EKS for all accounts and Regions. Give each cluster a name of its own.');
   for (const field of ['account', 'region'] as const) {

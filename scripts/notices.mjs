@@ -7,7 +7,7 @@ export function noticesFor(builds) {
   const inputs = builds
     .flatMap(({ metafile }) => Object.values(metafile.outputs))
     .flatMap(({ inputs }) => Object.keys(inputs));
-  const notices = [...new Set(inputs.flatMap(packageOf))].map((folder) => {
+  const notifications = [...new Set(inputs.flatMap(packageOf))].map((folder) => {
     const { name, version, license } = JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
     const files = readdirSync(folder)
       .filter((file) => /^(licen[cs]e|notice)/i.test(file))
@@ -15,5 +15,5 @@ export function noticesFor(builds) {
     const texts = files.map((file) => readFileSync(`${folder}/${file}`, 'utf8').trim());
     return [`=== ${name} ${version} (${license ?? 'see below'})`, ...texts].join('\n\n');
   });
-  return `${[...new Set(notices)].sort().join('\n\n')}\n`;
+  return `${[...new Set(notifications)].sort().join('\n\n')}\n`;
 }

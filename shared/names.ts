@@ -24,7 +24,7 @@ export const CORRELATION_ANNOTATION = `${GROUP}/correlation-id`;
 
 /** The Kubernetes group that a function's access entry gives it, and that its ClusterRole is bound to. */
 export const groupOf = (functionName: string): string => `outrigger:${functionName}`;
-/** The user with whose rights a tenant's backups and restores act. It is bound to `edit`. */
+/** The user with whose permissions a tenant's backups and restores act. It is bound to `edit`. */
 export const TENANT_USER = 'outrigger:tenant';
 
 /** On the namespace and the pods that `outrigger verify` makes. */

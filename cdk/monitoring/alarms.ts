@@ -16,7 +16,7 @@ import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
 import type { Construct } from 'constructs';
 import { capabilitiesNamed } from '../../functions/catalog.js';
 import { SWEEP } from '../../functions/sweep/definition.js';
-import { allConcernsOf, type ConcernName, type Severity } from '../../shared/health/concerns.js';
+import { allAlertsOf, type AlertName, type Severity } from '../../shared/health/alerts.js';
 import { helpFor } from '../../shared/health/help.js';
 import { BURNS, LEAST_FAULTS, type Objective, OBJECTIVES } from '../../shared/health/indicators.js';
 import { ownerIn } from '../../shared/health/owner.js';
@@ -64,7 +64,7 @@ const SILENCES = {
     description: 'The watcher has not been well for ten minutes, so changes wait for the sweep',
     severity: 'ticket',
   },
-} satisfies Record<string, ConcernName>;
+} satisfies Record<string, AlertName>;
 
 const silencesOf = ({ mayBeOffline }: ClusterSettings) => (mayBeOffline ? [] : Object.entries(SILENCES));
 
@@ -84,11 +84,11 @@ export class Alarms {
     this.metrics = new DeploymentMetrics(backbone.settings.name);
   }
 
-  /** The sweep counts from the table, so these ring when the cluster is gone too. */
+  /** The sweep counts from the table, so these fire when the cluster is gone too. */
   forCluster(cluster: ClusterSettings): Alarm[] {
     const of = (metric: string) => this.metrics.ofCluster(cluster.alias, highestOf(metric));
     return [
-      ...this.concerns('page').map((concern) => this.add(concern, anyOf(of(concern.name)), { cluster })),
+      ...this.alerts('page').map((alert) => this.add(alert, anyOf(of(alert.name)), { cluster })),
       ...silencesOf(cluster).map(([metric, silence]) =>
         withWarmUp(this.add(silence, noneForTenMinutes(of(metric)), { cluster })),
       ),
@@ -96,8 +96,8 @@ export class Alarms {
   }
 
   forDeployment(functions: Map<string, QueueFunction>): AlarmBase[] {
-    const concerns = this.concerns('ticket').map((concern) =>
-      this.add(concern, anyOf(this.metrics.ofFunction(SWEEP, highestOf(concern.name), concern.name))),
+    const alerts = this.alerts('ticket').map((alert) =>
+      this.add(alert, anyOf(this.metrics.ofFunction(SWEEP, highestOf(alert.name), alert.name))),
     );
     const deadLetters = [...functions].map(([part, { deadLetters: queue }]) =>
       this.add(
@@ -122,7 +122,7 @@ export class Alarms {
       const page = this.burning(objective, 'page');
       return [page, this.burning(objective, 'ticket', page)];
     });
-    return [...burns, ...crashes, ...concerns, ...deadLetters];
+    return [...burns, ...crashes, ...alerts, ...deadLetters];
   }
 
   /** These have no reserved concurrency, so they are throttled only when the account has none left. */
@@ -144,30 +144,30 @@ export class Alarms {
   /** By name, since their stacks come after this one. */
   ofAllClusters(): IAlarm[] {
     return this.backbone.settings.clusters.flatMap((cluster) =>
-      [...this.concerns('page'), ...silencesOf(cluster).map(([, silence]) => silence)].map((concern) => {
-        const name = this.nameOf(concern, { cluster });
+      [...this.alerts('page'), ...silencesOf(cluster).map(([, silence]) => silence)].map((alert) => {
+        const name = this.nameOf(alert, { cluster });
         return Alarm.fromAlarmName(this.scope, name, name);
       }),
     );
   }
 
-  private nameOf({ name }: ConcernName, { cluster, part }: About): string {
+  private nameOf({ name }: AlertName, { cluster, part }: About): string {
     return [this.backbone.settings.name, cluster?.alias, name, part].filter(Boolean).join('-');
   }
 
-  private concerns(severity: Severity): ConcernName[] {
-    const all = allConcernsOf(capabilitiesNamed(this.backbone.settings.capabilities));
-    return all.filter((concern) => concern.severity === severity);
+  private alerts(severity: Severity): AlertName[] {
+    const all = allAlertsOf(capabilitiesNamed(this.backbone.settings.capabilities));
+    return all.filter((alert) => alert.severity === severity);
   }
 
-  private add(concern: ConcernName, condition: Condition, about: About = {}) {
+  private add(alert: AlertName, condition: Condition, about: About = {}) {
     const { cluster, part } = about;
-    const alarm = new Alarm(this.scope, `${concern.name}${part ? idOf(part) : ''}`, {
+    const alarm = new Alarm(this.scope, `${alert.name}${part ? idOf(part) : ''}`, {
       ...condition,
-      alarmName: this.nameOf(concern, about),
-      alarmDescription: this.describe(concern, cluster),
+      alarmName: this.nameOf(alert, about),
+      alarmDescription: this.describe(alert, cluster),
     });
-    return this.routed(alarm, concern.severity);
+    return this.routed(alarm, alert.severity);
   }
 
   private burning(objective: Objective, severity: Severity, suppressor?: CompositeAlarm): CompositeAlarm {
@@ -196,7 +196,7 @@ export class Alarms {
     return this.routed(alarm, severity);
   }
 
-  private describe({ name, description }: ConcernName, cluster?: ClusterSettings): string {
+  private describe({ name, description }: AlertName, cluster?: ClusterSettings): string {
     const owner = cluster && ownerIn(cluster);
     const where = cluster ? `, in the cluster ${cluster.alias}` : '';
     const lines = [

@@ -17,7 +17,7 @@ import type { Construct } from 'constructs';
 import { capabilitiesNamed } from '../../functions/catalog.js';
 import { SWEEP } from '../../functions/sweep/definition.js';
 import { chunks } from '../../shared/collections.js';
-import { allConcernsOf } from '../../shared/health/concerns.js';
+import { allAlertsOf } from '../../shared/health/alerts.js';
 import { helpFor } from '../../shared/health/help.js';
 import { budgetOf, BURNS, OBJECTIVES, p95Of, sumOf, TALLIES } from '../../shared/health/indicators.js';
 import type { BundledFunction } from '../bundled-function.js';
@@ -77,7 +77,7 @@ function executive(metrics: DeploymentMetrics): IWidget[][] {
 }
 
 function onCall(metrics: DeploymentMetrics, { settings, functions, alarms }: Watched): IWidget[][] {
-  const concerns = allConcernsOf(capabilitiesNamed(settings.capabilities));
+  const alerts = allAlertsOf(capabilitiesNamed(settings.capabilities));
   const highest = (metric: string) => ({ metric, statistic: 'Maximum' });
   const byCluster = (title: string, metric: string, statistic: string) =>
     graph(
@@ -120,10 +120,10 @@ function onCall(metrics: DeploymentMetrics, { settings, functions, alarms }: Wat
       ),
     ],
     [
-      ...concerns.filter(({ severity }) => severity === 'page').map(({ name }) => byCluster(name, name, 'Maximum')),
+      ...alerts.filter(({ severity }) => severity === 'page').map(({ name }) => byCluster(name, name, 'Maximum')),
       graph(
         'Tickets, in the worst cluster',
-        concerns
+        alerts
           .filter(({ severity }) => severity === 'ticket')
           .map(({ name }) => metrics.ofFunction(SWEEP, highest(name), name)),
       ),

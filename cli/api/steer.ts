@@ -65,7 +65,7 @@ export const steerCommands = (): Command[] => [
   ...(
     [
       ['reconcile', 'have a resource looked at now'],
-      ['renew', 'issue a certificate anew, rotate generated values or a login, or roll a managed root over'],
+      ['renew', 'issue a certificate again, rotate generated values or a login, or roll a managed root over'],
     ] as const
   ).map(([name, description]) =>
     withPlace(steerCommand(name, description))

@@ -11,7 +11,7 @@ import { connectAsUser, type UserCluster } from '../cluster/connect.js';
 import { EXIT, ExitError } from '../exit.js';
 import { plain } from '../text.js';
 
-// Backups and Restores are created with the user's own rights in the cluster. Through the API, a policy in IAM
+// Backups and Restores are created with the user's own permissions in the cluster. Through the API, a policy in IAM
 // would be a way to read and write every object.
 
 export interface KubeOptions {

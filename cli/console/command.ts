@@ -15,7 +15,7 @@ export const uiCommand = (): Command =>
 
 async function ui(options: { url?: string; port: number }): Promise<void> {
   const api = await Api.at(options.url);
-  await api.call('audit', { limit: 1 }); // so that a wrong URL or a lack of rights is told here
+  await api.call('audit', { limit: 1 }); // A wrong URL or a missing permission is then reported here.
   const link = await new ConsoleServer(api).listen(options.port).catch((error: unknown) => {
     throw new UserError(`Port ${options.port} cannot be used (${messageOf(error)}). Give another with --port.`);
   });

@@ -63,11 +63,11 @@ function solversOf(given: unknown, conversion: Conversion): Tree[] {
 
 function forTheCluster(conversion: Conversion, spec: Tree): Tree {
   const { all, given, metadata } = conversion;
-  const isNamesake = (other: Tree) =>
+  const isRecreated = (other: Tree) =>
     other !== given &&
     treeOf(other.metadata).name === metadata.name &&
     (isRemote(other) || other.kind === 'ClusterIssuer');
-  if (all.some(isNamesake))
+  if (all.some(isRecreated))
     throw new Unconvertible(
       'another issuer would become a ClusterIssuer of the same name. Rename one, in its Certificates too',
     );

@@ -16,7 +16,7 @@ export const containmentScene: Scene = async (tour) => {
   await tour.kubectl('wait --for=condition=Ready orunbook/web-errors -n shop --timeout=90s');
   const healthy = await image();
 
-  tour.say('Someone deploys an image that crashes, and the alarm rings.');
+  tour.say('Someone deploys an image that crashes, and the alarm fires.');
   await tour.kubectl('set image deployment/storefront web=nginx:crash -n shop');
   await tour.alarm('web-5xx', 'ALARM');
   tour.confirm((await image()) === healthy, `It is back on ${healthy}, and the run waits for the alarm to agree.`);

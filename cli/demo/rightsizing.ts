@@ -21,7 +21,7 @@ export const rightsizingScene: Scene = async (tour) => {
   await tour.alarm('catalog-latency', 'ALARM');
   await rolledOut();
   await tour.advance('1m');
-  tour.confirm((await cpu()) === '1', 'The alarm rang, and it has its core again.');
+  tour.confirm((await cpu()) === '1', 'The alarm fired, and it has its core again.');
   await tour.outrigger('savings');
   const [saving] = (await tour.ask<ResponseOf<'savings'>>('savings')).items;
   tour.confirm(

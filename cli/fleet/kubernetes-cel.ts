@@ -32,7 +32,7 @@ export const kubernetesCel: CelEnv = celEnv({
     celMethod('max', LIST, [], DYN, function () {
       return [...this].reduce((most, each) => (Number(each) > Number(most) ? each : most));
     }),
-    // A format's verdict is an optional list of faults. Here it is a plain list.
+    // In Kubernetes, a format's result is an optional list of faults. Here it is a plain list.
     celFunc('format.qualifiedName', [], STRING, () => QUALIFIED_NAME.source),
     celMethod('validate', STRING, [STRING], LIST, function (text) {
       return new RegExp(this).test(text) ? [] : [text];

@@ -27,7 +27,7 @@ export const bannersCapability = defineCapability({
   memoryMiB: 512,
   kinds: [banners],
   reads: [configMaps],
-  kubeRights: [{ type: configMaps, verbs: ['create', 'patch'] }],
-  awsRights: [],
+  kubePermissions: [{ type: configMaps, verbs: ['create', 'patch'] }],
+  awsPermissions: [],
   endpoints: [],
 });

@@ -9,8 +9,8 @@ export const bannerReconciler = defineReconciler({
 
   observe: ({ metadata }, read) => read.get(configMaps, metadata),
 
-  decide({ resource: { metadata, spec }, seen, now }) {
-    if (seen && seen.metadata.labels?.[MANAGED_BY_LABEL] !== MANAGED_BY[MANAGED_BY_LABEL]) {
+  decide({ resource: { metadata, spec }, observed, now }) {
+    if (observed && observed.metadata.labels?.[MANAGED_BY_LABEL] !== MANAGED_BY[MANAGED_BY_LABEL]) {
       const message = `ConfigMap ${metadata.name} is someone else's. Give the Banner another name.`;
       return { findings: [stalled('Written', { reason: 'NameTaken', message })] };
     }
@@ -22,14 +22,14 @@ export const bannerReconciler = defineReconciler({
     return {
       findings: [met('Written', why)],
       status: { isShown },
-      steps: seen?.data?.text === text ? [] : [step],
+      steps: observed?.data?.text === text ? [] : [step],
       wakeAt: isShown ? until : undefined,
     };
   },
 
   actions: {
-    write({ to: text }, { resource, seen }, write) {
-      if (seen) return write.patch(configMaps, seen.metadata, { data: { text } }).then(() => text);
+    write({ to: text }, { resource, observed }, write) {
+      if (observed) return write.patch(configMaps, observed.metadata, { data: { text } }).then(() => text);
       const metadata = { namespace: resource.metadata.namespace, name: resource.metadata.name, labels: MANAGED_BY };
       return write
         .create(configMaps, { apiVersion: 'v1', kind: 'ConfigMap', metadata, data: { text } })

@@ -16,7 +16,7 @@ data:
           return { status = "Progressing", message = "Outrigger has not seen this version yet." }
         end
 
-        -- These may mend themselves, so they are not Stalled. But something is wrong now.
+        -- These may fix themselves, so they are not Stalled. But something is wrong now.
         local failing = { RpoBreached = true, DrillFailed = true, Forbidden = true, ReconcileFailed = true }
         local held = { AwaitingApproval = true, Paused = true, OutsideWindow = true }
         local health = "Progressing"

@@ -1,8 +1,8 @@
 import { FILES, type Origin, pathOfOrigin } from '../../shared/backups/layout.js';
 import type { Summary } from '../../shared/backups/repository.js';
 import { messageOf } from '../../shared/errors.js';
-import { Chores } from '../../shared/store/chores.js';
-import { backupsCapability, discardChore } from '../backups/definition.js';
+import { BackgroundTasks } from '../../shared/store/background-tasks.js';
+import { backupsCapability, discardTask } from '../backups/definition.js';
 import { audited } from './audited.js';
 import { ApiError, type Call, type Operation } from './context.js';
 import { DEFAULT_PAGE_SIZE } from './limits.js';
@@ -29,7 +29,7 @@ async function summaryOf(origin: Origin, { repository }: Call): Promise<Summary>
   throw new ApiError(404, 'UnknownBackup', message);
 }
 
-/** A backup outlasts its cluster. Then another's trail and chores stand in. */
+/** A backup can outlive its cluster. Another cluster's audit trail and background tasks are then used. */
 function scopeOf({ cluster, namespace, name }: Origin, { clusters }: Call) {
   const { alias = '' } = clusters.find((each) => each.alias === cluster) ?? clusters[0] ?? {};
   return { cluster: alias, object: `Backup/${namespace}/${name}` };
@@ -62,13 +62,13 @@ export const discard: Operation<'discard'> = async ({ reason, ...origin }, call)
   }
 
   const scope = scopeOf(origin, call);
-  const chore = discardChore({ ...summary, occasion: 'unwanted' }, clock(), `${caller} asked for it.`);
+  const task = discardTask({ ...summary, occasion: 'unwanted' }, clock(), `${caller} asked for it.`);
   await audited(scope, { action: 'discard', why: reason, before: pathOfOrigin(origin) }, call, () =>
-    new Chores(table, capability, scope.cluster).put(chore),
+    new BackgroundTasks(table, capability, scope.cluster).put(task),
   );
   await putEvents(scope.cluster, [{ type: 'Chores Due', detail: { capability, correlationId } }]).catch(
     (error: unknown) =>
-      telemetry.warn('Could not hasten a chore; the next sweep finds it', { error: messageOf(error) }),
+      telemetry.warn('Could not enqueue a background task; the next sweep finds it', { error: messageOf(error) }),
   );
   return {
     message: `The backup ${pathOfOrigin(origin)} will be deleted, with its snapshots, once no restore uses it.`,

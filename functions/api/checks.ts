@@ -29,7 +29,7 @@ const REINSTALL =
 const pass = (link: string, message: string): Check => ({ link, outcome: 'pass', message });
 const fail = (link: string, message: string, fix: string): Check => ({ link, outcome: 'fail', message, fix });
 
-/** Each link of a deployment, in the order in which to mend them. */
+/** Each link of a deployment, in the order in which to fix them. */
 export const checksOf = (evidence: Evidence): Check[] => [
   authenticationMode(evidence),
   roundTrip(evidence),
@@ -80,7 +80,7 @@ function probedLinks({ probes }: Evidence): Check[] {
         `Give the ${name} role an access entry with the group ${groupOf(name)}, or deploy the cluster's stack again.`,
     ],
     ['crds', 'CRDs', 'Every kind is served.', () => REINSTALL],
-    ['rights', 'RBAC', 'Each function has its rights.', () => REINSTALL],
+    ['rights', 'RBAC', 'Each function has its permissions.', () => REINSTALL],
   ] as const;
 
   let isKnown = probes.some(([, result]) => result);
@@ -104,7 +104,7 @@ function silences({ health, now }: Evidence): Check[] {
       ? fail(
           'Sweep',
           sweep,
-          "Mend the links above. If they hold and the next sweep, within a minute, does not end this, check the cluster stack's schedule and the sweep's log.",
+          "Fix the links above. If they hold and the next sweep, within a minute, does not end this, check the cluster stack's schedule and the sweep's log.",
         )
       : pass('Sweep', `Ran at ${health.sweptAt}.`),
   ];

@@ -1,5 +1,5 @@
 import { mapConcurrently } from '../../shared/collections.js';
-import { concernsOf } from '../../shared/health/concerns.js';
+import { alertsOf } from '../../shared/health/alerts.js';
 import { pauseOfRecovery } from '../../shared/store/command-items.js';
 import { CommandStore } from '../../shared/store/commands.js';
 import { type ClusterHealth, HealthStore } from '../../shared/store/health.js';
@@ -37,10 +37,10 @@ async function survey({ alias: cluster, name, mayBeOffline, remote }: ClusterEnt
     const { state = {} } = record;
     const view = resourceView(cluster, record);
     if (!view) continue;
-    const possible = concernsOf(call.capabilities.find((each) => each.name === capability) ?? {});
-    const concerns = possible.filter((concern) => concern.holds(state, now));
-    problems.push(...concerns.map(({ description }) => `${description}: ${record.sk}`));
-    trouble.push(...troubleOfResource(view, state, concerns, now));
+    const possible = alertsOf(call.capabilities.find((each) => each.name === capability) ?? {});
+    const alerts = possible.filter((alert) => alert.holds(state, now));
+    problems.push(...alerts.map(({ description }) => `${description}: ${record.sk}`));
+    trouble.push(...troubleOfResource(view, state, alerts, now));
     holds.push(...holdViews(cluster, record));
     counts.resources += 1;
     counts.notReady += Number(view.ready !== 'True');

@@ -8,7 +8,7 @@ import {
   pauseOn,
   type Recovery,
   type Scope,
-  type Verdict,
+  type Approval,
 } from '../../shared/store/command-items.js';
 import { CommandStore } from '../../shared/store/commands.js';
 import { after, timestamp } from '../../shared/time/clock.js';
@@ -154,11 +154,15 @@ export const renew: Operation<'renew'> = async (input, call) => {
   return done(`${nameOf(scope)} will be renewed${when}.`, call);
 };
 
-async function judge(id: string, verdict: Pick<Verdict, 'approved' | 'reason' | 'until'>, call: Call): Promise<string> {
+async function judge(
+  id: string,
+  verdict: Pick<Approval, 'approved' | 'reason' | 'until'>,
+  call: Call,
+): Promise<string> {
   for await (const { cluster, record } of recordsIn({}, call)) {
     const run = record.state?.plans?.run;
     if (!run || approvalIdOf(run) !== id) continue;
-    const given: Verdict = {
+    const given: Approval = {
       ...verdict,
       plan: run.id,
       step: isAtApprovalStep(run) ? run.position : undefined,

@@ -44,7 +44,7 @@ export interface Call extends Backend {
 
 export type Operation<Name extends RouteName> = (input: RequestOf<Name>, call: Call) => Promise<ResponseOf<Name>>;
 
-/** A failure that is the caller's to mend. */
+/** An error that the caller must fix. */
 export class ApiError extends Error {
   constructor(
     readonly status: 400 | 403 | 404 | 409 | 413,

@@ -1,6 +1,6 @@
 import type * as z from 'zod';
 import { BACKUPS_PREFIX, RESTORES_PREFIX } from '../../shared/backups/layout.js';
-import type { AwsRight } from '../../shared/engine/definition.js';
+import type { AwsPermission } from '../../shared/engine/definition.js';
 import { partitions } from '../../shared/store/partitions.js';
 import { requests } from './requests.js';
 import { responses } from './responses.js';
@@ -72,7 +72,7 @@ export const ROUTES = {
   reconcile: route('operate', 'Have a resource looked at now', requests.command, responses.done),
   renew: route(
     'operate',
-    'Issue a certificate anew, rotate generated values or a login, or roll a managed root over',
+    'Issue a certificate again, rotate generated values or a login, or roll a managed root over',
     requests.command,
     responses.done,
   ),
@@ -95,7 +95,7 @@ export interface QueuePair {
   deadLetters: string;
 }
 
-const awsRights: AwsRight[] = [
+const awsPermissions: AwsPermission[] = [
   {
     actions: ['dynamodb:Query'],
     on: {
@@ -114,7 +114,7 @@ const awsRights: AwsRight[] = [
   { actions: ['dynamodb:GetItem'], on: { partitions: [partitions.objects('*', '*')] } },
   { actions: ['dynamodb:BatchGetItem'], on: { partitions: [partitions.commands('*'), partitions.recovery('*')] } },
   { actions: ['dynamodb:UpdateItem'], on: { partitions: [partitions.commands('*')] } },
-  { actions: ['dynamodb:PutItem'], on: { partitions: [partitions.audit('*', '*'), partitions.chores('*', '*')] } },
+  { actions: ['dynamodb:PutItem'], on: { partitions: [partitions.audit('*', '*'), partitions.tasks('*', '*')] } },
   { actions: ['events:PutEvents'], on: { events: ['Object Changed', 'Sweep Due', 'Probe', 'Chores Due'] } },
   ...[BACKUPS_PREFIX, RESTORES_PREFIX].map((objectsUnder) => ({ actions: ['s3:GetObject'], on: { objectsUnder } })),
   { actions: ['cloudwatch:GetMetricData', 'lambda:GetAccountSettings', 'ec2:DescribeSnapshots'], on: 'everything' },
@@ -136,5 +136,5 @@ export const apiDefinition = {
   description: 'Answers the status API from the table, and records approvals and pauses.',
   timeoutSeconds: 29,
   memoryMiB: 512,
-  awsRights,
+  awsPermissions,
 };

@@ -14,7 +14,7 @@ import { countSubscribers } from '../../shared/aws/topic.js';
 import { Repository } from '../../shared/backups/repository.js';
 import { requiredVariable } from '../../shared/environment.js';
 import { ownBucket } from '../../shared/lambda/own-bucket.js';
-import { oneForEachPlace } from '../../shared/lambda/places.js';
+import { oneForEachEnvironment } from '../../shared/lambda/environments.js';
 import { startRuntime } from '../../shared/lambda/runtime.js';
 import { VARIABLES } from '../../shared/lambda/variables.js';
 import { CloudWatch } from '../../shared/monitoring/cloudwatch.js';
@@ -27,7 +27,7 @@ import { inspectVolumeKey } from './volume-key.js';
 
 const runtime = startRuntime(apiDefinition.name);
 const { deployment, table, clock, telemetry } = runtime;
-const eksOf = oneForEachPlace(({ config }) => new EKSClient(config));
+const eksOf = oneForEachEnvironment(({ config }) => new EKSClient(config));
 const queues = JSON.parse(requiredVariable(VARIABLES.queues), (_, part: unknown) =>
   typeof part === 'string' ? new URL(part, requiredVariable(VARIABLES.queueUrl)).href : part,
 ) as Record<string, QueuePair>;

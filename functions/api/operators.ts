@@ -1,5 +1,5 @@
 import { mapConcurrently } from '../../shared/collections.js';
-import { choreOf, Chores } from '../../shared/store/chores.js';
+import { taskOf, BackgroundTasks } from '../../shared/store/background-tasks.js';
 import { Inventories } from '../../shared/store/inventories.js';
 import { INVENTORY, operatorsCapability } from '../operators/definition.js';
 import { audited } from './audited.js';
@@ -33,7 +33,7 @@ export const survey: Operation<'survey'> = async ({ cluster }, call) => {
   const aliases = aliasesFor(cluster, call);
   await audited({ cluster }, { action: 'survey', why: 'To take the inventory of operators.' }, call, () =>
     mapConcurrently(aliases, 10, async (alias) => {
-      await new Chores(table, capability, alias).put(choreOf(INVENTORY, clock().getTime() - INVENTORY.every));
+      await new BackgroundTasks(table, capability, alias).put(taskOf(INVENTORY, clock().getTime() - INVENTORY.every));
       await call.putEvents(alias, [{ type: 'Chores Due', detail: { capability, correlationId } }]);
     }),
   );

@@ -1,6 +1,6 @@
 import { DAY } from '../../shared/time/duration.js';
 import { after, timestamp } from '../../shared/time/clock.js';
-import type { Verdict } from '../../shared/store/command-items.js';
+import type { Approval } from '../../shared/store/command-items.js';
 import { canaries, type CanaryStatus } from '../canaries/definition.js';
 import { command, requestOf } from './command.js';
 import { ApiError, type Call, locate, type Operation, recordAt } from './context.js';
@@ -36,7 +36,7 @@ export const promote: Operation<'promote'> = async (input, call) => {
   const { status, run, scope, isOpen, request } = await releaseAt(input, call);
   if (!isOpen || !run) throw nothingOpen(input.name, status);
   const step = run.plan.steps.findIndex((each) => 'approval' in each);
-  const verdict: Verdict = {
+  const verdict: Approval = {
     plan: run.id,
     step: step < 0 ? undefined : step,
     approved: true,
@@ -64,5 +64,8 @@ export const retry: Operation<'retry'> = async (input, call) => {
   if (!status.conditions?.some(({ reason }) => reason === 'RolledBack' || reason === 'Reverted'))
     throw new ApiError(409, 'NothingToRetry', `What the Canary ${input.name} is to release has not been rolled back.`);
   await command(scope, { action: 'retry', why: input.reason, after: status.canary }, { retry: request }, call);
-  return { message: `${status.canary} will be released anew, from the first step.`, correlationId: call.correlationId };
+  return {
+    message: `${status.canary} will be released again, from the first step.`,
+    correlationId: call.correlationId,
+  };
 };

@@ -30,7 +30,7 @@ export async function steerRollout(
   );
   const back = lastGood ? `The clusters go back to ${lastGood}.` : 'It halts. There is no good revision to go back to.';
   return {
-    message: action === 'abort' ? back : `${revision} will be tried anew, from the first wave.`,
+    message: action === 'abort' ? back : `${revision} will be tried again, from the first wave.`,
     correlationId: call.correlationId,
   };
 }

@@ -1,4 +1,4 @@
-import { type Concern, LONG_PAUSE, STATE_LOST } from '../../shared/health/concerns.js';
+import { type AlertDefinition, LONG_PAUSE, STATE_LOST } from '../../shared/health/alerts.js';
 import { isHistory } from '../../shared/health/not-ready.js';
 import { describePause, type Recovery } from '../../shared/store/command-items.js';
 import type { ClusterHealth } from '../../shared/store/health.js';
@@ -35,19 +35,24 @@ export const troubleOfRecovery = (cluster: string, { since, cause }: Recovery): 
   message: `${STATE_LOST.description}. ${cause} End that with "outrigger resume --cluster ${cluster}".`,
 });
 
-/** `concerns` are those that hold for it. */
-export function troubleOfResource(view: ResourceView, state: ObjectState, concerns: Concern[], now: Date): Trouble[] {
+/** `alerts` are the alerts that the resource raises now. */
+export function troubleOfResource(
+  view: ResourceView,
+  state: ObjectState,
+  alerts: AlertDefinition[],
+  now: Date,
+): Trouble[] {
   const { cluster, kind, namespace, name, owner, since, reason, error, message } = view;
   const about = { cluster, resource: { kind, namespace, name }, owner, since };
-  if (concerns.length > 0)
-    return concerns.map((concern) => {
-      const began = concern.since?.(state);
+  if (alerts.length > 0)
+    return alerts.map((alert) => {
+      const began = alert.since?.(state);
       return {
         ...about,
-        reason: concern.name,
-        severity: concern.severity,
+        reason: alert.name,
+        severity: alert.severity,
         since: began === undefined ? since : timestamp(new Date(began)),
-        message: `${concern.description}. ${concern.details?.(state) ?? error ?? message}`,
+        message: `${alert.description}. ${alert.details?.(state) ?? error ?? message}`,
       };
     });
   const { plan } = state.plans?.run ?? {};

@@ -1,19 +1,19 @@
 import { defineCapability } from '../../shared/engine/definition.js';
-import { PAST_ALARM_TIME } from '../../shared/health/concerns.js';
+import { PAST_ALARM_TIME } from '../../shared/health/alerts.js';
 import { TENANT_USER } from '../../shared/names.js';
 import { backups } from './backup/kind.js';
 import { PLATFORM_USER } from './names.js';
 import { restores } from './restore/kind.js';
-import { awsRights } from './rights.js';
+import { awsPermissions } from './permissions.js';
 import { backupSchedules } from './schedule/kind.js';
 
 export { type Backup, backups } from './backup/kind.js';
-export { discardChore } from './chores.js';
+export { discardTask } from './background-tasks.js';
 export { RESTORED_TABLE, SNAPSHOT_PREFIX, TAGS } from './names.js';
 export { hasEnded } from './outcome.js';
 export { type Restore, restores } from './restore/kind.js';
 export { describeLine, type Report } from './restore/report.js';
-export { FILLING_ACTIONS } from './rights.js';
+export { FILLING_ACTIONS } from './permissions.js';
 export { type BackupSchedule, backupSchedules, memberOf } from './schedule/kind.js';
 
 export const backupsCapability = defineCapability({
@@ -26,9 +26,9 @@ export const backupsCapability = defineCapability({
   kinds: [backups, restores, backupSchedules],
   reads: [],
   endpoints: ['ec2', 'rds'],
-  hasChores: true,
+  hasBackgroundTasks: true,
   checksTenure: true,
-  concerns: [
+  alerts: [
     {
       name: 'RpoBreaches',
       description: 'A BackupSchedule has had no good backup within its rpo',
@@ -43,10 +43,10 @@ export const backupsCapability = defineCapability({
       isAnnounced: true,
     },
   ],
-  actsAs: [
+  impersonates: [
     { user: TENANT_USER, role: 'edit' },
     { user: PLATFORM_USER, role: 'cluster-admin' },
   ],
-  kubeRights: [backups, restores].map((type) => ({ type, verbs: ['create', 'delete'] })),
-  awsRights,
+  kubePermissions: [backups, restores].map((type) => ({ type, verbs: ['create', 'delete'] })),
+  awsPermissions,
 });

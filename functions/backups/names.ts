@@ -6,7 +6,7 @@ import { isPlatform } from '../../shared/ownership.js';
 /** Bound to `cluster-admin`. */
 export const PLATFORM_USER = 'outrigger:platform';
 
-/** Whose rights a resource in this namespace acts with. */
+/** The user that a Backup or Restore in this namespace impersonates. */
 export const userOf = (namespace: string): string => (isPlatform({ namespace }) ? PLATFORM_USER : TENANT_USER);
 
 export const SCHEDULE_LABEL = `${GROUP}/schedule`;

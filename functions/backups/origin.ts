@@ -12,8 +12,8 @@ export const originOf = ({ metadata }: KubeObject, { cluster }: Pick<Reader, 'cl
 });
 
 /** It differs between a cluster and one that has replaced it under the same name. */
-export async function clusterIdOf(read: Pick<Reader, 'peek'>): Promise<string> {
-  const namespace = await read.peek(namespaces, { name: 'kube-system' });
+export async function clusterIdOf(read: Pick<Reader, 'getUntracked'>): Promise<string> {
+  const namespace = await read.getUntracked(namespaces, { name: 'kube-system' });
   if (!namespace) throw new Error('The cluster has no namespace kube-system');
   return namespace.metadata.uid;
 }

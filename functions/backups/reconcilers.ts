@@ -8,5 +8,5 @@ import { scheduleReconciler } from './schedule/reconciler.js';
 
 export const backupsWith = (ports: Ports): Behaviour => ({
   reconcilers: [backupReconciler(ports), restoreReconciler(ports), scheduleReconciler(ports)],
-  chores: { discardBackup: discardBackup(ports), clearDrill: clearDrill(ports) },
+  tasks: { discardBackup: discardBackup(ports), clearDrill: clearDrill(ports) },
 });

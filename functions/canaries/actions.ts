@@ -5,10 +5,10 @@ import { keyOf } from '../../shared/kube/objects.js';
 import { MINUTE } from '../../shared/time/duration.js';
 import type { Canary } from './kind.js';
 import type { Ports } from './ports.js';
-import type { Memo, Seen } from './release/state.js';
+import type { Memo, Observation } from './release/state.js';
 import { type CanaryStep, OBJECT_ACTIONS, type ObjectStep } from './steps.js';
 
-type Actions = { [Name in CanaryStep['action']]: Action<CanaryStep & { action: Name }, Canary, Seen, Memo> };
+type Actions = { [Name in CanaryStep['action']]: Action<CanaryStep & { action: Name }, Canary, Observation, Memo> };
 
 async function writeObject({ write, to }: ObjectStep, _: unknown, writers: Writers): Promise<string | undefined> {
   if ('create' in write) await writers.create(write.type, write.create);
@@ -39,10 +39,10 @@ export const actionsWith = ({ aliases }: Ports): Actions => ({
     return to;
   },
 
-  async announceEnding({ notice }, { memo, now }, write, work) {
+  async announceEnding({ notification }, { memo, now }, write, work) {
     // Recorded first, so that a failing topic delays the rest of a rollback by one retry at most.
     await work.remember({ ...memo, tellAt: now.getTime() + MINUTE });
-    await write.notify(notice);
+    await write.notify(notification);
     await work.remember({ ...memo, tellAt: undefined });
     write.count(`Releases${memo?.release?.ending?.outcome}`);
     if (memo?.release?.ending?.outcome === 'RolledBack') write.count('Rollbacks');

@@ -1,4 +1,4 @@
-import { CHECK_RIGHTS } from '../../shared/checks/access.js';
+import { CHECK_PERMISSIONS } from '../../shared/checks/access.js';
 import { defineCapability } from '../../shared/engine/definition.js';
 import { configMaps, deployments, pods, services } from '../../shared/kube/builtins.js';
 import { replicaSets } from '../../shared/workloads/workload.js';
@@ -17,15 +17,15 @@ export const canariesCapability = defineCapability({
   reads: [deployments, configMaps],
   monitoring: ['prometheus'],
   endpoints: ['monitoring', 'lambda', 'elasticloadbalancing'],
-  kubeRights: [
+  kubePermissions: [
     { type: deployments, verbs: ['patch'] },
     ...[replicaSets, services].map((type) => ({ type, verbs: ['list', 'create', 'patch', 'delete'] })),
     { type: configMaps, verbs: ['create', 'delete'] },
     ...[httpRoutes, ingresses].map((type) => ({ type, verbs: ['get', 'patch'] })),
     ...[pods, targetGroupConfigurations, ...BINDING_TYPES].map((type) => ({ type, verbs: ['list'] })),
   ],
-  awsRights: [
-    ...CHECK_RIGHTS,
+  awsPermissions: [
+    ...CHECK_PERMISSIONS,
     {
       actions: [
         'lambda:ListTags',

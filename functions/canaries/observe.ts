@@ -3,7 +3,7 @@ import { alarmsIn } from '../../shared/checks/fields.js';
 import type { Readers } from '../../shared/engine/clients.js';
 import type { Why } from '../../shared/engine/findings.js';
 import type { PlanMemory } from '../../shared/engine/plans/run.js';
-import { conflictWithOlder } from '../../shared/engine/rivals.js';
+import { conflictWithOlder } from '../../shared/engine/conflicts.js';
 import { messageOf } from '../../shared/errors.js';
 import { asClause } from '../../shared/words.js';
 import { takeSample } from './analysis/sample.js';
@@ -12,7 +12,7 @@ import { canaries, type Canary } from './kind.js';
 import { observeAlias } from './lambda/target.js';
 import type { Ports } from './ports.js';
 import { stageOf } from './release/plan.js';
-import type { Memo, Seen } from './release/state.js';
+import type { Memo, Observation } from './release/state.js';
 import { refusing } from './target.js';
 import { termsOf } from './terms.js';
 
@@ -23,7 +23,7 @@ interface Context {
   plans?: PlanMemory;
 }
 
-export async function observe(canary: Canary, { read, ports, memo = {}, plans }: Context): Promise<Seen> {
+export async function observe(canary: Canary, { read, ports, memo = {}, plans }: Context): Promise<Observation> {
   const { lambda } = canary.spec;
   const { release } = memo;
   const cluster = read.cluster.alias;
@@ -34,15 +34,15 @@ export async function observe(canary: Canary, { read, ports, memo = {}, plans }:
     unverified = `Its checks could not be read: ${asClause(messageOf(error))}.`;
     return undefined;
   });
-  const rival = await rivalOf(canary, read);
+  const rival = await conflictingOwnerOf(canary, read);
   const target = lambda
     ? await observeAlias(canary, lambda, { read, ports, objection, release })
     : await observeDeployment(canary, { read, ports, objection });
   if (rival) return { cluster, target: refusing(target, rival) };
 
   const now = ports.clock().getTime();
-  const isOnTrial = release && !release.ending && !target.refusal && stageOf(release, plans);
-  if (!isOnTrial || now < (release.trial?.dueAt ?? 0)) return { cluster, target };
+  const isUnderAnalysis = release && !release.ending && !target.refusal && stageOf(release, plans);
+  if (!isUnderAnalysis || now < (release.trial?.dueAt ?? 0)) return { cluster, target };
   const source = { target, terms: termsOf(canary.spec), read, cloudWatch: ports.cloudWatch, unverified };
   return { cluster, target, sample: await takeSample(source, release.trial, now) };
 }
@@ -56,7 +56,7 @@ async function objectionToChecks({ metadata, spec }: Canary, read: Readers, { cl
 }
 
 /** Only in its own namespace, or a stranger could block a release by naming the alias first. */
-async function rivalOf(canary: Canary, read: Readers): Promise<Why | undefined> {
+async function conflictingOwnerOf(canary: Canary, read: Readers): Promise<Why | undefined> {
   const all = await read.list(canaries, { namespace: canary.metadata.namespace });
   return conflictWithOlder(canary, all, ({ spec: { lambda, targetRef } }) =>
     [targetRef?.name, lambda?.functionName, lambda?.alias].join(),

@@ -1,5 +1,5 @@
 import type { Behaviour } from '../../shared/engine/engine.js';
-import { repertoireOf } from '../../shared/engine/plans/plan.js';
+import { combineRegistries } from '../../shared/engine/plans/plan.js';
 import { defineReconciler } from '../../shared/engine/reconciler.js';
 import { actionsWith } from './actions.js';
 import { canaries } from './kind.js';
@@ -13,7 +13,7 @@ export function canariesWith(ports: Ports): Behaviour {
     observe: (canary, read, memo, plans) => observe(canary, { read, memo, plans, ports }),
     decide,
     actions: actionsWith(ports),
-    repertoire: repertoireOf(),
+    registry: combineRegistries(),
     needsCleanUp: () => true,
   });
   return { reconcilers: [reconciler], sources: [ports.aliases] };

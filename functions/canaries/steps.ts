@@ -1,4 +1,4 @@
-import type { Notice } from '../../shared/aws/topic.js';
+import type { Notification } from '../../shared/aws/topic.js';
 import type { Step } from '../../shared/engine/reconciler.js';
 import type { KubeObject, Manifest, ResourceType } from '../../shared/kube/objects.js';
 import type { AliasUpdate } from './lambda/aliases.js';
@@ -36,4 +36,4 @@ export type CanaryStep =
   | ObjectStep
   | RestoreStep
   | (Step & { action: 'routeAlias'; update: AliasUpdate })
-  | (Step & { action: 'announceEnding'; notice: Notice });
+  | (Step & { action: 'announceEnding'; notification: Notification });

@@ -71,6 +71,6 @@ export const refusing = ({ title, ref }: Pick<Target, 'title' | 'ref'>, refusal:
 
 /** Steps towards a new version wait for a pause to end. Those that go back never do. */
 export function heading(way: 'forward' | 'back', move: Move | undefined): Move | undefined {
-  const flag = way === 'back' ? { isOwed: true } : { isDisruptive: true };
+  const flag = way === 'back' ? { isCompensating: true } : { isDisruptive: true };
   return move?.steps ? { ...move, steps: move.steps.map((step) => ({ ...step, ...flag })) } : move;
 }

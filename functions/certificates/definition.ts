@@ -1,12 +1,12 @@
 import { defineCapability } from '../../shared/engine/definition.js';
-import { dataLost, PAST_ALARM_TIME } from '../../shared/health/concerns.js';
+import { dataLost, PAST_ALARM_TIME } from '../../shared/health/alerts.js';
 import { configMaps, namespaces, secrets, services } from '../../shared/kube/builtins.js';
 import { partitions } from '../../shared/store/partitions.js';
-import { RESTART_RIGHTS } from '../../shared/workloads/restart.js';
+import { RESTART_PERMISSIONS } from '../../shared/workloads/restart.js';
 import { certificates } from './certificate/kind.js';
 import { clusterIssuers, issuers } from './issuer/kinds.js';
 import { ROUTE_TYPES } from './issuer/routes/types.js';
-import { vaultPrefix } from './issuer/vault-names.js';
+import { keyStorePrefix } from './issuer/key-store-names.js';
 
 export { certificates } from './certificate/kind.js';
 export { clusterIssuers, issuers, RESTORED_ROOT_ANNOTATION } from './issuer/kinds.js';
@@ -21,9 +21,9 @@ export const certificatesCapability = defineCapability({
   kinds: [certificates, issuers, clusterIssuers],
   reads: [secrets],
   endpoints: ['secretsmanager', 'acm-pca'],
-  hasChores: true,
+  hasBackgroundTasks: true,
   checksTenure: true,
-  concerns: [
+  alerts: [
     {
       name: 'CertificatesExpiring',
       description: 'A Certificate is halfway from its renewal time to its end',
@@ -32,15 +32,15 @@ export const certificatesCapability = defineCapability({
     },
     dataLost('CALost', 'CADeleted'),
   ],
-  kubeRights: [
+  kubePermissions: [
     { type: secrets, verbs: ['create', 'patch', 'delete'] },
     { type: configMaps, verbs: ['list', 'create', 'patch', 'delete'] },
     { type: certificates, verbs: ['create', 'delete'] },
     ...[namespaces, services, ...ROUTE_TYPES].map((type) => ({ type, verbs: ['list'] })),
-    ...RESTART_RIGHTS,
+    ...RESTART_PERMISSIONS,
   ],
-  staysHome: true,
-  awsRights: [
+  usesPrimaryAccountOnly: true,
+  awsPermissions: [
     {
       actions: ['GetItem', 'UpdateItem', 'Query', 'DeleteItem'].map((name) => `dynamodb:${name}`),
       on: { partitions: [partitions.ledger('*')] },
@@ -70,7 +70,7 @@ export const certificatesCapability = defineCapability({
     },
     {
       actions: ['secretsmanager:CreateSecret', 'secretsmanager:GetSecretValue', 'secretsmanager:PutSecretValue'],
-      on: { secrets: (deployment) => `${vaultPrefix(deployment)}*` },
+      on: { secrets: (deployment) => `${keyStorePrefix(deployment)}*` },
     },
     { actions: ['kms:Decrypt', 'kms:GenerateDataKey'], on: { keyVia: 'secretsmanager' } },
   ],

@@ -7,7 +7,7 @@ import { requiredVariable } from '../../shared/environment.js';
 import { startRuntime } from '../../shared/lambda/runtime.js';
 import { VARIABLES } from '../../shared/lambda/variables.js';
 import { certificatesCapability } from './definition.js';
-import { Vault } from './issuer/vault.js';
+import { CAKeyStore } from './issuer/key-store.js';
 import { Ledger } from './ledger.js';
 import { certificatesWith } from './reconcilers.js';
 import { overHttps } from './remote/acme/client.js';
@@ -17,14 +17,18 @@ import { PrivateCA } from './remote/private-ca.js';
 
 const runtime = startRuntime(certificatesCapability.name);
 const { deployment, table, clock } = runtime;
-const vault = new Vault(new SecretsManagerClient(clientConfig), deployment.name, requiredVariable(VARIABLES.key));
+const keyStore = new CAKeyStore(
+  new SecretsManagerClient(clientConfig),
+  deployment.name,
+  requiredVariable(VARIABLES.key),
+);
 const privateCAs: Record<string, ACMPCAClient> = {};
 
 export const handler = capabilityHandler(runtime, certificatesCapability, () =>
   certificatesWith({
-    vault,
+    keyStore,
     ledger: new Ledger(table),
-    acme: new Acme(vault, new Route53(new Route53Client(clientConfig)), overHttps, clock),
+    acme: new Acme(keyStore, new Route53(new Route53Client(clientConfig)), overHttps, clock),
     awsPrivateCA: new PrivateCA((region) => (privateCAs[region] ??= new ACMPCAClient({ ...clientConfig, region }))),
     clusters: deployment.clusters.map(({ alias }) => alias),
   }),

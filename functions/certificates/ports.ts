@@ -1,11 +1,11 @@
-import type { Vault } from './issuer/vault.js';
+import type { CAKeyStore } from './issuer/key-store.js';
 import type { Ledger } from './ledger.js';
 import type { Acme } from './remote/acme/issuer.js';
 import type { PrivateCA } from './remote/private-ca.js';
 
 /** What the certificates function reaches outside the cluster. */
 export interface Ports {
-  vault: Vault;
+  keyStore: CAKeyStore;
   ledger: Ledger;
   acme: Acme;
   awsPrivateCA: PrivateCA;

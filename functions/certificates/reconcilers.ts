@@ -14,5 +14,5 @@ export const certificatesWith = (ports: Ports): Behaviour => ({
     issuerReconciler(clusterIssuers, ports),
   ],
   sources: [routeSource, bundleSource],
-  chores: { removeProofs: removeProofs(ports) },
+  tasks: { removeProofs: removeProofs(ports) },
 });

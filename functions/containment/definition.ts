@@ -1,7 +1,7 @@
-import { CHECK_RIGHTS } from '../../shared/checks/access.js';
+import { CHECK_PERMISSIONS } from '../../shared/checks/access.js';
 import { defineCapability } from '../../shared/engine/definition.js';
 import { SYNC_TYPES } from '../../shared/gitops/tools.js';
-import { LONG_HOLDS } from '../../shared/health/concerns.js';
+import { LONG_HOLDS } from '../../shared/health/alerts.js';
 import {
   autoscalers,
   configMaps,
@@ -12,10 +12,10 @@ import {
   nodes,
   pods,
 } from '../../shared/kube/builtins.js';
-import { DRAIN_RIGHTS } from '../../shared/workloads/drain.js';
+import { DRAIN_PERMISSIONS } from '../../shared/workloads/drain.js';
 import { WORKLOAD_TYPES } from '../../shared/workloads/workload.js';
 import { PREFIXES } from './prefixes.js';
-import { failedContainment } from './run/concern.js';
+import { failedContainment } from './run/alert.js';
 import { runbookRuns } from './run/kind.js';
 import { runbooks } from './runbook/kind.js';
 
@@ -36,17 +36,17 @@ const TARGET_TYPES = [...WORKLOAD_TYPES, configMaps, cronJobs, nodes];
 
 export const containmentCapability = defineCapability({
   name: 'containment',
-  description: 'Runs runbooks when alarms ring, on schedules and on request, and undoes them.',
+  description: 'Runs runbooks when alarms fire, on schedules and on request, and undoes them.',
   enabledByDefault: true,
   timeoutSeconds: 60,
   memoryMiB: 1024,
   kinds: [runbooks, runbookRuns],
   reads: TARGET_TYPES,
-  hears: ['alarms', 'alerts'],
-  concerns: [failedContainment, LONG_HOLDS],
+  eventSources: ['alarms', 'alerts'],
+  alerts: [failedContainment, LONG_HOLDS],
   monitoring: ['prometheus', 'alertmanager'],
   endpoints: ['monitoring', 'lambda'],
-  kubeRights: [
+  kubePermissions: [
     { type: runbookRuns, verbs: ['create', 'patch', 'delete'] },
     ...TARGET_TYPES.map((type) => ({ type, verbs: ['patch'] })),
     ...SYNC_TYPES.map((type) => ({ type, verbs: ['get', 'patch'] })),
@@ -56,11 +56,11 @@ export const containmentCapability = defineCapability({
     { type: networkPolicies, verbs: ['get', 'list', 'create', 'delete'] },
     { type: pods, verbs: ['get', 'list', 'patch', 'delete'] },
     { type: pods, subresource: 'log', verbs: ['get'] },
-    ...DRAIN_RIGHTS,
+    ...DRAIN_PERMISSIONS,
     { type: events, verbs: ['list'] },
   ],
-  awsRights: [
-    ...CHECK_RIGHTS,
+  awsPermissions: [
+    ...CHECK_PERMISSIONS,
     { actions: ['cloudwatch:ListAlarmMuteRules'], on: 'everything' },
     {
       actions: [

@@ -7,7 +7,7 @@ import {
   asWantedOf,
   objectionToCluster,
   objectionToVersion,
-  QUORUM_PATIENCE,
+  QUORUM_TIMEOUT,
   savedOf,
   servingOf,
   statusOf,
@@ -15,53 +15,54 @@ import {
 import { founding, restoring, SERVING } from './founding.js';
 import { clusterIdIn, isDown, votersIn } from './members.js';
 import { hasSnapshotSince, nextSnapshotAt, scheduledStep, snapshotStep, TRY_AGAIN } from './snapshotting.js';
-import type { EtcdDecision, EtcdSituation, Memo, Observed, Scene, Seen } from './state.js';
+import type { EtcdDecision, EtcdInput, Memo, Observed, ObservedInput, Observation } from './state.js';
 import { creation, eviction } from './steps.js';
 import { upkeepStep } from './upkeep.js';
 
 /** Nothing tells of a change inside etcd. */
-const LOOK_AGAIN = { busy: 3 * SECOND, waiting: 30 * SECOND, atRest: 5 * MINUTE };
+const REQUEUE_AFTER = { busy: 3 * SECOND, waiting: 30 * SECOND, atRest: 5 * MINUTE };
 /** etcd takes no change of members until all have been connected for five seconds. */
 const AFTER_REFUSAL = 3 * SECOND;
 
-export function decideEtcd(situation: EtcdSituation): EtcdDecision {
-  const { resource, seen, now } = situation;
+export function decideEtcd(input: EtcdInput): EtcdDecision {
+  const { resource, observed, now } = input;
   const decision =
-    'lacking' in seen
-      ? preparing(situation, seen)
-      : deciding({ ...situation, seen, memo: remembered(situation.memo ?? {}, seen, now.getTime()) });
-  const { memo = situation.memo ?? {}, findings, status, wakeAt } = decision;
+    'lacking' in observed
+      ? preparing(input, observed)
+      : deciding({ ...input, observed, memo: remembered(input.memo ?? {}, observed, now.getTime()) });
+  const { memo = input.memo ?? {}, findings, status, wakeAt } = decision;
   const state = digestOf([resource.metadata.generation, status?.members]);
   const still = memo.still?.state === state ? memo.still : { state, since: now.getTime() };
   const isBusy =
-    findings.some((each) => each.state !== 'met') || ('members' in seen && seen.members.some(({ seat }) => !seat));
+    findings.some((each) => each.state !== 'met') ||
+    ('members' in observed && observed.members.some(({ membership }) => !membership));
   const wait = !isBusy
-    ? LOOK_AGAIN.atRest
+    ? REQUEUE_AFTER.atRest
     : now.getTime() - still.since < MINUTE
-      ? LOOK_AGAIN.busy
-      : LOOK_AGAIN.waiting;
+      ? REQUEUE_AFTER.busy
+      : REQUEUE_AFTER.waiting;
   return { ...decision, memo: { ...memo, still }, wakeAt: soonestAfter(now, [after(now, wait), wakeAt]) };
 }
 
-function preparing(situation: EtcdSituation, { names, lacking, obstacle }: Exclude<Seen, Observed>): EtcdDecision {
+function preparing(input: EtcdInput, { names, lacking, obstacle }: Exclude<Observation, Observed>): EtcdDecision {
   const message = `It waits for the Certificates ${names.serverSecret} and ${names.clientSecret}.`;
   return {
     findings: [obstacle ? stalled(SERVING, obstacle) : pending(SERVING, { reason: 'NoCertificate', message })],
-    steps: lacking.map(({ type, name, spec }) => creation(situation, type, name, { spec })),
+    steps: lacking.map(({ type, name, spec }) => creation(input, type, name, { spec })),
   };
 }
 
-const deciding = (scene: Scene): EtcdDecision => ({
-  ...decideOn(scene),
-  status: statusOf(scene),
-  memo: scene.memo,
-  wakeAt: nextSnapshotAt(scene),
+const deciding = (current: ObservedInput): EtcdDecision => ({
+  ...decideOn(current),
+  status: statusOf(current),
+  memo: current.memo,
+  wakeAt: nextSnapshotAt(current),
 });
 
-function remembered(memo: Memo, seen: Observed, now: number): Memo {
-  const { quorum, members } = seen;
-  const survivor = votersIn(seen).find(({ status }) => status)?.status;
-  const silent = quorum ? members.filter((member) => isDown(member) && !isBeingReshaped(member, seen)) : [];
+function remembered(memo: Memo, observed: Observed, now: number): Memo {
+  const { quorum, members } = observed;
+  const survivor = votersIn(observed).find(({ status }) => status)?.status;
+  const silent = quorum ? members.filter((member) => isDown(member) && !isBeingReshaped(member, observed)) : [];
   return {
     ...memo,
     clusterId: memo.clusterId ?? quorum?.clusterId ?? (survivor && clusterIdIn(survivor)),
@@ -71,24 +72,25 @@ function remembered(memo: Memo, seen: Observed, now: number): Memo {
   };
 }
 
-function decideOn(scene: Scene): EtcdDecision {
-  const { seen, memo, now } = scene;
-  const seed = seen.quorum ? undefined : seen.members.find(({ record }) => record?.phase === 'restoring');
-  if (seed || seen.members.length === 0) {
-    const { finding, step } = seed ? restoring(seed, scene) : founding(scene);
+function decideOn(current: ObservedInput): EtcdDecision {
+  const { observed, memo, now } = current;
+  const seed = observed.quorum ? undefined : observed.members.find(({ record }) => record?.phase === 'restoring');
+  if (seed || observed.members.length === 0) {
+    const { finding, step } = seed ? restoring(seed, current) : founding(current);
     return { findings: [finding], steps: step && [step] };
   }
-  const meddling = objectionToCluster(scene);
+  const meddling = objectionToCluster(current);
   if (meddling) return { findings: [stalled(SERVING, meddling)] };
 
-  const objection = objectionToVersion(seen);
-  const { step: planned, doing, ...wishes } = progressOf(scene, objection !== undefined);
-  const [serving, asWanted] = [servingOf(scene), asWantedOf(scene, objection, doing)];
-  const change = planned ?? growthStep(scene);
+  const objection = objectionToVersion(observed);
+  const { step: planned, doing, ...wishes } = progressOf(current, objection !== undefined);
+  const [serving, asWanted] = [servingOf(current), asWantedOf(current, objection, doing)];
+  const change = planned ?? growthStep(current);
   const isTooSoon = change && 'change' in change && now.getTime() - (memo.refusal?.at ?? 0) < AFTER_REFUSAL;
-  const spent = seen.restore?.pod?.metadata.deletionTimestamp ? undefined : seen.restore?.pod;
-  const step = (spent && eviction(spent)) ?? upkeepStep(scene) ?? (isTooSoon ? undefined : change) ?? savingStep(scene);
-  const saved = savedOf(scene);
+  const spent = observed.restore?.pod?.metadata.deletionTimestamp ? undefined : observed.restore?.pod;
+  const step =
+    (spent && eviction(spent)) ?? upkeepStep(current) ?? (isTooSoon ? undefined : change) ?? savingStep(current);
+  const saved = savedOf(current);
   return {
     ...wishes,
     findings: asWanted.state === 'met' ? [serving, saved, asWanted] : [serving, asWanted, saved],
@@ -97,12 +99,12 @@ function decideOn(scene: Scene): EtcdDecision {
 }
 
 /** When the quorum is lost, what a survivor knows is saved before that goes too. */
-function savingStep(scene: Scene) {
-  const { seen, memo, now } = scene;
-  if (seen.quorum)
+function savingStep(current: ObservedInput) {
+  const { observed, memo, now } = current;
+  if (observed.quorum)
     return memo.snapshot && now.getTime() - memo.snapshot.triedAt >= TRY_AGAIN
-      ? snapshotStep(scene)
-      : scheduledStep(scene);
-  const isLost = now.getTime() - (memo.noQuorumSince ?? Infinity) >= QUORUM_PATIENCE / 2;
-  return isLost && !hasSnapshotSince(memo.noQuorumSince, scene) ? snapshotStep(scene) : undefined;
+      ? snapshotStep(current)
+      : scheduledStep(current);
+  const isLost = now.getTime() - (memo.noQuorumSince ?? Infinity) >= QUORUM_TIMEOUT / 2;
+  return isLost && !hasSnapshotSince(memo.noQuorumSince, current) ? snapshotStep(current) : undefined;
 }

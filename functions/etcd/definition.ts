@@ -1,5 +1,5 @@
 import { defineCapability } from '../../shared/engine/definition.js';
-import { dataLost } from '../../shared/health/concerns.js';
+import { dataLost } from '../../shared/health/alerts.js';
 import { claims, configMaps, disruptionBudgets, pods, secrets, services } from '../../shared/kube/builtins.js';
 import { statefulSets } from '../../shared/workloads/workload.js';
 import { certificates, issuers } from '../certificates/definition.js';
@@ -21,8 +21,8 @@ export const etcdCapability = defineCapability({
   watches: [claims, configMaps],
   endpoints: [],
   checksTenure: true,
-  concerns: [dataLost('QuorumLost', 'ClusterLost')],
-  kubeRights: [
+  alerts: [dataLost('QuorumLost', 'ClusterLost')],
+  kubePermissions: [
     ...[issuers, certificates, services].map((type) => ({ type, verbs: ['create'] })),
     ...[statefulSets, configMaps].map((type) => ({ type, verbs: ['create', 'patch', 'delete'] })),
     { type: claims, verbs: ['create', 'delete'] },
@@ -32,7 +32,7 @@ export const etcdCapability = defineCapability({
     // A WebSocket is opened by GET. From Kubernetes 1.35 that needs create as well.
     { type: pods, subresource: 'portforward', verbs: ['get', 'create'] },
   ],
-  awsRights: [
+  awsPermissions: [
     { actions: ['s3:GetObject', 's3:PutObject', 's3:DeleteObject'], on: { objectsUnder: SNAPSHOTS_PREFIX } },
     { actions: ['s3:ListBucket'], on: 'bucket' },
     { actions: ['kms:Decrypt', 'kms:GenerateDataKey'], on: { keyVia: 's3' } },

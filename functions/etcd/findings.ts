@@ -8,21 +8,23 @@ import type { EtcdStatus } from './kind.js';
 import { isHealthy, isShaped, learnerIn, lowestVersion, majorityOf, troubleOf, votersIn } from './members.js';
 import { PORTS } from './names.js';
 import { hasSnapshotSince, nextSnapshotAt, ownSnapshots } from './snapshotting.js';
-import type { Member, Observed, Scene } from './state.js';
+import type { Member, Observed, ObservedInput } from './state.js';
 import { objectionToStep } from './version-rules.js';
 
 /** An election, or a start of all members, is over well within this. */
-export const QUORUM_PATIENCE = 2 * MINUTE;
+export const QUORUM_TIMEOUT = 2 * MINUTE;
 const AS_WANTED = 'AsSpecified';
 
 const troubled = (member: Member): string => `${member.name}: ${troubleOf(member)}.`;
 
-export function objectionToVersion(seen: Observed): Why | undefined {
-  const [from, { version: to }] = [lowestVersion(seen), seen.shape];
+export function objectionToVersion(observed: Observed): Why | undefined {
+  const [from, { version: to }] = [lowestVersion(observed), observed.shape];
   if (!from) return undefined;
   const objection = objectionToStep('It runs', from, to);
   if (objection) return objection;
-  const other = seen.members.find(({ status, pod }) => status && isShaped(pod, seen.shape) && status.version !== to);
+  const other = observed.members.find(
+    ({ status, pod }) => status && isShaped(pod, observed.shape) && status.version !== to,
+  );
   return (
     other && {
       reason: 'WrongImage',
@@ -32,7 +34,7 @@ export function objectionToVersion(seen: Observed): Why | undefined {
 }
 
 /** Someone has changed the cluster by hand, and what Outrigger knows of it may be wrong. */
-export function objectionToCluster({ seen: { quorum }, memo }: Scene): Why | undefined {
+export function objectionToCluster({ observed: { quorum }, memo }: ObservedInput): Why | undefined {
   if (quorum && quorum.clusterId !== memo.clusterId) {
     const message = `${quorum.leader.name} leads the cluster ${quorum.clusterId}, and not ${memo.clusterId}. If that is meant, delete this resource and apply it again.`;
     return { reason: 'OtherCluster', message };
@@ -46,18 +48,18 @@ export function objectionToCluster({ seen: { quorum }, memo }: Scene): Why | und
     : undefined;
 }
 
-export function servingOf(scene: Scene): Finding {
-  const { seen, memo, now } = scene;
-  const [alarm] = seen.quorum?.leader.status?.errors ?? [];
+export function servingOf(current: ObservedInput): Finding {
+  const { observed, memo, now } = current;
+  const [alarm] = observed.quorum?.leader.status?.errors ?? [];
   if (alarm)
     return stalled(SERVING, {
       reason: 'Alarm',
       message: `etcd says: ${alarm.trim()}. For NOSPACE, compact and defragment, and then disarm the alarm.`,
     });
-  if (seen.quorum) return met(SERVING, { reason: 'Quorum', message: 'It has a quorum.' });
+  if (observed.quorum) return met(SERVING, { reason: 'Quorum', message: 'It has a quorum.' });
 
-  const voters = votersIn(seen);
-  const troubles = (voters.length > 0 ? voters : seen.members)
+  const voters = votersIn(observed);
+  const troubles = (voters.length > 0 ? voters : observed.members)
     .filter(({ status }) => !status)
     .map(troubled)
     .join(' ');
@@ -70,12 +72,12 @@ export function servingOf(scene: Scene): Finding {
       reason: 'Unreachable',
       message: `Its pods are ready, and the function cannot reach them. ${troubles}`,
     });
-  if (now.getTime() - (memo.noQuorumSince ?? Infinity) < QUORUM_PATIENCE)
+  if (now.getTime() - (memo.noQuorumSince ?? Infinity) < QUORUM_TIMEOUT)
     return pending(SERVING, { reason: 'NoQuorum', message: `It has no leader now. ${troubles}`.trim() });
-  const [newest] = ownSnapshots(scene);
-  const source = hasSnapshotSince(memo.noQuorumSince, scene) ? ', which has all that a surviving member knows' : '';
+  const [newest] = ownSnapshots(current);
+  const source = hasSnapshotSince(memo.noQuorumSince, current) ? ', which has all that a surviving member knows' : '';
   const restore = newest
-    ? ` Failing that, create another EtcdCluster with restore.cluster: ${scene.resource.metadata.name}. The newest snapshot is ${newest.name}${source}.`
+    ? ` Failing that, create another EtcdCluster with restore.cluster: ${current.resource.metadata.name}. The newest snapshot is ${newest.name}${source}.`
     : '';
   const message = `It needs ${majorityOf(voters.length)} of its ${voters.length} members, and none is added or removed until it has them. Bring them back with their volumes.${restore} ${troubles}`;
   return stalled(SERVING, { reason: 'QuorumLost', message: message.trim() });
@@ -89,22 +91,22 @@ function crowdedNode(voters: Member[]): string | undefined {
     : undefined;
 }
 
-export function asWantedOf(scene: Scene, objection: Why | undefined, doing: string | undefined): Finding {
-  const { seen, memo } = scene;
+export function asWantedOf(current: ObservedInput, objection: Why | undefined, doing: string | undefined): Finding {
+  const { observed, memo } = current;
   if (objection) return stalled(AS_WANTED, objection);
-  const [voters, learner] = [votersIn(seen), learnerIn(seen)];
-  const ailing = voters.find((member) => !isHealthy(member, seen));
+  const [voters, learner] = [votersIn(observed), learnerIn(observed)];
+  const ailing = voters.find((member) => !isHealthy(member, observed));
   const remedy =
-    ailing && seen.quorum && fellInRestart(ailing, seen)
+    ailing && observed.quorum && fellInRestart(ailing, observed)
       ? ' The others are not restarted until it is back; if the spec is at fault, correct it.'
       : '';
   if (ailing) return pending(AS_WANTED, { reason: 'MemberDown', message: troubled(ailing) + remedy });
   const refusal = memo.refusal ? ` etcd says: ${memo.refusal.message}.` : '';
-  if (shortfallOf(scene) > 0) {
-    const joining = learner && !isHealthy(learner, seen) ? ` ${troubled(learner)}` : refusal;
+  if (shortfallOf(current) > 0) {
+    const joining = learner && !isHealthy(learner, observed) ? ` ${troubled(learner)}` : refusal;
     return pending(AS_WANTED, {
       reason: 'Growing',
-      message: `It is growing to ${votersWanted(scene)} members.${joining}`,
+      message: `It is growing to ${votersWanted(current)} members.${joining}`,
     });
   }
   if (doing) return pending(AS_WANTED, { reason: 'Changing', message: `${doing}.${refusal}` });
@@ -116,10 +118,10 @@ export function asWantedOf(scene: Scene, objection: Why | undefined, doing: stri
   });
 }
 
-export function savedOf(scene: Scene): Finding {
-  const { seen, memo, now } = scene;
-  const due = nextSnapshotAt(scene);
-  const failure = seen.snapshots
+export function savedOf(current: ObservedInput): Finding {
+  const { observed, memo, now } = current;
+  const due = nextSnapshotAt(current);
+  const failure = observed.snapshots
     ? memo.snapshot && (memo.snapshot.failure ?? 'It was cut short')
     : 'The bucket cannot be listed';
   if (failure)
@@ -127,7 +129,7 @@ export function savedOf(scene: Scene): Finding {
       reason: 'SnapshotFailed',
       message: `A snapshot has failed, and will be tried again: ${failure}.`,
     });
-  const [newest] = ownSnapshots(scene);
+  const [newest] = ownSnapshots(current);
   if (!newest) return pending('Saved', { reason: 'NoSnapshot', message: 'It has no snapshot yet.' });
   return met('Saved', {
     reason: 'Saved',
@@ -135,19 +137,19 @@ export function savedOf(scene: Scene): Finding {
   });
 }
 
-export function statusOf({ seen }: Scene): EtcdStatus {
-  const { names, members, quorum, snapshots } = seen;
-  const voters = votersIn(seen);
+export function statusOf({ observed }: ObservedInput): EtcdStatus {
+  const { names, members, quorum, snapshots } = observed;
+  const voters = votersIn(observed);
   function describe(member: Member): string {
     if (member.record?.phase === 'removed') return `${member.name}: removed`;
     const role = member === quorum?.leader ? 'leader' : voters.includes(member) ? 'voter' : 'joining';
-    return `${member.name}: ${role}, ${isHealthy(member, seen) ? member.status?.version : troubleOf(member)}`;
+    return `${member.name}: ${role}, ${isHealthy(member, observed) ? member.status?.version : troubleOf(member)}`;
   }
   return {
     endpoint: `https://${names.serviceHost}:${PORTS.client}`,
     clientSecret: names.clientSecret,
-    healthy: `${voters.filter((member) => isHealthy(member, seen)).length}/${voters.length}`,
-    version: lowestVersion(seen),
+    healthy: `${voters.filter((member) => isHealthy(member, observed)).length}/${voters.length}`,
+    version: lowestVersion(observed),
     leader: quorum?.leader.name,
     members: members.map(describe),
     snapshots: snapshots?.slice(0, 24).map(({ name }) => name),

@@ -5,7 +5,7 @@ import { listed } from '../../shared/words.js';
 import { isShaped, troubleOfPod } from './members.js';
 import { SHAPE_ANNOTATION } from './names.js';
 import { restorePodOf } from './pods.js';
-import type { EtcdStep, Member, Scene } from './state.js';
+import type { EtcdStep, Member, ObservedInput } from './state.js';
 import { creation, eviction, recording } from './steps.js';
 import { upkeepStep } from './upkeep.js';
 import { objectionToStep } from './version-rules.js';
@@ -19,39 +19,44 @@ export interface Move {
   step?: EtcdStep;
 }
 
-function objectionToSource({ resource, seen }: Scene): Why | undefined {
+function objectionToSource({ resource, observed }: ObservedInput): Why | undefined {
   const { cluster, snapshot = '' } = resource.spec.restore ?? {};
-  const { source, rivals } = seen.restore ?? {};
+  const { source, rivals } = observed.restore ?? {};
   if (rivals) {
     const message = `More than one cluster has been called ${cluster}. Set restore.snapshot; the newest of each are ${listed(rivals.map(({ name }) => name))}.`;
     return { reason: 'SnapshotAmbiguous', message };
   }
   const message = `There is no snapshot ${snapshot && `${snapshot} `}of an EtcdCluster ${cluster} in this namespace. Correct restore, or remove it to begin empty.`;
   return source
-    ? objectionToStep('The snapshot is of', source.version, seen.shape.version)
+    ? objectionToStep('The snapshot is of', source.version, observed.shape.version)
     : { reason: 'SnapshotNotFound', message };
 }
 
-export function founding(scene: Scene): Move {
-  const { resource, seen, memo } = scene;
+export function founding(current: ObservedInput): Move {
+  const { resource, observed, memo } = current;
   if (memo.clusterId) {
     const message =
       'Its volumes are gone, and no empty cluster is put in its place. Delete this resource, and apply it again with restore.';
     return { finding: stalled(SERVING, { reason: 'ClusterLost', message }) };
   }
-  const objection = resource.spec.restore && objectionToSource(scene);
+  const objection = resource.spec.restore && objectionToSource(current);
   if (objection) return { finding: stalled(SERVING, objection) };
   const phase = resource.spec.restore ? 'restoring' : 'joining';
   return {
     finding: pending(SERVING, { reason: 'Starting', message: 'Its first member is being made.' }),
-    step: recording({ ordinal: 1, name: seen.names.member(1) }, { format: 1, phase, shape: seen.shape }, '', scene),
+    step: recording(
+      { ordinal: 1, name: observed.names.member(1) },
+      { format: 1, phase, shape: observed.shape },
+      '',
+      current,
+    ),
   };
 }
 
-export function restoring(member: Member, scene: Scene): Move {
-  const { resource, seen, memo } = scene;
-  const { names, shape, nodeImage } = seen;
-  const { source, pod } = seen.restore ?? {};
+export function restoring(member: Member, current: ObservedInput): Move {
+  const { resource, observed, memo } = current;
+  const { names, shape, nodeImage } = observed;
+  const { source, pod } = observed.restore ?? {};
   const waiting = (step?: EtcdStep): Move => {
     const trouble = pod && troubleOfPod(pod)?.replace(/^its pod is in PodInitializing$/, '');
     return {
@@ -63,19 +68,19 @@ export function restoring(member: Member, scene: Scene): Move {
     };
   };
   const becoming = (phase: 'voting' | 'joining') =>
-    waiting(recording(member, { format: 1, phase, shape }, `the phase ${phase}`, scene));
+    waiting(recording(member, { format: 1, phase, shape }, `the phase ${phase}`, current));
 
   if (pod && (pod.metadata.deletionTimestamp || !isShaped(pod, shape)))
     return waiting(pod.metadata.deletionTimestamp ? undefined : eviction(pod));
   if (pod?.status?.phase === 'Succeeded') return becoming('voting');
   if (!resource.spec.restore) return pod ? waiting(eviction(pod)) : becoming('joining');
-  const objection = objectionToSource(scene);
+  const objection = objectionToSource(current);
   if (objection) return { finding: stalled(SERVING, objection) };
-  if (!member.claim) return waiting(upkeepStep(scene));
+  if (!member.claim) return waiting(upkeepStep(current));
   if (!pod) {
     const spec = restorePodOf(member.ordinal, shape, names, { token: resource.metadata.uid, nodeImage });
     return waiting(
-      creation(scene, pods, names.restorePod, { spec }, { annotations: { [SHAPE_ANNOTATION]: digestOf(shape) } }),
+      creation(current, pods, names.restorePod, { spec }, { annotations: { [SHAPE_ANNOTATION]: digestOf(shape) } }),
     );
   }
   if (pod.status?.phase === 'Failed') {

@@ -18,9 +18,12 @@ export const majorityOf = (voters: number): number => Math.floor(voters / 2) + 1
 
 /** Without a quorum, as they were last known. */
 export const votersIn = ({ members, quorum }: Observed): Member[] =>
-  members.filter(({ seat, record }) => (quorum ? seat && !seat.isLearner : record?.phase === 'voting'));
+  members.filter(({ membership, record }) =>
+    quorum ? membership && !membership.isLearner : record?.phase === 'voting',
+  );
 
-export const learnerIn = ({ members }: Observed): Member | undefined => members.find(({ seat }) => seat?.isLearner);
+export const learnerIn = ({ members }: Observed): Member | undefined =>
+  members.find(({ membership }) => membership?.isLearner);
 
 export const hasVolume = ({ claim }: Member): boolean =>
   claim !== undefined && !claim.metadata.deletionTimestamp && claim.status?.phase !== 'Lost';
@@ -34,8 +37,8 @@ export function isHealthy({ status, pod }: Member, { quorum }: Observed): boolea
   return status.leader === lead.leader && lead.raftAppliedIndex - status.raftAppliedIndex < MOST_LAG;
 }
 
-export const isWhole = (seen: Observed): boolean =>
-  seen.quorum !== undefined && votersIn(seen).every((member) => isHealthy(member, seen));
+export const isWhole = (observed: Observed): boolean =>
+  observed.quorum !== undefined && votersIn(observed).every((member) => isHealthy(member, observed));
 
 export const isShaped = (
   object: { metadata?: { annotations?: Record<string, string> } } | undefined,

@@ -7,13 +7,13 @@ import type { KubeObject } from '../../shared/kube/objects.js';
 import { ownerOf, ownersOf } from '../../shared/ownership.js';
 import { statefulSets } from '../../shared/workloads/workload.js';
 import { type Dial, EtcdClient } from './client.js';
-import { fixturesOf } from './fixtures.js';
+import { childResourcesOf } from './child-resources.js';
 import type { EtcdCluster } from './kind.js';
 import { clusterIdIn } from './members.js';
 import { CLUSTER_LABEL, type Names, namesOf } from './names.js';
 import { recordIn, shapeOf } from './record.js';
 import { folderOf, type Snapshots } from './snapshots.js';
-import type { Member, Quorum, Seen } from './state.js';
+import type { Member, Quorum, Observation } from './state.js';
 
 export interface Ports {
   snapshots: Snapshots;
@@ -22,11 +22,11 @@ export interface Ports {
   nodeImage: string;
 }
 
-export async function observeEtcd(resource: EtcdCluster, read: Readers, ports: Ports): Promise<Seen> {
+export async function observeEtcd(resource: EtcdCluster, read: Readers, ports: Ports): Promise<Observation> {
   const names = namesOf(resource.metadata);
   const { namespace, selector } = names;
-  const fixtures = fixturesOf(names);
-  const found = await Promise.all(fixtures.map(({ type, name }) => read.get(type, { namespace, name })));
+  const children = childResourcesOf(names);
+  const found = await Promise.all(children.map(({ type, name }) => read.get(type, { namespace, name })));
   const foreign = found.find((each) => each && each.metadata.labels?.[CLUSTER_LABEL] !== selector[CLUSTER_LABEL]);
   if (foreign) {
     const message = `${foreign.kind} ${foreign.metadata.name} exists and is not this resource's. Delete it, or give this resource another name.`;
@@ -37,7 +37,7 @@ export async function observeEtcd(resource: EtcdCluster, read: Readers, ports: P
   );
   const [ca = '', cert = '', key = ''] = ['ca.crt', 'tls.crt', 'tls.key'].map((name) => secretText(client, name));
   const roots = secretText(server, 'ca.crt');
-  const lacking = fixtures.filter((_, index) => !found[index]);
+  const lacking = children.filter((_, index) => !found[index]);
   if (lacking.length > 0 || !(ca && cert && key && roots)) return { names, lacking };
 
   const [tenant, tenure] = [{ cluster: read.cluster, namespace }, await read.tenureOf(namespace)];
@@ -52,11 +52,21 @@ export async function observeEtcd(resource: EtcdCluster, read: Readers, ports: P
   await Promise.all(members.map((member) => ask(member, etcd)));
   const quorum = await findQuorum(members, names, etcd);
   const shape = shapeOf(resource, roots);
-  const seen = { names, credentials, shape, nodeImage: ports.nodeImage, members, quorum, budget, folder, snapshots };
+  const observed = {
+    names,
+    credentials,
+    shape,
+    nodeImage: ports.nodeImage,
+    members,
+    quorum,
+    budget,
+    folder,
+    snapshots,
+  };
 
   const { restore } = resource.spec;
   if (!restore || !members.every(({ record }) => record?.phase === 'restoring'))
-    return { ...seen, restore: { pod: restorePod } };
+    return { ...observed, restore: { pod: restorePod } };
   const stored = await ports.snapshots.list(
     ...unique(ownersOf(tenant)).map((owner) => folderOf(owner, restore.cluster)),
   );
@@ -64,7 +74,7 @@ export async function observeEtcd(resource: EtcdCluster, read: Readers, ports: P
   const newest = sources.filter((each) => each === sources.find(({ clusterId }) => clusterId === each.clusterId));
   const rivals = !restore.snapshot && newest.length > 1 ? newest : undefined;
   return {
-    ...seen,
+    ...observed,
     restore: { pod: restorePod, rivals, source: sources.find(({ name }) => (restore.snapshot ?? name) === name) },
   };
 }
@@ -99,7 +109,7 @@ async function findMembers(names: Names, read: Readers) {
   return { members: await Promise.all(members), restorePod: named(running, names.restorePod) };
 }
 
-/** Outrigger's own lack of a right says nothing about a member. */
+/** If Outrigger lacks a permission, that says nothing about a member's health. */
 function silenceIn(error: unknown): string {
   if (isRefused(error)) throw error;
   return messageOf(error).replace(/\s+/g, ' ').slice(0, 200);
@@ -114,7 +124,7 @@ async function ask(member: Member, etcd: EtcdClient): Promise<void> {
   }
 }
 
-/** It gives the members their seats, and adds those that have only a seat. */
+/** Matches the members to etcd's member list, and adds those that exist only in that list. */
 async function findQuorum(members: Member[], names: Names, etcd: EtcdClient): Promise<Quorum | undefined> {
   // One that has been cut off may still take itself for the leader.
   for (const leader of members.filter(({ status }) => status && status.leader === status.header.member_id)) {
@@ -123,11 +133,11 @@ async function findQuorum(members: Member[], names: Names, etcd: EtcdClient): Pr
     const strangers: string[] = [];
     for (const { ID: id, name, isLearner, peerURLs } of list.members) {
       const ordinal = names.ordinalIn(peerURLs.join());
-      const seat = { id, isLearner, hasStarted: name !== '' };
+      const membership = { id, isLearner, hasStarted: name !== '' };
       const member = members.find((each) => each.ordinal === ordinal);
       if (peerURLs.join() !== names.peerUrl(ordinal)) strangers.push(peerURLs.join());
-      else if (member) member.seat = seat;
-      else members.push({ ordinal, name: names.member(ordinal), seat });
+      else if (member) member.membership = membership;
+      else members.push({ ordinal, name: names.member(ordinal), membership });
     }
     members.sort((a, b) => a.ordinal - b.ordinal);
     return { leader, strangers, clusterId: clusterIdIn(list) };

@@ -1,6 +1,6 @@
 import type { Writers } from '../../shared/engine/clients.js';
 import type { Behaviour } from '../../shared/engine/engine.js';
-import { repertoireOf } from '../../shared/engine/plans/plan.js';
+import { combineRegistries } from '../../shared/engine/plans/plan.js';
 import { type Action, defineReconciler } from '../../shared/engine/reconciler.js';
 import { messageOf } from '../../shared/errors.js';
 import { isAlreadyThere } from '../../shared/kube/errors.js';
@@ -8,26 +8,29 @@ import { type Change, type Dial, EtcdClient, EtcdRefusal } from './client.js';
 import { decideEtcd } from './decide.js';
 import { type EtcdCluster, etcdClusters } from './kind.js';
 import { observeEtcd, type Ports } from './observe.js';
-import type { EtcdSituation, EtcdStep, Memo, Seen } from './state.js';
+import type { EtcdInput, EtcdStep, Memo, Observation } from './state.js';
 
-function reached({ seen }: EtcdSituation, write: Writers, dial: Dial) {
-  if ('lacking' in seen) throw new Error('It has no certificate');
-  return { ...seen, etcd: new EtcdClient(dial((request) => write.tunnel(request), seen.names, seen.credentials)) };
+function reached({ observed }: EtcdInput, write: Writers, dial: Dial) {
+  if ('lacking' in observed) throw new Error('It has no certificate');
+  return {
+    ...observed,
+    etcd: new EtcdClient(dial((request) => write.tunnel(request), observed.names, observed.credentials)),
+  };
 }
 
 /** etcd checks each change against the quorum too, and its no usually means not yet. */
 const asking =
-  (dial: Dial): Action<EtcdStep & { change: Change }, EtcdCluster, Seen, Memo> =>
-  async ({ change }, situation, write, work) => {
-    const { etcd, quorum } = reached(situation, write, dial);
+  (dial: Dial): Action<EtcdStep & { change: Change }, EtcdCluster, Observation, Memo> =>
+  async ({ change }, input, write, work) => {
+    const { etcd, quorum } = reached(input, write, dial);
     // It is a fence: an invocation that has lost its lease must not act on what it saw.
-    await work.remember({ ...situation.memo, refusal: undefined });
+    await work.remember({ ...input.memo, refusal: undefined });
     try {
       await etcd.change(quorum?.leader.ordinal ?? 0, change);
       return 'done';
     } catch (error) {
       if (!(error instanceof EtcdRefusal)) throw error;
-      await work.remember({ ...situation.memo, refusal: { at: work.clock().getTime(), message: error.message } });
+      await work.remember({ ...input.memo, refusal: { at: work.clock().getTime(), message: error.message } });
       return `refused: ${error.message}`;
     }
   };
@@ -35,7 +38,7 @@ const asking =
 export function etcdWith(ports: Ports): Behaviour {
   const { snapshots, dial } = ports;
   const ask = asking(dial);
-  const reconciler = defineReconciler<EtcdCluster['spec'], object, Seen, EtcdStep, Memo>({
+  const reconciler = defineReconciler<EtcdCluster['spec'], object, Observation, EtcdStep, Memo>({
     kind: etcdClusters,
     observe: (resource, read) => observeEtcd(resource, read, ports),
     decide: decideEtcd,
@@ -52,13 +55,13 @@ export function etcdWith(ports: Ports): Behaviour {
       removeMember: ask,
       moveLeader: ask,
 
-      async takeSnapshot({ ordinal, key }, situation, write, work) {
-        const { memo } = situation;
+      async takeSnapshot({ ordinal, key }, input, write, work) {
+        const { memo } = input;
         // Noted first, so that one which outlasts the invocation does not keep all else from being done.
         const triedAt = work.clock().getTime();
         await work.remember({ ...memo, snapshot: { triedAt } });
         try {
-          await reached(situation, write, dial).etcd.snapshot(
+          await reached(input, write, dial).etcd.snapshot(
             ordinal,
             (bytes) => snapshots.save(key, bytes),
             work.timeLeft(),
@@ -71,13 +74,13 @@ export function etcdWith(ports: Ports): Behaviour {
       },
       deleteSnapshot: ({ snapshot }) => snapshots.delete(snapshot),
 
-      async sendSnapshot({ snapshot }, situation, write, work) {
-        const { etcd, restore } = reached(situation, write, dial);
+      async sendSnapshot({ snapshot }, input, write, work) {
+        const { etcd, restore } = reached(input, write, dial);
         await etcd.deliver(snapshots.read(snapshot), work.timeLeft());
-        await work.remember({ ...situation.memo, deliveredTo: restore?.pod?.metadata.uid });
+        await work.remember({ ...input.memo, deliveredTo: restore?.pod?.metadata.uid });
       },
     },
-    repertoire: repertoireOf(),
+    registry: combineRegistries(),
   });
   return { reconcilers: [reconciler] };
 }

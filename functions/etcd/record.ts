@@ -38,12 +38,12 @@ export function recordIn(configMap: ConfigMap | undefined): MemberRecord | undef
   throw new Error(
     format > 1
       ? `${where} has format ${format}, from a later release. Deploy that release.`
-      : `${where} is damaged. Remove it while the cluster has a quorum, and it is written anew.`,
+      : `${where} is damaged. Remove it while the cluster has a quorum, and it is written again.`,
   );
 }
 
 /**
- * etcd heeds these variables only on an empty volume. Once a member has data, they name no one else to join. So if
+ * etcd reads these variables only on an empty volume. Once a member has data, they name no one else to join. So if
  * the data goes, it fails to start, and neither founds a second cluster nor votes with no memory of its promises.
  */
 export function contentOfRecord(record: MemberRecord, ordinal: number, names: Names, all: number[]) {

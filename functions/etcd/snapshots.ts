@@ -15,7 +15,7 @@ export interface Snapshot {
   key: string;
   name: string;
   at: number;
-  /** In hexadecimal. A namesake that began anew has another, and so never prunes these. */
+  /** In hexadecimal. A recreated cluster of the same name has another id, so it never prunes these snapshots. */
   clusterId: string;
   /** Of the etcd that gave it, and of its keys. */
   version: string;

@@ -1,11 +1,11 @@
 import type { Why } from '../../shared/engine/findings.js';
-import type { Decision, Situation, Step } from '../../shared/engine/reconciler.js';
+import type { Decision, ReconcileInput, Step } from '../../shared/engine/reconciler.js';
 import type { Claim, ConfigMap, DisruptionBudget, Pod } from '../../shared/kube/builtins.js';
 import type { Precondition } from '../../shared/kube/client.js';
 import type { Manifest, ResourceType } from '../../shared/kube/objects.js';
 import type { Workload } from '../../shared/workloads/types.js';
 import type { Change, Credentials, Status } from './client.js';
-import type { Fixture } from './fixtures.js';
+import type { ChildResource } from './child-resources.js';
 import type { EtcdCluster, EtcdStatus } from './kind.js';
 import type { Names } from './names.js';
 import type { MemberRecord, Shape } from './record.js';
@@ -24,7 +24,7 @@ export interface Member {
   status?: Status;
   silence?: string;
   /** Its place in the leader's list. */
-  seat?: { id: string; isLearner: boolean; hasStarted: boolean };
+  membership?: { id: string; isLearner: boolean; hasStarted: boolean };
 }
 
 /** What the leader said, with a quorum behind it. */
@@ -45,13 +45,13 @@ export interface Observed {
   quorum?: Quorum;
   budget?: DisruptionBudget;
   folder: string;
-  /** Undefined if S3 did not say. That must not keep a member from being mended. */
+  /** Undefined if S3 did not say. That must not keep a member from being fixed. */
   snapshots?: Snapshot[];
   /** `rivals` are the newest snapshots of each cluster that has had the name, if that leaves a doubt. */
   restore?: { source?: Snapshot; rivals?: Snapshot[]; pod?: Pod };
 }
 
-export type Seen = Observed | { names: Names; lacking: Fixture[]; obstacle?: Why };
+export type Observation = Observed | { names: Names; lacking: ChildResource[]; obstacle?: Why };
 
 /** Times are epoch milliseconds. */
 export interface Memo {
@@ -79,7 +79,7 @@ export type EtcdStep = Step &
     | { action: 'deleteSnapshot' | 'sendSnapshot'; snapshot: Snapshot }
   );
 
-export type EtcdSituation = Situation<EtcdCluster, Seen, Memo>;
+export type EtcdInput = ReconcileInput<EtcdCluster, Observation, Memo>;
 /** Once it can be reached. */
-export type Scene = EtcdSituation & { seen: Observed; memo: Memo };
+export type ObservedInput = EtcdInput & { observed: Observed; memo: Memo };
 export type EtcdDecision = Decision<EtcdStatus, EtcdStep, Memo>;

@@ -3,11 +3,11 @@ import type { KubeObject, ResourceType } from '../../shared/kube/objects.js';
 import { capitalized } from '../../shared/words.js';
 import type { Change } from './client.js';
 import { contentOfRecord, type MemberRecord } from './record.js';
-import type { EtcdSituation, EtcdStep, Member, Scene } from './state.js';
+import type { EtcdInput, EtcdStep, Member, ObservedInput } from './state.js';
 
 /** What is kept has no owner, and so outlives the resource. */
 export function creation(
-  { resource, seen: { names } }: EtcdSituation,
+  { resource, observed: { names } }: EtcdInput,
   type: ResourceType,
   name: string,
   content: object,
@@ -66,19 +66,19 @@ export const eviction = ({ metadata: object }: KubeObject): EtcdStep => ({
 });
 
 /** A member that joins must be told exactly who is there. */
-export function contentFor({ ordinal }: Member, record: MemberRecord, { seen }: Scene) {
-  const seated = seen.members.filter(({ seat }) => seat).map((each) => each.ordinal);
-  return contentOfRecord(record, ordinal, seen.names, seen.quorum ? seated : [ordinal]);
+export function contentFor({ ordinal }: Member, record: MemberRecord, { observed }: ObservedInput) {
+  const seated = observed.members.filter(({ membership }) => membership).map((each) => each.ordinal);
+  return contentOfRecord(record, ordinal, observed.names, observed.quorum ? seated : [ordinal]);
 }
 
-export function recording(member: Member, record: MemberRecord, to: string, scene: Scene): EtcdStep {
-  const { annotations, data } = contentFor(member, record, scene);
+export function recording(member: Member, record: MemberRecord, to: string, current: ObservedInput): EtcdStep {
+  const { annotations, data } = contentFor(member, record, current);
   const { configMap } = member;
   // A new shape does not change whom it joins, which is not known without a quorum.
-  const isAsBefore = !scene.seen.quorum && record.phase === 'joining' && member.record?.phase === 'joining';
+  const isAsBefore = !current.observed.quorum && record.phase === 'joining' && member.record?.phase === 'joining';
   return configMap
     ? patching(configMaps, configMap, to, { metadata: { annotations }, data: isAsBefore ? undefined : data })
-    : creation(scene, configMaps, member.name, { data }, { isKept: true, annotations });
+    : creation(current, configMaps, member.name, { data }, { isKept: true, annotations });
 }
 
 const asking = (
@@ -100,17 +100,20 @@ export const addition = (name: string, peerUrl: string): EtcdStep =>
     input: { peerURLs: [peerUrl], isLearner: true },
   });
 
-export const promotion = ({ name, seat }: Member): EtcdStep =>
+export const promotion = ({ name, membership }: Member): EtcdStep =>
   asking('promoteLearner', name, `give ${name} a vote`, {
     path: 'cluster/member/promote',
-    input: { ID: seat?.id ?? '' },
+    input: { ID: membership?.id ?? '' },
   });
 
-export const removal = ({ name, seat }: Member): EtcdStep =>
-  asking('removeMember', name, `remove ${name}`, { path: 'cluster/member/remove', input: { ID: seat?.id ?? '' } });
+export const removal = ({ name, membership }: Member): EtcdStep =>
+  asking('removeMember', name, `remove ${name}`, {
+    path: 'cluster/member/remove',
+    input: { ID: membership?.id ?? '' },
+  });
 
-export const handover = ({ name, seat }: Member): EtcdStep =>
+export const handover = ({ name, membership }: Member): EtcdStep =>
   asking('moveLeader', name, `make ${name} the leader`, {
     path: 'maintenance/transfer-leadership',
-    input: { targetID: seat?.id ?? '' },
+    input: { targetID: membership?.id ?? '' },
   });

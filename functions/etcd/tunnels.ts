@@ -13,7 +13,7 @@ async function exchange(
   body: string | Iterable<Buffer> | AsyncIterable<Buffer>,
 ): Promise<Answer> {
   const outgoing = request({ method: 'POST', path, createConnection: () => socket });
-  // With the wish to close, a long answer would race the end of the tunnel.
+  // With "Connection: close", a long response would race with the end of the tunnel.
   outgoing.setHeader('connection', 'keep-alive');
   if (typeof body === 'string') outgoing.end(body);
   else pipeline(body, outgoing, () => {}); // a failure reaches the request

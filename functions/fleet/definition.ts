@@ -1,4 +1,4 @@
-import { PLATFORM_CHECK_RIGHTS } from '../../shared/checks/access.js';
+import { PLATFORM_CHECK_PERMISSIONS } from '../../shared/checks/access.js';
 import { defineCapability } from '../../shared/engine/definition.js';
 import { partitions } from '../../shared/store/partitions.js';
 import { fleetDeliveries } from './delivery/kind.js';
@@ -21,11 +21,11 @@ export const fleetCapability = defineCapability({
   reads: [],
   endpoints: ['monitoring', 'ssm'],
   monitoring: ['prometheus'],
-  hasChores: true,
-  actsAs: Object.values(USERS).map((user) => ({ user, role: 'cluster-admin' })),
-  kubeRights: [{ type: fleetDeliveries, verbs: ['create', 'delete'] }],
-  awsRights: [
-    ...PLATFORM_CHECK_RIGHTS,
+  hasBackgroundTasks: true,
+  impersonates: Object.values(USERS).map((user) => ({ user, role: 'cluster-admin' })),
+  kubePermissions: [{ type: fleetDeliveries, verbs: ['create', 'delete'] }],
+  awsPermissions: [
+    ...PLATFORM_CHECK_PERMISSIONS,
     {
       actions: ['Query', 'GetItem', 'PutItem', 'DeleteItem'].map((name) => `dynamodb:${name}`),
       on: { partitions: [partitions.orders('*')] },

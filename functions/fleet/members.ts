@@ -6,7 +6,7 @@ import type { CommonStatus } from '../../shared/engine/kind.js';
 import { keyOf } from '../../shared/kube/objects.js';
 import type { ClusterEntry } from '../../shared/lambda/deployment.js';
 import { SYSTEM_NAMESPACE } from '../../shared/names.js';
-import { Chores } from '../../shared/store/chores.js';
+import { BackgroundTasks } from '../../shared/store/background-tasks.js';
 import { HealthStore, isSilent } from '../../shared/store/health.js';
 import { Records } from '../../shared/store/records.js';
 import { FLEET } from './definition.js';
@@ -45,7 +45,7 @@ export class Members {
 
   /** Has the cluster's own invocation make its FleetDelivery, now or when it is back. */
   async enrol(rollout: string, cluster: string, now: Date): Promise<void> {
-    await new Chores(this.table, FLEET, cluster).put({
+    await new BackgroundTasks(this.table, FLEET, cluster).put({
       id: `enrol/${rollout}`,
       dueAt: now.getTime(),
       action: 'enrol',

@@ -7,5 +7,5 @@ import { sourcesOf } from './sources.js';
 export const fleetWith = (ports: Ports): Behaviour => ({
   reconcilers: [rolloutReconciler(ports), deliveryReconciler(ports)],
   sources: Object.values(sourcesOf(ports)),
-  chores: { enrol: enrol(ports) },
+  tasks: { enrol: enrol(ports) },
 });

@@ -79,7 +79,7 @@ const turnOf = ({ kind }: Manifest): number =>
 /** One cluster's objects, in the order to apply them, and a digest that changes when they may have. */
 export function render(id: string, revision: Revision, cluster: ClusterEntry, rollout: string) {
   const [values, used] = [valuesFor(revision, cluster), new Map<string, Value>()];
-  const seen = new Set<string>();
+  const observed = new Set<string>();
   const manifests = revision.manifests.map((template) => {
     const title = describeObject(template);
     const valueOf = (name: string) => {
@@ -98,8 +98,8 @@ export function render(id: string, revision: Revision, cluster: ClusterEntry, ro
     const manifest = forApply(filled(template, valueOf) as Manifest, rollout);
     const namespace = manifest.metadata.namespace ?? revision.namespace;
     const identity = identityOf({ ...manifest, metadata: { ...manifest.metadata, namespace } });
-    if (seen.has(identity)) throw new UserError(`${title} is in the source twice. Take one out.`);
-    seen.add(identity);
+    if (observed.has(identity)) throw new UserError(`${title} is in the source twice. Take one out.`);
+    observed.add(identity);
     return manifest;
   });
   return { manifests: manifests.sort((a, b) => turnOf(a) - turnOf(b)), digest: digestOf([id, [...used]]) };

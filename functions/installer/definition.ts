@@ -8,7 +8,7 @@ export const installerDefinition = {
 };
 
 // CloudFormation rolls an Update back with another Update, which fails as the first did while a cluster is offline, and
-// then the stack is stuck. So what can fail is in resources that each change creates anew, and that are never deleted.
+// then the stack is stuck. So what can fail is in resources that each change creates again, and that are never deleted.
 
 /** Comes before the access entries, whose own errors would not name the fix. */
 export const PREFLIGHT = 'Custom::OutriggerPreflight';

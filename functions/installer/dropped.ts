@@ -5,7 +5,7 @@ import { keyOf, type KubeObject, pathOf, refTo } from '../../shared/kube/objects
 import { groupOf } from '../../shared/names.js';
 import { MINUTE } from '../../shared/time/duration.js';
 import { catalog } from '../catalog.js';
-import { isPassing } from './patience.js';
+import { isPassing } from './retry.js';
 import type { Site } from './site.js';
 
 /** With its function gone, nothing would release a capability's finalizers, policies, holds or paused Deployments. */

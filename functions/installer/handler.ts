@@ -11,7 +11,7 @@ import { systemClock } from '../../shared/time/clock.js';
 import { SECOND } from '../../shared/time/duration.js';
 import { answerTo, sendAnswer } from './custom-resource.js';
 import { installerDefinition, type KEEP_ACTIVE, WATCHER_FILE } from './definition.js';
-import { patience } from './patience.js';
+import { patience } from './retry.js';
 import { siteIn } from './site.js';
 
 const TIME_TO_ANSWER = 30 * SECOND;

@@ -7,7 +7,7 @@ import type { Manifest, ResourceType } from '../../shared/kube/objects.js';
 import { CLAIM_ANNOTATION, SYSTEM_NAMESPACE } from '../../shared/names.js';
 import { MINUTE } from '../../shared/time/duration.js';
 import { claimOf, manifestsFor } from './manifests/index.js';
-import { isPassing, isSpreading, NotYet } from './patience.js';
+import { isPassing, isSpreading, NotYet } from './retry.js';
 import { checkIdentityAgent } from './preflight.js';
 import type { Site } from './site.js';
 import { checkWatcher } from './watcher-rollout.js';

@@ -5,7 +5,7 @@ import { daemonSets } from '../../shared/kube/builtins.js';
 import { isRefused, isUnreachable } from '../../shared/kube/errors.js';
 import { MINUTE, SECOND } from '../../shared/time/duration.js';
 import type { Installation } from './definition.js';
-import { isPassing } from './patience.js';
+import { isPassing } from './retry.js';
 import type { Site } from './site.js';
 
 /** The CRDs use CEL functions that came with it. */

@@ -5,7 +5,7 @@ import { KubeClient } from '../../shared/kube/client.js';
 import type { Telemetry } from '../../shared/lambda/telemetry.js';
 import { systemClock } from '../../shared/time/clock.js';
 import type { Installation } from './definition.js';
-import type { Patience } from './patience.js';
+import type { Retry } from './retry.js';
 
 /** The cluster that a request is about, and the means to work on it. */
 export interface Site {
@@ -13,7 +13,7 @@ export interface Site {
   /** Undefined when there is no such cluster. */
   describe: () => Promise<Cluster | undefined>;
   kube: KubeClient;
-  patiently: Patience;
+  patiently: Retry;
   telemetry: Telemetry;
 }
 

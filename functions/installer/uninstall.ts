@@ -4,7 +4,7 @@ import { isForbidden, isRefused, isUnreachable } from '../../shared/kube/errors.
 import { MINUTE } from '../../shared/time/duration.js';
 import { makeAll, presentClaim } from './install.js';
 import { claimOf } from './manifests/index.js';
-import { isPassing } from './patience.js';
+import { isPassing } from './retry.js';
 import type { Site } from './site.js';
 
 export async function uninstall(site: Site): Promise<void> {

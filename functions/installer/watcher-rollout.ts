@@ -3,7 +3,7 @@ import { unscheduledOf } from '../../shared/kube/scheduling.js';
 import { SYSTEM_NAMESPACE } from '../../shared/names.js';
 import { WATCHER_NAME } from '../watcher/definition.js';
 import { WATCHER_LABELS } from './manifests/watcher.js';
-import { NotYet } from './patience.js';
+import { NotYet } from './retry.js';
 import type { Site } from './site.js';
 
 /** EKS injects one of these into a pod that has a role. */

@@ -1,4 +1,4 @@
-import { PLATFORM_CHECK_RIGHTS } from '../../shared/checks/access.js';
+import { PLATFORM_CHECK_PERMISSIONS } from '../../shared/checks/access.js';
 import { defineCapability } from '../../shared/engine/definition.js';
 import * as builtins from '../../shared/kube/builtins.js';
 import { partitions } from '../../shared/store/partitions.js';
@@ -30,16 +30,16 @@ export const operatorsCapability = defineCapability({
   watches: WORKLOAD_TYPES,
   endpoints: ['ecr.api', 'monitoring'],
   monitoring: ['prometheus'],
-  hasChores: true,
-  routine: INVENTORY,
-  kubeRights: [
+  hasBackgroundTasks: true,
+  periodicTask: INVENTORY,
+  kubePermissions: [
     ...[admissionPolicies, admissionBindings].map((type) => ({ type, verbs: ['create', 'patch', 'delete'] })),
     ...WORKLOAD_TYPES.map((type) => ({ type, verbs: ['get', 'patch'] })),
     ...[...LISTED, subscriptions, serviceVersions].map((type) => ({ type, verbs: ['list'] })),
     { type: pods, subresource: 'log', verbs: ['get'] },
   ],
-  awsRights: [
-    ...PLATFORM_CHECK_RIGHTS,
+  awsPermissions: [
+    ...PLATFORM_CHECK_PERMISSIONS,
     { actions: ['dynamodb:Query', 'dynamodb:PutItem'], on: { partitions: [partitions.operators('*')] } },
     { actions: ['eks:ListAddons'], on: { arns: ['eks:cluster/*'] } },
     { actions: ['eks:DescribeAddon'], on: { arns: ['eks:addon/*'] } },

@@ -14,5 +14,5 @@ export interface Ports {
 
 export const operatorsWith = ({ cloudWatch, inventories, provenance }: Ports): Behaviour => ({
   reconcilers: [policyReconciler(cloudWatch)],
-  chores: { [INVENTORY.action]: takeInventory(inventories, provenance) },
+  tasks: { [INVENTORY.action]: takeInventory(inventories, provenance) },
 });

@@ -1,7 +1,7 @@
 import { defineCapability } from '../../shared/engine/definition.js';
-import { dataLost } from '../../shared/health/concerns.js';
+import { dataLost } from '../../shared/health/alerts.js';
 import { secrets } from '../../shared/kube/builtins.js';
-import { RESTART_RIGHTS } from '../../shared/workloads/restart.js';
+import { RESTART_PERMISSIONS } from '../../shared/workloads/restart.js';
 import { postgresClusters } from './cluster/kind.js';
 import { postgresDatabases } from './database/kind.js';
 import { RDS_PREFIX } from './names.js';
@@ -22,12 +22,12 @@ export const postgresCapability = defineCapability({
   memoryMiB: 512,
   kinds: [postgresClusters, postgresDatabases],
   reads: [secrets],
-  hears: ['databases'],
+  eventSources: ['databases'],
   checksTenure: true,
-  concerns: [dataLost('ClusterLost', 'DatabaseLost')],
+  alerts: [dataLost('ClusterLost', 'DatabaseLost')],
   endpoints: ['rds', 'monitoring'],
-  kubeRights: [{ type: secrets, verbs: ['create', 'patch'] }, ...RESTART_RIGHTS],
-  awsRights: [
+  kubePermissions: [{ type: secrets, verbs: ['create', 'patch'] }, ...RESTART_PERMISSIONS],
+  awsPermissions: [
     {
       actions: [
         ...rds('DescribeDBClusters', 'DescribeDBInstances', 'DescribeDBClusterSnapshots'),

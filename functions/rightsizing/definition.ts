@@ -1,6 +1,6 @@
-import { CHECK_RIGHTS } from '../../shared/checks/access.js';
+import { CHECK_PERMISSIONS } from '../../shared/checks/access.js';
 import { defineCapability } from '../../shared/engine/definition.js';
-import { LONG_HOLDS } from '../../shared/health/concerns.js';
+import { LONG_HOLDS } from '../../shared/health/alerts.js';
 import {
   autoscalers,
   configMaps,
@@ -10,7 +10,7 @@ import {
   pods,
   quotas,
 } from '../../shared/kube/builtins.js';
-import { DRAIN_RIGHTS } from '../../shared/workloads/drain.js';
+import { DRAIN_PERMISSIONS } from '../../shared/workloads/drain.js';
 import { replicaSets, WORKLOAD_TYPES } from '../../shared/workloads/workload.js';
 import { rightsizers } from './kind.js';
 import { AUTOSCALER_STATUS, nodePools, verticalAutoscalers } from './others.js';
@@ -31,11 +31,11 @@ export const rightsizingCapability = defineCapability({
   kinds: [rightsizers],
   reads: WORKLOAD_TYPES,
   watches: [pods, autoscalers, quotas, limitRanges, disruptionBudgets, verticalAutoscalers],
-  hears: ['alarms'],
-  concerns: [LONG_HOLDS],
+  eventSources: ['alarms'],
+  alerts: [LONG_HOLDS],
   monitoring: ['prometheus'],
   endpoints: ['monitoring', 'autoscaling', 'ec2'],
-  kubeRights: [
+  kubePermissions: [
     { type: rightsizers, verbs: ['create', 'patch', 'delete'] },
     ...WORKLOAD_TYPES.map((type) => ({ type, verbs: ['patch'] })),
     { type: replicaSets, verbs: ['list', 'patch'] },
@@ -44,10 +44,10 @@ export const rightsizingCapability = defineCapability({
     { type: pods, subresource: 'resize', verbs: ['patch'] },
     ...[nodes, nodePools].map((type) => ({ type, verbs: ['list'] })),
     { type: configMaps, verbs: ['get'], names: [AUTOSCALER_STATUS.name] },
-    ...DRAIN_RIGHTS,
+    ...DRAIN_PERMISSIONS,
   ],
-  awsRights: [
-    ...CHECK_RIGHTS,
+  awsPermissions: [
+    ...CHECK_PERMISSIONS,
     { actions: ['eks:DescribeNodegroup'], on: { arns: ['eks:nodegroup/*'] } },
     {
       actions: ['autoscaling:DescribeAutoScalingGroups', 'ec2:DescribeInstanceTypes', 'pricing:GetProducts'],

@@ -1,6 +1,6 @@
 import { holds } from '../../shared/checks/judge.js';
 import type { Behaviour } from '../../shared/engine/engine.js';
-import { repertoireOf } from '../../shared/engine/plans/plan.js';
+import { combineRegistries } from '../../shared/engine/plans/plan.js';
 import type { Reconciler } from '../../shared/engine/reconciler.js';
 import { NODE_GROUP, type Rightsizer, rightsizers } from './kind.js';
 import { nodeGroupReconciler } from './nodes/reconciler.js';
@@ -20,9 +20,9 @@ export function rightsizingWith(ports: Ports): Behaviour {
   const reconciler: Reconciler = {
     kind: rightsizers,
     observe: (resource, ...rest) => sortOf(resource).observe(resource, ...rest),
-    decide: (situation) => sortOf(situation.resource).decide(situation),
+    decide: (input) => sortOf(input.resource).decide(input),
     actions: Object.fromEntries(all.flatMap(({ actions }) => Object.entries(actions))),
-    repertoire: repertoireOf(...all.map(({ repertoire = {} }) => repertoire), {
+    registry: combineRegistries(...all.map(({ registry = {} }) => registry), {
       checks: { holds: holds(ports.cloudWatch) },
     }),
     durablePartOf: (memo) => ({ ...(memo as object), usage: undefined }),

@@ -1,5 +1,5 @@
 import { type Finding, met, stalled, type Why } from '../../shared/engine/findings.js';
-import { conflictWithOlder } from '../../shared/engine/rivals.js';
+import { conflictWithOlder } from '../../shared/engine/conflicts.js';
 import type { Rightsizer } from './kind.js';
 import { effectOf } from './money.js';
 
@@ -45,7 +45,7 @@ export const applying = (change: Described): Finding =>
   met('Sized', { reason: 'Applying', message: sentenceOf(change) });
 
 /** Of several for one target, only the oldest that would apply does. */
-export const rivalOf = (own: Rightsizer, all: Rightsizer[]): Why | undefined =>
+export const conflictingOwnerOf = (own: Rightsizer, all: Rightsizer[]): Why | undefined =>
   conflictWithOlder(
     own,
     all.filter(({ spec }) => spec.mode === 'Apply'),

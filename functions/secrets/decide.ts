@@ -1,5 +1,5 @@
 import { met, pending, stalled, type Why } from '../../shared/engine/findings.js';
-import type { Decision, Situation, Step } from '../../shared/engine/reconciler.js';
+import type { Decision, ReconcileInput, Step } from '../../shared/engine/reconciler.js';
 import type { Secret } from '../../shared/kube/builtins.js';
 import { OWNER_TAG } from '../../shared/ownership.js';
 import { outdatedIn, revisionIn } from '../../shared/secrets/content.js';
@@ -24,13 +24,13 @@ import {
   rotationOf,
 } from './rotation.js';
 import { cameFrom, changeOf, conflictOver, contentFor, isOwnSecret } from './secret.js';
-import { type Held, isHeld, type SourceSeen, type Unheld } from './sources.js';
+import { type Held, isHeld, type SourceObservation, type Unheld } from './sources.js';
 
-export interface SecretSeen {
+export interface SecretObservation {
   secret?: Secret;
   /** Another ManagedSecret that the Secret names as its owner. */
   rival?: ManagedSecret;
-  sources: SourceSeen[];
+  sources: SourceObservation[];
   dependents?: Dependent[];
   /** The pods that may have the value before the Secret's. */
   stalePods?: string[];
@@ -52,27 +52,27 @@ export type SecretStep = Step &
     | { action: 'stageVersion' | 'promoteVersion'; index: number; rotation: Rotation; isCompletion: boolean }
   );
 
-export type SecretSituation = Situation<ManagedSecret, SecretSeen, SecretMemo>;
+export type SecretInput = ReconcileInput<ManagedSecret, SecretObservation, SecretMemo>;
 type SecretDecision = Decision<ManagedSecretStatus, SecretStep, SecretMemo>;
 
 const SYNCED = 'Synced';
-/** These mend themselves when Secrets Manager changes. */
+/** These resolve by themselves when the secret in Secrets Manager changes. */
 const AWAITED = ['SourceNotFound', 'SourceEmpty', 'KeyMissing'];
 
-export function decideSecret(situation: SecretSituation): SecretDecision {
-  const { resource, seen, memo = {}, now } = situation;
-  const { secret } = seen;
+export function decideSecret(input: SecretInput): SecretDecision {
+  const { resource, observed, memo = {}, now } = input;
+  const { secret } = observed;
   const { secretName } = resource.spec;
   const target = `Secret/${resource.metadata.namespace}/${secretName}`;
   const isOwn = isOwnSecret(resource, secret, memo.secretUid);
-  if (situation.deleting) {
+  if (input.deleting) {
     const message = `Deleted Secret ${secretName}, as deletionPolicy asks.`;
     return { findings: [], steps: isOwn ? [{ action: 'deleteSecret', reason: 'SecretDeleted', message, target }] : [] };
   }
-  const conflict = conflictOver(resource, secret, seen.rival, memo.secretUid);
+  const conflict = conflictOver(resource, secret, observed.rival, memo.secretUid);
   if (conflict) return { findings: [stalled(SYNCED, conflict)] };
 
-  const sources = seen.sources.filter(isHeld);
+  const sources = observed.sources.filter(isHeld);
   const status = {
     sources: sources.map((source) => statusOf(source, now)),
     revision: revisionIn(secret) || resource.status?.revision,
@@ -83,7 +83,7 @@ export function decideSecret(situation: SecretSituation): SecretDecision {
     return { findings: [finding(SYNCED, { ...why, message })], status, steps };
   };
 
-  const making = seen.sources.flatMap((source, index) => makingOf(source, index, secret));
+  const making = observed.sources.flatMap((source, index) => makingOf(source, index, secret));
   const hidden = !isOwn && making.length > 0 && hiddenFieldOf(resource, secret);
   if (hidden) {
     const message = `A new ${hidden} would replace what the template's keys hold now. First put the value in use in its source.`;
@@ -91,18 +91,18 @@ export function decideSecret(situation: SecretSituation): SecretDecision {
   }
   if (making.length > 0)
     return unsynced({ reason: 'Generating', message: 'Its values are still to be generated.' }, making.slice(0, 1));
-  const missing = seen.sources.find((source): source is Unheld => !isHeld(source));
+  const missing = observed.sources.find((source): source is Unheld => !isHeld(source));
   // No event tells of the annotation that passes a secret on.
   if (missing?.isOfEarlierNamespace) return { ...unsynced(missing.problem), wakeAt: after(now, 5 * MINUTE) };
   if (missing) return unsynced(problemOf(missing));
-  const data = dataOf(resource, sources, { ...seen, now, jsonSources: secret && memo.jsonSources });
+  const data = dataOf(resource, sources, { ...observed, now, jsonSources: secret && memo.jsonSources });
   if ('reason' in data) return unsynced(data);
   const objection = secret && !isOwn && objectionToAdoption(resource, secret, data);
   if (objection) return unsynced(objection);
 
   const outdated = secret && outdatedIn(secret, contentFor(resource, secret, sources, data));
   if (secret?.immutable && outdated?.length)
-    return unsynced({ reason: 'SecretImmutable', message: 'The Secret is immutable. Delete it, and it is made anew.' });
+    return unsynced({ reason: 'SecretImmutable', message: 'The Secret is immutable. Delete it, and it is recreated.' });
   if (!secret || outdated?.length) {
     const message = `${secret ? 'Updated' : 'Created'} Secret ${secretName} from its sources.`;
     const why = { reason: 'Outdated', message: `Secret ${secretName} is not yet as its sources are.` };
@@ -110,25 +110,25 @@ export function decideSecret(situation: SecretSituation): SecretDecision {
     const to = sources.map(({ current }) => current.id).join();
     return unsynced(why, [{ action: 'writeSecret', reason: 'SecretWritten', message, target, to }]);
   }
-  return decideOnceSynced(situation, secret, sources, status);
+  return decideOnceSynced(input, secret, sources, status);
 }
 
 function decideOnceSynced(
-  situation: SecretSituation,
+  input: SecretInput,
   secret: Secret,
   sources: Held[],
   status: ManagedSecretStatus,
 ): SecretDecision {
-  const { resource, seen, memo, requests, now } = situation;
+  const { resource, observed, memo, requests, now } = input;
   const content = changeOf(secret, memo?.change);
-  const restarts = seen.dependents && decideRestarts(content, seen.dependents);
+  const restarts = observed.dependents && decideRestarts(content, observed.dependents);
   const outdated = restarts?.outdated.length ? restarts.outdated : undefined;
   const due = sources.flatMap((source, index) => {
     const rotation = rotationOf(source, requests?.renew, now);
     return rotation ? [stepFor(source, index, rotation, false)] : [];
   });
   // Two rotations on, the value that these pods have would be gone.
-  const { stalePods = [] } = seen;
+  const { stalePods = [] } = observed;
   const isInUse = outdated !== undefined || stalePods.length > 0;
   const isHeldBack = due.length > 0 && isInUse && !due.some(({ action }) => action === 'promoteVersion');
   const isPastOverlap =
@@ -200,7 +200,7 @@ function stepFor({ name, entry }: Held, index: number, rotation: Rotation, isCom
 }
 
 /** A secret or a field that has been lost is not made again unasked: its value may be all that something else accepts. */
-function makingOf(source: SourceSeen, index: number, secret: Secret | undefined): SecretStep[] {
+function makingOf(source: SourceObservation, index: number, secret: Secret | undefined): SecretStep[] {
   const { spec, name } = source;
   if (isHeld(source)) {
     const completion = completionOf(source);

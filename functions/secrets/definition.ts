@@ -1,8 +1,8 @@
 import { defineCapability } from '../../shared/engine/definition.js';
-import { dataLost } from '../../shared/health/concerns.js';
+import { dataLost } from '../../shared/health/alerts.js';
 import { secrets } from '../../shared/kube/builtins.js';
 import { CA_PREFIX, OWNER_TAG } from '../../shared/ownership.js';
-import { RESTART_RIGHTS } from '../../shared/workloads/restart.js';
+import { RESTART_PERMISSIONS } from '../../shared/workloads/restart.js';
 import { managedSecrets } from './kind.js';
 
 export { managedSecrets } from './kind.js';
@@ -17,14 +17,14 @@ export const secretsCapability = defineCapability({
   enabledByDefault: true,
   timeoutSeconds: 60,
   memoryMiB: 1024,
-  concerns: [dataLost('SourceLost')],
+  alerts: [dataLost('SourceLost')],
   kinds: [managedSecrets],
   reads: [secrets],
-  hears: ['secrets'],
+  eventSources: ['secrets'],
   checksTenure: true,
   endpoints: ['secretsmanager'],
-  kubeRights: [{ type: secrets, verbs: ['create', 'patch', 'delete'] }, ...RESTART_RIGHTS],
-  awsRights: [
+  kubePermissions: [{ type: secrets, verbs: ['create', 'patch', 'delete'] }, ...RESTART_PERMISSIONS],
+  awsPermissions: [
     { actions: actions('ListSecrets', 'DescribeSecret'), on: 'everything' },
     { actions: [...USING, ...actions('CreateSecret', 'TagResource')], on: "namespaces' secrets" },
     {

@@ -54,7 +54,7 @@ const source = validated(
       .min(1)
       .max(16)
       .optional()
-      .describe('Fields to make where they are absent, and anew at each rotation.'),
+      .describe('Fields to make where they are absent, and again at each rotation.'),
     rotation: rotationSchedule.optional().describe('When to rotate the generated fields.'),
     overlap: duration('1m')
       .optional()

@@ -4,21 +4,21 @@ import { defineReconciler } from '../../shared/engine/reconciler.js';
 import { secrets } from '../../shared/kube/builtins.js';
 import { ownerIn } from '../../shared/secrets/content.js';
 import { observeDependents, observeStalePods } from '../../shared/workloads/dependents.js';
-import { restartRepertoire } from '../../shared/workloads/restart.js';
+import { restartRegistry } from '../../shared/workloads/restart.js';
 import { actionsWith } from './actions.js';
-import { decideSecret, type SecretMemo, type SecretSeen } from './decide.js';
+import { decideSecret, type SecretMemo, type SecretObservation } from './decide.js';
 import { type ManagedSecret, managedSecrets } from './kind.js';
 import { changeOf } from './secret.js';
 import { observeSources } from './sources.js';
 import type { SecretStore } from './store.js';
 
 export function secretsWith(store: SecretStore): Behaviour {
-  async function observe(resource: ManagedSecret, read: Readers, memo?: SecretMemo): Promise<SecretSeen> {
+  async function observe(resource: ManagedSecret, read: Readers, memo?: SecretMemo): Promise<SecretObservation> {
     const { namespace = '', name, deletionTimestamp } = resource.metadata;
     const where = { namespace, name: resource.spec.secretName };
     const secret = await read.get(secrets, where);
-    // No later look follows a deletion, so there an absence is confirmed.
-    if (deletionTimestamp) return { secret: secret ?? (await read.peek(secrets, where)), sources: [] };
+    // No reconcile follows a deletion, so a missing Secret is confirmed by a second read.
+    if (deletionTimestamp) return { secret: secret ?? (await read.getUntracked(secrets, where)), sources: [] };
 
     const owner = ownerIn(secret, 'ManagedSecret') ?? name;
     const change = secret && changeOf(secret, memo?.change);
@@ -39,7 +39,7 @@ export function secretsWith(store: SecretStore): Behaviour {
     observe,
     decide: decideSecret,
     actions: actionsWith(store),
-    repertoire: restartRepertoire,
+    registry: restartRegistry,
     needsCleanUp: ({ spec }) => spec.deletionPolicy === 'Delete',
   });
   return { reconcilers: [reconciler], sources: [store] };

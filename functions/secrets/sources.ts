@@ -20,9 +20,9 @@ interface Named {
 /** A source that has a value. `owner` is the one cluster and namespace that may write it. */
 export type Held = Named & { entry: Entry; current: Version; previous?: Version; owner?: string; mayWrite: boolean };
 export type Unheld = Named & { problem: Why; mayCreate?: boolean; isOfEarlierNamespace?: boolean };
-export type SourceSeen = Held | Unheld;
+export type SourceObservation = Held | Unheld;
 
-export const isHeld = (source: SourceSeen): source is Held => 'current' in source;
+export const isHeld = (source: SourceObservation): source is Held => 'current' in source;
 
 const ownerByName = (name: string): string | undefined => /^outrigger\/([^/]+\/[^/]+)\//.exec(name)?.[1];
 
@@ -30,7 +30,7 @@ export async function observeSources(
   { metadata, spec }: ManagedSecret,
   read: Readers,
   store: SecretStore,
-): Promise<SourceSeen[]> {
+): Promise<SourceObservation[]> {
   const tenant = { cluster: read.cluster, namespace: metadata.namespace ?? '' };
   const [entries, tenure] = await Promise.all([
     read.follow(store, spec.sources.map(nameOf)),
@@ -46,7 +46,7 @@ async function observeSource(
   entry: Entry | undefined,
   tenant: Occupant,
   store: SecretStore,
-): Promise<SourceSeen> {
+): Promise<SourceObservation> {
   const name = nameOf(spec);
   const unheld = (reason: string, message: string): Unheld => ({ spec, name, problem: { reason, message } });
   if (name.startsWith(CA_PREFIX)) return unheld('NotAllowed', `${name} is a CA's key, which no resource may read.`);

@@ -7,7 +7,7 @@ export interface Wake {
   dueAt?: number;
 }
 
-/** Which objects of one kind need a look. `listed` must be the whole list: what it lacks is taken as deleted. */
+/** Which objects of one kind need a reconcile. `listed` must be complete, since a missing object counts as deleted. */
 export function wakesFor(
   records: ObjectRecord[],
   listed: Map<string, string>,

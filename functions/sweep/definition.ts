@@ -1,7 +1,7 @@
 import {
   type Capability,
   type FunctionDefinition,
-  NOTICE_RIGHTS,
+  NOTIFY_PERMISSIONS,
   PROBE_TRIGGER,
 } from '../../shared/engine/definition.js';
 import { ARCHIVE_PREFIX } from '../../shared/store/audit-entry.js';
@@ -14,16 +14,16 @@ export const TENURES_PREFIX = 'tenures/';
 export const sweepDefinition = (capabilities: Capability[]): FunctionDefinition => ({
   name: SWEEP,
   description:
-    'Each minute, wakes what is due and what changed without an event, tells of concerns, and archives the audit trail.',
+    'Each minute, wakes what is due and what changed without an event, sends notifications of alerts, and archives the audit trail.',
   timeoutSeconds: 50,
   memoryMiB: 512,
   batchSize: 1, // a cluster that hangs holds up no other
   triggers: [{ id: 'Upkeep', types: ['Watcher Heartbeat', 'Sweep Due'] }, PROBE_TRIGGER],
-  kubeRights: capabilities.flatMap(({ kinds }) => kinds.map((type) => ({ type, verbs: ['list'] }))),
-  awsRights: [
+  kubePermissions: capabilities.flatMap(({ kinds }) => kinds.map((type) => ({ type, verbs: ['list'] }))),
+  awsPermissions: [
     {
       actions: ['dynamodb:Query'],
-      on: { partitions: [partitions.objects('*', '*'), partitions.commands('*'), partitions.chores('*', '*')] },
+      on: { partitions: [partitions.objects('*', '*'), partitions.commands('*'), partitions.tasks('*', '*')] },
     },
     { actions: ['dynamodb:GetItem'], on: { partitions: [partitions.health(), partitions.recovery('*')] } },
     {
@@ -39,7 +39,7 @@ export const sweepDefinition = (capabilities: Capability[]): FunctionDefinition 
     })),
     { actions: ['s3:ListBucket'], on: 'bucket' },
     { actions: ['kms:Decrypt', 'kms:GenerateDataKey'], on: { keyVia: 's3' } },
-    ...NOTICE_RIGHTS,
+    ...NOTIFY_PERMISSIONS,
     {
       actions: ['events:PutEvents'],
       on: { events: ['Object Changed', 'Object Due', 'Dependency Check', 'Chores Due'] },

@@ -24,10 +24,10 @@ const notify = topicAt(new SNSClient(clientConfig), requiredVariable(VARIABLES.t
 const capabilities = capabilitiesNamed(deployment.capabilities);
 
 export const handler = queueHandler(runtime, {
-  'Sweep Due': async (event, visit) => {
-    const speaksForAll = visit.cluster.alias === deployment.clusters[0]?.alias;
-    if (isOvertaken(event, clock())) visit.telemetry.warn('Dropped a sweep that a later one has overtaken');
-    else await new Sweep({ capabilities, table, putEvents, bucket, notify, clock, speaksForAll }, visit).run();
+  'Sweep Due': async (event, invocation) => {
+    const speaksForAll = invocation.cluster.alias === deployment.clusters[0]?.alias;
+    if (isOvertaken(event, clock())) invocation.telemetry.warn('Dropped a sweep that a later one has overtaken');
+    else await new Sweep({ capabilities, table, putEvents, bucket, notify, clock, speaksForAll }, invocation).run();
   },
   // A missing bus takes events without complaint, so only a heartbeat's arrival shows that the path is whole.
   'Watcher Heartbeat': async ({ time, detail: { buffered, dropped, failingKinds } }, { telemetry, cluster }) => {
@@ -35,5 +35,5 @@ export const handler = queueHandler(runtime, {
     telemetry.info('The watcher is alive', { buffered, dropped, failing_kinds: failingKinds.join() });
     await new HealthStore(table).update(cluster.alias, { watcherSeenAt: time, failingKinds });
   },
-  Probe: (_, visit) => answerProbe(sweepDefinition(capabilities), table, visit),
+  Probe: (_, invocation) => answerProbe(sweepDefinition(capabilities), table, invocation),
 });

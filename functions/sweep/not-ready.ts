@@ -7,7 +7,7 @@ import { parseKey } from '../../shared/kube/objects.js';
 import type { ClusterEntry } from '../../shared/lambda/deployment.js';
 import type { ObjectRecord } from '../../shared/store/records.js';
 import { counted, listed } from '../../shared/words.js';
-import { type Case, caseOf } from './concerns.js';
+import { type Case, caseOf } from './alerts.js';
 
 /** It has no alarm, since a tenant's mistake is no work for the platform team. */
 export const NOT_READY = {
@@ -32,13 +32,13 @@ function summaryOf(members: [Failure, ...Failure[]], cluster: ClusterEntry): Cas
   const names = members
     .toSorted((a, b) => b.episode.localeCompare(a.episode))
     .map(({ record }) => parseKey(record.sk).name);
-  const notice = {
+  const notification = {
     subject: `Outrigger: ${NOT_READY.name}: ${what}`,
     text: `Also not Ready in the cluster ${cluster.alias}: ${what}. The latest first: ${listed(names, 20)}.\n\noutrigger get ${kind} --not-ready --cluster ${cluster.alias}`,
     attributes: { type: NOT_READY.name, severity: NOT_READY.severity, cluster: cluster.alias },
   };
   const id = digestOf(members.map(({ record, episode }) => [record.sk, episode]));
-  return { id, concern: NOT_READY, notice: addressedTo(first.state?.owner ?? ownerIn(cluster), notice) };
+  return { id, alert: NOT_READY, notification: addressedTo(first.state?.owner ?? ownerIn(cluster), notification) };
 }
 
 export function notReadyAmong(records: ObjectRecord[], kinds: Kind[], cluster: ClusterEntry, now: Date): Case[] {

@@ -10,13 +10,13 @@ import type { Capability } from '../../shared/engine/definition.js';
 import { type Kind, parentKey } from '../../shared/engine/kind.js';
 import { listVersions } from '../../shared/engine/versions.js';
 import { messageOf } from '../../shared/errors.js';
-import { allConcernsOf, concernsOf } from '../../shared/health/concerns.js';
+import { allAlertsOf, alertsOf } from '../../shared/health/alerts.js';
 import { type KubeClient, silentClient } from '../../shared/kube/client.js';
 import { isThrottled, isUnreachable } from '../../shared/kube/errors.js';
 import { parseKey } from '../../shared/kube/objects.js';
-import type { Visit } from '../../shared/lambda/visit.js';
+import type { Invocation } from '../../shared/lambda/invocation.js';
 import { AuditLog } from '../../shared/store/audit.js';
-import { Chores } from '../../shared/store/chores.js';
+import { BackgroundTasks } from '../../shared/store/background-tasks.js';
 import type { Commands } from '../../shared/store/command-items.js';
 import { type ClusterCommands, CommandStore } from '../../shared/store/commands.js';
 import { type ClusterHealth, HealthStore } from '../../shared/store/health.js';
@@ -26,7 +26,7 @@ import { type Clock, timestamp } from '../../shared/time/clock.js';
 import { MINUTE, SECOND } from '../../shared/time/duration.js';
 import { archive } from './archive.js';
 import { availabilityOf } from './availability.js';
-import { type Case, casesAmong, longPausesAmong, newsAmong, recoveryCaseOf } from './concerns.js';
+import { type Case, casesAmong, longPausesAmong, newsAmong, recoveryCaseOf } from './alerts.js';
 import { type Wake, wakesFor } from './decide.js';
 import { notReadyAmong } from './not-ready.js';
 import { syncPauseCopy } from './pause-copy.js';
@@ -62,15 +62,15 @@ export class Sweep {
 
   constructor(
     private readonly options: SweepOptions,
-    private readonly visit: Visit,
+    private readonly invocation: Invocation,
   ) {
-    this.cluster = visit.cluster.alias;
-    this.kube = visit.kube;
+    this.cluster = invocation.cluster.alias;
+    this.kube = invocation.kube;
   }
 
   async run(): Promise<void> {
     const { table, clock, bucket } = this.options;
-    const { telemetry } = this.visit;
+    const { telemetry } = this.invocation;
     const health = new HealthStore(table);
     const sweptAt = timestamp(clock());
 
@@ -118,7 +118,7 @@ export class Sweep {
   }
 
   private count(before: ClusterHealth): void {
-    const { telemetry, cluster } = this.visit;
+    const { telemetry, cluster } = this.invocation;
     const hasFailed = this.failures.length > 0;
     telemetry.countForCluster('SweepsCompleted', this.cluster, Number(!hasFailed));
     const isOrWasAway = this.isAnswering === false || Boolean(before.unanswered);
@@ -126,23 +126,23 @@ export class Sweep {
       for (const [metric, value] of Object.entries(availabilityOf(before, hasFailed, this.options.clock())))
         telemetry.count(metric, value);
 
-    for (const { name, severity } of allConcernsOf(this.options.capabilities)) {
-      const count = this.cases.filter(({ concern }) => concern.name === name).length;
+    for (const { name, severity } of allAlertsOf(this.options.capabilities)) {
+      const count = this.cases.filter(({ alert }) => alert.name === name).length;
       if (count === 0 && !this.hasJudgedAll) continue; // a zero would end its alarm
       if (severity === 'page') telemetry.countForCluster(name, this.cluster, count);
       else telemetry.count(name, count);
     }
   }
 
-  /** Sends a notice of each new concern. Gives what has now been told, if that has changed. */
+  /** Sends a notification for each new alert. Returns the ids of all notified alerts, if they have changed. */
   private async tell(before: string[]): Promise<string[] | undefined> {
     const { news, standing } = newsAmong(this.cases, before, this.hasJudgedAll);
     const told = [...standing];
     await this.attempt('send a notice', () =>
-      mapConcurrently(news, 5, async ({ id, notice }) => {
-        await this.options.notify(notice);
+      mapConcurrently(news, 5, async ({ id, notification }) => {
+        await this.options.notify(notification);
         told.push(id);
-        this.visit.telemetry.count('AlertsRaised');
+        this.invocation.telemetry.count('AlertsRaised');
       }),
     );
     return sameJson(told, before) ? undefined : told;
@@ -178,10 +178,10 @@ export class Sweep {
 
   private async wake(isBack: boolean, commands: ClusterCommands | undefined): Promise<number> {
     const { capabilities, putEvents, clock, speaksForAll } = this.options;
-    if (commands?.recovery) this.cases.push(recoveryCaseOf(commands.recovery, this.visit.cluster));
+    if (commands?.recovery) this.cases.push(recoveryCaseOf(commands.recovery, this.invocation.cluster));
     const own = commands?.items.filter(({ scope }) => scope.cluster ?? speaksForAll);
-    this.judged(own && longPausesAmong(own, this.visit.cluster, clock()));
-    const found = capabilities.flatMap((each) => [this.eventsFor(each, isBack, commands?.of), this.choresOf(each)]);
+    this.judged(own && longPausesAmong(own, this.invocation.cluster, clock()));
+    const found = capabilities.flatMap((each) => [this.eventsFor(each, isBack, commands?.of), this.tasksOf(each)]);
     const events = (await Promise.all(found)).flat();
     await mapConcurrently(chunks(events, MAX_BATCH), 8, (batch) =>
       this.attempt('put events on the bus', async () => {
@@ -218,25 +218,30 @@ export class Sweep {
 
     const events = wakesByKind.flatMap((wakes) => wakes ?? []).map(eventOf);
     if (records?.length && wakesByKind.some(Boolean)) {
-      events.push({ type: 'Dependency Check', detail: { capability: name, correlationId: this.visit.correlationId } });
+      events.push({
+        type: 'Dependency Check',
+        detail: { capability: name, correlationId: this.invocation.correlationId },
+      });
     }
     return events;
   }
 
-  private async choresOf({ name, hasChores, routine }: Capability): Promise<Outgoing[]> {
+  private async tasksOf({ name, hasBackgroundTasks, periodicTask }: Capability): Promise<Outgoing[]> {
     const { table, clock } = this.options;
-    const chores = new Chores(table, name, this.cluster);
-    const due = hasChores ? await this.attempt(`read the chores of ${name}`, () => chores.due(clock(), routine)) : [];
-    const detail = { capability: name, correlationId: this.visit.correlationId };
+    const tasks = new BackgroundTasks(table, name, this.cluster);
+    const due = hasBackgroundTasks
+      ? await this.attempt(`read the background tasks of ${name}`, () => tasks.due(clock(), periodicTask))
+      : [];
+    const detail = { capability: name, correlationId: this.invocation.correlationId };
     return due?.length ? [{ type: 'Chores Due', detail }] : [];
   }
 
   private casesOf(records: ObjectRecord[], capability: Capability): Case[] {
-    const [{ cluster }, now] = [this.visit, this.options.clock()];
-    const cases = casesAmong(records, concernsOf(capability), cluster, now);
+    const [{ cluster }, now] = [this.invocation, this.options.clock()];
+    const cases = casesAmong(records, alertsOf(capability), cluster, now);
     // A page about a resource already says that it is not Ready.
-    const pages = cases.filter(({ concern }) => concern.severity === 'page');
-    const paged = new Set(pages.map(({ notice }) => notice.attributes.object));
+    const pages = cases.filter(({ alert }) => alert.severity === 'page');
+    const paged = new Set(pages.map(({ notification }) => notification.attributes.object));
     const others = records.filter(({ sk }) => !paged.has(sk));
     return [...cases, ...notReadyAmong(others, capability.kinds, cluster, now)];
   }
@@ -249,7 +254,7 @@ export class Sweep {
   private attempt<T>(what: string, work: () => Promise<T>): Promise<T | undefined> {
     return work().catch((error: unknown) => {
       this.failures.push(clip(`Could not ${what}: ${messageOf(error)}`));
-      this.visit.telemetry.error(`Could not ${what}`, { error: messageOf(error) });
+      this.invocation.telemetry.error(`Could not ${what}`, { error: messageOf(error) });
       return undefined;
     });
   }

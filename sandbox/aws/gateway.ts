@@ -85,7 +85,8 @@ export class Gateway {
       return (service.errorOf ?? awsError)(400, 'ValidationException', violation.replace(/[<&]/g, '?'));
     }
     const needs = principal === ADMINISTRATOR ? [] : await service.needs(call);
-    // The services name things as if they were at home. What a role elsewhere calls for is in its own account.
+    // The stand-ins name everything as if it were in the primary account. A remote role's resources are in its own
+    // account.
     const placed = needs.map((need) =>
       name === 'sts' ? need : { ...need, resource: movedTo(environment, need.resource) },
     );

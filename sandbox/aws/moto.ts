@@ -15,7 +15,7 @@ export async function startMoto(program: string, processes: Processes): Promise<
   return moto;
 }
 
-/** A service whose calls the gateway cannot describe to IAM. Only a right on every resource lets one through. */
+/** A service whose calls the gateway cannot describe to IAM. Only a permission on every resource lets one through. */
 export const otherService = (moto: Emulator, name: string): Service => ({
   needs: ({ operation }) => [{ action: `${name}:${operation}`, resource: '*' }],
   handle: (call) => moto.forward(call),

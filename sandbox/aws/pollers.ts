@@ -47,7 +47,7 @@ export class Pollers {
       'the functions to finish',
       async () => {
         quietLooks = (await this.isQuiet()) ? quietLooks + 1 : 0;
-        return quietLooks >= 3; // one look could fall between a queue and its poller
+        return quietLooks >= 3; // A single check could miss a message between a queue and its poller.
       },
       240,
     );

@@ -16,7 +16,7 @@ const hmac = (key: Buffer, text: string): Buffer => createHmac('sha256', key).up
 const encode = (text: string): string =>
   encodeURIComponent(text).replace(/[!'()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`);
 
-/** Signature Version 4, worked out anew, so that the product's signing is checked by something other than itself. */
+/** Signature Version 4, worked out again, so that the product's signing is checked by something other than itself. */
 export function signatureOf({ method, url, headers, body, date, scope }: Signed, secret: string): string {
   const query = [...url.searchParams]
     .filter(([name]) => name !== 'X-Amz-Signature')

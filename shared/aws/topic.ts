@@ -2,7 +2,7 @@ import { paginateListSubscriptionsByTopic, PublishCommand, type SNSClient } from
 import { digestOf } from '../digest.js';
 import { helpFor } from '../health/help.js';
 
-export interface Notice {
+export interface Notification {
   /** ASCII, on one line, and at most 100 characters. */
   subject: string;
   text: string;
@@ -10,16 +10,16 @@ export interface Notice {
   attributes: { type: string } & Record<string, string>;
 }
 
-export type Notify = (notice: Notice) => Promise<void>;
+export type Notify = (notification: Notification) => Promise<void>;
 
-export const addressedTo = (owner: string | undefined, notice: Notice): Notice =>
-  owner ? { ...notice, attributes: { ...notice.attributes, owner } } : notice;
+export const addressedTo = (owner: string | undefined, notification: Notification): Notification =>
+  owner ? { ...notification, attributes: { ...notification.attributes, owner } } : notification;
 
 export function topicAt(sns: SNSClient, TopicArn: string, troubleshootingUrl?: string): Notify {
-  return async (notice) => {
-    const { subject, text, attributes } = notice;
+  return async (notification) => {
+    const { subject, text, attributes } = notification;
     // SNS may deliver twice, and a crash may send twice. A copy has the same id.
-    const entries = Object.entries({ ...attributes, id: digestOf(notice) }).map(
+    const entries = Object.entries({ ...attributes, id: digestOf(notification) }).map(
       ([name, StringValue]) => [name, { DataType: 'String', StringValue }] as const,
     );
     const footer = [attributes.owner && `Owner: ${attributes.owner}`, helpFor(attributes.type, troubleshootingUrl)];

@@ -1,4 +1,4 @@
-import type { AwsRight } from '../engine/definition.js';
+import type { AwsPermission } from '../engine/definition.js';
 import type { Why } from '../engine/findings.js';
 import type { ClusterEntry } from '../lambda/deployment.js';
 import type { Alarm, CloudWatch } from '../monitoring/cloudwatch.js';
@@ -6,14 +6,14 @@ import { howToOwn, isOwn, mayQuery, ownerOf, type Tenant } from '../ownership.js
 import { alarmNameOf, type Check, type Metric } from './fields.js';
 
 /** For resources in outrigger-system, which may use any alarm. */
-export const PLATFORM_CHECK_RIGHTS: AwsRight[] = [
-  // DescribeAlarms gives composite alarms only to a right on everything.
+export const PLATFORM_CHECK_PERMISSIONS: AwsPermission[] = [
+  // DescribeAlarms gives composite alarms only to a permission on everything.
   { actions: ['cloudwatch:DescribeAlarms', 'cloudwatch:GetMetricData'], on: 'everything' },
   { actions: ['aps:QueryMetrics'], on: { workspacesOf: 'prometheus' } },
 ];
 
-export const CHECK_RIGHTS: AwsRight[] = [
-  ...PLATFORM_CHECK_RIGHTS,
+export const CHECK_PERMISSIONS: AwsPermission[] = [
+  ...PLATFORM_CHECK_PERMISSIONS,
   { actions: ['cloudwatch:ListTagsForResource'], on: { anyOf: 'alarms' } },
 ];
 

@@ -8,49 +8,49 @@ import { timestamp } from '../time/clock.js';
 import { recoverIfBehind } from './checkpoint.js';
 import { clip } from './conditions.js';
 import { Convergence } from './converge.js';
-import { holdsLeftNotice } from './holds.js';
+import { holdsLeftNotification } from './holds.js';
 import { isRace, noteReconcile } from './measures.js';
-import { nextLook } from './next-look.js';
+import { nextReconcileAt } from './requeue.js';
 import type { Reconciler } from './reconciler.js';
-import type { Surroundings } from './surroundings.js';
+import type { ReconcileContext } from './context.js';
 
 export interface Attempt {
   /** Undefined when the object is gone. */
   next?: { state: ObjectState; dueAt: Date };
-  /** The keys of the objects that others should look at again. */
+  /** The keys of the objects that this reconcile changed. Their readers are reconciled next. */
   changed: string[];
 }
 
-/** Reads the object afresh and converges it. A failure becomes a due time, and is not thrown. */
+/** Reads the object and reconciles it. A failure is not thrown: it sets the time of the retry. */
 export async function attempt(
   reconciler: Reconciler,
-  surroundings: Surroundings,
+  context: ReconcileContext,
   random?: () => number,
 ): Promise<Attempt> {
-  const { journal, kube, workspace, commands, telemetry, clock } = surroundings;
+  const { journal, kube, client, commands, telemetry, clock } = context;
   const { resourceVersion: lastVersion, commands: lastSeen } = journal.state;
   journal.state.resourceVersion = undefined;
   let convergence: Convergence | undefined;
   let error: unknown;
 
   try {
-    await journal.flush(); // what a dead invocation left
+    await journal.flush(); // An invocation that died may have left audit entries unwritten.
     const object = await kube.get(reconciler.kind, parseKey(journal.key));
-    await workspace.finishHandBack();
-    if (object) await recoverIfBehind(object, surroundings);
-    if (object?.metadata.uid !== journal.state.uid) await startAfresh(object?.metadata.uid, surroundings);
+    await client.finishHandBack();
+    if (object) await recoverIfBehind(object, context);
+    if (object?.metadata.uid !== journal.state.uid) await resetState(object?.metadata.uid, context);
     if (!object) return { changed: [journal.key] };
     journal.state.owner = ownerIn(object.metadata);
-    convergence = new Convergence(reconciler, object, surroundings);
+    convergence = new Convergence(reconciler, object, context);
     await convergence.run();
     await journal.flush();
   } catch (caught) {
     error = caught;
-    if (isRace(error)) telemetry.info('Something changed meanwhile; looking again');
+    if (isRace(error)) telemetry.info('Another writer came first; reconciling again');
     else telemetry.error('The reconcile failed', { error: messageOf(error) });
   } finally {
     telemetry.count('ReconcileErrors', Number(error !== undefined && !isRace(error)));
-    noteReconcile(error, surroundings);
+    noteReconcile(error, context);
   }
 
   const failures = error === undefined ? 0 : (journal.state.failures ?? 0) + 1;
@@ -64,21 +64,21 @@ export async function attempt(
     const { metadata, status } = convergence.object;
     const shown = status && { ...status, checkpoint: undefined };
     const seen = { at: timestamp(clock()), generation: metadata.generation, status: shown };
-    Object.assign(state, { reads: workspace.reads, resourceVersion: metadata.resourceVersion, seen });
+    Object.assign(state, { reads: client.reads, resourceVersion: metadata.resourceVersion, seen });
   }
   const changedItself = convergence && (state.resourceVersion !== lastVersion || state.commands?.own !== lastSeen?.own);
   return {
-    next: { state, dueAt: nextLook({ error, failures, wakeTimes: convergence?.wakeTimes }, clock(), random) },
-    changed: [...workspace.written, ...(changedItself ? [journal.key] : [])],
+    next: { state, dueAt: nextReconcileAt({ error, failures, wakeTimes: convergence?.wakeTimes }, clock(), random) },
+    changed: [...client.written, ...(changedItself ? [journal.key] : [])],
   };
 }
 
-/** A namesake inherits nothing, and the plan of an object that is gone must let go of its targets. */
-async function startAfresh(uid: string | undefined, surroundings: Surroundings): Promise<void> {
-  const { journal, claims, workspace, cluster } = surroundings;
+/** Drops the state of an object that has been deleted or recreated, and releases its plan's disruption lock. */
+async function resetState(uid: string | undefined, context: ReconcileContext): Promise<void> {
+  const { journal, locks, client, cluster } = context;
   const { holds, plans: { run } = {} } = journal.state;
-  if (holds) await workspace.notify(holdsLeftNotice(cluster.alias, journal.key, holds.descriptions));
-  if (run) await claims.release(journal.key);
+  if (holds) await client.notify(holdsLeftNotification(cluster.alias, journal.key, holds.descriptions));
+  if (run) await locks.release(journal.key);
   journal.state = { uid, reads: journal.state.reads };
   if (run)
     await journal.note({ action: 'endPlan', plan: run.id, why: 'Its resource was deleted.', after: 'Superseded' });

@@ -5,12 +5,12 @@ import { clientConfig } from '../aws/client-config.js';
 import { topicAt } from '../aws/topic.js';
 import { requiredVariable } from '../environment.js';
 import { silentClient } from '../kube/client.js';
-import { oneForEachPlace, type Place } from '../lambda/places.js';
+import { oneForEachEnvironment, type AwsEnvironment } from '../lambda/environments.js';
 import { type EventHandler, queueHandler } from '../lambda/queue-handler.js';
 import type { Runtime } from '../lambda/runtime.js';
 import { isOvertaken } from '../lambda/staleness.js';
 import { VARIABLES } from '../lambda/variables.js';
-import type { Visit } from '../lambda/visit.js';
+import type { Invocation } from '../lambda/invocation.js';
 import { HealthStore, isSilent } from '../store/health.js';
 import { amongKinds, type Capability } from './definition.js';
 import { type Behaviour, Engine } from './engine.js';
@@ -18,7 +18,11 @@ import { answerProbe } from './probe.js';
 import { queueAt } from './queue.js';
 
 /** The Lambda handler that runs a capability's reconcilers. */
-export function capabilityHandler(runtime: Runtime, capability: Capability, workAt: (place: Place) => Behaviour) {
+export function capabilityHandler(
+  runtime: Runtime,
+  capability: Capability,
+  workAt: (environment: AwsEnvironment) => Behaviour,
+) {
   const { table, clock, deployment } = runtime;
   const common = {
     capability,
@@ -28,28 +32,32 @@ export function capabilityHandler(runtime: Runtime, capability: Capability, work
     enqueue: queueAt(new SQSClient(clientConfig), requiredVariable(VARIABLES.queueUrl), clock),
     notify: topicAt(new SNSClient(clientConfig), requiredVariable(VARIABLES.topic), deployment.troubleshootingUrl),
   };
-  const engineOf = oneForEachPlace((place) => new Engine({ ...common, ...workAt(place) }));
+  const engineOf = oneForEachEnvironment((environment) => new Engine({ ...common, ...workAt(environment) }));
 
-  /** What the sweep knows spares each instance from finding out by timeouts, with other clusters' messages behind it. */
-  async function heedingSilence(visit: Visit): Promise<Visit> {
-    const { alias } = visit.cluster;
-    if (runtime.clusters.get(alias)?.connection.hasJustAnswered) return visit;
+  /**
+   * If the sweep has found the cluster unreachable, its calls fail at once. Otherwise each would wait for a timeout,
+   * and delay other clusters' messages.
+   */
+  async function failingFastIfUnreachable(invocation: Invocation): Promise<Invocation> {
+    const { alias } = invocation.cluster;
+    if (runtime.clusters.get(alias)?.connection.hasJustAnswered) return invocation;
     const health = await new HealthStore(table).of(alias);
     return isSilent(health)
-      ? { ...visit, kube: silentClient('The API server has not answered the last sweeps') }
-      : visit;
+      ? { ...invocation, kube: silentClient('The API server has not answered the last sweeps') }
+      : invocation;
   }
-  const reconcile: EventHandler<EventOf<'Object Changed' | 'Object Due'>> = async ({ detail }, visit) =>
-    engineOf(visit.cluster).reconcile(detail, await heedingSilence(visit));
+  const reconcile: EventHandler<EventOf<'Object Changed' | 'Object Due'>> = async ({ detail }, invocation) =>
+    engineOf(invocation.cluster).reconcile(detail, await failingFastIfUnreachable(invocation));
 
   return queueHandler(runtime, {
     'Object Changed': reconcile,
     'Object Due': reconcile,
-    'Dependency Check': async (event, visit) => {
-      if (!isOvertaken(event, clock())) await engineOf(visit.cluster).checkDependencies(visit);
+    'Dependency Check': async (event, invocation) => {
+      if (!isOvertaken(event, clock())) await engineOf(invocation.cluster).checkDependencies(invocation);
     },
-    'Source Changed': ({ detail }, visit) => engineOf(visit.cluster).sourceChanged(detail, visit),
-    'Chores Due': async (_, visit) => engineOf(visit.cluster).doChores(await heedingSilence(visit)),
-    Probe: (_, visit) => answerProbe(amongKinds(capability, deployment.kinds), table, visit),
+    'Source Changed': ({ detail }, invocation) => engineOf(invocation.cluster).sourceChanged(detail, invocation),
+    'Chores Due': async (_, invocation) =>
+      engineOf(invocation.cluster).runBackgroundTasks(await failingFastIfUnreachable(invocation)),
+    Probe: (_, invocation) => answerProbe(amongKinds(capability, deployment.kinds), table, invocation),
   });
 }

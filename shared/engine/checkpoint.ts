@@ -4,12 +4,12 @@ import { ITEM_FORMAT } from '../store/partitions.js';
 import type { ObjectState } from '../store/records.js';
 import type { Resource } from './kind.js';
 import type { Reconciler } from './reconciler.js';
-import type { Surroundings } from './surroundings.js';
+import type { ReconcileContext } from './context.js';
 
 // Each status carries a copy of the state that the table has just stored. The table is therefore never behind a status,
 // unless it has been lost or restored. The copy then replaces it, so that what has ended stays ended.
 
-type Checkpoint = Pick<ObjectState, 'memo' | 'plans' | 'chores' | 'requests'> & {
+type Checkpoint = Pick<ObjectState, 'memo' | 'plans' | 'tasks' | 'requests'> & {
   format: number;
   uid: string;
   sequence: number;
@@ -18,11 +18,11 @@ type Checkpoint = Pick<ObjectState, 'memo' | 'plans' | 'chores' | 'requests'> & 
 const checkpointSchema = z.looseObject({ format: z.int(), uid: z.string(), sequence: z.int() });
 
 export function serializeCheckpoint(
-  { uid, sequence, memo, plans, chores, requests }: ObjectState,
+  { uid, sequence, memo, plans, tasks, requests }: ObjectState,
   reconciler: Reconciler,
 ): string {
   const kept = memo && reconciler.durablePartOf ? reconciler.durablePartOf(memo) : memo;
-  return JSON.stringify({ format: ITEM_FORMAT, uid, sequence, memo: kept, plans, chores, requests });
+  return JSON.stringify({ format: ITEM_FORMAT, uid, sequence, memo: kept, plans, tasks, requests });
 }
 
 /** Ignores the checkpoint of another object, which a status that was restored from a backup has. */
@@ -32,8 +32,8 @@ export function checkpointOf({ metadata, status }: Resource): Checkpoint | undef
 }
 
 /** Takes the state from the object if the table is behind it, and pauses the cluster's disruptive work. */
-export async function recoverIfBehind(object: Resource, surroundings: Surroundings): Promise<void> {
-  const { journal, chores, startRecovery } = surroundings;
+export async function recoverIfBehind(object: Resource, context: ReconcileContext): Promise<void> {
+  const { journal, tasks, startRecovery } = context;
   const checkpoint = checkpointOf(object);
   if (!checkpoint) return;
   const { format, ...state } = checkpoint;
@@ -45,8 +45,8 @@ export async function recoverIfBehind(object: Resource, surroundings: Surroundin
   await journal.confirmLease();
   // The pause comes first, since nothing shows the loss once the state is saved.
   await startRecovery(`The table knew less about ${journal.key} than its status does.`);
-  for (const chore of state.chores ?? []) await chores.put(chore);
+  for (const task of state.tasks ?? []) await tasks.put(task);
   const { uid, sequence, memo, plans, requests } = state;
-  journal.state = { uid, sequence, memo, plans, requests, chores: state.chores, reads: journal.state.reads };
+  journal.state = { uid, sequence, memo, plans, requests, tasks: state.tasks, reads: journal.state.reads };
   await journal.note({ action: 'recoverState', why: 'The table was behind the checkpoint in the status.' });
 }

@@ -1,4 +1,4 @@
-import type { Notice } from '../aws/topic.js';
+import type { Notification } from '../aws/topic.js';
 import type { KubeClient, ListOptions, Precondition } from '../kube/client.js';
 import type { Request } from '../kube/connection.js';
 import type { HandBackScope } from '../kube/hand-back.js';
@@ -7,27 +7,32 @@ import type { ClusterEntry } from '../lambda/deployment.js';
 import type { Requests } from '../store/command-items.js';
 import type { Tenure } from '../tenure.js';
 
-/** Reads afresh each time, and watches nothing. */
+/** Reads from the API server on every call, and does not track what it reads. */
 export interface Reader {
   cluster: ClusterEntry;
-  peek<T extends KubeObject>(type: ResourceType<T>, name: ObjectName): Promise<T | undefined>;
+  getUntracked<T extends KubeObject>(type: ResourceType<T>, name: ObjectName): Promise<T | undefined>;
   list<T extends KubeObject>(type: ResourceType<T>, options: ListOptions): Promise<T[]>;
-  /** For what is no object: a log, a service behind the API server's proxy, or a port-forward that only asks. */
+  /**
+   * For anything that is not an object: a log, a service behind the API server's proxy, or a read-only port-forward.
+   */
   fetch<T>(request: Pick<Request, 'path' | 'query' | 'headers' | 'isText' | 'signal' | 'transport'>): Promise<T>;
-  /** With the rights of a user that the capability `actsAs`. */
+  /** A reader that impersonates one of the users in the capability's `impersonates`. */
   readingAs(user: string): Reader;
 }
 
-/** When what these give changes, appears or goes, the resource is reconciled again. */
+/** Tracks what it reads. When one of those objects changes, appears or disappears, the resource is reconciled again. */
 export interface Readers extends Reader {
-  /** As in the situation, for an observation that is needed only when something has been asked for. */
+  /** The same as in the reconcile input, so that `observe` can skip reads that only a command needs. */
   requests: Requests;
   get<T extends KubeObject>(type: ResourceType<T>, name: ObjectName): Promise<T | undefined>;
-  /** For objects that were listed. Only the sweep finds that they have changed. */
+  /** Tracks objects that were listed. Only the sweep detects their changes. */
   watch(objects: KubeObject[]): void;
   follow<T>(source: Source<T>, names: string[]): Promise<Map<string, T>>;
   followOne<T>(source: Source<T>, name: string): Promise<T | undefined>;
-  /** Which things in AWS are this namespace's, and not an earlier one's of its name. It needs `checksTenure`. */
+  /**
+   * Tells which AWS resources belong to this namespace, and not to an earlier one of the same name. The capability must
+   * set `checksTenure`.
+   */
   tenureOf(namespace: string | undefined): Promise<Tenure>;
 }
 
@@ -51,21 +56,24 @@ export interface Writers {
   evict(pod: Precondition): Promise<void>;
   /** A port-forward that changes something. */
   tunnel: Reader['fetch'];
-  /** Tells the resource's owner. */
-  notify(notice: Notice): Promise<void>;
+  /** Notifies the resource's owner. */
+  notify(notification: Notification): Promise<void>;
   count(metric: string, value?: number): void;
-  /** A client with the rights of a user that the capability `actsAs`. */
+  /** A client that impersonates one of the users in the capability's `impersonates`. */
   actingAs: KubeClient['as'];
   tenureOf: Readers['tenureOf'];
 }
 
-/** Things outside the cluster that a resource can follow, as it does objects: an event hastens it, and the sweep makes sure. */
+/**
+ * Something outside the cluster that a resource can track like an object. An event enqueues the resource, and the sweep
+ * catches lost events.
+ */
 export interface Source<T = unknown> {
   kind: string;
-  /** Those of them that exist. */
+  /** Returns those that exist, by name. */
   read(names: string[], read: Reader): Promise<Map<string, T>>;
   /** For the sweep, where a list of all costs less than reading each. */
   survey?(read: Reader): Promise<Map<string, T>>;
-  /** Changes when its followers should look again. */
+  /** When this value changes, the resources that follow it are reconciled. */
   versionOf(value: T): string;
 }

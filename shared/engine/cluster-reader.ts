@@ -4,14 +4,14 @@ import type { KubeObject, ObjectName, ResourceType } from '../kube/objects.js';
 import type { ClusterEntry } from '../lambda/deployment.js';
 import type { Reader } from './clients.js';
 
-/** The reading half of a client. */
+/** A Kubernetes client that can only read. */
 export class ClusterReader implements Reader {
   constructor(
     readonly cluster: ClusterEntry,
     private readonly kube: KubeClient,
   ) {}
 
-  peek<T extends KubeObject>(type: ResourceType<T>, name: ObjectName): Promise<T | undefined> {
+  getUntracked<T extends KubeObject>(type: ResourceType<T>, name: ObjectName): Promise<T | undefined> {
     return this.kube.get(type, name);
   }
 

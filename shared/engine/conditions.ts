@@ -10,7 +10,9 @@ type Draft = Why & Pick<Condition, 'type' | 'status'>;
 export const readyOf = (conditions: Condition[] = []): Condition | undefined =>
   conditions.find(({ type }) => type === 'Ready');
 
-/** The conditions of `resource`, given what was found and the failure, if any, that kept the engine from going on. */
+/**
+ * Builds the status conditions from the decision's findings, and from the failure that stopped the reconcile, if any.
+ */
 export function conditionsFor(
   resource: Resource,
   { findings, failure, note }: { findings?: Finding[]; failure?: Finding; note?: string },
@@ -52,6 +54,6 @@ export const clip = (message: string): string =>
 
 const draftOf = (finding: Finding): Draft => ({ ...finding, status: finding.state === 'met' ? 'True' : 'False' });
 
-/** What could not be observed must not go on being claimed. */
+/** A reconcile that made no decision cannot confirm the earlier conditions, so they become Unknown. */
 const unknownNow = (previous: Condition[], why: Why): Draft[] =>
   previous.filter(({ type }) => !DERIVED_TYPES.includes(type)).map(({ type }) => ({ ...why, type, status: 'Unknown' }));

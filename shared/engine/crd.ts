@@ -47,7 +47,7 @@ export function openApiOf(schema: z.ZodType): OpenApiSchema {
 function statusSchema(kind: Kind): OpenApiSchema {
   return {
     type: 'object',
-    // Without it, Flux and Argo CD take an object that nothing has looked at yet for healthy.
+    // Without this default, Flux and Argo CD treat a resource that has never been reconciled as healthy.
     default: { observedGeneration: -1 },
     properties: {
       ...openApiOf(kind.status).properties,

@@ -1,12 +1,12 @@
 import type { DetailType } from '../../events/schemas.js';
-import type { Concern } from '../health/concerns.js';
+import type { AlertDefinition } from '../health/alerts.js';
 import { events, namespaces, users } from '../kube/builtins.js';
 import { apiGroupOf, type ResourceType } from '../kube/objects.js';
-import type { Routine } from '../store/chores.js';
+import type { PeriodicTask } from '../store/background-tasks.js';
 import { partitions } from '../store/partitions.js';
 import type { Kind, Resource } from './kind.js';
 
-export interface KubeRight {
+export interface KubePermission {
   type: ResourceType;
   subresource?: 'status' | 'log' | 'eviction' | 'resize' | 'proxy' | 'portforward';
   verbs: string[];
@@ -16,7 +16,7 @@ export interface KubeRight {
 
 export type Monitor = 'prometheus' | 'alertmanager';
 
-/** What a right applies to. The stack turns it into ARNs and conditions. */
+/** The resources that a permission applies to. The stack turns them into ARNs and conditions. */
 export type AwsTarget =
   | { partitions: string[] }
   | { secrets: (deployment: string) => string }
@@ -33,7 +33,7 @@ export type AwsTarget =
   | { backupCopies: 'bucket' | 'objects' | 'key' }
   /** Granted only if the copies go to another account. */
   | { backupAccount: 'role' | 'key' | 'EBS snapshots' | 'RDS snapshots' }
-  /** Those that are a namespace's by their names: under outrigger/, or as the settings grant. */
+  /** The secrets that belong to a namespace: those under outrigger/, and those that the settings grant. */
   | "namespaces' secrets"
   /** The Auto Scaling groups behind the clusters' managed node groups. */
   | 'scaling groups'
@@ -45,13 +45,13 @@ export type AwsTarget =
   | 'topic'
   | 'pages topic';
 
-export interface AwsRight {
+export interface AwsPermission {
   actions: string[];
   on: AwsTarget;
   isDenied?: boolean;
 }
 
-/** What a function that reads a queue needs. Data only: roles, rules and queues are made from it. */
+/** Describes a function that reads a queue. The stack builds its role, rules and queue from this data. */
 export interface FunctionDefinition {
   /** Also its folder, its bundle, and the last part of its Kubernetes group. */
   name: string;
@@ -61,12 +61,12 @@ export interface FunctionDefinition {
   batchSize: number;
   /** The bus events that reach its queue. */
   triggers: { id: string; types: DetailType[]; detail?: Record<string, string[]> }[];
-  /** What wakes it from outside: CloudWatch's alarms, each cluster's Alertmanager, Secrets Manager and RDS. */
-  hears?: ('alarms' | 'alerts' | 'secrets' | 'databases')[];
-  kubeRights: KubeRight[];
-  awsRights: AwsRight[];
-  /** All that it uses of AWS is in the core stack's account, wherever the cluster is. */
-  staysHome?: boolean;
+  /** The outside events that wake the function: CloudWatch alarms, Alertmanager alerts, Secrets Manager and RDS. */
+  eventSources?: ('alarms' | 'alerts' | 'secrets' | 'databases')[];
+  kubePermissions: KubePermission[];
+  awsPermissions: AwsPermission[];
+  /** The function uses AWS only in the core stack's account, also for clusters in other accounts. */
+  usesPrimaryAccountOnly?: boolean;
 }
 
 export interface Capability extends FunctionDefinition {
@@ -74,38 +74,38 @@ export interface Capability extends FunctionDefinition {
   kinds: Kind[];
   /** What its reconcilers read and watch, besides Outrigger's kinds. The sweep's check lists these. */
   reads: ResourceType[];
-  /** The same, for what they only list. */
+  /** The types that its reconcilers list and watch, but never get. */
   watches?: ResourceType[];
   /** The VPC endpoints that it needs besides the engine's. */
   endpoints: string[];
   /** Which of the services that a cluster's settings name it may reach. */
   monitoring?: Monitor[];
   /** The users that it may impersonate, and the ClusterRole that each is bound to. */
-  actsAs?: { user: string; role: string }[];
-  hasChores?: boolean;
+  impersonates?: { user: string; role: string }[];
+  hasBackgroundTasks?: boolean;
   /** Whether its reconcilers call `tenureOf`. */
   checksTenure?: boolean;
-  /** A chore that every cluster has, with or without resources. */
-  routine?: Routine;
-  /** What can be wrong with its resources that a person should hear of. */
-  concerns?: Concern[];
+  /** A periodic task that runs for every cluster, also if the cluster has no resources. */
+  periodicTask?: PeriodicTask;
+  /** The problems of its resources that raise an alarm or a notification. */
+  alerts?: AlertDefinition[];
 }
 
 type CapabilityInput = Omit<Capability, 'triggers' | 'batchSize'> & Partial<Pick<Capability, 'batchSize'>>;
 
 export const PROBE_TRIGGER = { id: 'Probes', types: ['Probe' as const] };
 
-export const NOTICE_RIGHTS: AwsRight[] = [
+export const NOTIFY_PERMISSIONS: AwsPermission[] = [
   { actions: ['sns:Publish'], on: 'topic' },
   { actions: ['kms:Decrypt', 'kms:GenerateDataKey'], on: { keyVia: 'sns' } },
 ];
 
-/** Adds what the engine itself needs to the rights of a capability's actions. */
+/** Adds the engine's own triggers and permissions to those of the capability. */
 export function defineCapability(capability: CapabilityInput): Capability {
-  const { name, kinds, reads, watches = [], actsAs, hasChores, checksTenure } = capability;
+  const { name, kinds, reads, watches = [], impersonates, hasBackgroundTasks, checksTenure } = capability;
   const [objects, readers] = [partitions.objects(name, '*'), partitions.readers(name, '*', '*')];
   const audit = kinds.map(({ kind }) => partitions.audit('*', `${kind}/*`));
-  const chores = hasChores ? [partitions.chores(name, '*')] : [];
+  const tasks = hasBackgroundTasks ? [partitions.tasks(name, '*')] : [];
   const shared = [partitions.disruptions('*'), ...(checksTenure ? [partitions.tenures('*')] : [])];
   return {
     batchSize: 10,
@@ -115,53 +115,54 @@ export function defineCapability(capability: CapabilityInput): Capability {
       { id: 'Checks', types: ['Dependency Check', 'Chores Due'], detail: { capability: [name] } },
       PROBE_TRIGGER,
     ],
-    kubeRights: [
+    kubePermissions: [
       ...kinds.filter(({ cleansUp }) => cleansUp).map((type) => ({ type, verbs: ['patch'] })),
-      ...kinds.map((type): KubeRight => ({ type, subresource: 'status', verbs: ['update'] })),
-      ...readRights(reads),
+      ...kinds.map((type): KubePermission => ({ type, subresource: 'status', verbs: ['update'] })),
+      ...readPermissions(reads),
       ...watches.map((type) => ({ type, verbs: ['list'] })),
       { type: events, verbs: ['create'] },
       ...(checksTenure ? [{ type: namespaces, verbs: ['get'] }] : []),
-      ...(actsAs ? [{ type: users, verbs: ['impersonate'], names: actsAs.map(({ user }) => user) }] : []),
-      ...capability.kubeRights,
+      ...(impersonates ? [{ type: users, verbs: ['impersonate'], names: impersonates.map(({ user }) => user) }] : []),
+      ...capability.kubePermissions,
     ],
-    awsRights: [
+    awsPermissions: [
       {
         actions: ['dynamodb:UpdateItem'],
         on: { partitions: [objects, readers, partitions.probes(name), partitions.recovery('*')] },
       },
-      { actions: ['dynamodb:DeleteItem', 'dynamodb:Query'], on: { partitions: [objects, readers, ...chores] } },
+      { actions: ['dynamodb:DeleteItem', 'dynamodb:Query'], on: { partitions: [objects, readers, ...tasks] } },
       { actions: ['dynamodb:BatchGetItem'], on: { partitions: [partitions.commands('*'), partitions.recovery('*')] } },
       { actions: ['dynamodb:GetItem'], on: { partitions: [...shared, partitions.health()] } },
-      { actions: ['dynamodb:PutItem'], on: { partitions: [...shared, ...audit, ...chores] } },
+      { actions: ['dynamodb:PutItem'], on: { partitions: [...shared, ...audit, ...tasks] } },
       { actions: ['sqs:SendMessage'], on: { queues: 'own' } },
-      ...NOTICE_RIGHTS,
-      ...capability.awsRights,
+      ...NOTIFY_PERMISSIONS,
+      ...capability.awsPermissions,
     ],
   };
 }
 
-const readRights = (types: ResourceType[]): KubeRight[] => types.map((type) => ({ type, verbs: ['get', 'list'] }));
+const readPermissions = (types: ResourceType[]): KubePermission[] =>
+  types.map((type) => ({ type, verbs: ['get', 'list'] }));
 
 /** A capability as it is deployed: it may read every kind that is enabled, since dependsOn can name any. */
 export const amongKinds = (capability: Capability, kinds: ResourceType[]): Capability => ({
   ...capability,
-  kubeRights: [...readRights(kinds), ...capability.kubeRights],
+  kubePermissions: [...readPermissions(kinds), ...capability.kubePermissions],
 });
 
-/** Their kinds without the schemas, for what does not load those. */
+/** The capabilities' kinds without their schemas, for code that does not load the schemas. */
 export const typesOf = (capabilities: Capability[]): ResourceType<Resource>[] =>
   capabilities
     .flatMap(({ kinds }) => kinds)
     .map(({ apiVersion, kind, plural, namespaced }) => ({ apiVersion, kind, plural, namespaced }));
 
 /** RBAC rules, one for each resource. */
-export function rulesFor(rights: KubeRight[]) {
+export function rulesFor(permissions: KubePermission[]) {
   const rules = new Map<
     string,
     { apiGroups: string[]; resources: string[]; verbs: string[]; resourceNames?: string[] }
   >();
-  for (const { type, subresource, verbs, names } of rights) {
+  for (const { type, subresource, verbs, names } of permissions) {
     const resource = subresource ? `${type.plural}/${subresource}` : type.plural;
     const key = `${resource}.${apiGroupOf(type)}`;
     const merged = new Set([...(rules.get(key)?.verbs ?? []), ...verbs]);

@@ -26,7 +26,8 @@ export async function checkDependencies(
   const invalid = edges.find((edge) => typeof edge === 'string');
   if (invalid) return stalled(TYPE, { reason: 'InvalidDependency', message: invalid });
 
-  // Also when all is Ready: a cycle that nothing shows would lock at the first failure.
+  // Check for a cycle even when everything is Ready. Otherwise the cycle would first show as a deadlock, after a
+  // failure.
   const cycle = await cycleThrough(resource, kinds, read);
   if (cycle) return stalled(TYPE, { reason: 'DependencyCycle', message: cycle });
 

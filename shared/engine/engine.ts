@@ -4,9 +4,9 @@ import { addressedTo, type Notify } from '../aws/topic.js';
 import { unique } from '../collections.js';
 import { ownerIn } from '../health/owner.js';
 import { keyOf, type KubeObject, parseKey, refTo, type ResourceType } from '../kube/objects.js';
-import type { Visit } from '../lambda/visit.js';
+import type { Invocation } from '../lambda/invocation.js';
 import { AuditLog } from '../store/audit.js';
-import { Chores } from '../store/chores.js';
+import { BackgroundTasks } from '../store/background-tasks.js';
 import { CommandStore } from '../store/commands.js';
 import { ReaderIndex } from '../store/reader-index.js';
 import { type Lease, type ObjectState, Records } from '../store/records.js';
@@ -15,7 +15,7 @@ import { Tenures } from '../store/tenures.js';
 import { after, type Clock } from '../time/clock.js';
 import { MINUTE, SECOND } from '../time/duration.js';
 import { attempt } from './attempt.js';
-import { type ChoreAction, doChores } from './chores.js';
+import { type TaskAction, runBackgroundTasks } from './background-tasks.js';
 import type { Source } from './clients.js';
 import type { Capability } from './definition.js';
 import { HandBacks } from './hand-back.js';
@@ -23,28 +23,28 @@ import { Journal } from './journal.js';
 import { type Kind, parentKey, type Resource } from './kind.js';
 import { announcer } from './kube-events.js';
 import { countReconcile } from './measures.js';
-import { ClaimStore } from './plans/claims.js';
+import { DisruptionLocks } from './plans/locks.js';
 import type { Enqueue } from './queue.js';
 import type { Reconciler } from './reconciler.js';
 import { sourceKey } from './sources.js';
 import { staleReaders } from './stale-readers.js';
-import type { Surroundings } from './surroundings.js';
-import { Workspace } from './workspace.js';
+import type { ReconcileContext } from './context.js';
+import { TrackingClient } from './tracking-client.js';
 
-/** A lease outlasts its invocation, so that two never act on one object. */
+/** A lease lasts longer than its invocation, so that two invocations never act on one object. */
 const LEASE_MARGIN = 5 * SECOND;
-/** Later due times are left to the sweep. */
+/** A reconcile that is due later than this is enqueued by the sweep. */
 const LONGEST_DELAY = MINUTE;
-/** Stands in for Lambda's limit of 16. A longer chain of invocations goes on at the pace of the sweep. */
+/** Replaces Lambda's own recursion limit of 16. A longer chain of invocations continues at the next sweep. */
 export const MAX_HOPS = 32;
 
 export interface EngineOptions {
   capability: Capability;
   reconcilers: Reconciler[];
-  /** What they follow outside the cluster. */
+  /** The things outside the cluster that the reconcilers follow. */
   sources?: Source[];
-  chores?: Record<string, ChoreAction>;
-  /** Those of every capability that is enabled. */
+  tasks?: Record<string, TaskAction>;
+  /** The kinds of all enabled capabilities. */
   kinds: ResourceType<Resource>[];
   table: Table;
   enqueue: Enqueue;
@@ -55,9 +55,11 @@ export interface EngineOptions {
 }
 
 /** What a capability brings to the engine. */
-export type Behaviour = Pick<EngineOptions, 'reconcilers' | 'sources' | 'chores'>;
+export type Behaviour = Pick<EngineOptions, 'reconcilers' | 'sources' | 'tasks'>;
 
-/** One invocation's work on one object: lease, converge, record, and wake whoever is next. */
+/**
+ * Reconciles one object for each event: takes its lease, converges it, saves its state, and enqueues its dependents.
+ */
 export class Engine {
   private readonly tenures: Tenures;
 
@@ -65,32 +67,32 @@ export class Engine {
     this.tenures = new Tenures(options.table);
   }
 
-  /** It throws only when the table or the queue fails, which no spec can be blamed for. */
-  reconcile(hint: ObjectHint, visit: Visit): Promise<void> {
-    return this.underLease(hint, visit).catch((error: unknown) => {
-      countReconcile(visit.telemetry, true);
+  /** Throws only if the table or the queue fails. Any other failure is recorded in the resource's status. */
+  reconcile(hint: ObjectHint, invocation: Invocation): Promise<void> {
+    return this.underLease(hint, invocation).catch((error: unknown) => {
+      countReconcile(invocation.telemetry, true);
       throw error;
     });
   }
 
-  private async underLease(hint: ObjectHint, visit: Visit): Promise<void> {
+  private async underLease(hint: ObjectHint, invocation: Invocation): Promise<void> {
     const { clock } = this.options;
     const reconciler = this.reconcilerFor(hint);
     const key = keyOf(refTo(reconciler.kind, hint));
-    const { records, index } = this.storesOf(visit);
-    const telemetry = visit.telemetry.with({ object: key });
+    const { records, index } = this.storesOf(invocation);
+    const telemetry = invocation.telemetry.with({ object: key });
 
-    const until = after(visit.deadline, LEASE_MARGIN);
+    const until = after(invocation.deadline, LEASE_MARGIN);
     const lease = await (hint.dueAt === undefined
       ? records.acquire(key, clock(), until)
       : records.acquireIfDue(key, clock(), until, hint.dueAt));
-    if (!lease) return telemetry.debug('Another invocation has this in hand');
+    if (!lease) return telemetry.debug('Another invocation holds the lease');
 
     // A delayed message was sent before its object was due.
-    const wokenAt = visit.wokenAt && new Date(Math.max(visit.wokenAt.getTime(), hint.dueAt ?? 0));
-    const surroundings = await this.surroundingsFor(reconciler.kind, lease, { ...visit, telemetry, wokenAt });
+    const wokenAt = invocation.wokenAt && new Date(Math.max(invocation.wokenAt.getTime(), hint.dueAt ?? 0));
+    const context = await this.contextFor(reconciler.kind, lease, { ...invocation, telemetry, wokenAt });
     const { next, changed } = await telemetry.timed('ReconcileDuration', () =>
-      attempt(reconciler, surroundings, this.options.random),
+      attempt(reconciler, context, this.options.random),
     );
     const release = await (next ? records.release(lease, next.state, next.dueAt) : records.forget(lease, clock()));
     if (release === 'lost') telemetry.warn('The lease had passed on; its new holder takes over');
@@ -105,41 +107,44 @@ export class Engine {
     );
     const others = unique([...readers, ...own]).filter((reader) => reader !== key);
     // What an invocation wrote after it lost its lease may have come too late for the new holder to see.
-    await this.wake(release === 'released' ? others : [key, ...others], visit, hops);
-    if (release === 'released' && next) await this.hasten(key, next.dueAt, visit, hops);
+    await this.wake(release === 'released' ? others : [key, ...others], invocation, hops);
+    if (release === 'released' && next) await this.enqueueIfDueSoon(key, next.dueAt, invocation, hops);
   }
 
   /** The capability's part of the sweep: wakes the resources whose dependencies have changed since they read them. */
-  async checkDependencies(visit: Visit): Promise<void> {
+  async checkDependencies(invocation: Invocation): Promise<void> {
     const { capability, kinds, sources = [] } = this.options;
-    const records = await this.storesOf(visit).records.all();
+    const records = await this.storesOf(invocation).records.all();
     const { reads, watches = [] } = capability;
-    const stale = await staleReaders(records, [...reads, ...watches, ...kinds], sources, visit);
-    if (stale.length > 0) visit.telemetry.info('Dependencies have changed', { resources: stale.length });
-    await this.wake(stale, visit, 1);
+    const stale = await staleReaders(records, [...reads, ...watches, ...kinds], sources, invocation);
+    if (stale.length > 0) invocation.telemetry.info('Dependencies have changed', { resources: stale.length });
+    await this.wake(stale, invocation, 1);
   }
 
-  /** Wakes the resources that follow something outside the cluster. They read it afresh. */
-  async sourceChanged({ kind, name }: { kind: string; name: string }, visit: Visit): Promise<void> {
-    await this.wake(await this.storesOf(visit).index.readersOf(sourceKey(kind, name)), visit, 1);
+  /** Enqueues the resources that follow this source. Each reads the source again. */
+  async sourceChanged({ kind, name }: { kind: string; name: string }, invocation: Invocation): Promise<void> {
+    await this.wake(await this.storesOf(invocation).index.readersOf(sourceKey(kind, name)), invocation, 1);
   }
 
-  doChores(visit: Visit): Promise<void> {
-    const { capability, chores: actions = {}, table, clock } = this.options;
-    return doChores({ capability: capability.name, routine: capability.routine, actions, table, clock }, visit);
+  runBackgroundTasks(invocation: Invocation): Promise<void> {
+    const { capability, tasks: actions = {}, table, clock } = this.options;
+    return runBackgroundTasks(
+      { capability: capability.name, periodicTask: capability.periodicTask, actions, table, clock },
+      invocation,
+    );
   }
 
-  private async surroundingsFor(kind: Kind, lease: Lease, visit: Visit): Promise<Surroundings> {
+  private async contextFor(kind: Kind, lease: Lease, invocation: Invocation): Promise<ReconcileContext> {
     const { capability, kinds, table, clock } = this.options;
-    const { cluster, kube, telemetry, correlationId, deadline, wokenAt } = visit;
-    const { records, index } = this.storesOf(visit);
+    const { cluster, kube, telemetry, correlationId, deadline, wokenAt } = invocation;
+    const { records, index } = this.storesOf(invocation);
     const origin = { cluster: cluster.alias, actor: `outrigger/${capability.name}`, correlationId };
     const beforeRead = (read: string) => (lease.state.reads?.[read] ? Promise.resolve() : index.add(read, lease.key));
     const holdersOf = (namespace: KubeObject['metadata'], age: number) =>
       this.tenures.holdersOf(cluster.alias, namespace, clock().getTime() - age);
     const journal = new Journal(lease, { records, audit: new AuditLog(table, clock) }, origin, clock);
-    const notify: Notify = (notice) =>
-      this.options.notify(addressedTo(journal.state.owner ?? ownerIn(cluster), notice));
+    const notify: Notify = (notification) =>
+      this.options.notify(addressedTo(journal.state.owner ?? ownerIn(cluster), notification));
     const commands = await new CommandStore(table).over({
       cluster: cluster.alias,
       object: lease.key,
@@ -156,22 +161,27 @@ export class Engine {
       clock,
       deadline,
       wokenAt,
-      workspace: new Workspace({ cluster, kube, telemetry, beforeRead, notify, holdersOf, handBacks }),
+      client: new TrackingClient({ cluster, kube, telemetry, beforeRead, notify, holdersOf, handBacks }),
       async startRecovery(cause) {
         commands.recovery = await new RecoveryStore(table, cluster.alias).start(cause, commands, clock());
       },
-      claims: new ClaimStore(table, cluster.alias),
-      chores: new Chores(table, capability.name, cluster.alias),
+      locks: new DisruptionLocks(table, cluster.alias),
+      tasks: new BackgroundTasks(table, capability.name, cluster.alias),
       announce: announcer(kube, clock, telemetry, correlationId),
     };
   }
 
-  private wake(keys: string[], { cluster, correlationId }: Visit, hops: number): Promise<void> {
+  private wake(keys: string[], { cluster, correlationId }: Invocation, hops: number): Promise<void> {
     const hints = keys.map((key) => ({ ...parseKey(key), correlationId, hops }));
     return this.options.enqueue(cluster.alias, hints);
   }
 
-  private async hasten(key: string, dueAt: Date, { cluster, correlationId }: Visit, hops: number): Promise<void> {
+  private async enqueueIfDueSoon(
+    key: string,
+    dueAt: Date,
+    { cluster, correlationId }: Invocation,
+    hops: number,
+  ): Promise<void> {
     const delay = Math.max(0, dueAt.getTime() - this.options.clock().getTime());
     if (delay > LONGEST_DELAY) return;
     const hint = { ...parseKey(key), correlationId, hops, dueAt: dueAt.getTime() };
@@ -185,7 +195,7 @@ export class Engine {
     return reconciler;
   }
 
-  private storesOf({ cluster }: Visit) {
+  private storesOf({ cluster }: Invocation) {
     const { table, capability } = this.options;
     return {
       records: new Records(table, capability.name, cluster.alias),

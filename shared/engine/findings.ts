@@ -8,7 +8,7 @@ export interface Why {
 /** One thing that must hold for a resource to be Ready. It becomes a condition. */
 export interface Finding extends Why {
   type: string;
-  /** `stalled` will not mend itself: someone has to change something. */
+  /** `pending` may resolve by itself. `stalled` needs someone to change something. */
   state: 'met' | 'pending' | 'stalled';
 }
 

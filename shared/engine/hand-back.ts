@@ -26,7 +26,7 @@ export class HandBacks {
     await this.journal.save();
   }
 
-  /** Gives the object, if there was anything to give back. */
+  /** Returns the changed object, if there were fields to hand back. */
   async finish(): Promise<{ type: ResourceType; object: KubeObject } | undefined> {
     const { handBack } = this.journal.state;
     if (!handBack) return undefined;

@@ -1,4 +1,4 @@
-import type { Notice } from '../aws/topic.js';
+import type { Notification } from '../aws/topic.js';
 import type { ObjectState } from '../store/records.js';
 
 const MOST_SHOWN = 50;
@@ -12,7 +12,7 @@ export const holdsAfter = (
     ? { descriptions: descriptions.slice(0, MOST_SHOWN), since: before?.since ?? now.getTime() }
     : undefined;
 
-export const holdsLeftNotice = (cluster: string, object: string, descriptions: string[]): Notice => ({
+export const holdsLeftNotification = (cluster: string, object: string, descriptions: string[]): Notification => ({
   subject: `Outrigger: HoldsLeft: ${object} in ${cluster}`,
   text: [
     `${object}, in the cluster ${cluster}, has been deleted. Outrigger no longer looks after what it left:`,

@@ -7,7 +7,7 @@ import type { Lease, ObjectState, Records } from '../store/records.js';
 import type { Clock } from '../time/clock.js';
 import { clip } from './conditions.js';
 
-/** The lease has passed to another invocation, and this one must do no more. */
+/** Another invocation now holds the lease, so this one must stop. */
 export class LeaseLostError extends Error {
   override name = 'LeaseLostError';
 }
@@ -15,7 +15,10 @@ export class LeaseLostError extends Error {
 type Origin = Pick<AuditEntry, 'cluster' | 'actor' | 'correlationId'>;
 type Draft = Omit<AuditEntry, keyof Origin | 'id' | 'time' | 'outcome'> & Partial<Pick<AuditEntry, 'outcome'>>;
 
-/** One object's state while its lease is held. An audit entry goes into it first, so that no crash can lose one. */
+/**
+ * One object's state while its lease is held. Audit entries are saved in the state first, so that a crash cannot lose
+ * them.
+ */
 export class Journal {
   readonly key: string;
   state: ObjectState;
@@ -67,7 +70,7 @@ export class Journal {
       else Object.assign(entry, { outcome, error: clip(messageOf(error)) });
       throw error;
     } finally {
-      await this.flush().catch(() => {}); // it stays in the state, and the engine tries again
+      await this.flush().catch(() => {}); // The entry stays in the state, and the engine writes it later.
     }
   }
 

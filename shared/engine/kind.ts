@@ -46,17 +46,23 @@ export interface Kind<Spec extends CommonSpec = CommonSpec, Status extends objec
   spec: z.ZodType<Spec>;
   status: z.ZodType<Status>;
   columns: Column[];
-  /** Whether deleting an object can need a clean-up, and so a finalizer and the right to set it. */
+  /** Whether deleting an object can need a clean-up, and therefore a finalizer and the permission to set it. */
   cleansUp?: boolean;
-  /** Whether a resource that stands so heeds `outrigger renew`. */
+  /** Whether `outrigger renew` applies to a resource with this status. */
   isRenewable?(status: Partial<Status>): boolean;
-  /** What `outrigger uninstall` would leave half done of a resource that stands so, besides a plan, and the remedy. */
+  /**
+   * What `outrigger uninstall` would leave unfinished for a resource with this status, other than a plan, and the
+   * remedy.
+   */
   looseEndOf?(status: Partial<Status>): string | undefined;
   /** The reasons for which a healthy resource can be not Ready for hours, such as a release that is under way. */
   workingReasons?: string[];
   /** For a kind whose names become part of longer ones. */
   maxNameLength?: number;
-  /** The resource, in the same namespace, that made one of this name. Its pauses apply. */
+  /**
+   * The resource in the same namespace that created the one with this name. A pause of the parent applies to its
+   * children.
+   */
   parentOf?: (name: string) => { kind: string; name: string } | undefined;
   /** Only Outrigger creates and changes these. */
   isRecord?: boolean;

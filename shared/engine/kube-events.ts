@@ -11,7 +11,9 @@ import type { Why } from './findings.js';
 
 export type Announce = (about: KubeObject, type: 'Normal' | 'Warning', why: Why) => Promise<void>;
 
-/** Writes the Events that `kubectl describe` shows. One that cannot be written fails nothing. */
+/**
+ * Writes the Events that `kubectl describe` shows. A failure to write one is logged, and does not fail the reconcile.
+ */
 export function announcer(kube: KubeClient, clock: Clock, telemetry: Telemetry, correlationId: string): Announce {
   return async ({ apiVersion, kind, metadata: { namespace, name, uid } }, type, { reason, message }) => {
     const time = timestamp(clock());

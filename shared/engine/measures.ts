@@ -6,22 +6,22 @@ import type { Writers } from './clients.js';
 import { LeaseLostError } from './journal.js';
 import type { Resource } from './kind.js';
 import type { Action, Step } from './reconciler.js';
-import type { Surroundings } from './surroundings.js';
+import type { ReconcileContext } from './context.js';
 
-// How the engine feeds the indicators.
+// The metrics that the engine records for the service level indicators.
 
-/** Someone was quicker, which is no failure. */
+/** Whether another writer came first. That does not count as a failure. */
 export const isRace = (error: unknown): boolean => isConflict(error) || error instanceof LeaseLostError;
 
 /** RBAC's refusal of one of the functions' own roles. Other refusals are admission's or a quota's. */
-const LACKS_RIGHT = /User "arn:[^"]*" cannot /;
+const LACKS_PERMISSION = /User "arn:[^"]*" cannot /;
 
-/** What a spec asks for was refused as such, or by a broken webhook. No working operator would have done better. */
+/** Whether the spec's author or a broken webhook caused the refusal. Such errors spend no error budget. */
 const isAuthorsFault = (error: unknown): boolean =>
   error instanceof KubeError
     ? [400, 422].includes(error.status) ||
       error.message.includes('failed calling webhook') ||
-      (isForbidden(error) && !LACKS_RIGHT.test(error.message))
+      (isForbidden(error) && !LACKS_PERMISSION.test(error.message))
     : error instanceof Error && error.name.startsWith('InvalidParameter');
 
 export const spendsBudget = (error: unknown, { mayBeOffline }: ClusterEntry): boolean =>
@@ -37,15 +37,15 @@ export function countReconcile(telemetry: Telemetry, isFault: boolean): void {
 }
 
 /** A resource that keeps failing counts once, or its retries alone would page. */
-export function noteReconcile(error: unknown, { journal, telemetry, cluster }: Surroundings): void {
+export function noteReconcile(error: unknown, { journal, telemetry, cluster }: ReconcileContext): void {
   const isFault = spendsBudget(error, cluster);
   if (!(isFault && journal.state.isAtFault)) countReconcile(telemetry, isFault);
   journal.state.isAtFault = isFault || undefined;
 }
 
-/** Measures each generation once, unless its time is not the operator's to answer for. */
-export function noteConverged(object: Resource, isCounted: boolean, surroundings: Surroundings): void {
-  const { journal, telemetry, cluster, clock } = surroundings;
+/** Measures the time to converge once for each generation. Deletions and clusters that may be offline are left out. */
+export function noteConverged(object: Resource, isCounted: boolean, context: ReconcileContext): void {
+  const { journal, telemetry, cluster, clock } = context;
   const { generation, deletionTimestamp } = object.metadata;
   const { converged: last } = journal.state;
   if (last && last.generation === generation) return;
@@ -57,7 +57,7 @@ export function noteConverged(object: Resource, isCounted: boolean, surroundings
     telemetry.measure('TimeToConverge', Math.max(0, clock().getTime() - changedAt));
 }
 
-export function noteAction({ telemetry, cluster, clock, wokenAt }: Surroundings): void {
+export function noteAction({ telemetry, cluster, clock, wokenAt }: ReconcileContext): void {
   if (wokenAt && !cluster.mayBeOffline)
     telemetry.measure('ActionLatency', Math.max(0, clock().getTime() - wokenAt.getTime()));
 }
@@ -67,11 +67,11 @@ export function countRotation(write: Writers, outcome: 'done' | 'failed'): void 
   write.count('RotationFailures', Number(outcome === 'failed'));
 }
 
-/** An action whose failure is a rotation's. The one that completes the rotation counts that itself. */
+/** Counts a failure of the action as a failed rotation. The action that completes a rotation counts the success. */
 export const partOfRotation =
-  <S extends Step, R, Seen, Memo>(action: Action<S, R, Seen, Memo>): Action<S, R, Seen, Memo> =>
-  (step, situation, write, work) =>
-    action(step, situation, write, work).catch((error: unknown) => {
+  <S extends Step, R, Observation, Memo>(action: Action<S, R, Observation, Memo>): Action<S, R, Observation, Memo> =>
+  (step, input, write, work) =>
+    action(step, input, write, work).catch((error: unknown) => {
       if (!isRace(error)) countRotation(write, 'failed');
       throw error;
     });

@@ -3,31 +3,38 @@ import { messageOf } from '../errors.js';
 import type { KubeClient } from '../kube/client.js';
 import { isNotFound, isRefused } from '../kube/errors.js';
 import { apiGroupOf } from '../kube/objects.js';
-import type { Visit } from '../lambda/visit.js';
+import type { Invocation } from '../lambda/invocation.js';
 import { API_VERSION, GROUP, SYSTEM_NAMESPACE } from '../names.js';
 import { HealthStore, type ProbeResult } from '../store/health.js';
-import { type FunctionDefinition, type KubeRight, rulesFor } from './definition.js';
+import { type FunctionDefinition, type KubePermission, rulesFor } from './definition.js';
 
 type Rule = Partial<ReturnType<typeof rulesFor>[number]>;
 type Findings = Omit<ProbeResult, 'id'>;
 
-/** Answers `outrigger doctor`: tries this function's own way into the cluster, and writes down how far it got. */
-export async function answerProbe({ name, kubeRights }: FunctionDefinition, table: Table, visit: Visit): Promise<void> {
-  const findings = await probe(kubeRights, visit.kube).catch((error: unknown): Findings => ({
+/** Answers `outrigger doctor`: tests this function's access to the cluster, and stores the result. */
+export async function answerProbe(
+  { name, kubePermissions }: FunctionDefinition,
+  table: Table,
+  invocation: Invocation,
+): Promise<void> {
+  const findings = await probe(kubePermissions, invocation.kube).catch((error: unknown): Findings => ({
     broken: isRefused(error) ? 'access' : 'reachability',
     detail: messageOf(error),
   }));
-  await new HealthStore(table).answerProbe(name, visit.cluster.alias, { id: visit.correlationId, ...findings });
+  await new HealthStore(table).answerProbe(name, invocation.cluster.alias, {
+    id: invocation.correlationId,
+    ...findings,
+  });
 }
 
-async function probe(rights: KubeRight[], kube: KubeClient): Promise<Findings> {
+async function probe(permissions: KubePermission[], kube: KubeClient): Promise<Findings> {
   const { resources } = await kube
     .request<{ resources: { name: string }[] }>({ method: 'GET', path: `/apis/${API_VERSION}` })
     .catch((error: unknown) => {
       if (!isNotFound(error)) throw error;
       return { resources: [] };
     });
-  const absent = rights.find(
+  const absent = permissions.find(
     ({ type }) => apiGroupOf(type) === GROUP && !resources.some(({ name }) => name === type.plural),
   );
   if (absent) return { broken: 'crds', detail: `${absent.type.plural}.${GROUP} is not served` };
@@ -39,7 +46,7 @@ async function probe(rights: KubeRight[], kube: KubeClient): Promise<Findings> {
   });
   const covers = (granted: string[] | undefined, [wanted]: string[]) =>
     granted?.some((each) => each === '*' || each === wanted);
-  const missing = rulesFor(rights).flatMap(({ apiGroups, resources, verbs, resourceNames }) =>
+  const missing = rulesFor(permissions).flatMap(({ apiGroups, resources, verbs, resourceNames }) =>
     verbs
       .filter(
         (verb) =>

@@ -2,7 +2,7 @@ import type { Requests } from '../store/command-items.js';
 import type { Readers, Writers } from './clients.js';
 import type { Finding, Why } from './findings.js';
 import type { CommonSpec, Kind, Resource } from './kind.js';
-import type { Plan, Repertoire, UndoWish } from './plans/plan.js';
+import type { Plan, ActionRegistry, UndoRequest } from './plans/plan.js';
 import type { PlanMemory } from './plans/run.js';
 import type { Work } from './work.js';
 
@@ -12,18 +12,23 @@ export interface Step extends Why {
   /** What it changes. */
   target: string;
   before?: unknown;
-  /** What it changes that to, where one reconcile may change it more than once. */
+  /** The new value. Needed if one reconcile may change the same target more than once. */
   to?: string;
-  /** It is a slice of long work, and may be needed again at once, so long as each slice changes the memo. */
+  /** The step is one slice of long work. It may be repeated at once, provided that each slice changes the memo. */
   continues?: boolean;
-  /** It puts right what an earlier step left, so neither a suspension nor a pause holds it back. */
-  isOwed?: boolean;
-  /** It works under a plan that has begun, so any pause holds it back. */
+  /**
+   * The step cleans up after an earlier one, such as uncordoning a node. Neither a suspension nor a pause blocks it.
+   */
+  isCompensating?: boolean;
+  /** The step is part of a plan that has begun, so any pause blocks it. */
   isDisruptive?: boolean;
 }
 
 export interface Decision<Status = object, S extends Step = Step, Memo = unknown> {
-  /** Causes before effects. Ready takes its words from the first that is not met, or else from the last. */
+  /**
+   * List causes before their effects. Ready takes its reason and message from the first finding that is not met, or
+   * else from the last.
+   */
   findings: Finding[];
   status?: Status;
   /** The engine runs them, then observes and decides again. */
@@ -32,39 +37,54 @@ export interface Decision<Status = object, S extends Step = Step, Memo = unknown
   plan?: Plan;
   /** The stages of that plan which are done, or no longer needed. */
   finishedStages?: string[];
-  /** Take back the plan that is under way, or one that ran `once`. */
-  undo?: UndoWish;
-  /** Why its plan may change nothing now, beyond what the guardrails know. */
+  /** Undoes the running plan, or one that ran `once`. */
+  undo?: UndoRequest;
+  /** A reason, other than the guardrails, why the plan must not change anything now. */
   hold?: Why;
-  /** Its clean-up has no step now, and is not over. */
-  lingers?: boolean;
+  /** The clean-up has no step now but is not finished, so the finalizer stays. */
+  isFinalizerPending?: boolean;
   /** When time alone will change this decision. */
   wakeAt?: Date;
-  /** When it becomes a concern, unless a later decision moves this on. That needs no cluster. */
+  /**
+   * When the resource raises an alert, unless a later decision postpones that. This works while the cluster is
+   * unreachable.
+   */
   alarmAt?: Date;
-  /** What it keeps paused, suspended or cut off. The owner is notified if the resource goes and leaves any. */
+  /**
+   * What the resource keeps paused, suspended or isolated. Its owner is notified if it is deleted while any of these
+   * remain.
+   */
   holds?: string[];
-  /** To set on the resource itself, where a backup keeps them. Null removes one. It needs `cleansUp`. */
+  /**
+   * Annotations to set on the resource itself, so that backups include them. Null removes one. The kind must set
+   * `cleansUp`.
+   */
   annotations?: Record<string, string | null>;
   /** Kept in the table and in the status, for the next decision about this object. Never a secret. */
   memo?: Memo;
 }
 
-export interface Situation<R, Seen, Memo = unknown> {
+export interface ReconcileInput<R, Observation, Memo = unknown> {
   resource: R;
-  seen: Seen;
+  observed: Observation;
   now: Date;
   memo?: Memo;
   deleting?: boolean;
-  /** The latest command of each sort. It stays, so the reconciler must know by its id whether it has been met. */
+  /**
+   * The latest command of each type. A command is never removed, so the reconciler must use its id to tell whether it
+   * is done.
+   */
   requests?: Requests;
   plans?: PlanMemory;
 }
 
-/** Gives what it left behind, for the audit trail; or `{ withheld: reason }`, and its step is not announced as made. */
-export type Action<S extends Step, R, Seen, Memo = unknown> = (
+/**
+ * Returns the new value, for the audit trail. An action that decides not to act returns `{ withheld: reason }`, and no
+ * Event is written.
+ */
+export type Action<S extends Step, R, Observation, Memo = unknown> = (
   step: S,
-  situation: Situation<R, Seen, Memo>,
+  input: ReconcileInput<R, Observation, Memo>,
   write: Writers,
   work: Work<Memo>,
 ) => Promise<unknown>;
@@ -73,16 +93,16 @@ export type Action<S extends Step, R, Seen, Memo = unknown> = (
 export interface Reconciler<
   Spec extends CommonSpec = CommonSpec,
   Status extends object = object,
-  Seen = unknown,
+  Observation = unknown,
   S extends Step = Step,
   Memo = unknown,
 > {
   kind: Kind<Spec, Status>;
-  observe(resource: Resource<Spec, Status>, read: Readers, memo?: Memo, plans?: PlanMemory): Promise<Seen>;
-  decide(situation: Situation<Resource<Spec, Status>, Seen, Memo>): Decision<Status, S, Memo>;
-  actions: { [Name in S['action']]: Action<S & { action: Name }, Resource<Spec, Status>, Seen, Memo> };
+  observe(resource: Resource<Spec, Status>, read: Readers, memo?: Memo, plans?: PlanMemory): Promise<Observation>;
+  decide(input: ReconcileInput<Resource<Spec, Status>, Observation, Memo>): Decision<Status, S, Memo>;
+  actions: { [Name in S['action']]: Action<S & { action: Name }, Resource<Spec, Status>, Observation, Memo> };
   /** The actions and checks that its plans may name. */
-  repertoire?: Repertoire;
+  registry?: ActionRegistry;
   /** Leaves out of the status's checkpoint what is large and can be observed again. The default is the whole memo. */
   durablePartOf?(memo: Memo): Memo;
   /** While true, a finalizer holds the object's deletion until `decide` has no more steps. */
@@ -90,8 +110,8 @@ export interface Reconciler<
 }
 
 /** Checks that the parts fit each other, then forgets their types, so that one engine can run them all. */
-export function defineReconciler<Spec extends CommonSpec, Status extends object, Seen, S extends Step, Memo>(
-  reconciler: Reconciler<Spec, Status, Seen, S, Memo>,
+export function defineReconciler<Spec extends CommonSpec, Status extends object, Observation, S extends Step, Memo>(
+  reconciler: Reconciler<Spec, Status, Observation, S, Memo>,
 ): Reconciler {
   return reconciler as unknown as Reconciler;
 }

@@ -1,7 +1,7 @@
 import { unique } from '../collections.js';
 import { messageOf } from '../errors.js';
 import { parseKey, type ResourceType } from '../kube/objects.js';
-import type { Visit } from '../lambda/visit.js';
+import type { Invocation } from '../lambda/invocation.js';
 import type { ObjectRecord } from '../store/records.js';
 import type { Source } from './clients.js';
 import { ClusterReader } from './cluster-reader.js';
@@ -13,7 +13,7 @@ export async function staleReaders(
   records: ObjectRecord[],
   types: ResourceType[],
   sources: Source[],
-  visit: Visit,
+  invocation: Invocation,
 ): Promise<string[]> {
   const readsOf = ({ state }: ObjectRecord) =>
     Object.entries(state?.reads ?? {})
@@ -21,10 +21,10 @@ export async function staleReaders(
       .map(([key, version]) => ({ key, version, kind: parseKey(key).kind }));
   const reads = records.flatMap(readsOf);
   const listers = [
-    ...types.map((type) => ({ kind: type.kind, list: () => listVersions(visit.kube, type) })),
+    ...types.map((type) => ({ kind: type.kind, list: () => listVersions(invocation.kube, type) })),
     ...sources.map((source) => ({
       kind: source.kind,
-      list: (keys: string[]) => versionsOf(source, keys, new ClusterReader(visit.cluster, visit.kube)),
+      list: (keys: string[]) => versionsOf(source, keys, new ClusterReader(invocation.cluster, invocation.kube)),
     })),
   ];
 
@@ -34,8 +34,10 @@ export async function staleReaders(
     try {
       if (keys.length > 0) listed.set(kind, await list(keys));
     } catch (error) {
-      visit.telemetry.count('DependencyCheckErrors');
-      visit.telemetry.error(`Could not list each ${kind}; the next sweep tries again`, { error: messageOf(error) });
+      invocation.telemetry.count('DependencyCheckErrors');
+      invocation.telemetry.error(`Could not list each ${kind}; the next sweep tries again`, {
+        error: messageOf(error),
+      });
     }
   }
 

@@ -3,7 +3,9 @@ import { keyOf, refTo, type ResourceType } from '../kube/objects.js';
 
 /** Stands for the resourceVersion of an object that was looked for and is not there. */
 export const ABSENT = 'absent';
-/** Stands for that of an object whose reading failed. The retry will look again, so a check need not. */
+/**
+ * Stands for the resourceVersion of an object that could not be read. The retry reads it again, so the sweep skips it.
+ */
 export const UNREAD = 'unread';
 
 /** The resourceVersion of every object of a type, by key. */

@@ -1,52 +1,52 @@
-import type { Chores } from '../store/chores.js';
+import type { BackgroundTasks } from '../store/background-tasks.js';
 import type { Clock } from '../time/clock.js';
 import { SECOND } from '../time/duration.js';
-import type { Surroundings } from './surroundings.js';
+import type { ReconcileContext } from './context.js';
 
 /** Long work stops this long before the deadline, to finish what is under way and say how far it got. */
 export const TIME_TO_CHECKPOINT = 30 * SECOND;
 /** It also stops this often, so that its status shows progress and a crash loses little. */
 const SLICE = 10 * SECOND;
-const CHORES_KEPT = 20;
+const TASKS_KEPT = 20;
 
 /** What an action needs if it takes long, or has an effect that must not be repeated. */
 export interface Work<Memo = unknown> {
-  /** Stores the memo now. It throws if the lease has passed on, so an intent that goes first is a fence too. */
+  /** Saves the memo now. Throws if the lease has been lost, so saving an intent before a call also fences that call. */
   remember(memo: Memo): Promise<void>;
   /** Whether a step that `continues` should remember how far it got, and return. */
   isSliceOver(): boolean;
-  /** Until the invocation must be wound up, in milliseconds. */
+  /** The milliseconds until the invocation must stop its work. */
   timeLeft(): number;
-  /** Has the next step taken in a new invocation. */
+  /** Ends this invocation after the current step. The next step runs in a new one. */
   yield(): void;
   clock: Clock;
-  chores: Pick<Chores, 'put' | 'drop'>;
+  tasks: Pick<BackgroundTasks, 'put' | 'drop'>;
 }
 
-export const timeLeftIn = ({ deadline, clock }: Surroundings): number =>
+export const timeLeftIn = ({ deadline, clock }: ReconcileContext): number =>
   deadline.getTime() - TIME_TO_CHECKPOINT - clock().getTime();
 
-export function workIn(surroundings: Surroundings, onYield: () => void): Work {
-  const { journal, chores, clock } = surroundings;
-  const end = clock().getTime() + Math.min(SLICE, timeLeftIn(surroundings));
-  const otherChores = (id: string) => (journal.state.chores ?? []).filter((chore) => chore.id !== id);
+export function workIn(context: ReconcileContext, onYield: () => void): Work {
+  const { journal, tasks, clock } = context;
+  const end = clock().getTime() + Math.min(SLICE, timeLeftIn(context));
+  const otherTasks = (id: string) => (journal.state.tasks ?? []).filter((task) => task.id !== id);
   return {
     remember(memo) {
       journal.state.memo = structuredClone(memo);
       return journal.save();
     },
     isSliceOver: () => clock().getTime() >= end,
-    timeLeft: () => timeLeftIn(surroundings),
+    timeLeft: () => timeLeftIn(context),
     yield: onYield,
     clock,
-    chores: {
-      put(chore) {
-        journal.state.chores = [...otherChores(chore.id), chore].slice(-CHORES_KEPT);
-        return chores.put(chore);
+    tasks: {
+      put(task) {
+        journal.state.tasks = [...otherTasks(task.id), task].slice(-TASKS_KEPT);
+        return tasks.put(task);
       },
       drop(id) {
-        journal.state.chores = otherChores(id);
-        return chores.drop(id);
+        journal.state.tasks = otherTasks(id);
+        return tasks.drop(id);
       },
     },
   };

@@ -1,6 +1,6 @@
 import type { Reader } from '../engine/clients.js';
 import { objectAction, pinned, targetOf, titleOf } from '../engine/plans/object-action.js';
-import type { ActionStep, CheckRef, PlanCheck, Repertoire, Target } from '../engine/plans/plan.js';
+import type { ActionStep, CheckRef, PlanCheck, ActionRegistry, Target } from '../engine/plans/plan.js';
 import { isSameType } from '../kube/discovery.js';
 import { lastOtherManager } from '../kube/managers.js';
 import type { KubeObject, ResourceType } from '../kube/objects.js';
@@ -68,7 +68,9 @@ export async function syncOver(
     if (!isGranted({ cluster, namespace }, 'syncs', path))
       return cannot("ask the platform team for it in the cluster's grants.syncs");
 
-    const sync = /^[a-z0-9.-]+\/[a-z0-9][a-z0-9.-]*$/.test(path) ? await read.peek(tool.type, named) : undefined;
+    const sync = /^[a-z0-9.-]+\/[a-z0-9][a-z0-9.-]*$/.test(path)
+      ? await read.getUntracked(tool.type, named)
+      : undefined;
     if (!sync) return cannot('it is not in this cluster');
     if (!tool.isOn(sync) && !holdOn(sync)) return {};
     if (!tool.manages(sync, object)) return cannot('it does not list that as its own');
@@ -137,4 +139,4 @@ const holdSticks: PlanCheck<Target> = {
   },
 };
 
-export const holdRepertoire: Repertoire = { actions: { [HOLD_SYNC]: holdSync }, checks: { holdSticks } };
+export const holdRegistry: ActionRegistry = { actions: { [HOLD_SYNC]: holdSync }, checks: { holdSticks } };

@@ -45,7 +45,7 @@ export class KubeClient {
     private readonly context: Context = {},
   ) {}
 
-  /** For work on arbitrary objects: with another user's rights, and with no integer rounded. */
+  /** For work on arbitrary objects: with another user's permissions, and with no integer rounded. */
   as(user: string, fieldManager?: string): KubeClient {
     return new KubeClient(this.connection, { ...this.context, user, fieldManager, isExact: true });
   }

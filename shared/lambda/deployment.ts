@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Remote } from '../aws/remote.js';
-import type { Floor } from '../engine/plans/guardrail-fields.js';
+import type { MinimumGuardrails } from '../engine/plans/guardrail-fields.js';
 import type { Grant } from '../ownership.js';
 import type { Resource } from '../engine/kind.js';
 import type { ResourceType } from '../kube/objects.js';
@@ -26,7 +26,7 @@ export interface ClusterEntry {
   remote?: Remote;
   /** The alias of an earlier cluster whose things it inherits. */
   predecessor?: string;
-  guardrails?: Floor;
+  guardrails?: MinimumGuardrails;
   grants?: Grant[];
   /** A URL, or a Service as `namespace/name:port`. */
   prometheus?: string;
@@ -41,7 +41,7 @@ export interface ClusterEntry {
   enforcesNetworkPolicy?: boolean;
   /** The platform team's word that NetworkPolicy holds from a pod's first packet. Without it, a drill starts no pod. */
   strictNetworkPolicy?: boolean;
-  /** As an edge site may. Its silence then rings no alarm and spends no error budget. */
+  /** As an edge site may. Its silence then fires no alarm and spends no error budget. */
   mayBeOffline?: boolean;
   /** Whether someone else makes its access entries. */
   accessEntries?: 'managed' | 'external';

@@ -11,12 +11,12 @@ import { SECOND } from '../time/duration.js';
 import type { Deployment } from './deployment.js';
 import type { Runtime } from './runtime.js';
 import type { Telemetry } from './telemetry.js';
-import type { Visit } from './visit.js';
+import type { Invocation } from './invocation.js';
 
 /** Calls to Kubernetes stop this long before the deadline, which leaves time to record how far they got. */
 const TIME_TO_FINISH = 8 * SECOND;
 
-export type EventHandler<Event> = (event: Event, visit: Visit) => Promise<void>;
+export type EventHandler<Event> = (event: Event, invocation: Invocation) => Promise<void>;
 export type EventHandlers = { [Type in DetailType]?: EventHandler<EventOf<Type>> };
 
 /** A Lambda handler for a queue of events. A message that fails is reported alone, and harms no other of its batch. */
@@ -39,8 +39,15 @@ export function queueHandler(runtime: Runtime, handlers: EventHandlers) {
         signal: AbortSignal.timeout(Math.max(0, remaining - TIME_TO_FINISH)),
       });
       const deadline = after(runtime.clock(), remaining);
-      const visit = { cluster: cluster.entry, kube, telemetry, correlationId, deadline, wokenAt: new Date(event.time) };
-      await telemetry.span(event['detail-type'], () => handler(event, visit));
+      const invocation = {
+        cluster: cluster.entry,
+        kube,
+        telemetry,
+        correlationId,
+        deadline,
+        wokenAt: new Date(event.time),
+      };
+      await telemetry.span(event['detail-type'], () => handler(event, invocation));
     });
   }
 

@@ -7,7 +7,7 @@ import { requiredVariable } from '../environment.js';
 import type { Connection } from '../kube/connection.js';
 import { type Clock, systemClock } from '../time/clock.js';
 import { type ClusterEntry, type Deployment, readDeployment } from './deployment.js';
-import { oneForEachPlace } from './places.js';
+import { oneForEachEnvironment } from './environments.js';
 import { type Powertools, powertools } from './powertools.js';
 import { VARIABLES } from './variables.js';
 
@@ -23,7 +23,7 @@ export interface Runtime extends Powertools {
 
 export function startRuntime(name: string): Runtime {
   const deployment = readDeployment(requiredVariable('LAMBDA_TASK_ROOT'));
-  const eksOf = oneForEachPlace(({ config }) => new EKSClient(config));
+  const eksOf = oneForEachEnvironment(({ config }) => new EKSClient(config));
   const clock = systemClock;
   const clusters = deployment.clusters.map((entry) => ({
     entry,

@@ -18,7 +18,7 @@ import { after, type Clock } from '../time/clock.js';
 import { MINUTE, parseDuration, SECOND } from '../time/duration.js';
 import type { Point, Range } from './series.js';
 
-/** CloudWatch allows few calls a second, and an incident can ring many alarms at once. */
+/** CloudWatch allows few calls a second, and an incident can fire many alarms at once. */
 const TAG_REUSE = 5 * MINUTE;
 
 export interface Alarm {
@@ -95,7 +95,7 @@ export class CloudWatch implements Source<Alarm> {
     return [state, since, muted].join();
   }
 
-  /** `expected` may come from a recent answer. Any other is asked for afresh, so that a new tag counts at once. */
+  /** `expected` may come from a recent answer. Any other is asked for again, so that a new tag counts at once. */
   async ownerOf({ arn }: Alarm, expected: string): Promise<string | undefined> {
     const known = this.owners.get(arn);
     if (known?.owner === expected && known.until > this.clock()) return expected;

@@ -29,7 +29,7 @@ export interface Recovery {
   pauses?: ScopedPause[];
 }
 
-export interface Verdict {
+export interface Approval {
   plan: string;
   /** The position of the approval step that it answers, if it is not for the plan's start. */
   step?: number;
@@ -45,7 +45,7 @@ export interface Request {
   by: string;
   at: string;
   reason?: string;
-  /** Of the resource that it is for. A command outlasts its resource, and a namesake must not obey it. */
+  /** The uid of the command's resource. A command outlives its resource, and must not apply to a recreated one. */
   uid?: string;
 }
 
@@ -76,7 +76,7 @@ export interface CommandItem extends Requests {
   /** Changes with each write, which is how the sweep finds a command whose event was lost. */
   revision: string;
   pause?: Pause;
-  verdict?: Verdict;
+  verdict?: Approval;
   /** In a cluster's item, the revision of the last recovery that someone has ended. */
   recovered?: string;
 }

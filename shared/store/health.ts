@@ -15,7 +15,7 @@ export interface ClusterHealth {
   failingKinds?: string[];
   /** The position of the last audit entry that is in the bucket. */
   archivedThrough?: string;
-  /** The ids of the concerns that people have been told of, and that still hold. */
+  /** The ids of the alerts that people have been notified of, and that still hold. */
   told?: string[];
   /** Of the copy of the pauses in the bucket: its number, its content, and when it was last compared. */
   pausesSequence?: number;

@@ -10,7 +10,7 @@ export interface Inventory {
   gaps: string[];
 }
 
-/** Two items for each cluster, so that a look which finds nothing new writes only the small one. */
+/** Each cluster has two items, so that a scan which finds nothing new writes only the small one. */
 export class Inventories {
   constructor(private readonly table: Table) {}
 

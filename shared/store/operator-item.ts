@@ -5,7 +5,9 @@ const PRIVILEGES = ['none', 'namespace', 'cluster', 'high', 'cluster-admin'] as 
 export const operatorSchema = z.object({
   name: z.string(),
   namespace: z.string().optional(),
-  source: z.enum(['OLM', 'EKS add-on', 'Helm', 'RBAC']).describe('How it was found. RBAC is by its rights on CRDs.'),
+  source: z
+    .enum(['OLM', 'EKS add-on', 'Helm', 'RBAC'])
+    .describe('How it was found. RBAC is by its permissions on CRDs.'),
   version: z.string().optional(),
   workloads: z.array(z.string()),
   images: z.array(

@@ -9,7 +9,7 @@ export const partitions = {
   commands: (cluster: string) => `commands#${cluster}`,
   /** That the table was found to have lost something. */
   recovery: (cluster: string) => `recovery#${cluster}`,
-  chores: (capability: string, cluster: string) => `chores#${capability}#${cluster}`,
+  tasks: (capability: string, cluster: string) => `chores#${capability}#${cluster}`,
   /** The certificates function's counts of issues, and who shares a CA. */
   ledger: (name: string) => `ledger#${name}`,
   /** What the hub wants of each cluster. */

@@ -2,7 +2,7 @@ import type { Table } from '../aws/table.js';
 import { partitions } from './partitions.js';
 import { setAttributes } from './update.js';
 
-/** For each object, the resources that read it. It only hastens them: the sweep's check finds what it misses. */
+/** For each object, the resources that read it. This index only saves time: the sweep finds whatever it misses. */
 export class ReaderIndex {
   constructor(
     private readonly table: Table,

@@ -4,7 +4,7 @@ import type { Resource } from '../engine/kind.js';
 import type { PlanMemory } from '../engine/plans/run.js';
 import type { ObjectName, ResourceType } from '../kube/objects.js';
 import type { AuditEntry } from './audit-entry.js';
-import type { Chore } from './chores.js';
+import type { BackgroundTask } from './background-tasks.js';
 import type { CommandsSeen, Requests } from './command-items.js';
 import { understood } from './items.js';
 import { ITEM_FORMAT, partitions } from './partitions.js';
@@ -21,7 +21,7 @@ export interface ObjectState {
   /** The resourceVersion of each object that the last reconcile read, by key. */
   reads?: Record<string, string>;
   memo?: unknown;
-  /** When it becomes a concern, unless a reconcile moves this on. In epoch milliseconds. */
+  /** When the resource raises an alert, unless a reconcile postpones that. In epoch milliseconds. */
   alarmAt?: number;
   /** The team that its labels name. */
   owner?: string;
@@ -30,8 +30,8 @@ export interface ObjectState {
   /** The last reconcile spent error budget. */
   isAtFault?: boolean;
   plans?: PlanMemory;
-  /** The last chores that its actions have put, to put again if the table is lost. */
-  chores?: Chore[];
+  /** The latest background tasks that its actions have scheduled. They are scheduled again if the table is lost. */
+  tasks?: BackgroundTask[];
   handBack?: PendingHandBack;
   /** What it keeps paused, suspended or cut off, and since when in epoch milliseconds. */
   holds?: { descriptions: string[]; since: number };
@@ -51,7 +51,7 @@ export interface ObjectRecord {
   sk: string;
   format: number;
   state?: ObjectState;
-  /** The one time at which the object is next looked at, in epoch milliseconds. */
+  /** When the object is next reconciled, in epoch milliseconds. */
   dueAt: number;
   leaseId?: string;
   leaseUntil?: number;
@@ -98,7 +98,7 @@ export class Records {
     });
   }
 
-  /** Takes the lease, or leaves word with its holder that there is more to do. */
+  /** Takes the lease. If another invocation holds it, asks that one to reconcile again. */
   async acquire(key: string, now: Date, until: Date): Promise<Lease | undefined> {
     for (let attempt = 0; attempt < 3; attempt++) {
       const lease = await this.lease(key, now, until);

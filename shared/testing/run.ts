@@ -59,7 +59,7 @@ export interface Injection {
 export interface RunResult {
   endState: unknown;
   things: Record<string, number>;
-  announced: { notices: number; plans: number };
+  announced: { notifications: number; plans: number };
   /** What a last reconcile of each object wrote, when all should have been done. */
   furtherWrites: string[];
   violations: string[];
@@ -128,7 +128,7 @@ class Run<Context extends { simulation: Simulation }> {
       endState: await scenario.endState(stage, audit),
       things: Object.fromEntries(Object.entries(stage.things).map(([kind, ids]) => [kind, ids?.size ?? 0])),
       announced: {
-        notices: simulation.notices.length,
+        notifications: simulation.notifications.length,
         plans: audit.filter(({ action }) => action.endsWith('Plan')).length,
       },
       furtherWrites,

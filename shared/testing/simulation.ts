@@ -2,14 +2,14 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Outgoing } from '../../events/schemas.js';
 import { Sweep } from '../../functions/sweep/sweep.js';
 import type { Table } from '../aws/table.js';
-import type { Notice } from '../aws/topic.js';
+import type { Notification } from '../aws/topic.js';
 import type { Capability } from '../engine/definition.js';
 import { type Behaviour, Engine } from '../engine/engine.js';
 import type { Enqueue } from '../engine/queue.js';
 import { KubeClient } from '../kube/client.js';
 import type { Connection, Request } from '../kube/connection.js';
 import type { ClusterEntry } from '../lambda/deployment.js';
-import type { Visit } from '../lambda/visit.js';
+import type { Invocation } from '../lambda/invocation.js';
 import { AuditLog } from '../store/audit.js';
 import type { AuditEntry } from '../store/audit-entry.js';
 import { Records } from '../store/records.js';
@@ -54,9 +54,9 @@ export class Simulation {
   timeLimit = MINUTE;
   queue: Message[] = [];
   /** The capability's notifications. */
-  readonly notices: Notice[] = [];
+  readonly notifications: Notification[] = [];
   /** The sweep's notifications. */
-  readonly concerns: Notice[] = [];
+  readonly alerts: Notification[] = [];
   /** The objects in the bucket, by key. */
   readonly archive = new Map<string, string>();
   /** Each write to Kubernetes, as "METHOD path". */
@@ -93,7 +93,8 @@ export class Simulation {
     const enqueue: Enqueue = async (_, hints, delay) => {
       if (hints.length > 0) await write('queue', 'send', hints, () => hints.forEach((hint) => this.send(hint, delay)));
     };
-    const notify = (notice: Notice) => write('topic', 'publish', notice, () => this.notices.push(notice));
+    const notify = (notification: Notification) =>
+      write('topic', 'publish', notification, () => this.notifications.push(notification));
     this.engine = new Engine({
       ...behaviour,
       capability,
@@ -126,9 +127,11 @@ export class Simulation {
   invoke(hint: Hint): Promise<void> {
     const { engine } = this;
     return this.asInvocation(hint, () => {
-      if ('name' in hint) return engine.reconcile(hint, this.visit());
-      if ('source' in hint) return engine.sourceChanged(hint.source, this.visit());
-      return hint.type === 'Chores Due' ? engine.doChores(this.visit()) : engine.checkDependencies(this.visit());
+      if ('name' in hint) return engine.reconcile(hint, this.invocation());
+      if ('source' in hint) return engine.sourceChanged(hint.source, this.invocation());
+      return hint.type === 'Chores Due'
+        ? engine.runBackgroundTasks(this.invocation())
+        : engine.checkDependencies(this.invocation());
     });
   }
 
@@ -166,10 +169,11 @@ export class Simulation {
             Promise.resolve(this.archive.get(key)),
           ),
       },
-      notify: (notice: Notice) => write('topic', 'publish', notice, () => this.concerns.push(notice)),
+      notify: (notification: Notification) =>
+        write('topic', 'publish', notification, () => this.alerts.push(notification)),
     };
     const options = { capabilities: [this.capability], table: this.table, clock: this.clock, ...outputs };
-    await this.asInvocation(SWEEP, () => new Sweep(options, this.visit()).run());
+    await this.asInvocation(SWEEP, () => new Sweep(options, this.invocation()).run());
     const own = events.filter((event) => this.isOwn(event));
     for (const { type, detail } of own) this.send('name' in detail ? (detail as Hint) : { type });
     await this.drain();
@@ -183,7 +187,7 @@ export class Simulation {
   }
 
   /** What an invocation that begins now has to work with. */
-  visit(): Visit {
+  invocation(): Invocation {
     const json = async <T>(request: Request): Promise<T> => {
       if (this.intercept) await this.intercept(request);
       const [name, isWrite] = [`${request.method} ${request.path}`, request.method !== 'GET'];

@@ -1,7 +1,7 @@
 import type { Reader } from '../engine/clients.js';
-import type { KubeRight } from '../engine/definition.js';
+import type { KubePermission } from '../engine/definition.js';
 import { pinned } from '../engine/plans/object-action.js';
-import type { PlanAction, PlanCheck, PlanStep, Reading, Repertoire, Target } from '../engine/plans/plan.js';
+import type { PlanAction, PlanCheck, PlanStep, Reading, ActionRegistry, Target } from '../engine/plans/plan.js';
 import { nodes, type Pod, pods } from '../kube/builtins.js';
 import { isConflict, isForbidden, isServerFault, isThrottled } from '../kube/errors.js';
 import { controllerOf } from '../kube/objects.js';
@@ -67,9 +67,9 @@ const nodeIsDrained: PlanCheck = {
   },
 };
 
-export const drainRepertoire: Repertoire = { actions: { evictPods }, checks: { nodeIsDrained } };
+export const drainRegistry: ActionRegistry = { actions: { evictPods }, checks: { nodeIsDrained } };
 
-export const DRAIN_RIGHTS: KubeRight[] = [
+export const DRAIN_PERMISSIONS: KubePermission[] = [
   { type: nodes, verbs: ['get', 'patch'] },
   { type: pods, verbs: ['list'] },
   { type: pods, subresource: 'eviction', verbs: ['create'] },

@@ -1,6 +1,6 @@
-import type { KubeRight } from '../engine/definition.js';
+import type { KubePermission } from '../engine/definition.js';
 import { objectAction, pinned, titleOf } from '../engine/plans/object-action.js';
-import type { ActionStep, CheckRef, CheckResult, PlanCheck, Repertoire, Target } from '../engine/plans/plan.js';
+import type { ActionStep, CheckRef, CheckResult, PlanCheck, ActionRegistry, Target } from '../engine/plans/plan.js';
 import { pods } from '../kube/builtins.js';
 import { lastOtherManager } from '../kube/managers.js';
 import type { Workload } from './types.js';
@@ -52,9 +52,9 @@ const workloadIsBack: PlanCheck<Mark | undefined> = {
   },
 };
 
-export const restartRepertoire: Repertoire = { actions: { restartWorkload }, checks: { workloadIsBack } };
+export const restartRegistry: ActionRegistry = { actions: { restartWorkload }, checks: { workloadIsBack } };
 
-export const RESTART_RIGHTS: KubeRight[] = [
+export const RESTART_PERMISSIONS: KubePermission[] = [
   ...WORKLOAD_TYPES.map((type) => ({ type, verbs: ['get', 'list', 'patch'] })),
   { type: pods, verbs: ['list'] },
 ];

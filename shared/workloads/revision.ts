@@ -50,7 +50,10 @@ export function configMapReferences({ initContainers = [], containers, volumes =
 export const configMapNames = (pod: V1PodSpec): string[] =>
   unique(configMapReferences(pod).flatMap(({ name }) => name ?? [])).filter((name) => name !== 'kube-root-ca.crt');
 
-export async function configOf({ metadata: { namespace }, spec }: Workload, get: Reader['peek']): Promise<ConfigMap[]> {
+export async function configOf(
+  { metadata: { namespace }, spec }: Workload,
+  get: Reader['getUntracked'],
+): Promise<ConfigMap[]> {
   const found = await Promise.all(
     configMapNames(spec.template.spec).map((name) => get(configMaps, { namespace, name })),
   );

@@ -1,7 +1,7 @@
 import { conditionsFor, readyOf } from '../../shared/engine/conditions.js';
 import { after, timestamp } from '../../shared/time/clock.js';
 import { parseDuration } from '../../shared/time/duration.js';
-import { noticesAbout } from '../support/notified.js';
+import { notificationsAbout } from '../support/notified.js';
 
 /** Noon on a Tuesday. */
 export const NOW = new Date('2030-01-01T12:00:00Z');
@@ -36,7 +36,7 @@ export function resourceOf(kind, { spec: given = {}, metadata, status }) {
 
 /** The input of a reconcile. `spec`, `metadata` and `status` make the resource, and the other fields pass through. */
 export function inputOf(kind, ...layers) {
-  const { spec, metadata, status, ...rest } = merged({ now: NOW, seen: {} }, ...layers);
+  const { spec, metadata, status, ...rest } = merged({ now: NOW, observed: {} }, ...layers);
   return { resource: resourceOf(kind, { spec, metadata, status }), ...rest };
 }
 
@@ -85,7 +85,7 @@ export const tableOf = (decide) => (title, rows) =>
       const summary = summaryOf(decide(override));
       expectFields(summary, expected);
       // Whatever a row leaves not Ready must reach someone.
-      const texts = noticesAbout({ kind: 'Any' }, { findings: [], ...summary }).map(({ text }) => text);
+      const texts = notificationsAbout({ kind: 'Any' }, { findings: [], ...summary }).map(({ text }) => text);
       expect(texts).toEqual(summary.state.startsWith('Ready') ? [] : [expect.stringContaining(summary.message)]);
     }),
   );

@@ -116,8 +116,8 @@ test('the demo runs to its end, and leaves no process', () => {
 test('the SBOM lists every package that is bundled', async () => {
   const { components } = JSON.parse(await npm('.', 'run', '--silent', 'sbom'));
   const listed = new Set(components.map((each) => each['bom-ref']));
-  const notices = readFileSync(join(packed, 'node_modules/outrigger/dist/NOTICES.txt'), 'utf8');
-  const bundled = [...notices.matchAll(/^=== (\S+) (\S+) \(/gm)].map(([, name, version]) => `${name}@${version}`);
+  const notifications = readFileSync(join(packed, 'node_modules/outrigger/dist/NOTICES.txt'), 'utf8');
+  const bundled = [...notifications.matchAll(/^=== (\S+) (\S+) \(/gm)].map(([, name, version]) => `${name}@${version}`);
   expect(bundled).toContainEqual(expect.stringMatching(/^zod@/));
   expect(bundled.filter((each) => !listed.has(each))).toEqual([]);
 });

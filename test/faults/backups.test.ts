@@ -26,8 +26,8 @@ test('the clean runs do what they are meant to, and every action is in one', () 
     ['job-2', 'job-3', 'job-4'],
   ]);
   expect(results.flatMap(({ violations, furtherWrites }) => [...violations, ...furtherWrites])).toEqual([]);
-  const { reconcilers, chores } = results[0].stage.rig.work;
-  const actions = [...actionsOf(reconcilers), ...Object.keys(chores)];
+  const { reconcilers, tasks } = results[0].stage.rig.work;
+  const actions = [...actionsOf(reconcilers), ...Object.keys(tasks)];
   expect(results.flatMap((result) => result.actions)).toEqual(expect.arrayContaining(actions));
 });
 
@@ -43,8 +43,8 @@ describe.each(['killed after a write', 'a write applied, its reply lost'])(
       const [{ actions }] = rig.work.reconcilers;
       const { takeSnapshots } = actions;
       const answered = (asks = {}) => Object.fromEntries(Object.entries(asks).filter(([, { id }]) => id));
-      actions.takeSnapshots = (step, situation, write, work) =>
-        takeSnapshots(step, situation, write, {
+      actions.takeSnapshots = (step, input, write, work) =>
+        takeSnapshots(step, input, write, {
           ...work,
           remember: (memo) => work.remember({ ...memo, asks: answered(memo.asks) }),
         });

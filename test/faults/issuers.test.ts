@@ -12,7 +12,7 @@ test('the clean runs do what they are meant to, and every action is in one, or i
     [{ bundles: 1, certificates: 4, 'root keys': 2 }, [1, 1]],
   ]);
   expect(results.flatMap(({ violations, furtherWrites }) => [...violations, ...furtherWrites])).toEqual([]);
-  const seen = results.flatMap(({ actions }) => actions);
-  const others = actionsOf(results[0].stage.rig.work.reconcilers).filter((action) => !seen.includes(action));
+  const observed = results.flatMap(({ actions }) => actions);
+  const others = actionsOf(results[0].stage.rig.work.reconcilers).filter((action) => !observed.includes(action));
   expect(new Set(others)).toEqual(new Set(['deleteSecret', 'restartWorkload', 'renewRoot']));
 });

@@ -38,7 +38,7 @@ describe("a tenant's", () => {
     });
   });
 
-  test('it has the rights of edit, lists what that left out, and cannot reach further', async () => {
+  test('it has the permissions of edit, lists what that left out, and cannot reach further', async () => {
     const widgets = await createWidgetKind(place);
     await place.kube.create(widgets, { ...widgets, metadata: { namespace: place.namespace, name: 'knob' } });
     await place.kubectl(`create rolebinding admins --clusterrole=admin --user=owner -n ${place.namespace}`);

@@ -10,15 +10,15 @@ const STRICT = { cluster: { strictNetworkPolicy: true } };
 
 /** Runs a drill. Gives its status, and its namespace and all that was in it just before it was removed. */
 async function drilled(rig, step) {
-  const seen = {};
+  const observed = {};
   rig.intercept = async ({ method, path }) => {
     const [, namespace] = /^\/api\/v1\/namespaces\/(drill-[^/]+)$/.exec(path) ?? [];
     if (method !== 'DELETE' || !namespace) return;
     const scratch = new Place(rig.place.state, rig.place.alias, namespace);
-    Object.assign(seen, { scratch, fields: await fieldsIn(scratch), pods: await scratch.list('Pod') });
-    seen.objects = [...new Set(Object.keys(seen.fields).map((path) => path.split(' ')[0]))].sort();
+    Object.assign(observed, { scratch, fields: await fieldsIn(scratch), pods: await scratch.list('Pod') });
+    observed.objects = [...new Set(Object.keys(observed.fields).map((path) => path.split(' ')[0]))].sort();
   };
-  return Object.assign(seen, { status: await rig.restore('drill', drill, step) });
+  return Object.assign(observed, { status: await rig.restore('drill', drill, step) });
 }
 
 test('a drill starts no pod, keeps the terms of its source, leaves out what could do harm, and cleans up', async () => {

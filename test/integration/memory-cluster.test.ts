@@ -44,17 +44,17 @@ const command = fc.record({
 
 /** Gives what each command was answered, with each uid and resourceVersion numbered in the order of their appearance. */
 async function answersOf(kube, namespace, [type, fields, changeOf, statusOf], commands) {
-  const [seen, numbers] = [{ a: [], b: [] }, new Map()];
+  const [observed, numbers] = [{ a: [], b: [] }, new Map()];
   const numberOf = (text) => numbers.get(text) ?? numbers.set(text, numbers.size).get(text);
   function view({ metadata, kind, data, spec, status }) {
     const { name, uid, resourceVersion, generation, labels, finalizers, deletionTimestamp } = metadata;
-    seen[name].push({ uid, resourceVersion });
+    observed[name].push({ uid, resourceVersion });
     const identity = [name, numberOf(uid), numberOf(resourceVersion), generation];
     return { kind, identity, labels, finalizers, isLeaving: Boolean(deletionTimestamp), data, spec, status };
   }
   async function send({ verb, name, n, version, selector }) {
     const path = pathOf(type, { namespace, name });
-    const precondition = version === undefined ? {} : (seen[name].at(version) ?? {});
+    const precondition = version === undefined ? {} : (observed[name].at(version) ?? {});
     const patch = (body, to = path) =>
       kube.request({
         method: 'PATCH',

@@ -68,7 +68,7 @@ describe("the platform's", () => {
     await removeWidgetKind(tenant, widgets);
   });
 
-  test('a node port that another Service has taken since is chosen anew', async () => {
+  test('a node port that another Service has taken since is chosen again', async () => {
     const service = (nodePort) => ({ spec: { type: 'NodePort', ports: [{ port: 80, nodePort }] } });
     const { nodePort } = (await tenant.create('Service', 'web', service())).spec.ports[0];
     await backUp();

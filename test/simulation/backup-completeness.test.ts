@@ -196,7 +196,7 @@ test('a file share and then an accident do not cost the backups that have the da
   await shop.remove('PersistentVolumeClaim');
   for (const wait of ['1d', '14d', '15d']) await rig.settle(wait);
   expect(
-    rig.notices.filter(({ text }) => text.includes(`${last} is the last that has the claim shop/data-db-0`)),
+    rig.notifications.filter(({ text }) => text.includes(`${last} is the last that has the claim shop/data-db-0`)),
   ).toHaveLength(1);
 
   await tenant.restore('back', { backupName: last });

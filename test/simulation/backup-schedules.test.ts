@@ -24,7 +24,7 @@ test('slots that were missed are reported once, and made up by one backup', asyn
   await after('1m');
   expect(await stored()).toEqual(['0101030000']);
   expect((await status()).missed).toMatch(/^3 slots from 2030-01-01T01:00:00Z passed without a backup/);
-  expect(rig.notices).toHaveLength(1);
+  expect(rig.notifications).toHaveLength(1);
 });
 
 test('a run that is stuck is timed out, reported and tried again, and leaves nothing', async () => {
@@ -36,7 +36,7 @@ test('a run that is stuck is timed out, reported and tried again, and leaves not
   await after('1h');
   await after('11m');
   expect(await status()).toMatchObject({ reason: 'BackupFailed', message: expect.stringContaining('by its timeout') });
-  expect(rig.notices).toHaveLength(1);
+  expect(rig.notifications).toHaveLength(1);
   rig.intercept = async () => {};
   await after('6m');
   expect(await status()).toMatchObject({ reason: 'Scheduled', lastGoodBackup: 'job-20300101010000-try2' });
@@ -131,7 +131,7 @@ test('it drills its newest good backup, reports the time, and tells people of a 
   expect(await status()).toMatchObject({ reason: 'DrillFailed', message: expect.stringContaining('is damaged') });
   await rig.sweep();
   expect(rig.telemetry.counts.DrillsFailed).toBeGreaterThan(0);
-  expect([...rig.notices, ...rig.concerns]).toHaveLength(1);
+  expect([...rig.notifications, ...rig.alerts]).toHaveLength(1);
 });
 
 test('deleting it keeps its backups', async () => {

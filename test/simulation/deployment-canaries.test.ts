@@ -1,5 +1,5 @@
 import { targetGroupConfigurations } from '../../functions/canaries/deployment/routers/types.js';
-import { ClaimStore } from '../../shared/engine/plans/claims.js';
+import { DisruptionLocks } from '../../shared/engine/plans/locks.js';
 import { MINUTE } from '../../shared/time/duration.js';
 import { rolloutOf } from '../../shared/workloads/workload.js';
 import { BackupsRig } from '../support/backups-rig.js';
@@ -26,7 +26,7 @@ const edit = (changes) => place.patch('Deployment', 'web', changes, { fieldManag
 const scale = (replicas) => edit({ spec: { replicas } });
 const images = async () => (await livePods(place)).map(({ spec }) => spec.containers[0].image).sort();
 const uids = async () => (await livePods(place)).map(({ metadata }) => metadata.uid).sort();
-const outcomes = () => rig.notices.map(({ attributes }) => attributes.outcome);
+const outcomes = () => rig.notifications.map(({ attributes }) => attributes.outcome);
 const message = async () => (await rig.ready()).message;
 
 async function makeUnready(image) {
@@ -81,7 +81,7 @@ describe.each(ROUTERS)('with the router %s', (router) => {
     const { metadata, spec } = await web();
     expect([history, await tracesIn(place, router)]).toEqual([[SHARED, OLD], noTraces(router)]);
     expect([metadata.labels, spec.paused, await images()]).toEqual([undefined, undefined, Array(4).fill('app:1')]);
-    expect(rig.notices.at(-1).text).toContain('was not promoted (app:2)');
+    expect(rig.notifications.at(-1).text).toContain('was not promoted (app:2)');
     await setImage(place, 'app:3');
     await place.rolledOut();
     expect(await images()).toEqual(Array(4).fill('app:3'));
@@ -94,14 +94,14 @@ test('a Canary says that it keeps its Deployment paused, and reports that if it 
   await rig.forgetAll();
   await place.delete('Canary', 'web');
   await rig.reconcile('web');
-  expect(rig.notices).toMatchObject([{ attributes: { type: 'HoldsLeft' } }]);
+  expect(rig.notifications).toMatchObject([{ attributes: { type: 'HoldsLeft' } }]);
 });
 
 test('a restart whose plan keeps a release from its next step goes first, and the release then begins again', async () => {
   await rig.releasing('httpRoute');
   const before = await uids();
   const request = { holder: 'RunbookRun/shop/run', targets: [`Deployment/${place.namespace}/web`], cap: 3 };
-  const claims = new ClaimStore(rig.table, rig.cluster.alias);
+  const claims = new DisruptionLocks(rig.table, rig.cluster.alias);
   expect(await claims.take({ ...request, urgency: 'containment' }, rig.now)).toBeUndefined();
   await place.restart('Deployment', 'web');
 
@@ -171,7 +171,7 @@ test('a Canary that is deleted while no stable pod is ready says that the new re
   await makeUnready('app:1');
   await place.delete('Canary', 'web');
   await rig.reach(undefined);
-  expect(rig.notices.at(-1).text).toMatch(/all the traffic goes to .*app:2.*unjudged/);
+  expect(rig.notifications.at(-1).text).toMatch(/all the traffic goes to .*app:2.*unjudged/);
 });
 
 test.each([

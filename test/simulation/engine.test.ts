@@ -3,10 +3,10 @@ import { Ledger } from '../../functions/certificates/ledger.js';
 import { Orders } from '../../functions/fleet/orders.js';
 import { MAX_HOPS } from '../../shared/engine/engine.js';
 import { met } from '../../shared/engine/findings.js';
-import { ClaimStore } from '../../shared/engine/plans/claims.js';
+import { DisruptionLocks } from '../../shared/engine/plans/locks.js';
 import { KubeError, UnreachableError } from '../../shared/kube/errors.js';
 import { keyOf } from '../../shared/kube/objects.js';
-import { Chores } from '../../shared/store/chores.js';
+import { BackgroundTasks } from '../../shared/store/background-tasks.js';
 import { CommandStore } from '../../shared/store/commands.js';
 import { partitions } from '../../shared/store/partitions.js';
 import { checkPair, conditionOf } from '../support/invariants.js';
@@ -193,7 +193,7 @@ describe('a failure', () => {
     await rig.sweep();
     failing(({ query }) => query?.limit, new KubeError(500, 'down'));
     expect(await rig.sweep('1m')).toEqual([]);
-    await rig.engine.checkDependencies(rig.visit());
+    await rig.engine.checkDependencies(rig.invocation());
     expect(rig.queue).toEqual([]);
   });
 
@@ -324,7 +324,7 @@ describe('a loop', () => {
   });
 });
 
-test('a namesake inherits no memory', async () => {
+test('a recreated object inherits no memory', async () => {
   await rig.reconcile('web');
   await place.delete('Certificate', 'web');
   await place.patch('Secret', 'web-tls', { metadata: { annotations: null } });
@@ -345,14 +345,14 @@ test('a record from a later release is refused, not misread', async () => {
   expect(await rig.record('web')).toMatchObject(Item);
 });
 
-test('so are its commands, chores, claims, counts and orders', async () => {
+test('so are its commands, background tasks, claims, counts and orders', async () => {
   const { alias } = rig.cluster;
   const [commands, ledger, orders] = [new CommandStore(table), new Ledger(table), new Orders(table)];
   const reads = [
     [partitions.commands(alias), '*', () => commands.over({ cluster: alias })],
     [partitions.commands(alias), '*', () => commands.list(alias)],
-    [partitions.chores('backups', alias), 'x', () => new Chores(table, 'backups', alias).due(rig.now)],
-    [partitions.disruptions(alias), 'claims', () => new ClaimStore(table, alias).release('x')],
+    [partitions.tasks('backups', alias), 'x', () => new BackgroundTasks(table, 'backups', alias).due(rig.now)],
+    [partitions.disruptions(alias), 'claims', () => new DisruptionLocks(table, alias).release('x')],
     [partitions.ledger(alias), rig.now.toISOString(), () => ledger.issued({ name: alias, until: rig.now })],
     [partitions.ledger(alias), 'x', () => ledger.members(alias)],
     [partitions.orders(alias), 'x', () => orders.one(alias, 'x')],

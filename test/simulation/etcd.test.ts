@@ -133,7 +133,7 @@ test('an upgrade takes a snapshot, and restarts the leader last', async () => {
   expect(deeds).toEqual([]);
 }, 120_000);
 
-test('a minor version is not skipped, also when the resource is applied anew', async () => {
+test('a minor version is not skipped, also when the resource is applied again', async () => {
   await rig.locks({ size: 1 });
   await rig.fill();
   await place.remove(KIND, 'locks', 'Foreground');
@@ -181,7 +181,7 @@ test('one member is restarted only in the company of two more', async () => {
   expect(await rig.value()).toBe('kept');
 }, 120_000);
 
-test('snapshots follow the schedule, and a namesake that began anew prunes none of them', async () => {
+test('snapshots follow the schedule, and a recreated cluster prunes none of them', async () => {
   await rig.locks({ size: 1, snapshots: { keep: 2 } });
   await rig.fill();
   for (let count = 0; count < 3; count++) await rig.sweep('1h');

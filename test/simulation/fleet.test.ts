@@ -94,7 +94,7 @@ test('flags become a ConfigMap and follow Parameter Store, but no SecureString d
   await rig.reach({ reason: 'InvalidSource', message: expect.stringContaining('token is a SecureString') });
 });
 
-test('an alarm in the soak fails a revision, one that rang before it does not, and no data is no pass', async () => {
+test('an alarm in the soak fails a revision, one that fired before it does not, and no data is no pass', async () => {
   const waves = [{ soak: '10m', checks: [{ alarm: 'errors' }] }];
   await rig.alarm('errors', 'ALARM');
   await rig.roll([configMap('a')], { waves });

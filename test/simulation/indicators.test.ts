@@ -18,7 +18,7 @@ const refuseSecrets = (error) =>
   });
 
 const told = () =>
-  rig.concerns.map(({ attributes }) => attributes).filter(({ object }) => object?.includes(place.namespace) ?? true);
+  rig.alerts.map(({ attributes }) => attributes).filter(({ object }) => object?.includes(place.namespace) ?? true);
 
 describe('the error budget', () => {
   const role = 'arn:aws:sts::123456789012:assumed-role/certificates/x';
@@ -144,7 +144,7 @@ test('an approval and a pause become concerns when they have waited long', async
   await place.workload('web');
   await place.rolledOut();
   await rig.sweep('61d');
-  expect(rig.notices).toMatchObject([{ attributes: { type: 'ApprovalNeeded', owner: 'payments' } }]);
+  expect(rig.notifications).toMatchObject([{ attributes: { type: 'ApprovalNeeded', owner: 'payments' } }]);
   await rig.sweep('3h59m');
   expect(told()).toEqual([]);
   await rig.sweep('2m');

@@ -251,7 +251,7 @@ describe('a managed CA', () => {
       caCertificate: secretText(secret, 'ca.crt'),
       secretId: `outrigger-ca/engine-tests/${rig.cluster.alias}/issuers/${place.namespace}/managed/root`,
     });
-    expect((await rig.vault.read(id)).certificate).toBe(secretText(secret, 'ca.crt'));
+    expect((await rig.keyStore.read(id)).certificate).toBe(secretText(secret, 'ca.crt'));
     expect((await place.list('Secret')).map(({ metadata }) => metadata.name)).toEqual(['web-tls']);
   });
 
@@ -270,10 +270,10 @@ describe('a managed CA', () => {
   });
 
   test('comes back, with the same key, after it has expired unattended', async () => {
-    const { privateKey } = await rig.vault.read(id);
+    const { privateKey } = await rig.keyStore.read(id);
     await rig.sweep('400d');
     expect(verdictOn(await place.secret('web-tls'), rig.now)).toBe('OK');
-    expect((await rig.vault.read(id)).privateKey).toBe(privateKey);
+    expect((await rig.keyStore.read(id)).privateKey).toBe(privateKey);
   });
 
   test('survives the deletion of its issuer, and is not replaced for a different name', async () => {
@@ -310,7 +310,7 @@ describe('a managed CA', () => {
     await secretsManager.send(new DeleteSecretCommand({ SecretId: id, ForceDeleteWithoutRecovery: true }));
     for (const step of ['1h', '1h', '61d']) await rig.sweep(step);
     expect(await place.ready('managed', 'Issuer')).toMatchObject({ status: 'False', reason: 'CALost' });
-    expect(await rig.vault.read(id)).toBe('absent');
+    expect(await rig.keyStore.read(id)).toBe('absent');
     expect(await place.secret('web-tls')).toEqual(secret);
   });
 
@@ -323,7 +323,7 @@ describe('a managed CA', () => {
     );
   });
 
-  test("is not made anew while a predecessor's can still be restored", async () => {
+  test("is not made again while a predecessor's can still be restored", async () => {
     const { caCertificate } = await statusOf('managed', 'Issuer');
     await secretsManager.send(new DeleteSecretCommand({ SecretId: id }));
     await place.delete('Issuer', 'managed');

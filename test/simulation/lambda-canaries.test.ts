@@ -22,17 +22,17 @@ const command = async (name, input) => {
   for (let count = 0; count < 3; count++) await rig.sweep('1s');
   return answer;
 };
-const outcomes = () => rig.notices.map(({ attributes }) => attributes.outcome ?? attributes.type);
+const outcomes = () => rig.notifications.map(({ attributes }) => attributes.outcome ?? attributes.type);
 const NEVER = { windows: [{ cron: '0 0 29 2 *', duration: '1h' }] };
 
 test('a good version goes through each step, is promoted, and then costs no write', async () => {
   await start();
-  const seen = [await rig.alias()];
+  const observed = [await rig.alias()];
   for (let step = 0; step < 4; step++) {
     await rig.minutes(1, WELL);
-    seen.push(await rig.alias());
+    observed.push(await rig.alias());
   }
-  expect(seen).toEqual([...[0.05, 0.25, 0.5, 0.5].map((share) => ({ version: '1', 2: share })), { version: '2' }]);
+  expect(observed).toEqual([...[0.05, 0.25, 0.5, 0.5].map((share) => ({ version: '1', 2: share })), { version: '2' }]);
   const status = await rig.status();
   expect(status).toMatchObject({ phase: 'Promoted', stable: 'version 2', weight: 0, plan: { state: 'Succeeded' } });
   expect(status.steps).toEqual([
@@ -59,7 +59,7 @@ test('a bad one is rolled back by the judgement that reaches the threshold, and 
 
   await rig.sweep('2d');
   expect([await rig.alias(), outcomes()]).toEqual([AT_ONE, ['RolledBack']]);
-  expect(rig.notices[0].text).toContain('20 of 200 requests failed: 10%');
+  expect(rig.notifications[0].text).toContain('20 of 200 requests failed: 10%');
   expect(await rig.ready()).toMatchObject({
     reason: 'RolledBack',
     message: expect.stringContaining('outrigger retry'),
@@ -87,7 +87,7 @@ test('a slow one is rolled back', async () => {
   expect(await rig.alias()).toEqual(AT_ONE);
 });
 
-test('an alarm that already rings does not block its fix, but counts once it has been OK', async () => {
+test('an alarm that already fires does not block its fix, but counts once it has been OK', async () => {
   await rig.alarm('errors', 'ALARM');
   await start({}, { checks: [{ alarm: 'errors' }], maxFailedChecks: 1 });
   await rig.minutes(1, { 1: BAD, 2: GOOD });

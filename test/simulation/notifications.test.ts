@@ -3,13 +3,13 @@ import { catalog } from '../../functions/catalog.js';
 import { pending, stalled } from '../../shared/engine/findings.js';
 import { BackupsRig } from '../support/backups-rig.js';
 import { EtcdRig } from '../support/etcd-rig.js';
-import { noticesAbout } from '../support/notified.js';
+import { notificationsAbout } from '../support/notified.js';
 import { PostgresRig } from '../support/postgres-rig.js';
 import { Rig } from '../support/rig.js';
 import { SecretsRig } from '../support/secrets-rig.js';
 
 const OWNED = { labels: { 'outrigger.dev/owner': 'payments' } };
-const sent = (rig) => rig.concerns.map(({ attributes: { type, severity } }) => `${severity}: ${type}`);
+const sent = (rig) => rig.alerts.map(({ attributes: { type, severity } }) => `${severity}: ${type}`);
 
 /** Each word in CamelCase that is a string in these folders. A reason cannot be anything else. */
 function wordsIn(...folders) {
@@ -32,8 +32,8 @@ describe.each(catalog.map((capability) => [capability.name, capability]))(
         const unheard = reasons.flatMap((reason) =>
           [pending, stalled].flatMap((finding) => {
             const findings = [finding('Some', { reason, message: 'It is wrong.' })];
-            const notices = noticesAbout(kind, { findings }, capability);
-            return notices.some(({ text }) => text.includes('It is wrong.')) ? [] : `${finding.name} ${reason}`;
+            const notifications = notificationsAbout(kind, { findings }, capability);
+            return notifications.some(({ text }) => text.includes('It is wrong.')) ? [] : `${finding.name} ${reason}`;
           }),
         );
         expect(unheard).toEqual([]);
@@ -50,27 +50,27 @@ test('a resource that waits notifies once after 15 minutes, again if it stalls, 
   for (const wait of ['0s', '10m']) await rig.sweep(wait);
   await place.issuer();
   for (const wait of ['1m', '1m']) await rig.sweep(wait);
-  expect(rig.concerns).toEqual([]);
+  expect(rig.alerts).toEqual([]);
 
   for (const wait of ['4m', '1h', '1d']) await rig.sweep(wait);
-  expect(rig.concerns).toMatchObject([
+  expect(rig.alerts).toMatchObject([
     { attributes: { type: 'NotReady', owner: 'payments' }, text: expect.stringContaining('absent does not exist') },
   ]);
   await place.patch('Certificate', 'web', { spec: { secretName: 'api-tls' } });
   for (const wait of ['1m', '1m', '1h']) await rig.sweep(wait);
-  expect(rig.concerns.map(({ text }) => text.includes('belongs to Certificate api'))).toEqual([false, true]);
+  expect(rig.alerts.map(({ text }) => text.includes('belongs to Certificate api'))).toEqual([false, true]);
 });
 
 test('one cause of many failures sends ten notifications and a summary', async () => {
   const rig = await Rig.create();
   for (let count = 0; count < 25; count++) await rig.place.certificate(`web-${count}`);
   for (const wait of ['0s', '16m', '1m', '1m']) await rig.sweep(wait);
-  expect(rig.concerns).toHaveLength(11);
-  expect(rig.concerns.at(-1).text).toContain('15 more resources of the kind Certificate');
+  expect(rig.alerts).toHaveLength(11);
+  expect(rig.alerts.at(-1).text).toContain('15 more resources of the kind Certificate');
 
   await rig.place.certificate('zoo');
   for (const wait of ['0s', '16m', '1m', '1m']) await rig.sweep(wait);
-  expect(rig.concerns.slice(11)).toMatchObject([{ text: expect.stringContaining('The latest first: zoo, ') }]);
+  expect(rig.alerts.slice(11)).toMatchObject([{ text: expect.stringContaining('The latest first: zoo, ') }]);
 });
 
 test('a lost quorum pages', async () => {
@@ -96,7 +96,7 @@ test('a source that is missing from Secrets Manager notifies the owner', async (
   const rig = await SecretsRig.create();
   await rig.manage([{ secretId: rig.id('absent') }], {}, OWNED);
   await rig.sweep('16m');
-  expect(rig.concerns).toMatchObject([{ attributes: { type: 'NotReady', owner: 'payments' } }]);
+  expect(rig.alerts).toMatchObject([{ attributes: { type: 'NotReady', owner: 'payments' } }]);
 });
 
 test('a partial backup notifies once, and is forgotten after a day', async () => {
@@ -118,7 +118,7 @@ test('a schedule with no rpo pages when a pause keeps it from its backups', asyn
   await rig.start('BackupSchedule', 'nightly', { schedule: '0 3 * * *' });
   await rig.api('pause', { cluster: rig.cluster.alias, all: true, for: '7d' });
   await rig.sweep('1d');
-  expect(rig.concerns).toEqual([]);
+  expect(rig.alerts).toEqual([]);
   await rig.sweep('4h');
   expect(sent(rig)).toEqual(['page: RpoBreaches']);
 });

@@ -12,7 +12,7 @@ let rig, place, plans, verdicts;
 
 const setValue = {
   async read({ target }, read) {
-    const found = await read.peek(configMaps, target);
+    const found = await read.getUntracked(configMaps, target);
     return (
       found && {
         value: found.data.value,
@@ -30,15 +30,15 @@ const setValue = {
 const reconciler = {
   kind: certificates,
   actions: {},
-  repertoire: {
+  registry: {
     actions: { setValue },
     checks: { asTold: { run: async ({ args }) => ({ message: `The check ${args} says no.`, ...verdicts[args] }) } },
   },
   observe: ({ metadata }, read) => read.list(configMaps, { namespace: metadata.namespace }),
-  decide({ resource, seen }) {
+  decide({ resource, observed }) {
     const plan = plans[resource.metadata.name];
     const isDone = ({ action, target, args }) =>
-      !action || seen.find(({ metadata }) => metadata.name === target.name).data.value === args;
+      !action || observed.find(({ metadata }) => metadata.name === target.name).data.value === args;
     return {
       findings: [met('Fine', { reason: 'Fine', message: 'Fine.' })],
       plan: plan && (plan.steps.every(isDone) ? { ...plan, steps: [] } : plan),
@@ -186,7 +186,7 @@ describe('with no floor', () => {
         expect.objectContaining({ id: `${id}-2`, state: 'AwaitingApproval' }),
       ]);
       await approve();
-      expect([await values(), rig.notices.length]).toEqual(['new,new,old', 2]);
+      expect([await values(), rig.notifications.length]).toEqual(['new,new,old', 2]);
     });
 
     test('gives up a running plan whose intent has changed', async () => {
@@ -217,7 +217,7 @@ describe('with no floor', () => {
         status: 'True',
         message: expect.stringContaining('outrigger approve'),
       });
-      expect(rig.notices).toEqual([
+      expect(rig.notifications).toEqual([
         expect.objectContaining({
           text: expect.stringMatching(new RegExp(`1\\. Set a[^]+approve ${(await planOf()).id}`)),
         }),
@@ -244,7 +244,7 @@ describe('with no floor', () => {
       });
     });
 
-    test('is not good for a second time, or for a namesake', async () => {
+    test('is not good for a second time, or for a recreated object', async () => {
       await approve();
       await place.patch('ConfigMap', 'a', { data: { value: 'old' } });
       await rig.sweep('1m');
@@ -267,7 +267,7 @@ describe('with no floor', () => {
         state: 'AwaitingApproval',
         message: expect.stringContaining('expired at 2030-01-01T02:00:00Z'),
       });
-      expect([await values(), rig.notices.length]).toEqual(['old,old,old', 2]);
+      expect([await values(), rig.notifications.length]).toEqual(['old,old,old', 2]);
     });
 
     test('cannot be given by editing the resource, its guardrails or its status', async () => {
@@ -306,7 +306,7 @@ describe('with no floor', () => {
   test('a dry run reports the plan and changes nothing', async () => {
     await propose([set('a'), set('b')], { guardrails: { dryRun: true } });
     await rig.sweep('2d');
-    expect([await values(), await stateOf(), rig.notices]).toEqual(['old,old,old', 'DryRun', []]);
+    expect([await values(), await stateOf(), rig.notifications]).toEqual(['old,old,old', 'DryRun', []]);
     expect(await rig.audit()).toEqual([expect.objectContaining({ action: 'proposePlan', after: ['Set a', 'Set b'] })]);
   });
 
@@ -364,7 +364,7 @@ describe('with no floor', () => {
         reason: 'BreakerOpen',
         message: expect.stringContaining('bad says no'),
       });
-      expect(rig.concerns.filter(({ attributes }) => attributes.type !== 'NotReady')).toMatchObject([
+      expect(rig.alerts.filter(({ attributes }) => attributes.type !== 'NotReady')).toMatchObject([
         { attributes: { type: 'BreakersOpen' } },
       ]);
 

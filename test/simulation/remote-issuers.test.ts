@@ -89,7 +89,7 @@ describe('Private CA', () => {
     expect(await place.ready('web')).toMatchObject({ status: 'True' });
   });
 
-  test('in an outage, tries get closer as expiry nears and the alarm rings; after it, renewal recovers unaided', async () => {
+  test('in an outage, tries get closer as expiry nears and the alarm fires; after it, renewal recovers unaided', async () => {
     await order();
     const end = new Date((await held()).validTo);
     tamper = () => Promise.reject(Object.assign(new Error('Unwell'), { name: 'ServiceUnavailable' }));

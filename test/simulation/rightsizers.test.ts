@@ -284,7 +284,7 @@ describe('harm', () => {
     await rig.watching();
   }
 
-  test('a ringing alarm puts it back, and that size is never tried again', async () => {
+  test('a firing alarm puts it back, and that size is never tried again', async () => {
     await watched();
     await rig.sweep('29m');
     await rig.alarm('slo', 'ALARM');
@@ -387,7 +387,7 @@ describe('harm', () => {
 describe('an OOM kill', () => {
   const TIGHT = { requests: { cpu: '100m', memory: '1Gi' }, limits: { memory: '1Gi' } };
 
-  test('raises memory by the next sweep, with no history, over the budget and while an alarm rings, and counts once', async () => {
+  test('raises memory by the next sweep, with no history, over the budget and while an alarm fires, and counts once', async () => {
     await rig.web(TIGHT);
     await rig.rightsizer({ checks, budget: { monthlyUSD: 1 } });
     await rig.alarm('slo', 'ALARM');

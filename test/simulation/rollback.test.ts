@@ -96,7 +96,7 @@ describe('with a healthy revision', () => {
     expect((await lastRun()).status.idleSteps).toEqual(['Deployment web already runs its last healthy revision.']);
   });
 
-  test('a revision under which the alarm rang does not become the healthy one when the alarm falls quiet', async () => {
+  test('a revision under which the alarm fired does not become the healthy one when the alarm falls quiet', async () => {
     await rig.command('pause', 'book');
     await rig.deploy('app:2');
     await rig.alarm('errors', 'ALARM');
@@ -162,7 +162,7 @@ describe('with a healthy revision', () => {
     expect(await rig.image()).toBe('app:1');
   });
 
-  test('a Runbook that is applied anew still doubts the revision that it rolled back', async () => {
+  test('a Runbook that is applied again still doubts the revision that it rolled back', async () => {
     await rig.deploy('app:2');
     await rig.alarm('errors', 'ALARM');
     await rig.reach(['Succeeded']);
@@ -179,7 +179,7 @@ describe('with a healthy revision', () => {
     const steps = [{ rollback: web }, { notify: { message: 'Rolled back.' } }];
     await place.patch('Runbook', 'book', { spec: { steps, cooldown: '30m' } });
     for (const value of ['ALARM', 'OK', 'ALARM', 'OK']) await rig.alarm('errors', value);
-    expect(rig.notices.map(({ text }) => text)).toEqual([
+    expect(rig.notifications.map(({ text }) => text)).toEqual([
       expect.stringContaining('already runs its last healthy revision'),
     ]);
     await rig.deploy('app:crash');

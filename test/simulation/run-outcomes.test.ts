@@ -12,7 +12,7 @@ beforeEach(async () => {
   await rig.webWithConfig();
 });
 
-const sent = (type) => rig.concerns.filter(({ attributes }) => attributes.type === type);
+const sent = (type) => rig.alerts.filter(({ attributes }) => attributes.type === type);
 const readyOf = (run) => place.ready(run, 'RunbookRun');
 const isSuspended = async () => (await place.get('Kustomization', 'shop')).spec.suspend ?? false;
 
@@ -116,7 +116,7 @@ describe('a change that is reverted', () => {
     await rig.runbook('book', { steps });
     await rig.run('book');
     await scaleByGit(1);
-    expect([await phasesAfter('1m', '1m'), rig.notices]).toEqual([['Failed'], []]);
+    expect([await phasesAfter('1m', '1m'), rig.notifications]).toEqual([['Failed'], []]);
   });
 
   test('is not a fix that is deployed afterwards', async () => {
@@ -124,7 +124,7 @@ describe('a change that is reverted', () => {
     await rig.reach(['Succeeded']);
     await syncTo('app:3');
     for (const each of ['1m', '1h']) await rig.sweep(each);
-    expect([await rig.phases(), rig.concerns]).toEqual([['Succeeded'], []]);
+    expect([await rig.phases(), rig.alerts]).toEqual([['Succeeded'], []]);
   });
 
   test('is not a later run that scales back, nor a later step', async () => {
@@ -180,7 +180,7 @@ describe('a step that cannot have its effect', () => {
     const run = await rig.run('book');
     await rig.reach(['Failed']);
     expect((await readyOf(run)).message).toMatch(cause);
-    expect([rig.notices, (await place.get('Deployment', 'web')).spec.replicas]).toEqual([[], 2]);
+    expect([rig.notifications, (await place.get('Deployment', 'web')).spec.replicas]).toEqual([[], 2]);
   });
 
   describe('under the VPC CNI', () => {
@@ -243,7 +243,7 @@ describe('a step that cannot have its effect', () => {
     expect(await place.ready('book', 'Runbook')).toMatchObject({ status: 'False', reason: 'CannotRoll' });
     const run = await rig.run('book');
     await rig.reach(['Failed']);
-    expect([(await readyOf(run)).message, rig.notices]).toEqual([expect.stringContaining('it is paused'), []]);
+    expect([(await readyOf(run)).message, rig.notifications]).toEqual([expect.stringContaining('it is paused'), []]);
   });
 });
 
@@ -279,7 +279,7 @@ describe('what a run holds', () => {
     await place.delete('RunbookRun', run);
     for (const wait of ['1m', '1m']) await rig.sweep(wait);
     expect([await rig.runs(), await isSuspended()]).toEqual([[], false]);
-    expect(rig.notices).toMatchObject([
+    expect(rig.notifications).toMatchObject([
       { attributes: { type: 'HoldsLeft' }, text: expect.stringMatching(/left:\n {2}Deployment web is scaled to 0\.$/) },
     ]);
   });
@@ -290,7 +290,7 @@ describe('what a run holds', () => {
     await rig.reach(['Succeeded']);
     await place.delete('RunbookRun', run);
     expect([await phasesAfter('1m', '1m'), await isSuspended()]).toEqual([[], false]);
-    expect(rig.notices).toMatchObject([{ text: expect.stringContaining('still fires') }]);
+    expect(rig.notifications).toMatchObject([{ text: expect.stringContaining('still fires') }]);
   });
 
   test('includes a cap on an autoscaler', async () => {
@@ -321,7 +321,7 @@ describe('what a run holds', () => {
     await place.patch('RunbookRun', run, { metadata: { finalizers: null } });
     await place.delete('RunbookRun', run);
     await rig.sweep('1m');
-    expect(rig.notices).toMatchObject([{ text: expect.stringContaining('The sync of Kustomization') }]);
+    expect(rig.notifications).toMatchObject([{ text: expect.stringContaining('The sync of Kustomization') }]);
   });
 
   test('keeps it from being pruned', async () => {

@@ -24,7 +24,7 @@ const triggers = async () => (await place.get('Runbook', 'book')).status.trigger
 describe('an alarm', () => {
   beforeEach(() => start());
 
-  test('delivered five times starts one run, also after the cooldown, while it goes on ringing', async () => {
+  test('delivered five times starts one run, also after the cooldown, while it goes on firing', async () => {
     await onAlarm();
     await rig.setAlarm('errors', 'ALARM');
     for (let more = 0; more < 4; more++) rig.deliver(rig.lastAlarmEvent);
@@ -126,7 +126,7 @@ describe('an alarm', () => {
     expect(await place.ready((await rig.runs())[0].metadata.name, 'RunbookRun')).toMatchObject({ status: 'True' });
   });
 
-  test('that rings again after its run was undone is answered at once', async () => {
+  test('that fires again after its run was undone is answered at once', async () => {
     await onAlarm({ onRecovery: 'Undo' });
     for (const value of ['ALARM', 'OK']) await rig.alarm('errors', value);
     await rig.sweep('6m');
@@ -179,7 +179,7 @@ describe('an alarm', () => {
   test('that is over while its run waits for approval cancels that run', async () => {
     await onAlarm({ guardrails: { approval: 'Required' } });
     await rig.alarm('errors', 'ALARM');
-    expect([await rig.phases(), rig.notices.length]).toEqual([['Waiting'], 1]);
+    expect([await rig.phases(), rig.notifications.length]).toEqual([['Waiting'], 1]);
     await rig.alarm('errors', 'OK');
     expect([await rig.phases(), (await rig.api('plans')).items, await replicas()]).toEqual([['Cancelled'], [], 1]);
   });
@@ -278,7 +278,7 @@ test("fifty alarms at once stay within the cluster's cap, and the rest wait visi
 
   const waiting = (await rig.api('plans')).items.filter(({ state }) => state === 'CapReached');
   expect(waiting.map(({ message }) => message)).toEqual(
-    Array(30).fill('It waits its turn: the cluster allows 20 at a time.'),
+    Array(30).fill('The plan waits, because the cluster allows only 20 at a time.'),
   );
   for (let round = 0; (await rig.phases()).some((phase) => phase !== 'Succeeded'); round++) {
     const suspended = (await place.list('CronJob')).filter(({ spec }) => spec.suspend).length;
@@ -368,7 +368,7 @@ describe('with no incident', () => {
     const steps = [{ notify: { message: 'Good morning' } }];
     await onAlarm({ triggers: [{ schedule: '0 7 * * *', timeZone: 'Europe/Berlin' }], steps, historyLimit: 1 });
     for (const wait of ['5h59m', '1m', '1m', '1d', '26h']) await rig.sweep(wait);
-    expect(rig.notices).toHaveLength(2);
+    expect(rig.notifications).toHaveLength(2);
     expect((await rig.runs()).map(({ spec }) => spec.cause.since)).toEqual(['2030-01-02T06:00:00Z']);
   });
 
@@ -410,7 +410,7 @@ describe('with no incident', () => {
     ]);
   });
 
-  test('a request is not obeyed by a Runbook that is made anew under the name', async () => {
+  test('a request is not obeyed by a Runbook that is recreated under the name', async () => {
     await onAlarm();
     await rig.api('run', { ...rig.address('book'), kind: undefined });
     await place.delete('Runbook', 'book');

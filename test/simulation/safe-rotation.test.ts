@@ -55,7 +55,7 @@ describe.each([
       reason: 'DependentsOutdated',
       message: expect.stringContaining('Pod old'),
     });
-    expect(rig.concerns).toMatchObject([{ attributes: { type: 'NotReady' } }]);
+    expect(rig.alerts).toMatchObject([{ attributes: { type: 'NotReady' } }]);
     await rig.place.remove('Pod', 'old');
     expect(await valuesAfter('6m')).toBe(3);
   });

@@ -6,7 +6,7 @@ import { PostgresRig } from '../support/postgres-rig.js';
 import { Rig } from '../support/rig.js';
 
 const putBack = (rig, snapshot = []) => rig.options.table.restore(snapshot);
-const pagesOf = (rig) => rig.concerns.filter(({ attributes }) => attributes.type === 'StateLost');
+const pagesOf = (rig) => rig.alerts.filter(({ attributes }) => attributes.type === 'StateLost');
 const resume = async (rig) => (await rig.api('resume', { cluster: rig.cluster.alias })).message;
 
 async function minutes(rig, count) {

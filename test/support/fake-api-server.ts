@@ -16,18 +16,18 @@ afterEach(() => cleanUps.splice(0).forEach((cleanUp) => cleanUp()));
 
 /** A TLS server for the failures that a real API server cannot be asked to make. `answer` gets each request in turn. */
 export async function fakeApiServer(answer, options = {}) {
-  const seen = { requests: [], handshakes: 0, lookUps: 0 };
+  const observed = { requests: [], handshakes: 0, lookUps: 0 };
   const server = createServer({ cert: ca, key: encodeKey(key) }, (request, response) => {
     const query = Object.fromEntries(new URL(request.url, 'https://fake').searchParams);
-    seen.requests.push({ method: request.method, query, headers: request.headers });
-    answer({ query, response, count: seen.requests.length });
-  }).on('secureConnection', () => seen.handshakes++);
+    observed.requests.push({ method: request.method, query, headers: request.headers });
+    answer({ query, response, count: observed.requests.length });
+  }).on('secureConnection', () => observed.handshakes++);
   const port = await listen(server);
 
-  const locate = async () => (seen.lookUps++, { server: `https://127.0.0.1:${port}`, ca });
+  const locate = async () => (observed.lookUps++, { server: `https://127.0.0.1:${port}`, ca });
   const connection = new Connection({ locate, token: async () => 'token', ...options });
   cleanUps.push(() => (connection.close(), server.closeAllConnections(), server.close()));
-  return { connection, seen, server };
+  return { connection, observed, server };
 }
 
 export const json = (response, body, status = 200, headers = {}) =>

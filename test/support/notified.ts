@@ -1,20 +1,25 @@
-import { casesAmong } from '../../functions/sweep/concerns.js';
+import { casesAmong } from '../../functions/sweep/alerts.js';
 import { notReadyAmong } from '../../functions/sweep/not-ready.js';
 import { conditionsFor } from '../../shared/engine/conditions.js';
-import { concernsOf } from '../../shared/health/concerns.js';
+import { alertsOf } from '../../shared/health/alerts.js';
 import { after } from '../../shared/time/clock.js';
 import { HOUR } from '../../shared/time/duration.js';
 
 const CLUSTER = { alias: 'test' };
 
 /** The notifications that the sweep has for a resource whose decision has stood for four hours. */
-export function noticesAbout(kind, { findings, status }, capability = {}, since = new Date('2030-01-01T12:00:00Z')) {
+export function notificationsAbout(
+  kind,
+  { findings, status },
+  capability = {},
+  since = new Date('2030-01-01T12:00:00Z'),
+) {
   const conditions = conditionsFor({ metadata: {}, spec: {} }, { findings }, since);
   const records = [{ sk: `${kind.kind}/shop/web`, state: { uid: 'uid', seen: { status: { ...status, conditions } } } }];
   const now = after(since, 4 * HOUR);
   const cases = [
-    ...casesAmong(records, concernsOf(capability), CLUSTER, now),
+    ...casesAmong(records, alertsOf(capability), CLUSTER, now),
     ...notReadyAmong(records, [kind], CLUSTER, now),
   ];
-  return cases.map(({ notice }) => notice);
+  return cases.map(({ notification }) => notification);
 }

@@ -4,7 +4,7 @@ import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { pathOfRoute, ROUTES } from '../../functions/api/definition.js';
 import { respond } from '../../functions/api/router.js';
 import { certificatesCapability } from '../../functions/certificates/definition.js';
-import { Vault } from '../../functions/certificates/issuer/vault.js';
+import { CAKeyStore } from '../../functions/certificates/issuer/key-store.js';
 import { Ledger } from '../../functions/certificates/ledger.js';
 import { certificatesWith } from '../../functions/certificates/reconcilers.js';
 import { overHttps } from '../../functions/certificates/remote/acme/client.js';
@@ -48,7 +48,7 @@ export class Rig extends Simulation {
       outward({ service: 'acme', name: exchange.method, isWrite: exchange.method === 'POST' }, () =>
         this.reachAcme(exchange),
       );
-    this.vault = new Vault(secretsManager, 'engine-tests', this.world.home.keyArn);
+    this.keyStore = new CAKeyStore(secretsManager, 'engine-tests', this.world.home.keyArn);
     this.privateCA = clientOfService(
       ACMPCAClient,
       privateCA({ now: this.clock }),
@@ -56,10 +56,10 @@ export class Rig extends Simulation {
     );
     this.clusters = [this.cluster.alias];
     this.work = certificatesWith({
-      vault: this.vault,
+      keyStore: this.keyStore,
       clusters: this.clusters,
       ledger: new Ledger(this.table),
-      acme: new Acme(this.vault, dns, toAcme, this.clock),
+      acme: new Acme(this.keyStore, dns, toAcme, this.clock),
       awsPrivateCA: new PrivateCA(() => this.privateCA),
     });
     return { capability: certificatesCapability, ...this.work, ...(reconcilers && { reconcilers }) };

@@ -9,7 +9,7 @@ import { type View, VIEWS } from './navigation.js';
 import { Pauses } from './parts/pauses.js';
 import { Sidebar } from './parts/sidebar.js';
 import { Alert, Empty, Loaded } from './parts/states.js';
-import { SEARCH_BOX, takeWishToSearch, useShortcuts } from './shortcuts.js';
+import { SEARCH_BOX, takeSearchRequest, useShortcuts } from './shortcuts.js';
 import { Help } from './views/help.js';
 import type { Fleet, ViewProps } from './views/view.js';
 
@@ -27,7 +27,7 @@ export function App() {
   useLayoutEffect(() => {
     if (query.section) return;
     scrollTo(0, 0);
-    const wanted = takeWishToSearch() ? SEARCH_BOX : '[autofocus]';
+    const wanted = takeSearchRequest() ? SEARCH_BOX : '[autofocus]';
     (main.current?.querySelector<HTMLElement>(wanted) ?? main.current)?.focus({ preventScroll: true });
   }, [page]);
 

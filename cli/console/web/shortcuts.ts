@@ -7,18 +7,18 @@ const isTyping = ({ target }: KeyboardEvent): boolean =>
 
 export const SEARCH_BOX = 'input[type=search]';
 
-let wishesToSearch = false;
+let searchRequests = false;
 
 /** Whether the view that has just been drawn was opened by "/". */
-export function takeWishToSearch(): boolean {
-  const wish = wishesToSearch;
-  wishesToSearch = false;
+export function takeSearchRequest(): boolean {
+  const wish = searchRequests;
+  searchRequests = false;
   return wish;
 }
 
 function search(): void {
   const box = document.querySelector<HTMLElement>(SEARCH_BOX);
-  wishesToSearch = !box;
+  searchRequests = !box;
   if (box) box.focus();
   else location.assign(linkTo('resources'));
 }

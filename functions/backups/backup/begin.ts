@@ -5,7 +5,7 @@ import type { Writers } from '../../../shared/engine/clients.js';
 import type { Work } from '../../../shared/engine/work.js';
 import { after } from '../../../shared/time/clock.js';
 import { MINUTE } from '../../../shared/time/duration.js';
-import { discardChore } from '../chores.js';
+import { discardTask } from '../background-tasks.js';
 import { userOf } from '../names.js';
 import { objectionToBackup } from '../origin.js';
 import { firstLines, firstOf } from '../outcome.js';
@@ -34,7 +34,7 @@ export async function begin(
   const fresh = await takeStock(backup, write, ports, work.clock());
   const failure = failureAtStart(fresh);
   if (!failure) {
-    await watchOver(fresh, work); // first, so that nothing is ever in the bucket that no chore knows of
+    await watchOver(fresh, work); // This comes first, so that a background task knows of everything in the bucket.
     if (await folder.writeOnce(FILES.inventory, fresh)) return begunWith(fresh);
   }
   try {
@@ -57,9 +57,9 @@ function failureAtStart({ namespaces, gaps, sources }: Inventory): BackupMemo | 
   );
 }
 
-function watchOver(inventory: Inventory, { chores }: Work): Promise<void> {
+function watchOver(inventory: Inventory, { tasks }: Work): Promise<void> {
   const dueAt = after(new Date(inventory.deadline), FINISH_WITHIN + READ_LAG);
-  return chores.put(discardChore({ ...inventory, occasion: 'abandoned' }, dueAt, 'The backup did not finish.'));
+  return tasks.put(discardTask({ ...inventory, occasion: 'abandoned' }, dueAt, 'The backup did not finish.'));
 }
 
 function begunWith({ id, startedAt, deadline, sources }: Inventory): BackupMemo {
@@ -105,7 +105,7 @@ async function takeOver(
     (earlier.namespaceUid ?? fresh.namespaceUid) === fresh.namespaceUid;
   if (!earlier || !isSameWork || new Date(earlier.deadline) <= now) return waiting;
 
-  // Its object was made anew meanwhile. Any snapshot may have been asked for, and any hook run.
+  // Its object was recreated meanwhile. Any snapshot may have been asked for, and any hook run.
   await watchOver(earlier, work);
   const kube = write.actingAs(userOf(earlier.namespace));
   const { pods } = await findHooks(kube, backup.spec, earlier);

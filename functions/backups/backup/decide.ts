@@ -6,7 +6,7 @@ import { counted } from '../../../shared/words.js';
 import { COMPLETED, findingOf } from '../outcome.js';
 import type { BackupStatus } from './kind.js';
 import { dueAmong, isOpen, standingsOf } from './standing.js';
-import { type BackupMemo, type BackupSituation, FINISH_WITHIN } from './state.js';
+import { type BackupMemo, type BackupInput, FINISH_WITHIN } from './state.js';
 
 const STEPS = {
   beginBackup: { reason: 'Begun', message: 'Took stock of what to back up.' },
@@ -15,11 +15,11 @@ const STEPS = {
     message: 'Ran the hooks, if any, and asked for snapshots.',
     continues: true,
   },
-  runOwedHooks: { reason: 'HooksRun', message: 'Ran the hooks that were owed.', isOwed: true, continues: true },
+  runOwedHooks: { reason: 'HooksRun', message: 'Ran the hooks that were owed.', isCompensating: true, continues: true },
   archiveObjects: { reason: 'Archiving', message: 'Wrote objects to the archive.', continues: true },
   copySnapshots: { reason: 'CopiesAsked', message: 'Asked for copies in the second Region.', continues: true },
   finishBackup: { reason: 'Finished', message: 'Wrote the manifest.', continues: true },
-  abandonBackup: { reason: 'Abandoned', message: 'Gave up. What it has made will be discarded.', isOwed: true },
+  abandonBackup: { reason: 'Abandoned', message: 'Gave up. What it has made will be discarded.', isCompensating: true },
 };
 
 export type BackupStep = Step & { action: keyof typeof STEPS };
@@ -27,13 +27,13 @@ type BackupDecision = Decision<BackupStatus, BackupStep, BackupMemo>;
 /** An action to take, or a time to look again. */
 type Move = { message: string; action?: BackupStep['action']; wakeAt?: Date };
 
-export function decideBackup(situation: BackupSituation): BackupDecision {
-  const { resource, seen, memo = {}, now } = situation;
+export function decideBackup(input: BackupInput): BackupDecision {
+  const { resource, observed, memo = {}, now } = input;
   const { begun, outcome, draft, owed } = memo;
-  if (seen.refusal) return { findings: [stalled(COMPLETED, seen.refusal)], status: { phase: 'Failed' } };
+  if (observed.refusal) return { findings: [stalled(COMPLETED, observed.refusal)], status: { phase: 'Failed' } };
   if (outcome && !owed) return reportOn(outcome, now);
 
-  const { message, action, wakeAt } = nextMove(situation);
+  const { message, action, wakeAt } = nextMove(input);
   const target = `${resource.metadata.namespace}/${resource.metadata.name}`;
   return {
     findings: [pending(COMPLETED, { reason: begun ? 'InProgress' : 'New', message })],
@@ -57,8 +57,8 @@ function reportOn({ reason, message, ...status }: NonNullable<BackupMemo['outcom
   return { findings: [findingOf({ ...status, ...expired })], status: { ...status, phase: 'Expired' } };
 }
 
-function nextMove(situation: BackupSituation): Move {
-  const { memo: { begun, owed, draft, retry } = {}, deleting, now } = situation;
+function nextMove(input: BackupInput): Move {
+  const { memo: { begun, owed, draft, retry } = {}, deleting, now } = input;
   const wait = retry && retry.at > now.getTime() ? { message: retry.why, wakeAt: new Date(retry.at) } : undefined;
   // A pod that cannot be reached must not cost the objects their backup.
   if (owed && wait && !deleting && !draft?.isWhole && now < new Date(begun?.deadline ?? 0))
@@ -79,7 +79,7 @@ function nextMove(situation: BackupSituation): Move {
   const finish = { action: 'finishBackup' as const, message: 'The manifest is still to be written.' };
   if (overdue >= 0) return { ...finish, wakeAt: after(new Date(begun.deadline), FINISH_WITHIN) };
 
-  const { snapshots, copies, handovers } = standingsOf(situation);
+  const { snapshots, copies, handovers } = standingsOf(input);
   if (!wait && dueAmong(snapshots).length > 0)
     return { action: 'takeSnapshots', message: 'Snapshots are to be taken.' };
   if (!draft?.isWhole)

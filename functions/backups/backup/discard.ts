@@ -1,13 +1,13 @@
 import { FILES } from '../../../shared/backups/layout.js';
 import { ignoreDamage } from '../../../shared/backups/manifest.js';
 import { mapConcurrently } from '../../../shared/collections.js';
-import type { ChoreAction } from '../../../shared/engine/chores.js';
-import type { Discard } from '../chores.js';
+import type { TaskAction } from '../../../shared/engine/background-tasks.js';
+import type { Discard } from '../background-tasks.js';
 import { isPinned } from '../pins.js';
 import type { Ports, Site } from '../ports.js';
 import { findAll } from '../snapshots/drivers.js';
 import { backups } from './kind.js';
-import { type Inventory, shotsOf } from './state.js';
+import { type Inventory, plannedSnapshotsOf } from './state.js';
 
 /** The manifest goes first, so that half a backup is never taken for one, and the inventory last. */
 async function removeFrom(
@@ -20,10 +20,10 @@ async function removeFrom(
   const named = inventory ? [] : ((await folder.manifest().catch(ignoreDamage))?.snapshots ?? []);
   for (const { sort, id } of named) await drivers[sort].remove(id);
   await folder.remove([FILES.manifest]);
-  const shots = shotsOf(inventory);
+  const plannedSnapshots = plannedSnapshotsOf(inventory);
   for (const each of inventory?.isHandedOver && owner ? [drivers, owner.drivers] : [drivers])
-    await mapConcurrently(await findAll(each, shots), 4, async ({ index, id }) =>
-      each[shots[index]?.sort ?? 'volume'].remove(id),
+    await mapConcurrently(await findAll(each, plannedSnapshots), 4, async ({ index, id }) =>
+      each[plannedSnapshots[index]?.sort ?? 'volume'].remove(id),
     );
   const last = [FILES.inventory, FILES.discarding];
   await folder.remove([...(await folder.files()).keys()].filter((file) => !last.includes(file)));
@@ -32,16 +32,16 @@ async function removeFrom(
 
 /** The one way in which a backup's data is deleted. */
 export const discardBackup =
-  ({ home, copies }: Ports): ChoreAction<Discard> =>
+  ({ home, copies }: Ports): TaskAction<Discard> =>
   async (backup, { kube, cluster }, now) => {
     const folder = home.repository.folderOf(backup);
     const [inventory, files] = await Promise.all([
       folder.read<Inventory>(FILES.inventory).catch(ignoreDamage),
       folder.files(),
     ]);
-    const isNamesake = inventory !== undefined && inventory.id !== backup.id;
+    const isRecreated = inventory !== undefined && inventory.id !== backup.id;
     if (backup.occasion === 'abandoned' && (files.has(FILES.manifest) || files.size === 0)) return 'needless';
-    if (isNamesake) return 'needless';
+    if (isRecreated) return 'needless';
 
     // A restore pins and then looks for the mark. This marks and then looks for pins, so one sees the other.
     await folder.write(FILES.discarding, {});

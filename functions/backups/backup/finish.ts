@@ -8,12 +8,12 @@ import type { Work } from '../../../shared/engine/work.js';
 import { resourceNameOf } from '../../../shared/kube/discovery.js';
 import { after, timestamp } from '../../../shared/time/clock.js';
 import { counted } from '../../../shared/words.js';
-import { discardChore, discardIdOf } from '../chores.js';
+import { discardTask, discardIdOf } from '../background-tasks.js';
 import { firstLines, firstOf } from '../outcome.js';
 import type { Site } from '../ports.js';
 import { readDraft } from './draft.js';
 import { manifestOf, manifestOfCopy } from './manifest.js';
-import { type BackupMemo, type BackupSituation, type Inventory, READ_LAG } from './state.js';
+import { type BackupMemo, type BackupInput, type Inventory, READ_LAG } from './state.js';
 import { isUploadLost, Upload } from './upload.js';
 
 export function outcomeOf(manifest: BackupManifest, folder: BackupFolder): NonNullable<BackupMemo['outcome']> {
@@ -50,13 +50,13 @@ async function copyTo(
   manifest: BackupManifest,
   inventory: Inventory,
   folder: BackupFolder,
-  situation: BackupSituation,
+  input: BackupInput,
 ) {
   const copy = site.repository.folderOf(manifest);
   try {
     await copy.write(FILES.inventory, { ...inventory, format: FORMAT, isCopied: false, isHandedOver: false });
     await copy.store.copyFrom(folder.store, folder.archiveKey);
-    await copy.write(FILES.manifest, manifestOfCopy(manifest, situation));
+    await copy.write(FILES.manifest, manifestOfCopy(manifest, input));
     return manifest;
   } catch (error) {
     if (!isFinalRefusal(error, 'RequestTimeout')) throw error;
@@ -67,17 +67,17 @@ async function copyTo(
 
 /** Closes the archive and writes the manifest. Each part can be repeated. */
 export async function finish(
-  situation: BackupSituation,
+  input: BackupInput,
   inventory: Inventory,
   folder: BackupFolder,
   copies: Site | undefined,
   work: Work<BackupMemo>,
 ): Promise<void> {
-  const { memo = {} } = situation;
+  const { memo = {} } = input;
   const files = await folder.files();
   let manifest = files.has(FILES.manifest) ? await folder.manifest() : undefined;
   if (!manifest) {
-    if (files.has(FILES.discarding)) return abandon(situation, inventory, folder, work);
+    if (files.has(FILES.discarding)) return abandon(input, inventory, folder, work);
     const draft = await readDraft(folder, memo.draft?.file);
     const upload = new Upload(folder, draft?.upload);
     // A multipart upload can be completed only once.
@@ -90,8 +90,8 @@ export async function finish(
     }
     if (!draft) return work.remember({ ...memo, draft: undefined });
 
-    manifest = manifestOf(situation, inventory, draft, upload);
-    if (inventory.isCopied && copies) manifest = await copyTo(copies, manifest, inventory, folder, situation);
+    manifest = manifestOf(input, inventory, draft, upload);
+    if (inventory.isCopied && copies) manifest = await copyTo(copies, manifest, inventory, folder, input);
     if (!(await folder.writeOnce(FILES.manifest, manifest))) manifest = (await folder.manifest()) ?? manifest;
   }
   await settle(manifest, folder, files.keys(), work);
@@ -105,17 +105,17 @@ async function settle(
 ): Promise<void> {
   const { expiresAt } = manifest;
   const expiry =
-    expiresAt && discardChore({ ...manifest, occasion: 'expired' }, new Date(expiresAt), 'Its ttl had ended.');
+    expiresAt && discardTask({ ...manifest, occasion: 'expired' }, new Date(expiresAt), 'Its ttl had ended.');
   await Promise.all([
-    expiry && work.chores.put(expiry),
-    work.chores.drop(discardIdOf({ ...manifest, occasion: 'abandoned' })),
+    expiry && work.tasks.put(expiry),
+    work.tasks.drop(discardIdOf({ ...manifest, occasion: 'abandoned' })),
     folder.removeWork(files),
   ]);
   await work.remember({ outcome: outcomeOf(manifest, folder) });
 }
 
 export async function abandon(
-  { memo = {}, deleting, now }: BackupSituation,
+  { memo = {}, deleting, now }: BackupInput,
   origin: Pick<Inventory, 'cluster' | 'namespace' | 'name'>,
   folder: BackupFolder,
   work: Work<BackupMemo>,
@@ -128,7 +128,7 @@ export async function abandon(
   const message = deleting
     ? 'It was deleted before it had finished.'
     : `It had not finished by its timeout, at ${deadline}.`;
-  await work.chores.put(discardChore({ ...origin, id, occasion: 'abandoned' }, after(now, READ_LAG), message));
+  await work.tasks.put(discardTask({ ...origin, id, occasion: 'abandoned' }, after(now, READ_LAG), message));
   const outcome = {
     phase: 'Failed' as const,
     reason: 'TimedOut',

@@ -4,13 +4,13 @@ import { messageOf } from '../../../shared/errors.js';
 import type { KubeClient } from '../../../shared/kube/client.js';
 import { SECOND } from '../../../shared/time/duration.js';
 import { firstLines } from '../outcome.js';
-import type { Shot } from '../snapshots/driver.js';
+import type { PlannedSnapshot } from '../snapshots/driver.js';
 import type { Drivers } from '../snapshots/drivers.js';
-import { askFor, putOff } from './asking.js';
+import { askFor, putOff } from './snapshot-requests.js';
 import { excessAmong, findHooks, owedBy, runHook, timeoutOf } from './hooks.js';
 import type { Hook } from './kind.js';
 import { dueAmong, standingsOf } from './standing.js';
-import type { BackupMemo, BackupSituation, PodHooks } from './state.js';
+import type { BackupMemo, BackupInput, PodHooks } from './state.js';
 
 const PODS_AT_ONCE = 32;
 /** A hook may run this far into the time that is kept for winding up. */
@@ -24,23 +24,23 @@ export class Freeze {
   private readonly notes: NonNullable<BackupMemo['hooks']>;
 
   constructor(
-    private readonly situation: BackupSituation,
+    private readonly input: BackupInput,
     private readonly kube: KubeClient,
     private readonly work: Work<BackupMemo>,
   ) {
-    this.memo = structuredClone(situation.memo ?? {});
+    this.memo = structuredClone(input.memo ?? {});
     this.notes = this.memo.hooks ??= { problems: [], warnings: [] };
   }
 
   async takeSnapshots(drivers: Drivers): Promise<void> {
-    const { memo, kube, work, situation } = this;
+    const { memo, kube, work, input } = this;
     const {
       resource,
-      seen: { inventory },
-    } = situation;
+      observed: { inventory },
+    } = input;
     if (work.timeLeft() < TIME_TO_FREEZE) return work.yield();
     if (!inventory) throw new Error("The backup's inventory is missing from the bucket");
-    const due = dueAmong(standingsOf(situation).snapshots);
+    const due = dueAmong(standingsOf(input).snapshots);
     const { pods: all, warnings } = await findHooks(kube, resource.spec, inventory);
     this.add('warnings', warnings);
     const excess = excessAmong(all);
@@ -54,18 +54,21 @@ export class Freeze {
     try {
       const unready = [...excess, ...(await this.freeze(pods))];
       // A tenant's annotation must not cost another namespace, or the platform's databases, their snapshots.
-      const isSpoilt = ({ claim, postgresCluster }: Shot) => {
+      const isSpoilt = ({ claim, postgresCluster }: PlannedSnapshot) => {
         const store = claim ?? postgresCluster;
         return unready.some(
           ({ namespace, isAnnotated }) => namespace === (store ?? inventory).namespace || (!store && !isAnnotated),
         );
       };
       this.giveUpOn(due.filter(isSpoilt), 'a hook before it failed.');
-      const shots = due.filter((shot) => !isSpoilt(shot));
-      const isLater = Object.values(memo.asks ?? {}).some(({ id }) => id) || situation.seen.found.length > 0;
-      if (isLater && shots.length > 0)
+      const plannedSnapshots = due.filter((planned) => !isSpoilt(planned));
+      const isLater = Object.values(memo.asks ?? {}).some(({ id }) => id) || input.observed.found.length > 0;
+      if (isLater && plannedSnapshots.length > 0)
         this.add('warnings', ['Not all its snapshots are of one moment: some had to be asked for again.']);
-      await askFor({ shots, memo, field: 'asks', drivers, send: (shot) => drivers[shot.sort].take(shot) }, work);
+      await askFor(
+        { plannedSnapshots, memo, field: 'asks', drivers, send: (planned) => drivers[planned.sort].take(planned) },
+        work,
+      );
     } catch (error) {
       putOff(memo, messageOf(error), work);
     } finally {
@@ -73,10 +76,10 @@ export class Freeze {
     }
   }
 
-  /** Runs what is owed. A pod that cannot be reached stays owed until the backup's time is up. */
+  /** Runs the pending post hooks. The hook of an unreachable pod stays pending until the backup times out. */
   async thaw(): Promise<void> {
     const { memo, work } = this;
-    const isLastTry = this.situation.deleting || new Date(memo.begun?.deadline ?? 0) <= work.clock();
+    const isLastTry = this.input.deleting || new Date(memo.begun?.deadline ?? 0) <= work.clock();
     await mapConcurrently(memo.owed ?? [], PODS_AT_ONCE, async (pod) => {
       for (const hook of [...pod.post]) {
         if (!this.hasTimeFor(hook)) return work.yield();
@@ -121,7 +124,7 @@ export class Freeze {
     this.notes[list] = firstLines(unique([...this.notes[list], ...lines])) ?? [];
   }
 
-  private giveUpOn(shots: Shot[], failure: string): void {
-    for (const { index } of shots) (this.memo.asks ??= {})[index] = { failure };
+  private giveUpOn(plannedSnapshots: PlannedSnapshot[], failure: string): void {
+    for (const { index } of plannedSnapshots) (this.memo.asks ??= {})[index] = { failure };
   }
 }

@@ -60,7 +60,7 @@ export function owedBy(all: PodHooks[] = []): PodHooks[] | undefined {
   return owed.length > 0 ? owed : undefined;
 }
 
-/** What is owed is kept in the memo, where nothing can discard it. */
+/** The pending post hooks are kept in the memo, so their size is limited. */
 const MAX_OWED_BYTES = 100_000;
 
 /** The pods of the namespaces that must be done without, the largest first, for the rest to fit in the memo. */

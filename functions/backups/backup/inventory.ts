@@ -44,7 +44,7 @@ export async function takeStock(
   const kube = write.actingAs(PLATFORM_USER);
   const [{ types, silentGroups }, clusterId, present] = await Promise.all([
     discover(kube, ['list', 'create']), // what cannot be created is a view, such as metrics
-    clusterIdOf({ peek: kube.get.bind(kube) }),
+    clusterIdOf({ getUntracked: kube.get.bind(kube) }),
     namespacesFor(kube, namespace),
   ]);
   const uids = new Map(present.map(({ metadata }) => [metadata.name, metadata.uid]));

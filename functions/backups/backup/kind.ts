@@ -75,7 +75,7 @@ export const templateSchema = z.object({
   hooks: z
     .object({ resources: z.array(podHooks).max(8).describe('Each applies to the pods that it selects.') })
     .optional()
-    .describe("Commands around the snapshots. Velero's pod annotations are heeded too."),
+    .describe("Commands around the snapshots. Velero's pod annotations are honoured too."),
   copyToSecondRegion: z.boolean().optional().describe('Also keep it where the setting backupCopies says.'),
   timeout: duration('1m').optional().describe(`When to give up. Default ${DEFAULT_TIMEOUT}.`),
   ttl: duration('1h').optional().describe('How long after its start its data is deleted. Default never.'),

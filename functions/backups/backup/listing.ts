@@ -12,7 +12,10 @@ const MAX_PAGE_BYTES = 3 * MIB;
 export interface Listing {
   type: ServedType;
   namespace?: string;
-  /** It comes along with what was asked for, whatever the filters and the author's rights: these objects, by name. */
+  /**
+   * These objects, by name, are included with what was asked for, regardless of the filters and the author's
+   * permissions.
+   */
   only?: string[];
   cursor?: Cursor;
   failures?: number;

@@ -16,12 +16,12 @@ import { postgresClusters } from '../../postgres/definition.js';
 import { includesClusterResources } from '../filters.js';
 import type { Draft } from './draft.js';
 import { isOpen, type Standing, standingsOf } from './standing.js';
-import type { BackupSituation, Inventory } from './state.js';
+import type { BackupInput, Inventory } from './state.js';
 import type { Upload } from './upload.js';
 
 const readyAmong = (standings: Standing[]): Snapshot[] =>
   standings.flatMap((each) => {
-    const { sort, name, claim, postgresCluster, isListed, incarnation, details } = each.shot;
+    const { sort, name, claim, postgresCluster, isListed, incarnation, details } = each.planned;
     const source = { sort, name, claim, postgresCluster, isListed, incarnation, details };
     return each.state === 'ready' ? { ...source, id: each.found.id } : [];
   });
@@ -36,7 +36,7 @@ function gapOf({ claim, postgresCluster }: Source, { namespace }: Pick<Inventory
 const whyNotReady = (standing: Standing): string =>
   standing.state === 'failed'
     ? standing.problem
-    : `The snapshot of the ${titleOfSource(standing.shot)} was not done by the timeout.`;
+    : `The snapshot of the ${titleOfSource(standing.planned)} was not done by the timeout.`;
 
 /** A list that broke off has not brought its kind, whatever it had brought until then. */
 function contentsOf({ namespaces, namespaceUids }: Inventory, { contents, failedLists }: Draft) {
@@ -58,9 +58,9 @@ function contentsOf({ namespaces, namespaceUids }: Inventory, { contents, failed
   };
 }
 
-export function manifestOf(situation: BackupSituation, inventory: Inventory, draft: Draft, upload: Upload) {
-  const { resource, memo = {}, now } = situation;
-  const { snapshots, copies, handovers } = standingsOf(situation);
+export function manifestOf(input: BackupInput, inventory: Inventory, draft: Draft, upload: Upload) {
+  const { resource, memo = {}, now } = input;
+  const { snapshots, copies, handovers } = standingsOf(input);
   const all = [...snapshots, ...copies, ...handovers];
   const unready = snapshots.filter(({ state }) => state !== 'ready');
   const isEmpty = resource.spec.labelSelector && upload.chunks.every(({ type }) => !type || isAlongside(type));
@@ -92,8 +92,12 @@ export function manifestOf(situation: BackupSituation, inventory: Inventory, dra
     chunks: upload.chunks,
     snapshots: readyAmong(snapshots),
     problems: problems.flatMap(([, lines]) => lines),
-    gaps: [...unready.map((each) => gapOf(each.shot, inventory, whyNotReady(each))), ...draft.failedLists, ...lasting],
-    missed: [...unready.map(({ shot }) => titleOfSource(shot)), ...missed],
+    gaps: [
+      ...unready.map((each) => gapOf(each.planned, inventory, whyNotReady(each))),
+      ...draft.failedLists,
+      ...lasting,
+    ],
+    missed: [...unready.map(({ planned }) => titleOfSource(planned)), ...missed],
     contents,
     needs: draft.needs,
     carried: inventory.carried,
@@ -104,9 +108,9 @@ export function manifestOf(situation: BackupSituation, inventory: Inventory, dra
 }
 
 /** The manifest that goes with a copy. A snapshot that was not copied is a gap there. */
-export function manifestOfCopy(manifest: BackupManifest, situation: BackupSituation): BackupManifest {
-  const { copies, handovers } = standingsOf(situation);
-  const snapshots = readyAmong(situation.seen.inventory?.isHandedOver ? handovers : copies);
+export function manifestOfCopy(manifest: BackupManifest, input: BackupInput): BackupManifest {
+  const { copies, handovers } = standingsOf(input);
+  const snapshots = readyAmong(input.observed.inventory?.isHandedOver ? handovers : copies);
   const uncopied = manifest.snapshots
     .filter(({ sort, name }) => !snapshots.some((copy) => copy.sort === sort && copy.name === name))
     .map((source) => gapOf(source, manifest, `The snapshot of the ${titleOfSource(source)} is not in this copy.`));

@@ -11,13 +11,13 @@ import type { Ports } from '../ports.js';
 import type { Found } from '../snapshots/driver.js';
 import { findAll } from '../snapshots/drivers.js';
 import { Archiver } from './archive.js';
-import { copySnapshots } from './asking.js';
+import { copySnapshots } from './snapshot-requests.js';
 import { begin } from './begin.js';
 import { decideBackup } from './decide.js';
 import { abandon, finish } from './finish.js';
 import { Freeze } from './freeze.js';
 import { type Backup, backups, type Template } from './kind.js';
-import { type BackupMemo, type BackupSeen, type Inventory, readInventory, shotsOf } from './state.js';
+import { type BackupMemo, type BackupObservation, type Inventory, readInventory, plannedSnapshotsOf } from './state.js';
 
 /** Why a resource in this namespace cannot have such backups, if so. */
 export function refusalOf(namespace: string, template: Template, { copies }: Ports): Why | undefined {
@@ -47,7 +47,7 @@ export function backupReconciler(ports: Ports): Reconciler {
   const folderOf = (backup: Backup, where: Pick<Reader, 'cluster'>) =>
     home.repository.folderOf(originOf(backup, where));
 
-  async function observe(backup: Backup, read: Readers, memo: BackupMemo = {}): Promise<BackupSeen> {
+  async function observe(backup: Backup, read: Readers, memo: BackupMemo = {}): Promise<BackupObservation> {
     const { begun, outcome, owed } = memo;
     // A backup of format 1 has no uid, and belongs to the first namespace of its name that is seen here.
     if (!begun) await read.tenureOf(backup.metadata.namespace);
@@ -61,11 +61,13 @@ export function backupReconciler(ports: Ports): Reconciler {
     if (owed || !begun.hasSnapshots) return nothing;
     const inventory = await readInventory(folderOf(backup, read));
     if (inventory?.id !== begun.id) return nothing;
-    const shots = shotsOf(inventory);
+    const plannedSnapshots = plannedSnapshotsOf(inventory);
     const [found, copied, handovers] = await Promise.all([
-      findAll(home.drivers, shots),
-      inventory.isCopied && copies ? findAll(copies.drivers, shots) : [],
-      inventory.isHandedOver && copies?.owner ? findAll(copies.owner.drivers, shots).catch(noneIfRefused) : [],
+      findAll(home.drivers, plannedSnapshots),
+      inventory.isCopied && copies ? findAll(copies.drivers, plannedSnapshots) : [],
+      inventory.isHandedOver && copies?.owner
+        ? findAll(copies.owner.drivers, plannedSnapshots).catch(noneIfRefused)
+        : [],
     ]);
     return { inventory, found, copies: copied, handovers };
   }
@@ -82,23 +84,22 @@ export function backupReconciler(ports: Ports): Reconciler {
       async beginBackup(_, { resource }, write, work) {
         await work.remember(await begin(resource, folderOf(resource, write), ports, write, work));
       },
-      takeSnapshots: (_, situation, write, work) =>
-        new Freeze(situation, kubeOf(situation.resource, write), work).takeSnapshots(home.drivers),
-      runOwedHooks: (_, situation, write, work) =>
-        new Freeze(situation, kubeOf(situation.resource, write), work).thaw(),
-      async archiveObjects(_, { resource, seen, memo = {} }, write, work) {
+      takeSnapshots: (_, input, write, work) =>
+        new Freeze(input, kubeOf(input.resource, write), work).takeSnapshots(home.drivers),
+      runOwedHooks: (_, input, write, work) => new Freeze(input, kubeOf(input.resource, write), work).thaw(),
+      async archiveObjects(_, { resource, observed, memo = {} }, write, work) {
         const folder = folderOf(resource, write);
-        const inventory = seen.inventory ?? (await inventoryIn(folder, memo));
+        const inventory = observed.inventory ?? (await inventoryIn(folder, memo));
         await new Archiver(resource.spec, inventory, folder, write).advance(memo, work);
       },
-      copySnapshots: (_, situation, __, work) => copySnapshots(situation, ports, work),
-      async finishBackup(_, situation, write, work) {
-        const folder = folderOf(situation.resource, write);
-        const inventory = situation.seen.inventory ?? (await inventoryIn(folder, situation.memo));
-        await finish({ ...situation, seen: { ...situation.seen, inventory } }, inventory, folder, copies, work);
+      copySnapshots: (_, input, __, work) => copySnapshots(input, ports, work),
+      async finishBackup(_, input, write, work) {
+        const folder = folderOf(input.resource, write);
+        const inventory = input.observed.inventory ?? (await inventoryIn(folder, input.memo));
+        await finish({ ...input, observed: { ...input.observed, inventory } }, inventory, folder, copies, work);
       },
-      abandonBackup: (_, situation, write, work) =>
-        abandon(situation, originOf(situation.resource, write), folderOf(situation.resource, write), work),
+      abandonBackup: (_, input, write, work) =>
+        abandon(input, originOf(input.resource, write), folderOf(input.resource, write), work),
     },
   });
 }

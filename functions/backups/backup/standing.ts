@@ -1,43 +1,49 @@
 import { titleOfSource } from '../../../shared/backups/manifest.js';
-import type { Found, Shot } from '../snapshots/driver.js';
-import { type Ask, type BackupSituation, READ_LAG, shotsOf } from './state.js';
+import type { Found, PlannedSnapshot } from '../snapshots/driver.js';
+import { type CreateIntent, type BackupInput, READ_LAG, plannedSnapshotsOf } from './state.js';
 
 /** Where one snapshot, or one copy, stands. One that is `due` has not been asked for, or the call came to nothing. */
-export type Standing = { shot: Shot } & (
+export type Standing = { planned: PlannedSnapshot } & (
   { state: 'due' | 'pending' } | { state: 'ready'; found: Found } | { state: 'failed'; problem: string }
 );
 
-function standingOf(shot: Shot, noun: string, ask: Ask = {}, all: Found[], now: Date): Standing {
+function standingOf(planned: PlannedSnapshot, noun: string, ask: CreateIntent = {}, all: Found[], now: Date): Standing {
   const failed = (why: string) => ({
-    shot,
+    planned,
     state: 'failed' as const,
-    problem: `The ${titleOfSource(shot)} has no ${noun}: ${why}`,
+    problem: `The ${titleOfSource(planned)} has no ${noun}: ${why}`,
   });
-  const found = all.find(({ index, id }) => index === shot.index && id === (ask.id ?? id));
+  const found = all.find(({ index, id }) => index === planned.index && id === (ask.id ?? id));
   if (found?.state === 'failed') return failed(`${found.id} failed.`);
-  if (found) return found.state === 'ready' ? { shot, state: 'ready', found } : { shot, state: 'pending' };
+  if (found) return found.state === 'ready' ? { planned, state: 'ready', found } : { planned, state: 'pending' };
   if (ask.failure) return failed(ask.failure);
-  if (ask.at !== undefined && now.getTime() < ask.at + READ_LAG) return { shot, state: 'pending' };
-  return ask.id ? failed(`${ask.id} has been deleted.`) : { shot, state: 'due' };
+  if (ask.at !== undefined && now.getTime() < ask.at + READ_LAG) return { planned, state: 'pending' };
+  return ask.id ? failed(`${ask.id} has been deleted.`) : { planned, state: 'due' };
 }
 
-export function standingsOf({ seen, memo = {}, now }: BackupSituation) {
-  const snapshots = shotsOf(seen.inventory).map((shot) =>
-    standingOf(shot, 'snapshot', memo.asks?.[shot.index], seen.found, now),
+export function standingsOf({ observed, memo = {}, now }: BackupInput) {
+  const snapshots = plannedSnapshotsOf(observed.inventory).map((planned) =>
+    standingOf(planned, 'snapshot', memo.asks?.[planned.index], observed.found, now),
   );
   const copies = snapshots
-    .filter(({ state, shot }) => seen.inventory?.isCopied && state === 'ready' && shot.sort !== 'dynamoTable')
-    .map(({ shot }) => standingOf(shot, 'copy', memo.copyAsks?.[shot.index], seen.copies, now));
+    .filter(({ state, planned }) => observed.inventory?.isCopied && state === 'ready' && planned.sort !== 'dynamoTable')
+    .map(({ planned }) => standingOf(planned, 'copy', memo.copyAsks?.[planned.index], observed.copies, now));
   // AWS shares no snapshot that is under its default key, so the other account copies the copy, which is under its own.
   const handovers = copies
-    .filter(({ state }) => seen.inventory?.isHandedOver && state === 'ready')
-    .map(({ shot }) =>
-      standingOf(shot, 'copy in the other account', memo.handoverAsks?.[shot.index], seen.handovers ?? [], now),
+    .filter(({ state }) => observed.inventory?.isHandedOver && state === 'ready')
+    .map(({ planned }) =>
+      standingOf(
+        planned,
+        'copy in the other account',
+        memo.handoverAsks?.[planned.index],
+        observed.handovers ?? [],
+        now,
+      ),
     );
   return { snapshots, copies, handovers };
 }
 
-export const dueAmong = (standings: Standing[]): Shot[] =>
-  standings.filter(({ state }) => state === 'due').map(({ shot }) => shot);
+export const dueAmong = (standings: Standing[]): PlannedSnapshot[] =>
+  standings.filter(({ state }) => state === 'due').map(({ planned }) => planned);
 
 export const isOpen = ({ state }: Standing): boolean => state === 'due' || state === 'pending';

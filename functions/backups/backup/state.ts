@@ -2,11 +2,11 @@ import { FILES } from '../../../shared/backups/layout.js';
 import type { Gap, Identity, Source } from '../../../shared/backups/manifest.js';
 import type { BackupFolder } from '../../../shared/backups/repository.js';
 import type { Why } from '../../../shared/engine/findings.js';
-import type { Situation } from '../../../shared/engine/reconciler.js';
+import type { ReconcileInput } from '../../../shared/engine/reconciler.js';
 import type { ServedType } from '../../../shared/kube/discovery.js';
 import { MINUTE } from '../../../shared/time/duration.js';
 import type { Ending } from '../outcome.js';
-import type { Found, Shot } from '../snapshots/driver.js';
+import type { Found, PlannedSnapshot } from '../snapshots/driver.js';
 import type { Backup, BackupStatus, Hook } from './kind.js';
 
 /** How long a snapshot may stay unlisted after it was asked for. */
@@ -53,7 +53,7 @@ export async function readInventory(folder: BackupFolder): Promise<Inventory | u
 }
 
 /** What has been asked of AWS about one snapshot, or one copy. */
-export interface Ask {
+export interface CreateIntent {
   /** The latest time of the call. It is stored before the call, as an intent, and stays unless AWS is known to have turned the call away. */
   at?: number;
   id?: string;
@@ -63,9 +63,9 @@ export interface Ask {
 export interface BackupMemo {
   begun?: { id: string; startedAt: string; deadline: string; hasSnapshots: boolean };
   /** By the source's index. */
-  asks?: Record<number, Ask>;
-  copyAsks?: Record<number, Ask>;
-  handoverAsks?: Record<number, Ask>;
+  asks?: Record<number, CreateIntent>;
+  copyAsks?: Record<number, CreateIntent>;
+  handoverAsks?: Record<number, CreateIntent>;
   /** Stored before the first hook runs, and kept until each of these has. */
   owed?: PodHooks[];
   hooks?: { problems: string[]; warnings: string[] };
@@ -75,7 +75,7 @@ export interface BackupMemo {
   outcome?: Why & Omit<BackupStatus, 'phase'> & { phase: Ending };
 }
 
-export interface BackupSeen {
+export interface BackupObservation {
   /** While it has snapshots to see to. */
   inventory?: Inventory;
   found: Found[];
@@ -86,9 +86,9 @@ export interface BackupSeen {
   refusal?: Why;
 }
 
-export type BackupSituation = Situation<Backup, BackupSeen, BackupMemo>;
+export type BackupInput = ReconcileInput<Backup, BackupObservation, BackupMemo>;
 
-export const shotsOf = (inventory: Inventory | undefined): Shot[] =>
+export const plannedSnapshotsOf = (inventory: Inventory | undefined): PlannedSnapshot[] =>
   inventory?.sources.map((source, index) => ({
     ...source,
     index,

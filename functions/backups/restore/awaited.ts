@@ -31,7 +31,7 @@ export interface NotReady {
 
 async function whyNotReady(awaited: Awaited, read: Reader, drivers: Drivers): Promise<NotReady | undefined> {
   const type = AWAITED_TYPES.find((each) => resourceNameOf(each) === awaited.resource);
-  const object = type && (await read.peek(type, awaited));
+  const object = type && (await read.getUntracked(type, awaited));
   const title = `The ${type?.kind} ${qualifiedName(awaited)}`;
   if (!object) return { state: 'stuck', message: `${title} has been deleted.` };
   const { conditions = [], observedGeneration } = object.status ?? {};

@@ -2,7 +2,7 @@ import { collect } from '../../../shared/collections.js';
 import { resourceNameOf } from '../../../shared/kube/discovery.js';
 import { apiGroupOf, type KubeObject, type ResourceType } from '../../../shared/kube/objects.js';
 import type { Job } from './job.js';
-import { Setback } from './setbacks.js';
+import { RetryableError } from './retries.js';
 import type { ServiceRef, Wanted } from './shapes.js';
 
 const endpointSlices: ResourceType<KubeObject & { endpoints?: { conditions?: { ready?: boolean } }[] }> = {
@@ -26,6 +26,6 @@ export async function awaitBackends(type: ResourceType, wanted: Wanted, { destin
     const labelSelector = `kubernetes.io/service-name=${name}`;
     const slices = await collect(destination.kube.list(endpointSlices, { namespace, labelSelector }));
     if (!slices.some(({ endpoints }) => endpoints?.some(({ conditions }) => conditions?.ready !== false)))
-      throw new Setback(`it is held back while its Service ${namespace}/${name} has no ready pod`);
+      throw new RetryableError(`it is held back while its Service ${namespace}/${name} has no ready pod`);
   }
 }

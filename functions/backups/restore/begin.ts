@@ -93,7 +93,7 @@ export async function begin(
       startedAt: found.startedAt,
     },
     databases: await copiesOf(id, restore.spec, found, targets, { drivers, kube }),
-    isFromAnotherCluster: found.clusterId !== (await clusterIdOf({ peek: kube.get.bind(kube) })),
+    isFromAnotherCluster: found.clusterId !== (await clusterIdOf({ getUntracked: kube.get.bind(kube) })),
     runsPods: restore.spec.drill && cluster.strictNetworkPolicy,
   };
 
@@ -107,7 +107,7 @@ export async function begin(
   const files = await folder.files();
   if (files.has(FILES.discarding) || !files.has(FILES.manifest))
     return { begun, failure: { reason: 'BackupNotFound', message: `The backup ${found.name} is being deleted.` } };
-  if (restore.spec.drill) await work.chores.put(clearingOf(restore, begun, deadline));
+  if (restore.spec.drill) await work.tasks.put(clearingOf(restore, begun, deadline));
   return { begun };
 }
 

@@ -8,9 +8,9 @@ import { DRILL_LABEL, SNAPSHOT_ANNOTATION, TAGS } from '../names.js';
 import type { VolumeDetails } from '../snapshots/ebs.js';
 import { without } from './clean.js';
 import type { Job } from './job.js';
-import type { Verdict } from './report.js';
+import type { ObjectResult } from './report.js';
 import { RetainedVolumes } from './retained-volumes.js';
-import { Setback } from './setbacks.js';
+import { RetryableError } from './retries.js';
 import type { AnyObject, Item, Wanted } from './shapes.js';
 import { volumeLike } from './volumes.js';
 
@@ -30,15 +30,15 @@ export class Claims {
   }
 
   /** What became of a claim, given what became of it as an object. */
-  verdictOn(original: AnyObject, verdict: Verdict, actual?: Wanted): Verdict {
-    if (verdict.result === 'fail' || !this.hadData(original)) return verdict;
+  resultFor(original: AnyObject, objectResult: ObjectResult, actual?: Wanted): ObjectResult {
+    if (objectResult.result === 'fail' || !this.hadData(original)) return objectResult;
     if (!this.snapshotOf(original)) {
       const remark = 'the backup has no snapshot of it, so its data is not restored';
       const retained = 'It has its retained volume again, as that is now';
-      const isReattached = verdict.result === 'create' && actual?.spec?.volumeName !== undefined;
+      const isReattached = objectResult.result === 'create' && actual?.spec?.volumeName !== undefined;
       if (this.isWaived(original))
-        return { ...verdict, remark: verdict.remark ?? (isReattached ? `${remark}. ${retained}` : remark) };
-      const instead = verdict.result === 'create' ? retained : ACCEPT;
+        return { ...objectResult, remark: objectResult.remark ?? (isReattached ? `${remark}. ${retained}` : remark) };
+      const instead = objectResult.result === 'create' ? retained : ACCEPT;
       return { result: 'fail', remark: `${remark}. ${instead}` };
     }
     const isForeign = actual && actual.spec?.volumeName !== this.volumeNameOf(actual.metadata);
@@ -47,7 +47,7 @@ export class Claims {
           result: 'fail',
           remark: 'it exists, so its data is not restored. Delete it first, or restore into another namespace',
         }
-      : verdict;
+      : objectResult;
   }
 
   /** Throws if it would be made without its data. */
@@ -55,9 +55,9 @@ export class Claims {
     if (!this.hadData(original)) return;
     const snapshot = this.snapshotOf(original);
     if (snapshot && !(await this.job.drivers.volume.has(snapshot)))
-      throw new Setback(`its snapshot ${snapshot.id} is gone`, 0);
+      throw new RetryableError(`its snapshot ${snapshot.id} is gone`, 0);
     if (!snapshot && !this.isWaived(original) && !(await this.retainedVolumeOf(original, wanted)))
-      throw new Setback(`the backup has no snapshot of it, so it is not made. ${ACCEPT}, and makes it empty`, 0);
+      throw new RetryableError(`the backup has no snapshot of it, so it is not made. ${ACCEPT}, and makes it empty`, 0);
   }
 
   /** Makes its volume, and gives the claim bound to that. */
@@ -65,7 +65,7 @@ export class Claims {
     if (!this.hadData(original)) return wanted;
     const snapshot = this.snapshotOf(original);
     const volume = await (snapshot ? this.volumeOf(original) : this.retainedVolumeOf(original, wanted));
-    if (!volume && snapshot) throw new Setback('its PersistentVolume is not in the backup', 0);
+    if (!volume && snapshot) throw new RetryableError('its PersistentVolume is not in the backup', 0);
     if (!volume) return wanted;
     const volumeName = await (snapshot
       ? this.recreate(snapshot, volume, wanted)
@@ -130,9 +130,9 @@ export class Claims {
       await ebs.createVolume(snapshot.id, { ...details, zone, tags: this.tagsFor(details, name, claim) }, name);
       [disk] = await ebs.volumesTagged('CSIVolumeName', name);
     }
-    if (disk?.state === 'error') throw new Setback(`its volume ${disk.id} has failed`, 0);
+    if (disk?.state === 'error') throw new RetryableError(`its volume ${disk.id} has failed`, 0);
     if (disk?.state !== 'available' && disk?.state !== 'in-use')
-      throw new Setback(`EC2 has not made a volume of ${snapshot.id}; its key may be closed to Outrigger`);
+      throw new RetryableError(`EC2 has not made a volume of ${snapshot.id}; its key may be closed to Outrigger`);
 
     const volume = volumeLike(original, {
       name,

@@ -12,7 +12,7 @@ import type { CopyState, DatabaseDriver } from '../snapshots/driver.js';
 import type { Drivers } from '../snapshots/drivers.js';
 import type { Targets } from './clean.js';
 import type { Order } from './kind.js';
-import type { Begun, RestoreMemo, RestoreSituation } from './state.js';
+import type { Begun, RestoreMemo, RestoreInput } from './state.js';
 
 type Database = Begun['databases'][number];
 
@@ -53,7 +53,7 @@ export async function copiesOf(
   return wanted.flat();
 }
 
-/** A drill makes no copy: that takes long, costs money, and would need the right to delete databases. */
+/** A drill makes no copy: that takes long, costs money, and would need permission to delete databases. */
 const makesCopies = ({ dryRun, drill }: Order): boolean => !dryRun && !drill;
 
 export async function inspectCopies(
@@ -68,14 +68,14 @@ export async function inspectCopies(
 }
 
 export async function restoreDatabases(
-  { resource, seen, memo = {} }: RestoreSituation,
+  { resource, observed, memo = {} }: RestoreInput,
   owner: string,
   drivers: Drivers,
   work: Work<RestoreMemo>,
 ): Promise<void> {
   const { id = '', databases = [] } = memo.begun ?? {};
   const asked = { ...memo.databases };
-  for (const each of databases.filter(({ name }) => seen.databases[name] === 'due' && !asked[name]?.failure)) {
+  for (const each of databases.filter(({ name }) => observed.databases[name] === 'due' && !asked[name]?.failure)) {
     const driver = driverOf(each, drivers);
     const copy = {
       name: each.name,
@@ -92,7 +92,7 @@ export async function restoreDatabases(
 }
 
 /** What became of each database. In a drill, whether its snapshot is still there to restore from. */
-export async function accountOfDatabases({ resource: { spec }, seen, memo }: RestoreSituation, drivers: Drivers) {
+export async function accountOfDatabases({ resource: { spec }, observed, memo }: RestoreInput, drivers: Drivers) {
   const accounts = await mapConcurrently(memo?.begun?.databases ?? [], 4, async (each) => {
     const title = titleOfSource(each.snapshot);
     if (!makesCopies(spec)) {
@@ -103,7 +103,7 @@ export async function accountOfDatabases({ resource: { spec }, seen, memo }: Res
       return isThere ? { line } : { problem: `The snapshot ${each.snapshot.id} of the ${title} is not available.` };
     }
     const failure = memo?.databases?.[each.name]?.failure;
-    const state = seen.databases[each.name];
+    const state = observed.databases[each.name];
     if (state === 'ready') return { line: `${title}: restored as ${each.name}` };
     return {
       problem: `The copy ${each.name} of the ${title} ${failure ? `was refused: ${failure}` : state === 'failed' ? 'has failed.' : 'is not ready.'}`,

@@ -8,7 +8,7 @@ import { MINUTE, parseDuration, SECOND } from '../../../shared/time/duration.js'
 import { COMPLETED, findingOf } from '../outcome.js';
 import { DEFAULT_TIMEOUT, type Restore, type RestoreStatus } from './kind.js';
 import { describeCounts } from './report.js';
-import type { Begun, RestoreMemo, RestoreSituation } from './state.js';
+import type { Begun, RestoreMemo, RestoreInput } from './state.js';
 
 /** How long a drill's claims and pods may take, and a restored issuer or database once Aurora is ready. */
 const READY_WITHIN = 10 * MINUTE;
@@ -21,7 +21,7 @@ const STEPS = {
   verifyArchive: { reason: 'Verifying', message: 'Checked the archive against its manifest.', continues: true },
   restoreDatabases: { reason: 'RestoringDatabases', message: 'Asked for copies of the databases.', continues: true },
   restoreObjects: { reason: 'Restoring', message: "Went through the archive's objects.", continues: true },
-  finishRestore: { reason: 'Finished', message: 'Wrote the report.', isOwed: true },
+  finishRestore: { reason: 'Finished', message: 'Wrote the report.', isCompensating: true },
 };
 
 export type RestoreStep = Step & { action: keyof typeof STEPS };
@@ -33,9 +33,9 @@ const overwrites = ({ spec }: Restore): boolean => spec.existingResourcePolicy =
 export const deadlineOf = ({ spec }: Restore, startedAt: number): Date =>
   after(new Date(startedAt), parseDuration(spec.timeout ?? DEFAULT_TIMEOUT));
 
-export function decideRestore(given: RestoreSituation): RestoreDecision {
-  const { resource, seen, plans, now } = given;
-  if (seen.refusal) return { findings: [stalled(COMPLETED, seen.refusal)], status: { phase: 'Failed' } };
+export function decideRestore(given: RestoreInput): RestoreDecision {
+  const { resource, observed, plans, now } = given;
+  if (observed.refusal) return { findings: [stalled(COMPLETED, observed.refusal)], status: { phase: 'Failed' } };
   const running = plans?.run?.phase === 'Running' ? plans.run.plan : undefined;
   if (given.memo?.outcome) {
     const { reason, message, ...status } = given.memo.outcome;
@@ -65,7 +65,7 @@ export function decideRestore(given: RestoreSituation): RestoreDecision {
 }
 
 /** The memo, with what time and the guardrails have decided. */
-function advanced({ resource, seen, memo = {}, plans, deleting, now }: RestoreSituation): RestoreMemo {
+function advanced({ resource, observed, memo = {}, plans, deleting, now }: RestoreInput): RestoreMemo {
   if (!memo.begun || memo.failure) return memo;
   const failed = (reason: string, message: string) => ({ ...memo, failure: { reason, message } });
   if (deleting) return failed('Deleted', 'It was deleted before it had finished.');
@@ -74,7 +74,7 @@ function advanced({ resource, seen, memo = {}, plans, deleting, now }: RestoreSi
     const why = memo.progress?.wait ? ` ${memo.progress.wait.why}` : '';
     if (deadline <= now)
       return failed('TimedOut', `It had not finished by its timeout, at ${timestamp(deadline)}.${why}`);
-    return seen.notReady.some(({ state }) => state === 'provisioning')
+    return observed.notReady.some(({ state }) => state === 'provisioning')
       ? { ...memo, provisioningAt: now.getTime() }
       : memo;
   }
@@ -96,7 +96,7 @@ function planOf({ metadata: { namespace, name }, spec }: Restore, { backup, targ
   return { intent: 'restore', reason: 'Update', message, urgency: 'normal', onFailure: 'hold', once: true, steps };
 }
 
-function nextMove({ seen, memo = {}, deleting, now }: RestoreSituation): Move {
+function nextMove({ observed, memo = {}, deleting, now }: RestoreInput): Move {
   const { begun, startedAt, verified, progress, failure, databases = {} } = memo;
   const finish = { action: 'finishRestore' as const, message: 'The report is still to be written.' };
   if (failure) return finish;
@@ -104,7 +104,7 @@ function nextMove({ seen, memo = {}, deleting, now }: RestoreSituation): Move {
   if (!startedAt) return { message: 'It may change what exists, so it waits for the guardrails.' };
   if (!verified?.isWhole) return { action: 'verifyArchive', message: 'It checks the archive.' };
 
-  const open = Object.entries(seen.databases).filter(
+  const open = Object.entries(observed.databases).filter(
     ([name, state]) => !databases[name]?.failure && (state === 'due' || state === 'busy'),
   );
   const isDue = ([name, state]: (typeof open)[number]) =>
@@ -123,12 +123,12 @@ function nextMove({ seen, memo = {}, deleting, now }: RestoreSituation): Move {
       message: `It waits for the database ${open.map(([name]) => name).join(', ')}.`,
       wakeAt: after(now, DATABASE_POLL),
     };
-  const provisioning = seen.notReady.find(({ state }) => state === 'provisioning');
+  const provisioning = observed.notReady.find(({ state }) => state === 'provisioning');
   if (provisioning) return { message: provisioning.message, wakeAt: after(now, DATABASE_POLL) };
   const waited = now.getTime() - (memo.provisioningAt ?? progress.doneAt);
   const [message] = [
-    ...seen.unready,
-    ...seen.notReady.flatMap((each) => (each.state === 'starting' ? each.message : [])),
+    ...observed.unready,
+    ...observed.notReady.flatMap((each) => (each.state === 'starting' ? each.message : [])),
   ];
   if (!message || waited >= READY_WITHIN) return finish;
   return { message, wakeAt: after(now, Math.max(SECOND, waited / 10)) };

@@ -13,7 +13,7 @@ import {
 import { FIELD_MANAGER } from '../../../shared/names.js';
 import { SECOND } from '../../../shared/time/duration.js';
 import { PLATFORM_USER } from '../names.js';
-import { Setback } from './setbacks.js';
+import { RetryableError } from './retries.js';
 import type { AnyObject } from './shapes.js';
 
 /** With more objects of a type than this, each is looked for before it is created. */
@@ -26,7 +26,7 @@ function nothingIfHidden(error: unknown): undefined {
   if (!isForbidden(error) && !isNotFound(error)) throw error;
 }
 
-/** The cluster that is restored into, with the rights of the Restore's author. */
+/** The cluster that is restored into, with the permissions of the Restore's author. */
 export class Destination {
   readonly kube: KubeClient;
   /** For what a tenant is given and could not make: its claims' volumes, and a drill's namespace. */
@@ -108,7 +108,7 @@ export class Destination {
     if (types.some((each) => isSameType(each, type))) return withStatus.has(`${type.apiVersion}/${type.plural}`);
     if (isDryRun) return true;
     this.answers.delete(`types ${tier}`);
-    throw new Setback('the cluster does not serve its kind. Install its CRD, and restore again', 20 * SECOND);
+    throw new RetryableError('the cluster does not serve its kind. Install its CRD, and restore again', 20 * SECOND);
   }
 
   /** A merge patch that needs the same uid, and not the same version. */

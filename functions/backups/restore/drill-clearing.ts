@@ -1,15 +1,15 @@
 import { collect } from '../../../shared/collections.js';
-import type { ChoreAction } from '../../../shared/engine/chores.js';
+import type { TaskAction } from '../../../shared/engine/background-tasks.js';
 import { namespaces, volumes } from '../../../shared/kube/builtins.js';
 import type { KubeClient } from '../../../shared/kube/client.js';
 import { keyOf, refTo, type ResourceType } from '../../../shared/kube/objects.js';
-import type { Chore } from '../../../shared/store/chores.js';
+import type { BackgroundTask } from '../../../shared/store/background-tasks.js';
 import { DRILL_LABEL, PLATFORM_USER } from '../names.js';
 import type { Ports } from '../ports.js';
 import { type Restore, restores } from './kind.js';
 import type { Begun } from './state.js';
 
-export const clearingOf = ({ metadata }: Restore, { id }: Begun, dueAt: Date): Chore<{ id: string }> => ({
+export const clearingOf = ({ metadata }: Restore, { id }: Begun, dueAt: Date): BackgroundTask<{ id: string }> => ({
   id: `drill/${id}`,
   action: 'clearDrill',
   args: { id },
@@ -30,9 +30,9 @@ export async function deleteOfDrill(kube: KubeClient, type: ResourceType, id: st
 
 /** Removes a drill's namespaces and volumes. */
 export const clearDrill =
-  ({ home: { drivers } }: Ports): ChoreAction<{ id: string }> =>
-  async ({ id }, visit) => {
-    const kube = visit.kube.as(PLATFORM_USER);
+  ({ home: { drivers } }: Ports): TaskAction<{ id: string }> =>
+  async ({ id }, invocation) => {
+    const kube = invocation.kube.as(PLATFORM_USER);
     async function clearAws(): Promise<boolean> {
       const disks = (await drivers.volume.volumesTagged(DRILL_LABEL, id)).filter(
         ({ state }) => !state?.startsWith('delet'),

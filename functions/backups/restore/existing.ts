@@ -9,7 +9,7 @@ import { isClusterOwn } from '../cluster-own.js';
 import { cleaned, without, withoutAddress, withoutNodePorts } from './clean.js';
 import { firstDifference, firstLoss } from './compare.js';
 import type { Job } from './job.js';
-import { beyondEdit, type Verdict } from './report.js';
+import { beyondEdit, type ObjectResult } from './report.js';
 import type { AnyObject, Item, Wanted } from './shapes.js';
 
 /** Without what an object that exists keeps as it has it, whatever the backup says. */
@@ -28,7 +28,7 @@ const isHistory = ({ type, original }: Item, existing: AnyObject): boolean =>
   Boolean(controllerOf(existing) && controllerOf(original));
 
 /** Of a cluster-scoped object that comes along only because a namespace needs it. Others use it too, so it stays. */
-function verdictOnNeeded({ type, wanted }: Item, existing: AnyObject): Verdict {
+function resultForNeeded({ type, wanted }: Item, existing: AnyObject): ObjectResult {
   const isUnbound = isSameType(type, clusterRoleBindings) && firstLoss(wanted.subjects, existing.subjects ?? []);
   return isUnbound
     ? { result: 'conflict', remark: 'it does not bind the restored service accounts. Add them to it' }
@@ -36,10 +36,10 @@ function verdictOnNeeded({ type, wanted }: Item, existing: AnyObject): Verdict {
 }
 
 /** Compares an object that exists with the backup's, and overwrites it if the Restore says so. */
-export async function reconcileExisting(item: Item, existing: AnyObject, job: Job): Promise<Verdict> {
+export async function reconcileExisting(item: Item, existing: AnyObject, job: Job): Promise<ObjectResult> {
   const { order, destination, targets, begun } = job;
   const { type, wanted } = item;
-  if (item.isOnlyNeeded) return verdictOnNeeded(item, existing);
+  if (item.isOnlyNeeded) return resultForNeeded(item, existing);
   const found = { ...cleaned(type, existing, new Map()), ...(item.hasOrdinaryStatus && { status: existing.status }) };
   const [present, desired] = [essenceOf(item, found), essenceOf(item, wanted)];
   const difference = firstDifference(present, desired)?.join('.');

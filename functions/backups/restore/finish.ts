@@ -25,7 +25,7 @@ import {
   type Report,
   REPORT_FILE,
 } from './report.js';
-import type { RestoreMemo, RestoreSituation } from './state.js';
+import type { RestoreMemo, RestoreInput } from './state.js';
 import { Transforms } from './transforms.js';
 
 const MAX_DETAILS = 100;
@@ -38,7 +38,7 @@ function conflictsOf(count: number, { existingResourcePolicy }: Order): string {
 }
 
 function outcomeOf(
-  { resource: { spec }, seen, memo = {}, now }: RestoreSituation,
+  { resource: { spec }, observed, memo = {}, now }: RestoreInput,
   lines: Line[],
   unused: string[],
   databases: { lines: string[]; problems: string[] },
@@ -50,8 +50,8 @@ function outcomeOf(
     ...(isEmpty ? ['The labelSelector selects nothing.'] : []),
     ...(begun?.problems ?? []),
     ...databases.problems,
-    ...seen.unready,
-    ...seen.notReady.map(({ message }) => message),
+    ...observed.unready,
+    ...observed.notReady.map(({ message }) => message),
     ...(counts.conflict && spec.existingResourcePolicy !== 'none' ? [conflictsOf(counts.conflict, spec)] : []),
   ];
   const faults = [
@@ -95,22 +95,22 @@ function outcomeOf(
 
 /** Lets go of all that it held, and writes the report, which also keeps it from being run again. */
 export async function finish(
-  situation: RestoreSituation,
+  input: RestoreInput,
   folder: Folder,
   { repository, drivers }: Site,
   write: Writers,
   work: Work<RestoreMemo>,
 ): Promise<void> {
-  const { resource, memo = {}, deleting, now } = situation;
+  const { resource, memo = {}, deleting, now } = input;
   const { begun } = memo;
   const progress = memo.progress && (await folder.read<Progress>(memo.progress.file));
-  const databases = memo.verified?.isWhole ? await accountOfDatabases(situation, drivers) : { lines: [], problems: [] };
+  const databases = memo.verified?.isWhole ? await accountOfDatabases(input, drivers) : { lines: [], problems: [] };
   const lines = gravestFirst(progress?.lines ?? []);
   const unused = memo.progress?.doneAt ? Transforms.unusedOf(resource.spec, progress?.used ?? {}) : [];
-  let outcome: Outcome = { ...outcomeOf(situation, lines, unused, databases), report: folder.prefix + REPORT_FILE };
+  let outcome: Outcome = { ...outcomeOf(input, lines, unused, databases), report: folder.prefix + REPORT_FILE };
 
   if (begun && resource.spec.drill) {
-    await work.chores.put(clearingOf(resource, begun, now));
+    await work.tasks.put(clearingOf(resource, begun, now));
     await deleteOfDrill(write.actingAs(PLATFORM_USER), namespaces, begun.id);
   }
   if (begun) await unpin(repository.folderOf(begun.backup), digestOfRestore(resource));

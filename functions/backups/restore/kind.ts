@@ -114,7 +114,7 @@ export const restores = defineKind({
         update: count('Changed to what the backup has.'),
         skip: count('There already and the same, or not for restoring.'),
         conflict: count('There already and different, and left so.'),
-        leftOut: count('Beyond the rights of edit, bound to the source cluster, or unsafe in a drill.'),
+        leftOut: count('Beyond the permissions of edit, bound to the source cluster, or unsafe in a drill.'),
         fail: count('Rejected, or without its data.'),
       })
       .optional()

@@ -9,7 +9,7 @@ import type { Job } from './job.js';
 import { Placer } from './placer.js';
 import type { Line } from './report.js';
 import { Selection } from './selection.js';
-import { judgeError, Setback } from './setbacks.js';
+import { judgeError, RetryableError } from './retries.js';
 import type { AnyObject } from './shapes.js';
 import { TIER_COUNT, tierOf } from './tiers.js';
 import { Transforms } from './transforms.js';
@@ -157,7 +157,7 @@ export class ObjectRestorer {
 
   private async attempt({ type, object, since, ...position }: Entry): Promise<void> {
     const { progress, job, work } = this;
-    let verdict = await this.placer
+    let objectResult = await this.placer
       .place(type, object, progress.tier)
       .catch((error: unknown) => judgeError(error, object));
     this.hasMoved = true;
@@ -165,8 +165,8 @@ export class ObjectRestorer {
     const line = { resource: resourceNameOf(type), namespace: namespace && job.targets.get(namespace), name };
     if (isSameType(type, namespaces)) line.name = job.targets.get(name) ?? name;
 
-    if (verdict instanceof Setback) {
-      const { tier, patience, message } = verdict;
+    if (objectResult instanceof RetryableError) {
+      const { tier, patience, message } = objectResult;
       const now = work.clock().getTime();
       const waited = now - (since ?? now);
       const { chunk, index } = position;
@@ -175,9 +175,9 @@ export class ObjectRestorer {
       const at = now + Math.min(Math.max(SECOND, waited / 2), 30 * SECOND);
       if (waited < patience)
         return void progress.deferred.push({ ...deferred, tier: progress.tier, at, since: since ?? now });
-      verdict = { result: 'fail', remark: message };
+      objectResult = { result: 'fail', remark: message };
     }
-    const result = { ...verdict, ...line };
+    const result = { ...objectResult, ...line };
     progress.lines.push(result);
     if (isLostStore(result)) this.lostStores.push(result);
   }

@@ -15,10 +15,10 @@ import { inheriting, isRestoredIssuer, passOn } from './inheritance.js';
 import type { Job } from './job.js';
 import { Postgres } from './postgres.js';
 import { ReplicaSets } from './replica-sets.js';
-import { beyondEdit, type Line, type Verdict } from './report.js';
+import { beyondEdit, type Line, type ObjectResult } from './report.js';
 import { Scratch } from './scratch.js';
 import type { Selection } from './selection.js';
-import { Setback } from './setbacks.js';
+import { RetryableError } from './retries.js';
 import type { AnyObject, Item, Wanted } from './shapes.js';
 import { REMADE, whySkipped } from './skips.js';
 import { whyBoundToSource } from './source-bound.js';
@@ -45,9 +45,9 @@ export class Placer {
     [this.replicaSets, this.scratch] = [new ReplicaSets(job), new Scratch(job)];
   }
 
-  async place(type: ServedType, original: AnyObject, tier: number): Promise<Verdict> {
+  async place(type: ServedType, original: AnyObject, tier: number): Promise<ObjectResult> {
     const { order, begun } = this.job;
-    const early = await this.verdictWithoutWriting(type, original);
+    const early = await this.resultWithoutWriting(type, original);
     if (early) return early;
 
     const isOnlyNeeded = !type.namespaced && !isSameType(type, namespaces) && !this.selection.isNamed(type, original);
@@ -68,18 +68,18 @@ export class Placer {
       wanted: order.drill ? forDrill(type, wanted, begun) : wanted,
     };
     const [placed, actual] = await this.put(item);
-    const verdict = isSameType(type, claims)
-      ? this.claims.verdictOn(original, placed, order.dryRun && placed.result === 'create' ? undefined : actual)
-      : this.postgres.verdictOn(item, placed, actual);
-    if (verdict.result !== 'create' && verdict.result !== 'update') return verdict;
+    const objectResult = isSameType(type, claims)
+      ? this.claims.resultFor(original, placed, order.dryRun && placed.result === 'create' ? undefined : actual)
+      : this.postgres.resultFor(item, placed, actual);
+    if (objectResult.result !== 'create' && objectResult.result !== 'update') return objectResult;
     return {
-      ...verdict,
-      remark: [remark, verdict.remark].filter(Boolean).join('; ') || undefined,
-      isAwaited: verdict.isAwaited ?? (isRestoredIssuer(wanted) || undefined),
+      ...objectResult,
+      remark: [remark, objectResult.remark].filter(Boolean).join('; ') || undefined,
+      isAwaited: objectResult.isAwaited ?? (isRestoredIssuer(wanted) || undefined),
     };
   }
 
-  private async verdictWithoutWriting(type: ServedType, original: AnyObject): Promise<Verdict | undefined> {
+  private async resultWithoutWriting(type: ServedType, original: AnyObject): Promise<ObjectResult | undefined> {
     const { drill } = this.job.order;
     const term = drill && isTerm(type) ? await this.scratch.place(type, original) : undefined;
     if (term) return term;
@@ -105,7 +105,7 @@ export class Placer {
   }
 
   /** Gives the object too: as it is, or in a dry run as it would be. */
-  private async put(given: Item): Promise<[Verdict, Wanted?]> {
+  private async put(given: Item): Promise<[ObjectResult, Wanted?]> {
     const { order, destination } = this.job;
     const { type } = given;
     const { namespace } = given.wanted.metadata;
@@ -114,7 +114,7 @@ export class Placer {
     const isGiven = order.drill && isTerm(type);
     if (!isGiven && !(await destination.may('create', type, namespace))) return [beyondEdit(type)];
     if (this.statusOf(given) && !(await destination.may('patch', type, namespace, 'status')))
-      throw new Setback(
+      throw new RetryableError(
         'it is held back, since the role edit may not write its status. Ask the platform team to restore it',
         0,
       );
@@ -129,7 +129,9 @@ export class Placer {
     } catch (error) {
       // Some refusals come before the server has looked whether the name is taken.
       const found =
-        error instanceof Setback ? undefined : await destination.get(type, item.wanted.metadata).catch(() => undefined);
+        error instanceof RetryableError
+          ? undefined
+          : await destination.get(type, item.wanted.metadata).catch(() => undefined);
       if (!found || (destination.isOwnWork(found) && !isConflict(error))) throw error;
       return [await this.meet(item, found), found];
     }
@@ -171,7 +173,7 @@ export class Placer {
   }
 
   /** Gives what it has created its owners and its status, and its fields back to those who had applied them. */
-  private async complete(item: Item, created: AnyObject): Promise<Verdict> {
+  private async complete(item: Item, created: AnyObject): Promise<ObjectResult> {
     const { order, destination } = this.job;
     const { type, original, wanted, tier } = item;
     const loss = firstLoss(wanted, created)?.join('.');
@@ -185,7 +187,7 @@ export class Placer {
       ({ kind, name }) => !owners.some((each) => each.kind === kind && each.name === name),
     );
     if (lost && tier < tierNamed('relinking'))
-      throw new Setback('its owner is still to come', Infinity, tierNamed('relinking'));
+      throw new RetryableError('its owner is still to come', Infinity, tierNamed('relinking'));
 
     const present = created.metadata.ownerReferences ?? [];
     const missing = owners.filter(({ uid }) => !present.some((each) => each.uid === uid));
@@ -206,16 +208,18 @@ export class Placer {
     return { result: 'create', remark: remarks.filter(Boolean).join('; ') || undefined, isWarning: holders && true };
   }
 
-  private async meet(item: Item, existing: AnyObject): Promise<Verdict> {
+  private async meet(item: Item, existing: AnyObject): Promise<ObjectResult> {
     const { order, destination } = this.job;
     if (existing.metadata.deletionTimestamp) {
       if (order.dryRun) return { result: 'conflict', remark: 'it is being deleted' };
-      throw new Setback('another of its name is still being deleted');
+      throw new RetryableError('another of its name is still being deleted');
     }
     if (destination.isOwnWork(existing)) return this.complete(item, existing);
     await passOn(item, existing, this.job);
-    const verdict = await reconcileExisting(item, existing, this.job);
-    return item.hasOrdinaryStatus || item.isOnlyNeeded ? verdict : this.statuses.verdictOn(item, existing, verdict);
+    const objectResult = await reconcileExisting(item, existing, this.job);
+    return item.hasOrdinaryStatus || item.isOnlyNeeded
+      ? objectResult
+      : this.statuses.resultFor(item, existing, objectResult);
   }
 
   /** A StatefulSet or an operator would make itself an empty claim, start on that, and keep a second restore out. */
@@ -229,7 +233,7 @@ export class Placer {
           each.namespace === name.namespace && each.name === name.name && each.resource === resourceNameOf(store.type),
       );
       if (line && !(await destination.get(store.type, name)))
-        throw new Setback(`it is held back, since it would start without the data of ${store.name}`, 0);
+        throw new RetryableError(`it is held back, since it would start without the data of ${store.name}`, 0);
     }
   }
 }

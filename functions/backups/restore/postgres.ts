@@ -16,8 +16,8 @@ import {
 import { SNAPSHOT_ANNOTATION } from '../names.js';
 import { without } from './clean.js';
 import type { Job } from './job.js';
-import type { Verdict } from './report.js';
-import { Setback } from './setbacks.js';
+import type { ObjectResult } from './report.js';
+import { RetryableError } from './retries.js';
 import type { AnyObject, Item, Wanted } from './shapes.js';
 
 const ACCEPT = 'restoreDatabases: false accepts that';
@@ -52,31 +52,35 @@ export class Postgres {
   }
 
   /** What became of the data, given what became of the object. */
-  verdictOn({ type, original }: Item, verdict: Verdict, actual: Wanted | undefined): Verdict {
-    if (!actual || verdict.result === 'fail' || verdict.result === 'leftOut') return verdict;
+  resultFor({ type, original }: Item, objectResult: ObjectResult, actual: Wanted | undefined): ObjectResult {
+    if (!actual || objectResult.result === 'fail' || objectResult.result === 'leftOut') return objectResult;
     if (isSameType(type, postgresDatabases))
-      return this.verdictOnDatabase(
+      return this.resultForDatabase(
         original as unknown as PostgresDatabase,
-        verdict,
+        objectResult,
         actual as unknown as PostgresDatabase,
       );
-    if (!isSameType(type, postgresClusters) || !this.hadData(original)) return verdict;
+    if (!isSameType(type, postgresClusters) || !this.hadData(original)) return objectResult;
     const { snapshot, restoreId } = (actual as unknown as PostgresCluster).spec.source ?? {};
     if (restoreId === this.job.begun.id)
       return { result: 'create', remark: `from the snapshot ${snapshot}`, isAwaited: true };
     const remark = `it or its Aurora cluster exists, so its data is not restored. Restore into another namespace, or ask for a copy beside it with restoreDatabases: true. ${ACCEPT}`;
-    return this.isAccepted(original.metadata) ? verdict : { result: 'fail', remark };
+    return this.isAccepted(original.metadata) ? objectResult : { result: 'fail', remark };
   }
 
-  private verdictOnDatabase(original: PostgresDatabase, verdict: Verdict, actual: PostgresDatabase): Verdict {
+  private resultForDatabase(
+    original: PostgresDatabase,
+    objectResult: ObjectResult,
+    actual: PostgresDatabase,
+  ): ObjectResult {
     const { database } = original.status ?? {};
-    if (!database || this.isWaived(original)) return verdict;
+    if (!database || this.isWaived(original)) return objectResult;
     const ref = clusterRefOf(original);
     const remark = !this.job.targets.has(ref.namespace ?? '')
       ? `its data is on the shared cluster ${qualifiedName(ref)}, which is not restored. ${ACCEPT}`
       : sqlNamesOf(actual).database !== database && 'it exists, with another database. Delete it, and restore again';
-    if (!remark) return { ...verdict, isAwaited: verdict.result === 'create' };
-    return this.isAccepted(ref) ? verdict : { result: 'fail', remark };
+    if (!remark) return { ...objectResult, isAwaited: objectResult.result === 'create' };
+    return this.isAccepted(ref) ? objectResult : { result: 'fail', remark };
   }
 
   /** Whether the Restore's author is content with a cluster's present data, or with a copy that this restore makes. */
@@ -107,7 +111,7 @@ export class Postgres {
       return { ...wanted, spec: { ...wanted.spec, clusterRef: { name: spec.clusterRef.name }, originalNamespace } };
     }
     if (!status?.database || this.isWaived(original)) return wanted;
-    throw new Setback(
+    throw new RetryableError(
       'it is held back, since under another namespace it would get an empty database on the shared cluster',
       0,
     );
@@ -139,8 +143,9 @@ export class Postgres {
   private async availableSnapshotOf(original: AnyObject): Promise<Snapshot> {
     const snapshot = this.snapshotOf(original);
     if (!snapshot)
-      throw new Setback('it is held back, since the backup has no snapshot of it and it would start empty', 0);
-    if (!(await this.job.drivers.rdsCluster.has(snapshot))) throw new Setback(`its snapshot ${snapshot.id} is gone`, 0);
+      throw new RetryableError('it is held back, since the backup has no snapshot of it and it would start empty', 0);
+    if (!(await this.job.drivers.rdsCluster.has(snapshot)))
+      throw new RetryableError(`its snapshot ${snapshot.id} is gone`, 0);
     return snapshot;
   }
 

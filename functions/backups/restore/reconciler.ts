@@ -19,11 +19,11 @@ import { finish } from './finish.js';
 import { type Restore, restores } from './kind.js';
 import { noProgress, ObjectRestorer, type Progress } from './objects.js';
 import { countsOf } from './report.js';
-import type { Begun, RestoreMemo, RestoreSeen } from './state.js';
+import type { Begun, RestoreMemo, RestoreObservation } from './state.js';
 
 const restoreEnds: PlanCheck<ObjectName> = {
   async run({ args }, read) {
-    const { status } = (await read.peek(restores, args)) ?? {};
+    const { status } = (await read.getUntracked(restores, args)) ?? {};
     if (!hasEnded(status?.phase))
       return { outcome: 'pending', message: 'It is under way.', progress: JSON.stringify(status?.counts) };
     return { outcome: 'pass', message: `The restore ended as ${status?.phase}.` };
@@ -38,7 +38,7 @@ export function restoreReconciler({ home }: Ports): Reconciler {
     restore: Restore,
     read: Reader,
     { begun, verified, progress, outcome }: RestoreMemo = {},
-  ): Promise<RestoreSeen> {
+  ): Promise<RestoreObservation> {
     const nothing = { databases: {}, unready: [], notReady: [] };
     if (!begun || !verified?.isWhole)
       return { ...nothing, refusal: begun || outcome ? undefined : refusalOf(restore, read.cluster) };
@@ -69,7 +69,7 @@ export function restoreReconciler({ home }: Ports): Reconciler {
     observe,
     decide: decideRestore,
     needsCleanUp: ({ status }) => !hasEnded(status?.phase),
-    repertoire: { actions: {}, checks: { restoreEnds } },
+    registry: { actions: {}, checks: { restoreEnds } },
     actions: {
       async beginRestore(_, { resource }, write, work) {
         await work.remember(await begin(resource, write, home, work));
@@ -85,13 +85,8 @@ export function restoreReconciler({ home }: Ports): Reconciler {
           }
           return { verified: { chunks, isWhole: chunks === all.length } };
         }),
-      restoreDatabases: (_, situation, write, work) =>
-        restoreDatabases(
-          situation,
-          ownerOf({ ...originOf(situation.resource, write), cluster: write.cluster }),
-          drivers,
-          work,
-        ),
+      restoreDatabases: (_, input, write, work) =>
+        restoreDatabases(input, ownerOf({ ...originOf(input.resource, write), cluster: write.cluster }), drivers, work),
       async restoreObjects(_, { resource, memo }, write, work) {
         let counts;
         await withArchive(memo, work, async (archive, begun) => {
@@ -124,8 +119,7 @@ export function restoreReconciler({ home }: Ports): Reconciler {
         });
         return counts;
       },
-      finishRestore: (_, situation, write, work) =>
-        finish(situation, ownFolder(situation.resource, write), home, write, work),
+      finishRestore: (_, input, write, work) => finish(input, ownFolder(input.resource, write), home, write, work),
     },
   });
 }

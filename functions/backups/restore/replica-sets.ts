@@ -1,13 +1,13 @@
 import { deployments } from '../../../shared/kube/builtins.js';
 import { controllerOf } from '../../../shared/kube/objects.js';
 import type { Job } from './job.js';
-import { Setback } from './setbacks.js';
+import { RetryableError } from './retries.js';
 import type { AnyObject, Wanted } from './shapes.js';
 import { tierNamed } from './tiers.js';
 
 const revisionOf = ({ metadata }: AnyObject) => metadata.annotations?.['deployment.kubernetes.io/revision'];
 
-/** Of a Deployment's ReplicaSets that have pods, its controller makes only the newest anew, and none while it is paused. */
+/** Of a Deployment's ReplicaSets that have pods, its controller makes only the newest again, and none while it is paused. */
 export class ReplicaSets {
   private owners?: ReturnType<ReplicaSets['readOwners']>;
 
@@ -29,7 +29,7 @@ export class ReplicaSets {
     const isStable = controllerOf(original) && original.spec?.replicas !== 0;
     if (isStable || tier >= tierNamed('retries')) return;
     if ((await this.deployment(original.metadata.ownerReferences?.[0]?.uid))?.isPaused)
-      throw new Setback('the stable pods come first', Infinity, tierNamed('retries'));
+      throw new RetryableError('the stable pods come first', Infinity, tierNamed('retries'));
   }
 
   private async deployment(uid: string | undefined) {

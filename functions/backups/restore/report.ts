@@ -26,7 +26,7 @@ export interface Line {
   isAwaited?: boolean;
 }
 
-export type Verdict = Pick<Line, 'result' | 'remark' | 'isLoss' | 'isWarning' | 'isAwaited'>;
+export type ObjectResult = Pick<Line, 'result' | 'remark' | 'isLoss' | 'isWarning' | 'isAwaited'>;
 export type Counts = Partial<Record<Result, number>>;
 export type Outcome = Why & Omit<RestoreStatus, 'phase' | 'plan'> & { phase: Ending };
 
@@ -38,7 +38,7 @@ export interface Report {
 }
 
 /** Quotas, limits and roles are the platform's to restore. A custom resource is the application's own. */
-export const beyondEdit = (type: ResourceType): Verdict => ({
+export const beyondEdit = (type: ResourceType): ObjectResult => ({
   result: 'leftOut',
   remark: 'the role edit may not write it',
   isLoss: isCustom(type) || undefined,

@@ -8,7 +8,7 @@ import { MANAGED_BY } from '../../../shared/names.js';
 import { DRILL_LABEL } from '../names.js';
 import { cleaned } from './clean.js';
 import type { Job } from './job.js';
-import type { Verdict } from './report.js';
+import type { ObjectResult } from './report.js';
 import type { AnyObject } from './shapes.js';
 
 /** A drill's namespaces. Their terms are those that the source has now, since a tenant chooses the backup. */
@@ -16,7 +16,7 @@ export class Scratch {
   constructor(private readonly job: Job) {}
 
   /** Of a namespace, a quota or a limit range. Undefined for one that is to be restored from the backup. */
-  async place(type: ResourceType, { metadata }: AnyObject): Promise<Verdict | undefined> {
+  async place(type: ResourceType, { metadata }: AnyObject): Promise<ObjectResult | undefined> {
     const source = metadata.namespace ?? metadata.name;
     const live = await this.job.destination.platform.get(namespaces, { name: source });
     if (!isSameType(type, namespaces)) return live && { result: 'skip', remark: "the source's present ones apply" };

@@ -25,7 +25,7 @@ const NEVER_RESTORED = new Set([
 
 export const isNeverRestored = (type: ResourceType): boolean => NEVER_RESTORED.has(resourceNameOf(type));
 
-export const REMADE = 'its controller makes it anew';
+export const REMADE = 'its controller makes it again';
 const FINISHED = 'it had finished';
 
 type Rule = (object: AnyObject) => string | false | undefined;
@@ -50,7 +50,8 @@ const RULES: Record<string, Rule> = {
 
 /** Why an object is not for restoring, if so. */
 export function whySkipped(type: ResourceType, object: AnyObject): string | undefined {
-  // A claim that is deleted by mistake lingers while its pod runs, and may have had the last snapshot of its data.
+  // A claim that is deleted by mistake stays Terminating while its pod runs, and this may be the last snapshot of its
+  // data.
   if (object.metadata.deletionTimestamp && type.kind !== claims.kind) return 'it was being deleted';
   if (object.metadata.labels?.[INSTALLED_LABEL]) return "Outrigger's installer makes it";
   return RULES[resourceNameOf(type)]?.(object) || undefined;

@@ -1,7 +1,7 @@
 import type { Origin } from '../../../shared/backups/layout.js';
 import type { Snapshot } from '../../../shared/backups/manifest.js';
 import type { Why } from '../../../shared/engine/findings.js';
-import type { Situation } from '../../../shared/engine/reconciler.js';
+import type { ReconcileInput } from '../../../shared/engine/reconciler.js';
 import type { CopyState } from '../snapshots/driver.js';
 import type { Awaited, NotReady } from './awaited.js';
 import type { Restore } from './kind.js';
@@ -44,7 +44,7 @@ export interface RestoreMemo {
   outcome?: Outcome;
 }
 
-export interface RestoreSeen {
+export interface RestoreObservation {
   refusal?: Why;
   /** By the copy's name. */
   databases: Record<string, CopyState>;
@@ -54,4 +54,4 @@ export interface RestoreSeen {
   notReady: NotReady[];
 }
 
-export type RestoreSituation = Situation<Restore, RestoreSeen, RestoreMemo>;
+export type RestoreInput = ReconcileInput<Restore, RestoreObservation, RestoreMemo>;

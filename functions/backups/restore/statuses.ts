@@ -5,7 +5,7 @@ import { GROUP } from '../../../shared/names.js';
 import { includesType } from '../filters.js';
 import { firstDifference } from './compare.js';
 import type { Job } from './job.js';
-import { beyondEdit, type Verdict } from './report.js';
+import { beyondEdit, type ObjectResult } from './report.js';
 import type { AnyObject, Item, Wanted } from './shapes.js';
 
 interface KeptInStatus {
@@ -54,24 +54,27 @@ export class Statuses {
   }
 
   /** What became of an object that existed, given what became of all but its status. */
-  async verdictOn({ type, original }: Item, existing: AnyObject, verdict: Verdict): Promise<Verdict> {
+  async resultFor({ type, original }: Item, existing: AnyObject, objectResult: ObjectResult): Promise<ObjectResult> {
     const { order, destination } = this.job;
     const status = this.toRestore(type, original);
-    if (!status || (verdict.result !== 'skip' && verdict.result !== 'update')) return verdict;
+    if (!status || (objectResult.result !== 'skip' && objectResult.result !== 'update')) return objectResult;
     const isAskedFor = this.isAskedFor(type);
     // A primary moves in the life of a cluster. Only its id must be the backup's.
     const idOf = (of: object = {}) => ({ clusterId: (of as { clusterId?: unknown }).clusterId });
     const path = isAskedFor
       ? firstDifference(existing.status, status)
       : firstDifference(idOf(existing.status), idOf(status));
-    if (!path) return verdict;
+    if (!path) return objectResult;
     const field = ['status', ...path].join('.');
     if (!isAskedFor || order.existingResourcePolicy !== 'update')
       return { result: 'conflict', remark: `it differs in ${field}` };
     if (!(await destination.may('patch', type, existing.metadata.namespace, 'status'))) return beyondEdit(type);
     if (!order.dryRun)
       await destination.mergeInto(type, existing, { status: mergePatch(existing.status, status) as object }, 'status');
-    return { result: 'update', remark: verdict.result === 'update' ? verdict.remark : `it differed in ${field}` };
+    return {
+      result: 'update',
+      remark: objectResult.result === 'update' ? objectResult.remark : `it differed in ${field}`,
+    };
   }
 
   paused(type: ServedType, wanted: Wanted): Wanted {

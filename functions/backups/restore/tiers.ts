@@ -39,7 +39,7 @@ const TIERS = {
     // Before the Kafka that they belong to.
     'kafkanodepools.kafka.strimzi.io',
   ],
-  // Custom resources come after their Secrets, which their operators would otherwise make anew.
+  // Custom resources come after their Secrets, which their operators would otherwise make again.
   rest: [] as string[],
   // After their owners, so that they never run without.
   owned: ['replicasets.apps', 'controllerrevisions.apps', 'jobs.batch', 'apiservices.apiregistration.k8s.io'],

@@ -6,7 +6,7 @@ import { messageOf } from '../../../shared/errors.js';
 import type { ServedType } from '../../../shared/kube/discovery.js';
 import { includesObject, includesType } from '../filters.js';
 import { firstDifference } from './compare.js';
-import { Setback } from './setbacks.js';
+import { RetryableError } from './retries.js';
 import type { AnyObject, Wanted } from './shapes.js';
 import type { TransformOrder } from './transform-fields.js';
 import * as z from 'zod';
@@ -89,10 +89,11 @@ export class Transforms {
     for (const operation of this.patches[index] ?? []) {
       const [error] = applyPatch(after, [operation]);
       if (error && operation.op === 'test') return before;
-      if (error) throw new Setback(`patches[${index}] cannot ${operation.op} ${operation.path}, which it lacks`, 0);
+      if (error)
+        throw new RetryableError(`patches[${index}] cannot ${operation.op} ${operation.path}, which it lacks`, 0);
     }
     if (!sameJson(identityOf(before), identityOf(after)))
-      throw new Setback(`patches[${index}] changes its kind, name or namespace`, 0);
+      throw new RetryableError(`patches[${index}] changes its kind, name or namespace`, 0);
     this.used[`patches[${index}]`] = true;
     // The path alone, since the value may be a Secret's.
     const path = firstDifference(before, after);

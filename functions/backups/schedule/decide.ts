@@ -12,41 +12,41 @@ import { watchRecoveryPoint } from './recovery-point.js';
 import { isFinished, isGood } from './retention.js';
 import { retire } from './retire.js';
 import { runBackups, slotsOf } from './runs.js';
-import type { Duty, ScheduleMemo, ScheduleSituation, ScheduleStep } from './state.js';
+import type { Duty, ScheduleMemo, ScheduleInput, ScheduleStep } from './state.js';
 
 /** Of failed Backups, and of drills. */
 const RECORDS_KEPT = 3;
 /** As many as a Restore's spec takes. */
 const MAX_EXCLUDED = 256;
 
-export function decideSchedule(given: ScheduleSituation): Decision<ScheduleStatus, ScheduleStep, ScheduleMemo> {
-  const situation = { ...given, memo: { since: given.now.getTime(), ...given.memo } };
-  const { alarmAt, ...recovery } = watchRecoveryPoint(situation);
-  if (given.seen.refusal) {
+export function decideSchedule(given: ScheduleInput): Decision<ScheduleStatus, ScheduleStep, ScheduleMemo> {
+  const input = { ...given, memo: { since: given.now.getTime(), ...given.memo } };
+  const { alarmAt, ...recovery } = watchRecoveryPoint(input);
+  if (given.observed.refusal) {
     // Its backups age all the same, and its last drill stands.
-    const { drill: lastDrill, drilled } = situation.memo;
+    const { drill: lastDrill, drilled } = input.memo;
     const findings = [
-      stalled('Scheduled', given.seen.refusal),
+      stalled('Scheduled', given.observed.refusal),
       ...(recovery.findings ?? []),
       ...(drilled ? [drilled.finding] : []),
     ];
     const status = { ...recovery.status, lastDrill, restoreTime: drilled?.restoreTime };
-    return { findings, status, memo: situation.memo, wakeAt: recovery.wakeAt, alarmAt };
+    return { findings, status, memo: input.memo, wakeAt: recovery.wakeAt, alarmAt };
   }
 
-  const duties: Duty[] = [runBackups(situation), runDrills(situation), recovery, retire(situation), tidy(situation)];
+  const duties: Duty[] = [runBackups(input), runDrills(input), recovery, retire(input), tidy(input)];
   const [soonest, ...later] = duties.flatMap(({ wakeAt }) => wakeAt ?? []);
   const steps = [
     ...duties.flatMap((duty) => duty.steps ?? []),
     ...tell(
       mergedOf(duties, ({ news }) => news),
-      situation.memo,
+      input.memo,
     ),
   ];
   return {
     findings: duties.toReversed().flatMap(({ findings = [] }) => findings),
     status: mergedOf(duties, ({ status }) => status),
-    memo: { ...situation.memo, ...mergedOf(duties, ({ memo }) => memo) },
+    memo: { ...input.memo, ...mergedOf(duties, ({ memo }) => memo) },
     steps,
     wakeAt: soonest && earliest(soonest, ...later),
     alarmAt,
@@ -62,10 +62,10 @@ function scopeOfDrill(stored: Summary[]): { excludedNamespaces?: string[] } | un
   return stored.some(isGood) ? {} : undefined;
 }
 
-function runDrills({ resource: { metadata, spec }, seen, memo = {}, now }: ScheduleSituation): Duty {
+function runDrills({ resource: { metadata, spec }, observed, memo = {}, now }: ScheduleInput): Duty {
   if (!spec.drill) return { memo: { drills: undefined, drilled: undefined } };
   const { cursor, due, next } = slotsOf(spec.drill.schedule, spec.timeZone, memo.drills, now);
-  const { status } = seen.drill ?? {};
+  const { status } = observed.drill ?? {};
   let { drilled } = memo;
   if (memo.drill && hasEnded(status?.phase)) {
     const message = `${memo.drill}: ${readyOf(status?.conditions)?.message}`;
@@ -77,9 +77,9 @@ function runDrills({ resource: { metadata, spec }, seen, memo = {}, now }: Sched
   }
 
   // A drill that is due waits for a good backup, and for the drill before it, whose end wakes the schedule.
-  const scope = scopeOfDrill(seen.stored);
+  const scope = scopeOfDrill(observed.stored);
   const member =
-    due && scope && (!seen.drill || hasEnded(status?.phase)) ? memberOf(metadata.name, due, '-drill') : undefined;
+    due && scope && (!observed.drill || hasEnded(status?.phase)) ? memberOf(metadata.name, due, '-drill') : undefined;
   const step: ScheduleStep | undefined = member && {
     action: 'createDrill',
     reason: 'DrillCreated',
@@ -101,8 +101,8 @@ function runDrills({ resource: { metadata, spec }, seen, memo = {}, now }: Sched
 }
 
 /** Removes the older objects that stand for no data. */
-function tidy({ seen }: ScheduleSituation): Duty {
-  const ended = seen.objects
+function tidy({ observed }: ScheduleInput): Duty {
+  const ended = observed.objects
     .filter(({ metadata, status }) => hasEnded(status?.phase) && !metadata.deletionTimestamp)
     .sort((a, b) => b.metadata.name.localeCompare(a.metadata.name));
   const drills = ended.filter(({ kind }) => kind === restores.kind);

@@ -5,7 +5,7 @@ import { ignoreExisting } from '../../../shared/kube/errors.js';
 import { keyOf, refTo, type ResourceType } from '../../../shared/kube/objects.js';
 import { backups } from '../backup/kind.js';
 import { refusalOf } from '../backup/reconciler.js';
-import { discardChore } from '../chores.js';
+import { discardTask } from '../background-tasks.js';
 import { SCHEDULE_LABEL } from '../names.js';
 import { clusterIdOf, objectionToBackup, originOf } from '../origin.js';
 import type { Ports } from '../ports.js';
@@ -13,16 +13,16 @@ import { restores } from '../restore/kind.js';
 import { backupsOfSchedule } from './catalog.js';
 import { decideSchedule } from './decide.js';
 import { type BackupSchedule, backupSchedules, handleOf } from './kind.js';
-import type { ScheduleMemo, ScheduleSeen, ScheduleStep } from './state.js';
+import type { ScheduleMemo, ScheduleObservation, ScheduleStep } from './state.js';
 
-type ScheduleAction<Name> = Action<ScheduleStep & { action: Name }, BackupSchedule, ScheduleSeen, ScheduleMemo>;
+type ScheduleAction<Name> = Action<ScheduleStep & { action: Name }, BackupSchedule, ScheduleObservation, ScheduleMemo>;
 
 /** The memo moves on only once the action is done, and each can be repeated. */
 const remembered =
   <Name>(action: ScheduleAction<Name>): ScheduleAction<Name> =>
-  async (step, situation, write, work) => {
-    await action(step, situation, write, work);
-    await work.remember({ ...situation.memo, ...step.afterwards });
+  async (step, input, write, work) => {
+    await action(step, input, write, work);
+    await work.remember({ ...input.memo, ...step.afterwards });
   };
 
 const creating =
@@ -38,7 +38,7 @@ export function scheduleReconciler(ports: Ports): Reconciler {
     schedule: BackupSchedule,
     read: Readers,
     { attempt, drill }: ScheduleMemo = {},
-  ): Promise<ScheduleSeen> {
+  ): Promise<ScheduleObservation> {
     const { namespace = '', name } = schedule.metadata;
     const options = { namespace, labelSelector: `${SCHEDULE_LABEL}=${handleOf(name)}` };
     // Before the bucket, which then has all that these say is done.
@@ -70,10 +70,10 @@ export function scheduleReconciler(ports: Ports): Reconciler {
     actions: {
       createBackup: remembered<'createBackup'>(creating(backups)),
       createDrill: remembered<'createDrill'>(creating(restores)),
-      retireBackups: remembered<'retireBackups'>((step, { resource, now }, _, { chores }) => {
+      retireBackups: remembered<'retireBackups'>((step, { resource, now }, _, { tasks }) => {
         const why = `The BackupSchedule ${resource.metadata.name} no longer keeps it.`;
         return mapConcurrently(step.backups, 8, (backup) =>
-          chores.put(discardChore({ ...backup, occasion: 'unwanted' }, now, why)),
+          tasks.put(discardTask({ ...backup, occasion: 'unwanted' }, now, why)),
         );
       }),
       deleteRecord: ({ object }, _, write) =>

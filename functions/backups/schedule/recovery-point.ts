@@ -8,7 +8,7 @@ import { DAY, HOUR, parseDuration } from '../../../shared/time/duration.js';
 import { listed } from '../../../shared/words.js';
 import type { BackupSchedule } from './kind.js';
 import { isFinished, isGood, startOf } from './retention.js';
-import type { Duty, ScheduleSituation } from './state.js';
+import type { Duty, ScheduleInput } from './state.js';
 
 interface RecoveryPoint {
   namespace?: string;
@@ -47,11 +47,11 @@ function deadlineByCron({ schedule: cron, timeZone }: BackupSchedule['spec'], la
 
 export function watchRecoveryPoint({
   resource: { spec },
-  seen,
+  observed,
   memo,
   now,
-}: ScheduleSituation): Duty & { alarmAt?: Date } {
-  const finished = seen.stored.filter((each) => isFinished(each) && !memo?.retired?.includes(each.id ?? ''));
+}: ScheduleInput): Duty & { alarmAt?: Date } {
+  const finished = observed.stored.filter((each) => isFinished(each) && !memo?.retired?.includes(each.id ?? ''));
   const good = finished.find(isGood);
   const status = { lastGoodBackup: good?.name, lastGoodTimestamp: good?.startedAt, backups: finished.length };
   if (!spec.rpo && spec.suspend) return { status };

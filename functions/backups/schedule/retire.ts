@@ -5,16 +5,16 @@ import { firstLines } from '../outcome.js';
 import { DEFAULT_KEEP_LAST_COPY } from './kind.js';
 import { lastCopiesAmong } from './last-copies.js';
 import { isFinished, surplusOf } from './retention.js';
-import type { Duty, ScheduleSituation, ScheduleStep } from './state.js';
+import type { Duty, ScheduleInput, ScheduleStep } from './state.js';
 
 /** Orders the deletion of the backups that no count keeps, except the last that holds something. */
-export function retire({ resource: { metadata, spec }, seen, memo = {}, now }: ScheduleSituation): Duty {
+export function retire({ resource: { metadata, spec }, observed, memo = {}, now }: ScheduleInput): Duty {
   const policy = { ...spec, ttl: spec.template?.ttl };
-  const retired = (memo.retired ?? []).filter((id) => seen.stored.some((each) => each.id === id));
+  const retired = (memo.retired ?? []).filter((id) => observed.stored.some((each) => each.id === id));
   if (!policy.retention && !policy.ttl) return { memo: { retired, successions: undefined, announced: undefined } };
   // One that is as good as gone must not take another's place, and those of an earlier cluster are never touched.
-  const own = seen.stored.filter(
-    (each) => isFinished(each) && each.clusterId === seen.clusterId && !retired.includes(each.id ?? ''),
+  const own = observed.stored.filter(
+    (each) => isFinished(each) && each.clusterId === observed.clusterId && !retired.includes(each.id ?? ''),
   );
   const { copies, successions } = lastCopiesAmong(own, memo.successions);
   const keptFor = parseDuration(spec.keepLastCopyFor ?? DEFAULT_KEEP_LAST_COPY);
@@ -33,7 +33,7 @@ export function retire({ resource: { metadata, spec }, seen, memo = {}, now }: S
   const target = `${metadata.namespace}/${metadata.name}`;
   const announced = (memo.announced ?? []).filter((id) => kept.some(({ backup }) => backup.id === id));
   const news = kept.filter(({ backup, until }) => until && !announced.includes(backup.id ?? ''));
-  const notice: ScheduleStep = {
+  const notification: ScheduleStep = {
     action: 'sendNotice',
     reason: 'LastCopyKept',
     target: news[0]?.backup.name ?? target,
@@ -63,7 +63,7 @@ export function retire({ resource: { metadata, spec }, seen, memo = {}, now }: S
         20,
       ),
     },
-    steps: [...(news.length > 0 ? [notice] : []), ...(backups.length > 0 ? [deletion] : [])],
+    steps: [...(news.length > 0 ? [notification] : []), ...(backups.length > 0 ? [deletion] : [])],
     wakeAt: soonestAfter(
       now,
       kept.map(({ until }) => until),

@@ -9,7 +9,7 @@ import { FINISH_WITHIN } from '../backup/state.js';
 import { hasEnded } from '../outcome.js';
 import { memberOf } from './kind.js';
 import { isGood } from './retention.js';
-import type { Attempt, Cursor, Duty, ScheduleSituation, ScheduleStep } from './state.js';
+import type { Attempt, Cursor, Duty, ScheduleInput, ScheduleStep } from './state.js';
 
 const MAX_ATTEMPTS = 3;
 const RETRY_AFTER = 5 * MINUTE;
@@ -29,27 +29,28 @@ export function slotsOf(cron: string, timeZone: string | undefined, last: Cursor
 
 /** How an attempt has failed, if it has, and when. */
 function failureOf(
-  { resource, seen, now }: ScheduleSituation,
+  { resource, observed, now }: ScheduleInput,
   { name, createdAt }: Attempt,
 ): (Why & { at: Date }) | Date | undefined {
-  const { status } = seen.backup ?? {};
-  if (status?.phase === 'Completed' || seen.stored.some((each) => each.name === name && isGood(each))) return undefined;
+  const { status } = observed.backup ?? {};
+  if (status?.phase === 'Completed' || observed.stored.some((each) => each.name === name && isGood(each)))
+    return undefined;
   const { reason = '', message = '' } = readyOf(status?.conditions) ?? {};
   if (hasEnded(status?.phase)) return { reason, message, at: new Date(status?.completionTimestamp ?? createdAt) };
   const at = new Date(createdAt + parseDuration(resource.spec.template?.timeout ?? DEFAULT_TIMEOUT) + FINISH_WITHIN);
   return at > now
     ? at
-    : { reason: 'TimedOut', message: `It ${seen.backup ? 'is stuck' : 'was deleted before it had finished'}.`, at };
+    : { reason: 'TimedOut', message: `It ${observed.backup ? 'is stuck' : 'was deleted before it had finished'}.`, at };
 }
 
 /** Makes a Backup for each slot, and again if it fails. A slot never waits for the one before. */
-export function runBackups(situation: ScheduleSituation): Duty {
+export function runBackups(input: ScheduleInput): Duty {
   const {
     resource: { metadata, spec },
-    seen,
+    observed,
     memo = {},
     now,
-  } = situation;
+  } = input;
   const { cursor, due, next } = slotsOf(spec.schedule, spec.timeZone, memo.backups, now);
   function create(slot: number, number: number, missed = memo.missed): ScheduleStep {
     const member = memberOf(metadata.name, new Date(slot), number > 1 ? `-try${number}` : '');
@@ -69,12 +70,12 @@ export function runBackups(situation: ScheduleSituation): Duty {
   const duty = {
     memo: { backups: cursor },
     status: { nextBackup: next && timestamp(next), lastBackup: attempt?.name, missed },
-    steps: due && [create(due.getTime(), 1, missedBy(situation, cursor, due))],
+    steps: due && [create(due.getTime(), 1, missedBy(input, cursor, due))],
     news: { ...(missed && { [missed]: missed }) },
     wakeAt: next,
   };
   // One that had completed may have been deleted since, and is no failure.
-  const failure = attempt && !attempt.isDone ? failureOf(situation, attempt) : undefined;
+  const failure = attempt && !attempt.isDone ? failureOf(input, attempt) : undefined;
   if (!attempt || !failure || failure instanceof Date) {
     const message = `The next backup is at ${duty.status.nextBackup}.`;
     return {
@@ -88,7 +89,7 @@ export function runBackups(situation: ScheduleSituation): Duty {
   const retryAt =
     attempt.number < MAX_ATTEMPTS && !LASTING.includes(failure.reason) ? after(failure.at, RETRY_AFTER) : undefined;
   const again = retryAt && earliest(retryAt, next ?? retryAt);
-  const message = `The Backup ${attempt.name} ${seen.backup?.status?.phase === 'PartiallyFailed' ? 'is not whole' : 'failed'}. ${failure.message}`;
+  const message = `The Backup ${attempt.name} ${observed.backup?.status?.phase === 'PartiallyFailed' ? 'is not whole' : 'failed'}. ${failure.message}`;
   return {
     ...duty,
     findings: [
@@ -103,7 +104,7 @@ export function runBackups(situation: ScheduleSituation): Duty {
   };
 }
 
-function missedBy({ resource: { spec }, now }: ScheduleSituation, { through }: Cursor, due: Date): string | undefined {
+function missedBy({ resource: { spec }, now }: ScheduleInput, { through }: Cursor, due: Date): string | undefined {
   const last = after(due, now.getTime() - due.getTime() > ON_TIME ? 0 : -1);
   const slots = slotsIn({ cron: spec.schedule, timeZone: spec.timeZone }, new Date(through), last, MAX_COUNTED);
   const count = `${slots.length === MAX_COUNTED ? 'At least ' : ''}${counted(slots.length, 'slot')}`;

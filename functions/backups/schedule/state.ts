@@ -1,6 +1,6 @@
 import type { Summary } from '../../../shared/backups/repository.js';
 import type { Finding, Why } from '../../../shared/engine/findings.js';
-import type { Situation, Step } from '../../../shared/engine/reconciler.js';
+import type { ReconcileInput, Step } from '../../../shared/engine/reconciler.js';
 import type { Backup } from '../backup/kind.js';
 import type { Restore } from '../restore/kind.js';
 import type { BackupSchedule, ScheduleStatus } from './kind.js';
@@ -42,7 +42,7 @@ export interface ScheduleMemo {
   told?: string[];
 }
 
-export interface ScheduleSeen {
+export interface ScheduleObservation {
   refusal?: Why;
   clusterId: string;
   /** In the bucket, the newest first. */
@@ -65,7 +65,7 @@ export type ScheduleStep = Step & { afterwards: ScheduleMemo } & (
     | { action: 'sendNotice' }
   );
 
-export type ScheduleSituation = Situation<BackupSchedule, ScheduleSeen, ScheduleMemo>;
+export type ScheduleInput = ReconcileInput<BackupSchedule, ScheduleObservation, ScheduleMemo>;
 
 /** What one of a schedule's duties has decided. */
 export interface Duty {

@@ -4,7 +4,7 @@ import { OWNER_TAG } from '../../../shared/ownership.js';
 import { SNAPSHOT_PREFIX, TAGS } from '../names.js';
 
 /** One snapshot that a backup is to have. */
-export interface Shot extends Source {
+export interface PlannedSnapshot extends Source {
   /** The backup's id. */
   backup: string;
   /** Its place among the backup's sources. */
@@ -36,11 +36,11 @@ export interface Driver {
   obstacleToCopy?(details: Source['details']): string | undefined;
   describe(name: string): Promise<Described | undefined>;
   /** Gives its id. Asking twice may take two. */
-  take(shot: Shot): Promise<string>;
+  take(planned: PlannedSnapshot): Promise<string>;
   /** Those that exist, or did some minutes ago. All the shots are of one backup. */
-  find(shots: Shot[]): Promise<Found[]>;
+  find(plannedSnapshots: PlannedSnapshot[]): Promise<Found[]>;
   /** Into this driver's Region. */
-  copy?(shot: Shot, original: Found, from: string, keyArn: string): Promise<string>;
+  copy?(planned: PlannedSnapshot, original: Found, from: string, keyArn: string): Promise<string>;
   /** Lets another account copy it. Asking twice changes nothing. */
   share?(id: string, account: string): Promise<void>;
   remove(id: string): Promise<void>;
@@ -64,7 +64,7 @@ export interface DatabaseDriver extends Driver {
   restore(snapshot: Snapshot, copy: DatabaseCopy): Promise<void>;
 }
 
-export const snapshotNameOf = ({ backup, index }: Shot): string => `${SNAPSHOT_PREFIX}${backup}-${index}`;
+export const snapshotNameOf = ({ backup, index }: PlannedSnapshot): string => `${SNAPSHOT_PREFIX}${backup}-${index}`;
 
-export const tagsOf = ({ backup, index, owner }: Shot) =>
+export const tagsOf = ({ backup, index, owner }: PlannedSnapshot) =>
   tagList({ [TAGS.backup]: backup, [TAGS.source]: String(index), [OWNER_TAG]: owner });

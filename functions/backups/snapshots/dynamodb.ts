@@ -21,7 +21,7 @@ import {
   type DatabaseCopy,
   type DatabaseDriver,
   type Found,
-  type Shot,
+  type PlannedSnapshot,
   snapshotNameOf,
 } from './driver.js';
 
@@ -48,18 +48,18 @@ export class DynamoTables implements DatabaseDriver {
     );
   }
 
-  async take(shot: Shot): Promise<string> {
-    const create = new CreateBackupCommand({ TableName: shot.name, BackupName: snapshotNameOf(shot) });
+  async take(planned: PlannedSnapshot): Promise<string> {
+    const create = new CreateBackupCommand({ TableName: planned.name, BackupName: snapshotNameOf(planned) });
     return (await this.client.send(create)).BackupDetails?.BackupArn ?? '';
   }
 
-  async find(shots: Shot[]): Promise<Found[]> {
+  async find(plannedSnapshots: PlannedSnapshot[]): Promise<Found[]> {
     // ListBackups takes five calls a second.
-    const found = await mapConcurrently(shots, 1, async (shot) =>
-      (await this.backupsOf(shot.name))
-        .filter(({ BackupName, BackupStatus }) => BackupName === snapshotNameOf(shot) && BackupStatus !== 'DELETED')
+    const found = await mapConcurrently(plannedSnapshots, 1, async (planned) =>
+      (await this.backupsOf(planned.name))
+        .filter(({ BackupName, BackupStatus }) => BackupName === snapshotNameOf(planned) && BackupStatus !== 'DELETED')
         .map(({ BackupArn = '', BackupStatus }): Found => ({
-          index: shot.index,
+          index: planned.index,
           id: BackupArn,
           state: BackupStatus === 'AVAILABLE' ? 'ready' : 'pending',
         })),

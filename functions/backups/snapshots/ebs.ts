@@ -18,7 +18,7 @@ import { tagIn, tagList } from '../../../shared/aws/tags.js';
 import { type Snapshot, titleOfSource } from '../../../shared/backups/manifest.js';
 import { collect } from '../../../shared/collections.js';
 import { TAGS } from '../names.js';
-import { type Described, type Driver, type Found, type Shot, tagsOf } from './driver.js';
+import { type Described, type Driver, type Found, type PlannedSnapshot, tagsOf } from './driver.js';
 
 export type VolumeDetails = {
   zone: string;
@@ -46,12 +46,12 @@ export class Ebs implements Driver {
     return volume && { details: detailsOf(volume) };
   }
 
-  async take(shot: Shot): Promise<string> {
-    const create = new CreateSnapshotCommand({ VolumeId: shot.name, ...labelsOf(shot) });
+  async take(planned: PlannedSnapshot): Promise<string> {
+    const create = new CreateSnapshotCommand({ VolumeId: planned.name, ...labelsOf(planned) });
     return (await this.client.send(create)).SnapshotId ?? '';
   }
 
-  async find([first]: Shot[]): Promise<Found[]> {
+  async find([first]: PlannedSnapshot[]): Promise<Found[]> {
     const input = { OwnerIds: ['self'], Filters: [{ Name: `tag:${TAGS.backup}`, Values: [first?.backup ?? ''] }] };
     const pages = await collect(paginateDescribeSnapshots({ client: this.client, pageSize: 1000 }, input));
     return pages
@@ -68,8 +68,8 @@ export class Ebs implements Driver {
     return (await this.client.send(describe)).Snapshots?.[0]?.State === 'completed';
   }
 
-  async copy(shot: Shot, { id }: Found, SourceRegion: string, KmsKeyId: string): Promise<string> {
-    const input = { SourceRegion, SourceSnapshotId: id, Encrypted: true, KmsKeyId, ...labelsOf(shot) };
+  async copy(planned: PlannedSnapshot, { id }: Found, SourceRegion: string, KmsKeyId: string): Promise<string> {
+    const input = { SourceRegion, SourceSnapshotId: id, Encrypted: true, KmsKeyId, ...labelsOf(planned) };
     return (await this.client.send(new CopySnapshotCommand(input))).SnapshotId ?? '';
   }
 
@@ -115,9 +115,9 @@ export class Ebs implements Driver {
   }
 }
 
-const labelsOf = (shot: Shot) => ({
-  Description: `Outrigger's backup of the ${titleOfSource(shot)}`.slice(0, 255),
-  TagSpecifications: [{ ResourceType: 'snapshot' as const, Tags: tagsOf(shot) }],
+const labelsOf = (planned: PlannedSnapshot) => ({
+  Description: `Outrigger's backup of the ${titleOfSource(planned)}`.slice(0, 255),
+  TagSpecifications: [{ ResourceType: 'snapshot' as const, Tags: tagsOf(planned) }],
 });
 
 function detailsOf({ AvailabilityZone = '', VolumeType, Iops, Throughput, MultiAttachEnabled, Tags = [] }: Volume) {

@@ -21,7 +21,7 @@ import {
   type DatabaseCopy,
   type DatabaseDriver,
   type Found,
-  type Shot,
+  type PlannedSnapshot,
   snapshotNameOf,
   tagsOf,
 } from './driver.js';
@@ -94,19 +94,19 @@ export class RdsClusters extends RdsDriver implements DatabaseDriver {
     );
   }
 
-  async take(shot: Shot): Promise<string> {
-    const id = snapshotNameOf(shot);
-    const input = { DBClusterIdentifier: shot.name, DBClusterSnapshotIdentifier: id, Tags: tagsOf(shot) };
+  async take(planned: PlannedSnapshot): Promise<string> {
+    const id = snapshotNameOf(planned);
+    const input = { DBClusterIdentifier: planned.name, DBClusterSnapshotIdentifier: id, Tags: tagsOf(planned) };
     await this.client.send(new CreateDBClusterSnapshotCommand(input)).catch(ignorePresence);
     return id;
   }
 
-  async copy(shot: Shot, { id, arn }: Found, _: string, keyArn: string): Promise<string> {
+  async copy(planned: PlannedSnapshot, { id, arn }: Found, _: string, keyArn: string): Promise<string> {
     const copy = new CopyDBClusterSnapshotCommand({
       SourceDBClusterSnapshotIdentifier: arn,
       TargetDBClusterSnapshotIdentifier: id,
-      KmsKeyId: shot.details.isEncrypted ? keyArn : undefined, // RDS cannot encrypt this sort as it copies
-      Tags: tagsOf(shot),
+      KmsKeyId: planned.details.isEncrypted ? keyArn : undefined, // RDS cannot encrypt this sort as it copies
+      Tags: tagsOf(planned),
     });
     await this.client.send(copy).catch(ignorePresence);
     return id;

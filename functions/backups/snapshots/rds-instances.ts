@@ -11,7 +11,14 @@ import { ignoring } from '../../../shared/aws/errors.js';
 import { tagIn } from '../../../shared/aws/tags.js';
 import type { Snapshot } from '../../../shared/backups/manifest.js';
 import { OWNER_TAG } from '../../../shared/ownership.js';
-import { type DatabaseCopy, type DatabaseDriver, type Found, type Shot, snapshotNameOf, tagsOf } from './driver.js';
+import {
+  type DatabaseCopy,
+  type DatabaseDriver,
+  type Found,
+  type PlannedSnapshot,
+  snapshotNameOf,
+  tagsOf,
+} from './driver.js';
 import {
   copyStateOf,
   groupIdsOf,
@@ -63,19 +70,19 @@ export class RdsInstances extends RdsDriver implements DatabaseDriver {
     };
   }
 
-  async take(shot: Shot): Promise<string> {
-    const id = snapshotNameOf(shot);
-    const input = { DBInstanceIdentifier: shot.name, DBSnapshotIdentifier: id, Tags: tagsOf(shot) };
+  async take(planned: PlannedSnapshot): Promise<string> {
+    const id = snapshotNameOf(planned);
+    const input = { DBInstanceIdentifier: planned.name, DBSnapshotIdentifier: id, Tags: tagsOf(planned) };
     await this.client.send(new CreateDBSnapshotCommand(input)).catch(ignorePresence);
     return id;
   }
 
-  async copy(shot: Shot, { id, arn }: Found, _: string, keyArn: string): Promise<string> {
+  async copy(planned: PlannedSnapshot, { id, arn }: Found, _: string, keyArn: string): Promise<string> {
     const copy = new CopyDBSnapshotCommand({
       SourceDBSnapshotIdentifier: arn,
       TargetDBSnapshotIdentifier: id,
       KmsKeyId: keyArn,
-      Tags: tagsOf(shot),
+      Tags: tagsOf(planned),
     });
     await this.client.send(copy).catch(ignorePresence);
     return id;

@@ -4,7 +4,7 @@ import { tagList } from '../../../shared/aws/tags.js';
 import type { Snapshot } from '../../../shared/backups/manifest.js';
 import { mapConcurrently } from '../../../shared/collections.js';
 import { messageOf } from '../../../shared/errors.js';
-import { type CopyState, type DatabaseCopy, type Found, type Shot, snapshotNameOf } from './driver.js';
+import { type CopyState, type DatabaseCopy, type Found, type PlannedSnapshot, snapshotNameOf } from './driver.js';
 
 // What RDS's clusters and instances have in common.
 
@@ -53,12 +53,12 @@ export abstract class RdsDriver {
     return isBusy(error) || hasTooManyCopies(error);
   }
 
-  async find(shots: Shot[]): Promise<Found[]> {
-    const found = await mapConcurrently(shots, 4, async (shot): Promise<Found[]> => {
-      const id = snapshotNameOf(shot);
+  async find(plannedSnapshots: PlannedSnapshot[]): Promise<Found[]> {
+    const found = await mapConcurrently(plannedSnapshots, 4, async (planned): Promise<Found[]> => {
+      const id = snapshotNameOf(planned);
       const { Status, arn } = await this.snapshotNamed(id);
       const state = copyStateOf(Status);
-      return state === 'due' ? [] : [{ index: shot.index, id, arn, state: state === 'busy' ? 'pending' : state }];
+      return state === 'due' ? [] : [{ index: planned.index, id, arn, state: state === 'busy' ? 'pending' : state }];
     });
     return found.flat();
   }

@@ -2,7 +2,7 @@ import { clamp } from '../../../shared/statistics.js';
 import { type CanaryCheck, DEFAULTS } from '../kind.js';
 import type { Figures } from './figures.js';
 
-export interface Verdict {
+export interface CheckOutcome {
   /** `close` is over a limit, but perhaps by chance. `unsure` lacks something else, and `blind` has no data at all. */
   outcome: 'pass' | 'fail' | 'close' | 'unsure' | 'blind';
   message: string;
@@ -29,7 +29,7 @@ export function chanceOfAtLeast(errors: number, requests: number, rate: number):
 }
 
 /** A stable version that is itself over the limit raises it, or its fix could be judged by a standard that nothing meets. */
-function errorRate(canary: Figures, stable: Figures | undefined, max = DEFAULTS.errorRate): Verdict {
+function errorRate(canary: Figures, stable: Figures | undefined, max = DEFAULTS.errorRate): CheckOutcome {
   const [rate, usual] = [rateOf(canary), stable && rateOf(stable)];
   // Half way to 1 at most, so that a version which always fails never passes.
   const limit = usual && usual > max ? Math.min(usual + clamp(usual / 2, 0.005, 0.02), Math.max(max, 0.5)) : max;
@@ -41,7 +41,7 @@ function errorRate(canary: Figures, stable: Figures | undefined, max = DEFAULTS.
     : { outcome: 'close', message: `${message} That may be chance.` };
 }
 
-function latency({ p95, requests }: Figures, stable: Figures | undefined, max?: number): Verdict {
+function latency({ p95, requests }: Figures, stable: Figures | undefined, max?: number): CheckOutcome {
   const usual = stable?.p95;
   if (p95 === undefined) return { outcome: 'unsure', message: 'Its requests have no durations.' };
   const limit = usual !== undefined && usual > (max ?? -1) ? Math.max(1.5 * usual, usual + 50) : max;
@@ -56,5 +56,5 @@ function latency({ p95, requests }: Figures, stable: Figures | undefined, max?: 
     : { outcome: 'close', message: `${message} That may be chance.` };
 }
 
-export const judgeBuiltin = ({ builtin, max }: CanaryCheck, canary: Figures, stable?: Figures): Verdict =>
+export const judgeBuiltin = ({ builtin, max }: CanaryCheck, canary: Figures, stable?: Figures): CheckOutcome =>
   (builtin === 'latency' ? latency : errorRate)(canary, stable, max);

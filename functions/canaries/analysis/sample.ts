@@ -10,7 +10,7 @@ import { asClause } from '../../../shared/words.js';
 import type { Target } from '../target.js';
 import type { Terms } from '../terms.js';
 import type { Meter, Sample, Totals } from './figures.js';
-import type { Trial } from './trial.js';
+import type { AnalysisRun } from './run.js';
 
 const BASELINE = 10 * MINUTE;
 
@@ -23,8 +23,10 @@ interface Source {
   unverified?: string;
 }
 
-/** What has happened since the last verdict. With no trial it is the baseline: how things stood before any traffic moved. */
-export async function takeSample(source: Source, trial: Trial | undefined, now: number): Promise<Sample> {
+/**
+ * The requests since the last result. Before the analysis begins, this is the baseline from before any traffic moved.
+ */
+export async function takeSample(source: Source, trial: AnalysisRun | undefined, now: number): Promise<Sample> {
   const { target, terms } = source;
   const meter = terms.builtins.length > 0 ? target.meter : undefined;
   const [figures, checks] = await Promise.all([
@@ -42,7 +44,7 @@ async function make(check: Check, { target, read, cloudWatch, unverified }: Sour
 }
 
 /** A source that does not answer gives no figures, which is never a pass. */
-async function figuresFrom(meter: Meter, trial: Trial | undefined, now: number) {
+async function figuresFrom(meter: Meter, trial: AnalysisRun | undefined, now: number) {
   const whole = (time: number) => time - (time % meter.grain);
   const [from, to] = [whole(trial?.from ?? now - BASELINE), whole(now)];
   async function bothSince(time: number): Promise<Totals> {

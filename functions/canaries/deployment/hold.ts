@@ -8,7 +8,7 @@ import type { Workload } from '../../../shared/workloads/types.js';
 import type { ObjectStep, RestoreStep } from '../steps.js';
 import { HELD_LABEL, twinName } from './names.js';
 import { withoutHash } from './revisions.js';
-import type { Scene } from './scene.js';
+import type { LiveDeployment } from './live-deployment.js';
 import { wouldSelect } from './services.js';
 import { patching } from './writes.js';
 
@@ -19,10 +19,10 @@ export const isMarked = ({ metadata }: Workload): boolean => metadata.labels?.[C
 /** Its mark was made on another object, so it is from a backup. */
 export const isRestored = ({ metadata: { labels, uid } }: Workload): boolean => (labels?.[HELD_LABEL] ?? uid) !== uid;
 
-export const isRolling = ({ owned }: Scene): boolean => owned.filter(({ spec }) => spec.replicas).length > 1;
+export const isRolling = ({ owned }: LiveDeployment): boolean => owned.filter(({ spec }) => spec.replicas).length > 1;
 
 /** Also keeps the label true, which tells others what restart the pods are of. */
-export function holding({ stable }: Scene, deployment: Workload): ObjectStep[] {
+export function holding({ stable }: LiveDeployment, deployment: Workload): ObjectStep[] {
   const to = restartIdOf((stable ?? deployment).spec.template);
   const { name, labels, uid } = deployment.metadata;
   const isHeld = labels?.[HELD_LABEL] === uid;
@@ -60,7 +60,11 @@ export function restoringStable(deployment: Workload, stable: Workload): Restore
   };
 }
 
-export function objectionToDeployment(scene: Scene, deployment: Workload, others: Service[]): Why | undefined {
+export function objectionToDeployment(
+  liveDeployment: LiveDeployment,
+  deployment: Workload,
+  others: Service[],
+): Why | undefined {
   const { name, namespace } = deployment.metadata;
   const { paused, strategy, template } = deployment.spec;
   if (isMarked(deployment) && !paused) {
@@ -70,15 +74,17 @@ export function objectionToDeployment(scene: Scene, deployment: Workload, others
   const unfit = (message: string) => ({ reason: 'TargetUnfit', message });
   if (strategy?.type === 'Recreate')
     return unfit(`Deployment ${name} has the strategy Recreate, so two revisions may not run at once. Change that.`);
-  const lost = scene.services.find((service) => !wouldSelect(service, template.metadata?.labels));
+  const lost = liveDeployment.services.find((service) => !wouldSelect(service, template.metadata?.labels));
   if (lost)
     return unfit(`Service ${lost.metadata.name} would not select the new pods. Have it select labels that both have.`);
   const shared = others.find((service) => wouldSelect(service, template.metadata?.labels));
-  if (shared && scene.services.length === 0)
+  if (shared && liveDeployment.services.length === 0)
     return unfit(
-      `Service ${shared.metadata.name} does not select just the stable pods, so the new ones cannot be kept out of it. Mend its selector.`,
+      `Service ${shared.metadata.name} does not select just the stable pods, so the new ones cannot be kept out of it. Fix its selector.`,
     );
   const taken = others.map(({ metadata }) => metadata.name);
-  const clash = scene.services.map(({ metadata }) => twinName(metadata.name)).find((twin) => taken.includes(twin));
+  const clash = liveDeployment.services
+    .map(({ metadata }) => twinName(metadata.name))
+    .find((twin) => taken.includes(twin));
   return clash ? unfit(`The canary's pods need the name of Service ${clash}. Delete or rename that.`) : undefined;
 }

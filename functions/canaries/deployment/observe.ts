@@ -21,7 +21,7 @@ import { healthOf } from './pods.js';
 import { blueprintOf, isReleased, restartOf, versionsOf } from './revisions.js';
 import { observeHttpRoute } from './routers/http-route.js';
 import { observeIngress } from './routers/ingress.js';
-import { readyIn, replicasIn, type Router, type Scene, weightIn } from './scene.js';
+import { readyIn, replicasIn, type Router, type LiveDeployment, weightIn } from './live-deployment.js';
 import { isOwnService } from './services.js';
 
 interface Context {
@@ -36,7 +36,7 @@ const stableAmong = (owned: Workload[]): Workload | undefined =>
     .toSorted((a, b) => (b.metadata.creationTimestamp ?? '').localeCompare(a.metadata.creationTimestamp ?? ''))
     .find(({ spec }) => spec.replicas || owned.every((each) => !each.spec.replicas));
 
-async function observeScene(namespace: string, name: string, read: Readers) {
+async function observeLiveDeployment(namespace: string, name: string, read: Readers) {
   const [found, allSets, allPods, allServices, copies] = await Promise.all([
     read.get(deployments as ResourceType<Workload>, { namespace, name }),
     read.list(replicaSets, { namespace }),
@@ -56,7 +56,7 @@ async function observeScene(namespace: string, name: string, read: Readers) {
   const isOwnPod = ({ metadata }: KubeObject) => deployment && selects(deployment.spec.selector, metadata.labels ?? {});
   const [twins, theirs] = [allServices.filter(isMade), allServices.filter((each) => !isMade(each))];
   const others = live.filter((pod) => !isOwnPod(pod));
-  const scene: Scene = {
+  const liveDeployment: LiveDeployment = {
     name,
     deployment,
     owned,
@@ -69,25 +69,34 @@ async function observeScene(namespace: string, name: string, read: Readers) {
     pods: live.filter(isOwnPod),
     services: theirs.filter((service) => isOwnService(service, name, stable ?? deployment, others)),
   };
-  return { scene, theirs };
+  return { liveDeployment, theirs };
 }
 
-function observeRouter({ metadata, spec }: Canary, scene: Scene, context: Context): Promise<Router> | undefined {
+function observeRouter(
+  { metadata, spec }: Canary,
+  liveDeployment: LiveDeployment,
+  context: Context,
+): Promise<Router> | undefined {
   const { httpRoute, ingress } = spec.traffic ?? {};
   const backends = unique([
-    ...scene.services.map((service) => service.metadata.name),
-    ...scene.twins.flatMap((twin) => twin.metadata.labels?.[TWIN_LABEL] ?? []),
+    ...liveDeployment.services.map((service) => service.metadata.name),
+    ...liveDeployment.twins.flatMap((twin) => twin.metadata.labels?.[TWIN_LABEL] ?? []),
   ]);
-  const where = { ...context, scene, backends, namespace: metadata.namespace ?? '' };
+  const where = { ...context, liveDeployment, backends, namespace: metadata.namespace ?? '' };
   return httpRoute ? observeHttpRoute(httpRoute.name, where) : ingress && observeIngress(ingress.name, where);
 }
 
-function meterOf({ metadata, spec }: Canary, scene: Scene, canaryName: string, read: Readers): Meter | undefined {
+function meterOf(
+  { metadata, spec }: Canary,
+  liveDeployment: LiveDeployment,
+  canaryName: string,
+  read: Readers,
+): Meter | undefined {
   const { histogram } = spec.analysis ?? {};
-  if (scene.router?.meter && !histogram) return scene.router.meter;
+  if (liveDeployment.router?.meter && !histogram) return liveDeployment.router.meter;
   if (!read.cluster.prometheus) return undefined;
   return prometheusMeter(read, { namespace: metadata.namespace ?? '', histogram }, (side) =>
-    side === 'canary' ? canaryName : (scene.stable?.metadata.name ?? ''),
+    side === 'canary' ? canaryName : (liveDeployment.stable?.metadata.name ?? ''),
   );
 }
 
@@ -101,15 +110,15 @@ export async function observeDeployment(canary: Canary, context: Context): Promi
   const { read, objection } = context;
   const { metadata, spec } = canary;
   const [namespace, name] = [metadata.namespace ?? '', spec.targetRef?.name ?? ''];
-  const { scene, theirs } = await observeScene(namespace, name, read);
-  scene.router = await observeRouter(canary, scene, context);
-  const { deployment, stable, config, router } = scene;
+  const { liveDeployment, theirs } = await observeLiveDeployment(namespace, name, read);
+  liveDeployment.router = await observeRouter(canary, liveDeployment, context);
+  const { deployment, stable, config, router } = liveDeployment;
 
   const canaryName = replicaSetName(name, deployment ? blueprintOf(deployment, stable, config).hash : '');
-  const meter = meterOf(canary, scene, canaryName, read);
+  const meter = meterOf(canary, liveDeployment, canaryName, read);
   const unmeasured = !meter && termsOf(spec).builtins.length > 0 ? NO_METRICS : undefined;
   const refusal = deployment
-    ? (objectionToDeployment(scene, deployment, theirs) ?? router?.refusal ?? objection ?? unmeasured)
+    ? (objectionToDeployment(liveDeployment, deployment, theirs) ?? router?.refusal ?? objection ?? unmeasured)
     : { reason: 'TargetNotFound', message: `There is no Deployment ${name}. Create it, or correct the name.` };
   const standing = { refusal, isDryRun: Boolean(spec.guardrails?.dryRun || read.cluster.guardrails?.dryRun) };
   return {
@@ -117,9 +126,9 @@ export async function observeDeployment(canary: Canary, context: Context): Promi
     refusal,
     meter,
     canaryName,
-    weight: weightIn(scene),
-    pods: healthOf(scene),
-    ...(deployment && !isRolling(scene) && versionsOf(deployment, stable, config)),
+    weight: weightIn(liveDeployment),
+    pods: healthOf(liveDeployment),
+    ...(deployment && !isRolling(liveDeployment) && versionsOf(deployment, stable, config)),
     restart: deployment && {
       id: restartIdOf(deployment.spec.template),
       isDue: stable !== undefined && restartOf(deployment, stable, config) !== undefined,
@@ -128,8 +137,8 @@ export async function observeDeployment(canary: Canary, context: Context): Promi
       deployment && isUnderCanary(deployment)
         ? [`Deployment ${name} is paused, so that it changes only by canary.`]
         : [],
-    isDown: stable && replicasIn(scene) > 0 && readyIn(stable, scene) === 0,
+    isDown: stable && replicasIn(liveDeployment) > 0 && readyIn(stable, liveDeployment) === 0,
     ref: { kind: deployments.kind, namespace, name, uid: deployment?.metadata.uid ?? '' },
-    moveTo: (aim, isSettled) => moveIn(scene, standing, aim, isSettled),
+    moveTo: (aim, isSettled) => moveIn(liveDeployment, standing, aim, isSettled),
   };
 }

@@ -8,15 +8,15 @@ import type { ObjectStep } from '../steps.js';
 import type { PodHealth } from '../target.js';
 import { HASH_LABEL, madeFor, replicaSetName, REVISION_LABEL } from './names.js';
 import type { Blueprint } from './revisions.js';
-import { podsFor, podsIn, readyIn, type Scene, weightIn } from './scene.js';
+import { podsFor, podsIn, readyIn, type LiveDeployment, weightIn } from './live-deployment.js';
 import { creating, patching, removing } from './writes.js';
 
 /** The reasons for which a container waits that are no fault. */
 const STARTING = ['ContainerCreating', 'PodInitializing'];
 
-export const copying = (scene: Scene, deployment: Workload, { copies }: Blueprint): ObjectStep[] =>
+export const copying = (liveDeployment: LiveDeployment, deployment: Workload, { copies }: Blueprint): ObjectStep[] =>
   [...copies]
-    .filter(([name]) => !scene.copies.some(({ metadata }) => metadata.name === name))
+    .filter(([name]) => !liveDeployment.copies.some(({ metadata }) => metadata.name === name))
     .map(([name, original]) =>
       creating(
         configMaps,
@@ -53,7 +53,12 @@ export function scaling(replicaSet: Workload, replicas: number): ObjectStep[] {
   return before === replicas ? [] : [patching(replicaSets, replicaSet, { spec: { replicas } }, words)];
 }
 
-export function sizing({ canary }: Scene, deployment: Workload, blueprint: Blueprint, replicas: number): ObjectStep[] {
+export function sizing(
+  { canary }: LiveDeployment,
+  deployment: Workload,
+  blueprint: Blueprint,
+  replicas: number,
+): ObjectStep[] {
   if (canary) return scaling(canary, replicas);
   const manifest = replicaSetOf(deployment, blueprint, replicas);
   return [creating(replicaSets, manifest, { action: 'startPods', ...countWords(manifest.metadata.name, replicas) })];
@@ -66,7 +71,7 @@ export const retiring = (replicaSet: Workload): ObjectStep =>
   });
 
 /** The one with pods goes last, or the controller would scale up an older one in its place. */
-export const retiringOld = ({ owned, stable }: Scene): ObjectStep[] =>
+export const retiringOld = ({ owned, stable }: LiveDeployment): ObjectStep[] =>
   [...owned.filter((each) => each !== stable), ...(stable ? [stable] : [])].map(retiring);
 
 /** From then on the Deployment scales it, and so does an HPA. No pod is replaced. */
@@ -80,9 +85,9 @@ export function adopting({ apiVersion, kind, metadata: { name, uid } }: Workload
   );
 }
 
-export function healthOf(scene: Scene): PodHealth {
-  const pods = podsIn(scene.canary, scene);
-  const ready = readyIn(scene.canary, scene);
+export function healthOf(liveDeployment: LiveDeployment): PodHealth {
+  const pods = podsIn(liveDeployment.canary, liveDeployment);
+  const ready = readyIn(liveDeployment.canary, liveDeployment);
   const [fault] = pods.flatMap((pod) =>
     containerStatusesOf(pod).flatMap(({ state }) => {
       const reason = state?.waiting?.reason;
@@ -91,9 +96,9 @@ export function healthOf(scene: Scene): PodHealth {
   );
   return {
     ready,
-    wanted: scene.canary?.spec.replicas ?? 0,
+    wanted: liveDeployment.canary?.spec.replicas ?? 0,
     fault,
-    carriesWeight: ready >= (scene.router ? podsFor(weightIn(scene), scene) : 1),
+    carriesWeight: ready >= (liveDeployment.router ? podsFor(weightIn(liveDeployment), liveDeployment) : 1),
     restarts: restartsOf(pods),
   };
 }

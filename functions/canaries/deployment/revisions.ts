@@ -81,7 +81,7 @@ export function blueprintOf(deployment: Workload, stable: Workload | undefined, 
   return { revision, hash: hashOf([revision, stable?.metadata.uid]), template, copies };
 }
 
-/** The stable pods anew, if the Deployment has been restarted since they were made. */
+/** Replaces the stable pods if the Deployment has been restarted since they were created. */
 export function restartOf(deployment: Workload, stable: Workload, config: ConfigMap[]): Blueprint | undefined {
   const id = restartIdOf(deployment.spec.template);
   if (id === restartIdOf(stable.spec.template)) return undefined;

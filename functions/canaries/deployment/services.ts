@@ -3,7 +3,7 @@ import { selects } from '../../../shared/kube/selectors.js';
 import type { Workload } from '../../../shared/workloads/types.js';
 import type { ObjectStep } from '../steps.js';
 import { HASH_LABEL, MADE_FOR, madeFor, markFor, TWIN_LABEL, twinName } from './names.js';
-import { pinOf, type Scene } from './scene.js';
+import { pinOf, type LiveDeployment } from './live-deployment.js';
 import { creating, patching } from './writes.js';
 
 export function wouldSelect({ spec: { selector = {} } }: Service, labels: Record<string, string> = {}): boolean {
@@ -19,7 +19,11 @@ export function isOwnService(service: Service, name: string, stable: Workload | 
 }
 
 /** Has the Deployment's Services select the pods of one hash, or with none, all of them again. */
-export const pinning = ({ name, services: own }: Scene, hash: string | undefined, whose: string): ObjectStep[] =>
+export const pinning = (
+  { name, services: own }: LiveDeployment,
+  hash: string | undefined,
+  whose: string,
+): ObjectStep[] =>
   own
     .filter((service) => pinOf(service) !== hash)
     .map((service) =>
@@ -61,7 +65,11 @@ function twinOf({ metadata, spec }: Service, deployment: Workload, hash: string,
   };
 }
 
-export function twinning({ services: own, twins, router }: Scene, deployment: Workload, hash: string): ObjectStep[] {
+export function twinning(
+  { services: own, twins, router }: LiveDeployment,
+  deployment: Workload,
+  hash: string,
+): ObjectStep[] {
   return own.flatMap((service) => {
     const name = twinName(service.metadata.name);
     const twin = twins.find(({ metadata }) => metadata.name === name);

@@ -1,15 +1,15 @@
 import { MINUTE } from '../../../shared/time/duration.js';
 import type { Sample } from '../analysis/figures.js';
-import { beginTrial, judged, type Look, type Trial } from '../analysis/trial.js';
+import { beginAnalysis, judged, type AnalysisInput, type AnalysisRun } from '../analysis/run.js';
 import { DEFAULTS } from '../kind.js';
 import type { Move, Target } from '../target.js';
 import { type Terms, termsOf } from '../terms.js';
 import { PROMOTION, runOf, stageAt, stageOf } from './plan.js';
-import { type CanarySituation, clipped, type Ending, noting, type Release } from './state.js';
+import { type CanaryInput, clipped, type Ending, noting, type Release } from './state.js';
 
 // How an open release goes on: by what people ask, what the sequencer lets in, and what the judgements show.
 
-type Turn = (release: Release, situation: CanarySituation) => Release;
+type Turn = (release: Release, input: CanaryInput) => Release;
 type Cause = Omit<Ending, 'at'>;
 
 const ENDED = { Promoted: 'Promoted', RolledBack: 'Rolled back', Aborted: 'Aborted', Withdrawn: 'Withdrawn' };
@@ -27,15 +27,15 @@ const because = (reason?: string): string => (reason ? ` (${reason})` : '');
 const blocksRestart = ({ stage, restart: before }: Release, { restart }: Target): boolean =>
   stage !== undefined && stage.name !== PROMOTION && restart?.isDue === true && (before ?? restart.id) !== restart.id;
 
-function causeOutside(release: Release, { seen, deleting, requests, plans }: CanarySituation): Cause | undefined {
-  const { stable, candidate, refusal } = seen.target;
+function causeOutside(release: Release, { observed, deleting, requests, plans }: CanaryInput): Cause | undefined {
+  const { stable, candidate, refusal } = observed.target;
   const [abort, state] = [requests?.abort, runOf(release, plans)?.state];
   if (stable?.revision === release.revision) {
     if (release.stage?.name !== PROMOTION) return { outcome: 'Withdrawn', message: 'Someone else has promoted it.' };
     return { outcome: 'Promoted', message: `All the traffic goes to ${release.title}.` };
   }
   if (deleting) {
-    const takesOver = seen.target.isDown && seen.target.pods?.ready;
+    const takesOver = observed.target.isDown && observed.target.pods?.ready;
     const effect = takesOver ? ` No stable pod is ready, so all the traffic goes to ${release.title}, unjudged.` : '';
     return { outcome: 'Withdrawn', message: `The Canary was deleted.${effect}` };
   }
@@ -44,7 +44,7 @@ function causeOutside(release: Release, { seen, deleting, requests, plans }: Can
   if (state?.reason === 'Rejected') return { outcome: 'Aborted', message: state.message };
   if (refusal) return { outcome: 'Withdrawn', message: refusal.message };
   if (candidate?.revision === release.revision)
-    return blocksRestart(release, seen.target)
+    return blocksRestart(release, observed.target)
       ? { outcome: 'Withdrawn', message: 'The stable pods are to be restarted. The release then begins again.' }
       : undefined;
   const wanted = candidate ?? stable;
@@ -52,9 +52,9 @@ function causeOutside(release: Release, { seen, deleting, requests, plans }: Can
   return { outcome: 'Withdrawn', message };
 }
 
-const heedOutside: Turn = (release, situation) => {
-  const cause = causeOutside(release, situation);
-  return cause ? ended(release, cause, situation.now) : release;
+const heedOutside: Turn = (release, input) => {
+  const cause = causeOutside(release, input);
+  return cause ? ended(release, cause, input.now) : release;
 };
 
 const heedPromote: Turn = (release, { requests, now }) => {
@@ -65,9 +65,9 @@ const heedPromote: Turn = (release, { requests, now }) => {
   return { ...noting(release, why, now), passed, isForced: true };
 };
 
-const enterStage: Turn = (release, { resource, seen: { sample }, plans, now }) => {
+const enterStage: Turn = (release, { resource, observed: { sample }, plans, now }) => {
   const name = stageOf(release, plans);
-  const trial = release.trial ?? (sample && beginTrial(sample, termsOf(resource.spec)));
+  const trial = release.trial ?? (sample && beginAnalysis(sample, termsOf(resource.spec)));
   if (!name || !trial || name === release.stage?.name) return release;
   return { ...release, stage: { name }, trial: { ...trial, decidedAt: now.getTime() } };
 };
@@ -85,7 +85,11 @@ function whyTooEarly(
   return isLast && !isSeen ? `The figures do not yet cover its time at ${stage.name}.` : undefined;
 }
 
-function lookAt(release: Release, sample: Sample, { resource, seen: { target }, memo }: CanarySituation): Look {
+function lookAt(
+  release: Release,
+  sample: Sample,
+  { resource, observed: { target }, memo }: CanaryInput,
+): AnalysisInput {
   const { stage, isForced, isEquivalent } = release;
   const terms = termsOf(resource.spec);
   const hasTraffic = target.weight > 0;
@@ -99,10 +103,10 @@ function lookAt(release: Release, sample: Sample, { resource, seen: { target }, 
     : { sample, terms, pods, hasTraffic, tainted, tooEarly: idle ?? whyTooEarly(release, sample, terms) };
 }
 
-const judge: Turn = (release, situation) => {
-  const { sample, target } = situation.seen;
+const judge: Turn = (release, input) => {
+  const { sample, target } = input.observed;
   if (!sample || !release.trial || sample.at < release.trial.dueAt) return release;
-  const look = lookAt(release, sample, situation);
+  const look = lookAt(release, sample, input);
   const trial = judged(release.trial, look);
   const { outcome, message } = trial.last;
   const next = release.weights[release.passed.length];
@@ -111,42 +115,42 @@ const judge: Turn = (release, situation) => {
   const word = { pass: 'passed', fail: `failed, ${trial.failures} of ${look.terms.maxFailedChecks}` };
   const line = `At ${target.weight}%: ${outcome === 'pass' || outcome === 'fail' ? word[outcome] : 'no verdict'}. ${message}`;
   const isNews = outcome !== 'pass' || passesStep || release.trial.last?.outcome !== 'pass';
-  return { ...(isNews ? noting(release, line, situation.now) : release), trial, passed };
+  return { ...(isNews ? noting(release, line, input.now) : release), trial, passed };
 };
 
-const isStopped = (release: Release, { plans }: CanarySituation): boolean =>
+const isStopped = (release: Release, { plans }: CanaryInput): boolean =>
   ['Paused', 'Suspended'].includes(runOf(release, plans)?.state.reason ?? '');
 
-function causeWithin(release: Release, trial: Trial, situation: CanarySituation): string | undefined {
-  const { resource, seen, memo, now } = situation;
+function causeWithin(release: Release, trial: AnalysisRun, input: CanaryInput): string | undefined {
+  const { resource, observed, memo, now } = input;
   const { maxFailedChecks, deadline } = termsOf(resource.spec);
   const { failures, last, decidedAt } = trial;
   if (failures >= maxFailedChecks) return `${last?.message} That is failed check ${failures} of ${maxFailedChecks}.`;
-  const isServing = release.stage?.name === PROMOTION && seen.target.weight > 0;
+  const isServing = release.stage?.name === PROMOTION && observed.target.weight > 0;
   // Only at a judgement, so that an interval which is longer than the deadline still gets one.
-  if (isServing || !seen.sample || now.getTime() - decidedAt < deadline) return undefined;
+  if (isServing || !observed.sample || now.getTime() - decidedAt < deadline) return undefined;
   const cause = memo?.waitsFor ? `It was waiting for ${memo.waitsFor}.` : (last?.message ?? '');
   return `Nothing showed within ${resource.spec.analysis?.deadline ?? DEFAULTS.deadline} that it is good. ${cause}`;
 }
 
-const heedTrial: Turn = (release, situation) => {
+const applyAnalysis: Turn = (release, input) => {
   const { trial, stage } = release;
   if (!trial) return release;
   // A step that a pause keeps from its traffic has had no chance yet.
-  const hasNoChance = stage?.reachedAt === undefined && isStopped(release, situation);
-  const present = hasNoChance ? { ...trial, decidedAt: situation.now.getTime() } : trial;
-  const message = causeWithin(release, present, situation)?.trim();
-  return message ? ended(release, { outcome: 'RolledBack', message }, situation.now) : { ...release, trial: present };
+  const hasNoChance = stage?.reachedAt === undefined && isStopped(release, input);
+  const present = hasNoChance ? { ...trial, decidedAt: input.now.getTime() } : trial;
+  const message = causeWithin(release, present, input)?.trim();
+  return message ? ended(release, { outcome: 'RolledBack', message }, input.now) : { ...release, trial: present };
 };
 
-export const advance: Turn = (release, situation) =>
-  [heedOutside, heedPromote, enterStage, judge, heedTrial].reduce(
-    (present, turn) => (present.ending ? present : turn(present, situation)),
+export const advance: Turn = (release, input) =>
+  [heedOutside, heedPromote, enterStage, judge, applyAnalysis].reduce(
+    (present, turn) => (present.ending ? present : turn(present, input)),
     release,
   );
 
 /** A step's interval begins when its traffic is there. */
-export function noteArrival(release: Release, move: Move | undefined, { resource, now }: CanarySituation): Release {
+export function noteArrival(release: Release, move: Move | undefined, { resource, now }: CanaryInput): Release {
   const { stage, trial, ending } = release;
   if (ending) return move ? release : { ...release, isOver: true };
   if (move || !stage || !trial || stage.reachedAt !== undefined) return release;

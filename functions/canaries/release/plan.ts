@@ -39,10 +39,10 @@ function planOf({ id, title, replaces, weights, isManual, isEquivalent }: Releas
   return { intent: id, reason: 'NewRevision', message, urgency: 'normal', onFailure: 'hold', steps };
 }
 
-type Wishes = Pick<Decision, 'plan' | 'undo' | 'hold' | 'finishedStages'>;
+type PlanRequests = Pick<Decision, 'plan' | 'undo' | 'hold' | 'finishedStages'>;
 
 /** What the sequencer is told. It only lets stages in: going back is no work of its, so no guardrail can hold that. */
-export function wishesFor(release: Release | undefined, target: Target): Wishes {
+export function planRequestsFor(release: Release | undefined, target: Target): PlanRequests {
   if (!release || release.ending?.outcome === 'Withdrawn') return { plan: NOTHING_TO_DO };
   const { id, ending, weights, passed, trial, stage, isForced } = release;
   const stages = [...weights.map(stageAt), PROMOTION];

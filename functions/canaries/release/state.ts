@@ -1,7 +1,7 @@
-import type { Situation } from '../../../shared/engine/reconciler.js';
+import type { ReconcileInput } from '../../../shared/engine/reconciler.js';
 import { timestamp } from '../../../shared/time/clock.js';
 import type { Sample } from '../analysis/figures.js';
-import type { Trial } from '../analysis/trial.js';
+import type { AnalysisRun } from '../analysis/run.js';
 import type { Canary, ENDINGS } from '../kind.js';
 import type { Target, Version } from '../target.js';
 
@@ -30,7 +30,7 @@ export interface Release extends Version {
   passed: string[];
   /** The stage that it is in, and when the traffic got there. */
   stage?: { name: string; reachedAt?: number };
-  trial?: Trial;
+  trial?: AnalysisRun;
   /** Someone has promoted it, so only its pods are still watched. */
   isForced?: boolean;
   ending?: Ending;
@@ -57,7 +57,7 @@ export interface Memo {
   waitingSince?: number;
 }
 
-export interface Seen {
+export interface Observation {
   /** Its alias. */
   cluster: string;
   target: Target;
@@ -65,7 +65,7 @@ export interface Seen {
   sample?: Sample;
 }
 
-export type CanarySituation = Situation<Canary, Seen, Memo>;
+export type CanaryInput = ReconcileInput<Canary, Observation, Memo>;
 
 export const clipped = (text: string): string =>
   text.length > LONGEST_LINE ? `${text.slice(0, LONGEST_LINE)}…` : text;

@@ -4,7 +4,7 @@ import type { Move } from '../target.js';
 import { termsOf } from '../terms.js';
 import { describeEnding } from './course.js';
 import { PROMOTION, stageAt } from './plan.js';
-import type { CanarySituation, Memo, Release } from './state.js';
+import type { CanaryInput, Memo, Release } from './state.js';
 import { barOf } from './succession.js';
 
 const TYPE = 'Released';
@@ -30,10 +30,10 @@ function stepLines(release: Release): string[] {
   );
 }
 
-export function statusOf(memo: Memo, situation: CanarySituation): CanaryStatus {
-  const { title, stable, candidate, weight } = situation.seen.target;
+export function statusOf(memo: Memo, input: CanaryInput): CanaryStatus {
+  const { title, stable, candidate, weight } = input.observed.target;
   const { release } = memo;
-  const bar = !release || release.ending ? barOf(memo, situation) : undefined;
+  const bar = !release || release.ending ? barOf(memo, input) : undefined;
   return {
     target: title,
     phase: phaseOf(memo),
@@ -47,15 +47,15 @@ export function statusOf(memo: Memo, situation: CanarySituation): CanaryStatus {
   };
 }
 
-function progressOf(release: Release, { seen }: CanarySituation): string {
+function progressOf(release: Release, { observed }: CanaryInput): string {
   const { title, stage } = release;
   if (!stage) return `The release of ${title} has not begun.`;
-  return `${stage.name === PROMOTION ? 'Promoting' : 'Releasing'} ${title}, which has ${seen.target.weight}% of the traffic.${doubtIn(release)}`;
+  return `${stage.name === PROMOTION ? 'Promoting' : 'Releasing'} ${title}, which has ${observed.target.weight}% of the traffic.${doubtIn(release)}`;
 }
 
-export function findingOf(memo: Memo, move: Move | undefined, situation: CanarySituation): Finding {
-  const { resource, seen, now } = situation;
-  const { refusal, stable, pods, isDown } = seen.target;
+export function findingOf(memo: Memo, move: Move | undefined, input: CanaryInput): Finding {
+  const { resource, observed, now } = input;
+  const { refusal, stable, pods, isDown } = observed.target;
   const { release, waitingSince = now.getTime() } = memo;
   const wait = move?.waitsFor ? ` It waits for ${move.waitsFor}.` : '';
   const isStuck = now.getTime() - waitingSince >= termsOf(resource.spec).deadline;
@@ -65,8 +65,8 @@ export function findingOf(memo: Memo, move: Move | undefined, situation: CanaryS
       : pending(TYPE, { reason, message: message + wait });
 
   if (refusal) return stalled(TYPE, refusal);
-  if (release && !release.ending) return going('Releasing', progressOf(release, situation));
-  const bar = barOf(memo, situation);
+  if (release && !release.ending) return going('Releasing', progressOf(release, input));
+  const bar = barOf(memo, input);
   if (bar && !isStuck) return stalled(TYPE, { reason: bar.reason, message: bar.message + wait });
   const serving = stable ? `All the traffic goes to ${stable.title}.` : 'It has no pods yet.';
   if (release?.ending && !release.isOver) return going(phaseOf(memo), describeEnding(release.ending));

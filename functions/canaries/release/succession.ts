@@ -3,17 +3,17 @@ import { MINUTE } from '../../../shared/time/duration.js';
 import { termsOf } from '../terms.js';
 import { advance, describeEnding } from './course.js';
 import { initialMemoOf } from './failures.js';
-import { type CanarySituation, type Memo, noting } from './state.js';
+import { type CanaryInput, type Memo, noting } from './state.js';
 
 // Which release is the present one: when one begins, and what is remembered of one that ends.
 
 const FAILURES_KEPT = 20;
-/** An alarm that rings for longer than this after a rollback has another cause, whose fix it must not block. */
+/** An alarm that fires for longer than this after a rollback has another cause, whose fix it must not block. */
 const AFTERMATH = 30 * MINUTE;
 
 /** The earlier try that keeps the wanted revision from being released, if there is one. */
-export function barOf({ release, failed = [] }: Memo, { resource, seen }: CanarySituation) {
-  const { candidate } = seen.target;
+export function barOf({ release, failed = [] }: Memo, { resource, observed }: CanaryInput) {
+  const { candidate } = observed.target;
   if (!candidate) return undefined;
   const remedy = `"outrigger retry ocanary/${resource.metadata.name} -n ${resource.metadata.namespace}"`;
   const failure = failed.find(({ revision }) => revision === candidate.revision);
@@ -28,7 +28,7 @@ export function barOf({ release, failed = [] }: Memo, { resource, seen }: Canary
   return bar(release.id, { reason: 'Reverted', message });
 }
 
-function heedRetry(memo: Memo, { requests }: CanarySituation): Memo {
+function heedRetry(memo: Memo, { requests }: CanaryInput): Memo {
   const { retry } = requests ?? {};
   if (!retry || retry.id === memo.retrySeen) return memo;
   const isReverted = memo.release?.id === retry.release && memo.release.ending?.outcome === 'Promoted';
@@ -36,9 +36,9 @@ function heedRetry(memo: Memo, { requests }: CanarySituation): Memo {
   return { ...memo, failed, retrySeen: retry.id, release: isReverted ? undefined : memo.release };
 }
 
-function goOn(memo: Memo, situation: CanarySituation): Memo {
+function goOn(memo: Memo, input: CanaryInput): Memo {
   if (!memo.release || memo.release.ending) return memo;
-  const release = advance(memo.release, situation);
+  const release = advance(memo.release, input);
   const { id, revision, ending, stage, trial } = release;
   if (!ending) return { ...memo, release };
   const hasFailed = ending.outcome === 'RolledBack' || ending.outcome === 'Aborted';
@@ -52,11 +52,11 @@ function goOn(memo: Memo, situation: CanarySituation): Memo {
   };
 }
 
-function begin(memo: Memo, situation: CanarySituation): Memo {
-  const { resource, seen, deleting, now } = situation;
-  const { stable, candidate, refusal } = seen.target;
+function begin(memo: Memo, input: CanaryInput): Memo {
+  const { resource, observed, deleting, now } = input;
+  const { stable, candidate, refusal } = observed.target;
   const isBusy = memo.release && (!memo.release.isOver || memo.tellAt !== undefined);
-  if (isBusy || !stable || !candidate || refusal || deleting || barOf(memo, situation)) return memo;
+  if (isBusy || !stable || !candidate || refusal || deleting || barOf(memo, input)) return memo;
   const releases = (memo.releases ?? 0) + 1;
   const release = {
     ...candidate,
@@ -65,15 +65,12 @@ function begin(memo: Memo, situation: CanarySituation): Memo {
     passed: [],
     evidence: [],
     weights: candidate.isEquivalent ? [] : termsOf(resource.spec).weights,
-    restart: seen.target.restart?.id,
+    restart: observed.target.restart?.id,
     isManual: resource.spec.promotion === 'Manual' && !candidate.isEquivalent,
   };
   const found = `Found ${candidate.title}${candidate.changes ? `, which changes ${candidate.changes}` : ''}.`;
   return { ...memo, releases, release: noting(release, found, now) };
 }
 
-export const succeed = (situation: CanarySituation): Memo =>
-  [heedRetry, goOn, begin].reduce(
-    (memo, turn) => turn(memo, situation),
-    situation.memo ?? initialMemoOf(situation.resource),
-  );
+export const succeed = (input: CanaryInput): Memo =>
+  [heedRetry, goOn, begin].reduce((memo, turn) => turn(memo, input), input.memo ?? initialMemoOf(input.resource));

@@ -16,38 +16,38 @@ import { requestedProfile, withSignerSubject } from './request.js';
 import { contentFor, type Issued, keyIn, keystoresFor, type Pair, pairIn } from './secret.js';
 import {
   type CertificateMemo,
-  type CertificateSeen,
-  type CertificateSituation,
+  type CertificateObservation,
+  type CertificateInput,
   type CertificateStep,
   signerIn,
 } from './state.js';
 
-export type CertificateAction = Action<CertificateStep, Certificate, CertificateSeen, CertificateMemo>;
+export type CertificateAction = Action<CertificateStep, Certificate, CertificateObservation, CertificateMemo>;
 
-export async function keyFor({ resource: { spec }, seen }: CertificateSituation): Promise<KeyObject> {
-  const kept = keepsKey(spec) ? keyIn(seen.secret) : undefined;
+export async function keyFor({ resource: { spec }, observed }: CertificateInput): Promise<KeyObject> {
+  const kept = keepsKey(spec) ? keyIn(observed.secret) : undefined;
   return kept ?? generateKey(keyTypeFor(spec.privateKey));
 }
 
 export const issueWith = ({ ledger }: Ports): CertificateAction =>
-  partOfRotation(async ({ isDue }, situation, write, work) => {
-    const { resource, seen, memo, now } = situation;
+  partOfRotation(async ({ isDue }, input, write, work) => {
+    const { resource, observed, memo, now } = input;
     const { spec } = resource;
-    const budget = isDue ? undefined : new Budget(ledger, situation, write.cluster.alias);
+    const budget = isDue ? undefined : new Budget(ledger, input, write.cluster.alias);
     const setback = await budget?.objection();
     if (setback) return work.remember({ ...memo, setback }).then(() => ({ withheld: setback.reason }));
 
-    const { authority } = signerIn(situation);
-    const [key, profile] = [await keyFor(situation), requestedProfile(spec)];
+    const { authority } = signerIn(input);
+    const [key, profile] = [await keyFor(input), requestedProfile(spec)];
     const certificate = signCertificate({
       profile: profile.isCA || !authority ? withSignerSubject(profile, resource) : profile,
       key,
       ...validityFrom(now, spec.duration ?? DEFAULT_DURATION, authority?.notAfter),
       ca: authority,
-      links: seen.issuer?.spec.ca ?? seen.issuer?.spec.selfSigned,
+      links: observed.issuer?.spec.ca ?? observed.issuer?.spec.selfSigned,
       signatureAlgorithm: spec.signatureAlgorithm,
     });
-    await storeIssued({ certificate, key }, undefined, situation, write);
+    await storeIssued({ certificate, key }, undefined, input, write);
     await budget?.spend();
     return summaryOf(certificate);
   });
@@ -55,30 +55,29 @@ export const issueWith = ({ ledger }: Ports): CertificateAction =>
 export async function storeIssued(
   pair: Pair,
   chain: ParsedCertificate[] | undefined,
-  situation: CertificateSituation,
+  input: CertificateInput,
   write: Writers,
 ) {
-  await store(pair, situation, write, { chain, request: situation.requests?.renew?.id });
+  await store(pair, input, write, { chain, request: input.requests?.renew?.id });
   write.count('CertificatesIssued');
   countRotation(write, 'done');
 }
 
-export const restoreSecret: CertificateAction = async (_, situation, write) => {
-  const { certificate, key } = pairIn(situation.seen.secret);
-  if (!certificate || !key)
-    throw new Error(`Secret ${situation.resource.spec.secretName} holds no certificate to keep.`);
-  await store({ certificate, key }, situation, write);
+export const restoreSecret: CertificateAction = async (_, input, write) => {
+  const { certificate, key } = pairIn(input.observed.secret);
+  if (!certificate || !key) throw new Error(`Secret ${input.resource.spec.secretName} holds no certificate to keep.`);
+  await store({ certificate, key }, input, write);
   return summaryOf(certificate);
 };
 
-export const deleteSecret: CertificateAction = async (_, { seen }, write) => {
-  if (seen.secret) await write.delete(secrets, seen.secret.metadata);
+export const deleteSecret: CertificateAction = async (_, { observed }, write) => {
+  if (observed.secret) await write.delete(secrets, observed.secret.metadata);
 };
 
-async function store(pair: Pair, situation: CertificateSituation, write: Writers, issued?: Issued) {
-  const { resource, seen } = situation;
+async function store(pair: Pair, input: CertificateInput, write: Writers, issued?: Issued) {
+  const { resource, observed } = input;
   const name = { namespace: resource.metadata.namespace, name: resource.spec.secretName, type: 'kubernetes.io/tls' };
-  const signer = signerIn(situation);
-  const keystores = await encodeOutdatedKeystores(keystoresFor(seen, signer, pair, issued), seen);
-  return storeSecret(write, name, seen.secret, contentFor(resource, seen, signer, pair, issued, keystores));
+  const signer = signerIn(input);
+  const keystores = await encodeOutdatedKeystores(keystoresFor(observed, signer, pair, issued), observed);
+  return storeSecret(write, name, observed.secret, contentFor(resource, observed, signer, pair, issued, keystores));
 }

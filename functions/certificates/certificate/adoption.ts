@@ -5,16 +5,16 @@ import { ADOPTED_ANNOTATION } from '../../../shared/secrets/content.js';
 import { versionOfData } from '../../../shared/workloads/dependents.js';
 import type { Held } from './checks.js';
 import { keepsKey } from './kind.js';
-import type { Claim } from './ownership.js';
+import type { SecretOwnership } from './ownership.js';
 import { keysInUse } from './secret.js';
-import type { CertificateSituation, Move } from './state.js';
+import type { CertificateInput, Move } from './state.js';
 
 const INTENT = 'replace the adopted key';
 
 /** Something may have pinned a key that Outrigger did not make. A renewal that is due replaces it as its old owner would. */
 function replacesAdoptedKey(
-  { resource, seen: { secret } }: CertificateSituation,
-  claim: Claim,
+  { resource, observed: { secret } }: CertificateInput,
+  claim: SecretOwnership,
   move?: Move,
   held?: Held,
 ) {
@@ -27,20 +27,20 @@ function replacesAdoptedKey(
 
 /** Makes the replacement of an adopted Secret's key a plan. Undefined while there is no such plan to propose or to end. */
 export function planKeyReplacement(
-  situation: CertificateSituation,
-  claim: Claim,
+  input: CertificateInput,
+  claim: SecretOwnership,
   move: Move | undefined,
   held: Held | undefined,
 ): (Pick<Decision, 'plan' | 'finishedStages'> & { isWaiting: boolean }) | undefined {
-  const { resource, seen, plans } = situation;
-  const isNeeded = replacesAdoptedKey(situation, claim, move, held);
-  if (!seen.secret || (!isNeeded && plans?.run?.plan.intent !== INTENT)) return undefined;
+  const { resource, observed, plans } = input;
+  const isNeeded = replacesAdoptedKey(input, claim, move, held);
+  if (!observed.secret || (!isNeeded && plans?.run?.plan.intent !== INTENT)) return undefined;
 
   const { secretName } = resource.spec;
   const description = `Replace the key and the certificate in Secret ${secretName}`;
   const message = `The adopted Secret ${secretName} is not as its Certificate asks.`;
   const stage = { name: 'replace', description, isDone: !isNeeded, next: move && { ...move, target: secretName } };
-  const target = targetOf({ ...seen.secret, kind: 'Secret' });
+  const target = targetOf({ ...observed.secret, kind: 'Secret' });
   const { plan, finishedStages, step } = progressThrough<Step>([{ intent: INTENT, message, stages: [stage] }], plans, {
     target,
     isAtRest: true,

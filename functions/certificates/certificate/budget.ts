@@ -5,22 +5,25 @@ import { DEFAULT_BUDGETS } from '../issuer/kinds.js';
 import { issuerKeyOf } from '../issuer/routes/wanted.js';
 import type { Ledger } from '../ledger.js';
 import { certificates } from './kind.js';
-import type { Setback } from './ordering/order.js';
-import { type CertificateSituation, occasionOf, signerIn } from './state.js';
+import type { Backoff } from './ordering/order.js';
+import { type CertificateInput, occasionOf, signerIn } from './state.js';
 
-/** Counts a Certificate's issues, and its issuer's, by name. So making either anew resets nothing. */
+/**
+ * Counts the certificates issued for a Certificate and for its issuer. The counts go by name, so recreating either
+ * resets nothing.
+ */
 export class Budget {
   private readonly accounts;
   private readonly period: string;
 
   constructor(
     private readonly ledger: Ledger,
-    private readonly situation: CertificateSituation,
+    private readonly input: CertificateInput,
     cluster: string,
   ) {
-    const { resource, seen, now } = situation;
-    const defaults = DEFAULT_BUDGETS[signerIn(situation).remote ? 'remote' : 'local'];
-    const { perCertificate, perIssuer, period } = { ...defaults, ...seen.issuer?.spec.budget };
+    const { resource, observed, now } = input;
+    const defaults = DEFAULT_BUDGETS[signerIn(input).remote ? 'remote' : 'local'];
+    const { perCertificate, perIssuer, period } = { ...defaults, ...observed.issuer?.spec.budget };
     const length = parseDuration((this.period = period));
     const until = new Date((Math.floor(now.getTime() / length) + 1) * length);
     const own = keyOf({ kind: certificates.kind, ...resource.metadata });
@@ -43,18 +46,18 @@ export class Budget {
   }
 
   /** Why there may be no issue now, if so. */
-  async objection(): Promise<Setback | undefined> {
+  async objection(): Promise<Backoff | undefined> {
     const counts = await Promise.all(this.accounts.map((account) => this.ledger.issued(account)));
     const spent = this.accounts.find(({ limit }, index) => (counts[index] ?? 0) >= limit);
     if (!spent) return undefined;
     const { who, limit, until, field } = spent;
     const message = `${who} ${limit} issues in this ${this.period}, which ends at ${timestamp(until)}. Find what causes them, or raise the issuer's budget.${field}.`;
-    const { failures = 0, wasRejected } = this.situation.memo?.setback ?? {};
+    const { failures = 0, wasRejected } = this.input.memo?.setback ?? {};
     return {
       reason: 'BudgetSpent',
       message,
       retryAt: until.getTime(),
-      occasion: occasionOf(this.situation),
+      occasion: occasionOf(this.input),
       failures,
       wasRejected,
     };

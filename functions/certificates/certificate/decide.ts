@@ -17,53 +17,53 @@ import { retryDelay } from './ordering/order.js';
 import { claimOn, SECRET_OWNED } from './ownership.js';
 import { requestedProfile } from './request.js';
 import { certificateIn, chainIn, changeOf, pairIn, revisionOf } from './secret.js';
-import { type CertificateMemo, type CertificateSituation, type CertificateStep, signerIn } from './state.js';
+import { type CertificateMemo, type CertificateInput, type CertificateStep, signerIn } from './state.js';
 
 type CertificateDecision = Decision<CertificateStatus, CertificateStep, CertificateMemo>;
 
 const VALID = 'Valid';
 
-export function decideCertificate(situation: CertificateSituation): CertificateDecision {
-  const { resource, seen, memo = {}, now } = situation;
-  const { secret } = seen;
+export function decideCertificate(input: CertificateInput): CertificateDecision {
+  const { resource, observed, memo = {}, now } = input;
+  const { secret } = observed;
   const { secretName } = resource.spec;
-  const claim = claimOn(resource, seen, memo);
-  if (situation.deleting) return decideDeletion(situation, claim.holder === 'us');
+  const claim = claimOn(resource, observed, memo);
+  if (input.deleting) return decideDeletion(input, claim.holder === 'us');
   if (claim.holder === 'other') {
     const { rival, reason, message } = claim;
-    const steps = stepsFor(memo.order && CLOSE_ORDER, situation);
+    const steps = stepsFor(memo.order && CLOSE_ORDER, input);
     return { findings: [stalled(SECRET_OWNED, { reason, message })], steps, memo: { rival, order: memo.order } };
   }
 
   const profile = requestedProfile(resource.spec);
   const found = pairIn(secret);
-  const signer = signerIn(situation);
+  const signer = signerIn(input);
   const issuer = issuerFitness({
     resource,
     profile,
     signer,
-    issuer: seen.issuer,
+    issuer: observed.issuer,
     current: found.certificate,
-    foreignServices: seen.foreignServices,
+    foreignServices: observed.foreignServices,
   });
   const canSign = issuer.state === 'met';
 
   const pair = wholePair(secretName, secret, found);
   const held = 'reason' in pair ? undefined : { ...pair, resource, profile, now, sort: signer.remote?.sort };
-  const flaw = held ? (flawIn(held) ?? (canSign ? signerFlawIn(held, signer, situation) : undefined)) : (pair as Why);
+  const flaw = held ? (flawIn(held) ?? (canSign ? signerFlawIn(held, signer, input) : undefined)) : (pair as Why);
   const renewAt = held && nextRenewal(resource, held.certificate, signer);
 
-  const move = canSign ? nextMove({ situation, held, flaw, renewAt, signer }) : undefined;
-  const obstacle = move && obstacleTo(move, resource, seen, found);
-  const replacement = planKeyReplacement(situation, claim, obstacle ? undefined : move, held);
-  const pursuit = pursue(obstacle || replacement?.isWaiting ? undefined : move, signer.remote, !flaw, situation);
+  const move = canSign ? nextMove({ input, held, flaw, renewAt, signer }) : undefined;
+  const obstacle = move && obstacleTo(move, resource, observed, found);
+  const replacement = planKeyReplacement(input, claim, obstacle ? undefined : move, held);
+  const pursuit = pursue(obstacle || replacement?.isWaiting ? undefined : move, signer.remote, !flaw, input);
   const revision = revisionOf(resource, secret);
   const alarmAt = held ? alarmTimeOf(held).getTime() : memo.alarmAt;
 
   // No workload is ever rolled onto a certificate that is broken, or onto new content that is about to be replaced.
   const content = secret && !flaw ? changeOf(resource, secret, memo.change) : undefined;
   const change = !move || content === memo.change ? content : undefined;
-  const restarts = change && seen.dependents && decideRestarts(change, seen.dependents);
+  const restarts = change && observed.dependents && decideRestarts(change, observed.dependents);
   const outdated = restarts?.outdated.length ? restarts.outdated : undefined;
   return {
     findings: [
@@ -75,7 +75,7 @@ export function decideCertificate(situation: CertificateSituation): CertificateD
       ...staleKeystoresIn(secret),
       validity(held, flaw, renewAt),
     ],
-    steps: stepsFor(pursuit.step, situation),
+    steps: stepsFor(pursuit.step, input),
     plan: replacement?.plan ?? restarts?.plan,
     finishedStages: replacement?.finishedStages,
     status: { ...(held && detailsOf(held, renewAt)), ...(revision > 0 && { revision }), outdatedDependents: outdated },
@@ -88,7 +88,7 @@ export function decideCertificate(situation: CertificateSituation): CertificateD
       pursuit.step && held && after(now, retryDelay(Infinity, held.certificate.notAfter, now)),
       // Workloads are not watched, so one that is restarted by hand is noticed by the hour.
       outdated && after(now, HOUR),
-      isAtOdds(signer, situation) ? after(now, MINUTE) : undefined,
+      isAtOdds(signer, input) ? after(now, MINUTE) : undefined,
     ]),
     alarmAt: alarmAt === undefined ? undefined : new Date(alarmAt),
     memo: {
@@ -104,7 +104,7 @@ export function decideCertificate(situation: CertificateSituation): CertificateD
 function signerFlawIn(
   held: Held,
   signer: Signer,
-  { resource, seen: { secret } }: CertificateSituation,
+  { resource, observed: { secret } }: CertificateInput,
 ): Why | undefined {
   return signer.remote && secret
     ? orderFlawIn(held.certificate, chainIn(secret), secret, resource, signer)
@@ -112,22 +112,22 @@ function signerFlawIn(
 }
 
 /** Secrets Manager can give an older version for a while, and nothing would tell of the newer. */
-function isAtOdds({ trusted = [] }: Signer, { seen: { issuer, material } }: CertificateSituation): boolean {
+function isAtOdds({ trusted = [] }: Signer, { observed: { issuer, material } }: CertificateInput): boolean {
   const { rollover, caCertificate } = issuer?.status ?? {};
   return (
-    material?.source === 'vault' && (rollover !== undefined || (caCertificate ?? pemOf(trusted)) !== pemOf(trusted))
+    material?.source === 'keyStore' && (rollover !== undefined || (caCertificate ?? pemOf(trusted)) !== pemOf(trusted))
   );
 }
 
-function stepsFor(step: Pursuit['step'], { resource, seen }: CertificateSituation): CertificateStep[] {
+function stepsFor(step: Pursuit['step'], { resource, observed }: CertificateInput): CertificateStep[] {
   const target = `Secret/${resource.metadata.namespace}/${resource.spec.secretName}`;
-  return step ? [{ ...step, target, before: summaryOf(certificateIn(seen.secret)) }] : [];
+  return step ? [{ ...step, target, before: summaryOf(certificateIn(observed.secret)) }] : [];
 }
 
-function decideDeletion(situation: CertificateSituation, ownsSecret: boolean): CertificateDecision {
-  const message = `Deleted Secret ${situation.resource.spec.secretName}, as deletionPolicy asks.`;
+function decideDeletion(input: CertificateInput, ownsSecret: boolean): CertificateDecision {
+  const message = `Deleted Secret ${input.resource.spec.secretName}, as deletionPolicy asks.`;
   const move = { action: 'deleteSecret', reason: 'SecretDeleted', message } as const;
-  return { findings: [], steps: stepsFor(ownsSecret ? move : undefined, situation) };
+  return { findings: [], steps: stepsFor(ownsSecret ? move : undefined, input) };
 }
 
 /** cert-manager writes these. Renewals go on without them, so they would expire under a Ready Certificate. */

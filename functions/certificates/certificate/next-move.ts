@@ -8,17 +8,22 @@ import type { Held } from './checks.js';
 import { outdatedKeystores } from './keystores.js';
 import { type Certificate, keepsKey } from './kind.js';
 import { contentFor, keystoresFor, type Pair, RENEWAL_ANNOTATION } from './secret.js';
-import type { CertificateSeen, CertificateSituation, Move } from './state.js';
+import type { CertificateObservation, CertificateInput, Move } from './state.js';
 
-export function nextMove(input: {
-  situation: CertificateSituation;
+export function nextMove({
+  input,
+  held,
+  flaw,
+  renewAt,
+  signer,
+}: {
+  input: CertificateInput;
   held?: Held;
   flaw?: Why;
   renewAt?: Date;
   signer: Signer;
 }): Move | undefined {
-  const { situation, held, flaw, renewAt, signer } = input;
-  const { resource, seen, requests: { renew: renewal } = {}, now } = situation;
+  const { resource, observed, requests: { renew: renewal } = {}, now } = input;
   const isDue = renewAt !== undefined && now >= renewAt;
   if (flaw)
     return { action: 'issue', reason: 'Issued', message: `${flaw.message}, so a certificate was issued.`, isDue };
@@ -30,17 +35,17 @@ export function nextMove(input: {
       message: `Renewed the certificate, as was due at ${timestamp(renewAt)}.`,
     };
   }
-  if (!held || !seen.secret) return undefined;
-  const isMet = renewal?.id === seen.secret.metadata.annotations?.[RENEWAL_ANNOTATION];
+  if (!held || !observed.secret) return undefined;
+  const isMet = renewal?.id === observed.secret.metadata.annotations?.[RENEWAL_ANNOTATION];
   if (renewal && !isMet && held.certificate.notBefore <= new Date(renewal.at)) {
     return { action: 'issue', reason: 'Renewed', message: `Renewed the certificate, as ${renewal.by} asked.` };
   }
 
   const parts = unique([
-    ...outdatedKeystores(keystoresFor(seen, signer, held), seen.keystores).map(([name]) => name),
-    ...outdatedIn(seen.secret, contentFor(resource, seen, signer, held)),
+    ...outdatedKeystores(keystoresFor(observed, signer, held), observed.keystores).map(([name]) => name),
+    ...outdatedIn(observed.secret, contentFor(resource, observed, signer, held)),
   ]);
-  if (parts.length === 0 && seen.password !== '') return undefined;
+  if (parts.length === 0 && observed.password !== '') return undefined;
   const message = `Updated ${parts.join(', ')} in Secret ${resource.spec.secretName}; the certificate stays.`;
   return { action: 'restoreSecret', reason: 'SecretUpdated', message };
 }
@@ -49,7 +54,7 @@ export function nextMove(input: {
 export function obstacleTo(
   move: Move,
   { spec }: Certificate,
-  { secret, password }: CertificateSeen,
+  { secret, password }: CertificateObservation,
   { key, certificate }: Partial<Pair>,
 ): Why | undefined {
   const { name, key: field } = spec.keystores?.pkcs12?.passwordSecretRef ?? {};
@@ -61,7 +66,7 @@ export function obstacleTo(
   if (secret?.immutable) {
     return {
       reason: 'SecretImmutable',
-      message: `Secret ${spec.secretName} is immutable. Delete it, and it is made anew.`,
+      message: `Secret ${spec.secretName} is immutable. Delete it, and it is recreated.`,
     };
   }
   if (move.action !== 'issue' || !keepsKey(spec)) return undefined;

@@ -8,10 +8,15 @@ import type { CertificateMemo } from './state.js';
 
 export const SECRET_OWNED = 'SecretOwned';
 
-export type Claim = { holder: 'us' | 'nobody' } | { holder: 'adoptable' } | ({ holder: 'other'; rival?: string } & Why);
+export type SecretOwnership =
+  { holder: 'us' | 'nobody' } | { holder: 'adoptable' } | ({ holder: 'other'; rival?: string } & Why);
 
 /** The other Certificate that may have a better claim to the Secret. */
-export function rivalName({ metadata }: Certificate, secret: Secret | undefined, memo: CertificateMemo = {}) {
+export function conflictingOwnerName(
+  { metadata }: Certificate,
+  secret: Secret | undefined,
+  memo: CertificateMemo = {},
+) {
   const name = secret ? ownerIn(secret, 'Certificate') : memo.rival;
   return name === metadata.name ? undefined : name;
 }
@@ -20,7 +25,7 @@ export function claimOn(
   resource: Certificate,
   { secret, rival }: { secret?: Secret; rival?: Certificate },
   memo: CertificateMemo = {},
-): Claim {
+): SecretOwnership {
   const { secretName } = resource.spec;
   if (rival?.spec.secretName === secretName && (secret || !hasYielded(rival))) {
     const message = `Secret ${secretName} belongs to Certificate ${rival.metadata.name}. Choose another secretName, or delete that Certificate.`;
@@ -30,7 +35,7 @@ export function claimOn(
 
   const owner = secret.metadata.annotations?.[OWNER_ANNOTATION];
   if (owner === resource.metadata.name) return { holder: 'us' };
-  if (secret.metadata.uid === memo.secretUid && !rivalName(resource, secret)) return { holder: 'us' };
+  if (secret.metadata.uid === memo.secretUid && !conflictingOwnerName(resource, secret)) return { holder: 'us' };
   if (!['kubernetes.io/tls', 'Opaque'].includes(secret.type ?? 'Opaque')) {
     const message = `Secret ${secretName} is of type ${secret.type}. Choose another secretName.`;
     return { holder: 'other', reason: 'SecretConflict', message };

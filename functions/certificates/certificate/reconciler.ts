@@ -2,10 +2,10 @@ import type { Readers } from '../../../shared/engine/clients.js';
 import { defineReconciler, type Reconciler } from '../../../shared/engine/reconciler.js';
 import { secrets, secretText } from '../../../shared/kube/builtins.js';
 import { observeDependents } from '../../../shared/workloads/dependents.js';
-import { restartRepertoire } from '../../../shared/workloads/restart.js';
+import { restartRegistry } from '../../../shared/workloads/restart.js';
 import { clusterIssuers, type Issuer, issuers } from '../issuer/kinds.js';
 import { observeMaterial } from '../issuer/signer.js';
-import type { VaultReader } from '../issuer/vault.js';
+import type { CAKeyStoreReader } from '../issuer/key-store.js';
 import type { Ports } from '../ports.js';
 import { deleteSecret, issueWith, restoreSecret } from './actions.js';
 import { decideCertificate } from './decide.js';
@@ -14,18 +14,18 @@ import { readKeystores } from './keystores.js';
 import { type Certificate, certificates } from './kind.js';
 import { orderActionsWith } from './ordering/actions.js';
 import { nextKeyNameOf } from './ordering/order.js';
-import { rivalName } from './ownership.js';
+import { conflictingOwnerName } from './ownership.js';
 import { requestedProfile } from './request.js';
 import { changeOf } from './secret.js';
-import type { CertificateMemo, CertificateSeen } from './state.js';
+import type { CertificateMemo, CertificateObservation } from './state.js';
 
 export function certificateReconciler(ports: Ports): Reconciler {
   return defineReconciler({
     kind: certificates,
-    observe: (certificate, read, memo?: CertificateMemo) => observe(certificate, read, ports.vault, memo),
+    observe: (certificate, read, memo?: CertificateMemo) => observe(certificate, read, ports.keyStore, memo),
     decide: decideCertificate,
     actions: { issue: issueWith(ports), restoreSecret, deleteSecret, ...orderActionsWith(ports) },
-    repertoire: restartRepertoire,
+    registry: restartRegistry,
     needsCleanUp: ({ spec }) => spec.deletionPolicy === 'Delete',
   });
 }
@@ -33,21 +33,22 @@ export function certificateReconciler(ports: Ports): Reconciler {
 async function observe(
   resource: Certificate,
   read: Readers,
-  vault: VaultReader,
+  keyStore: CAKeyStoreReader,
   memo?: CertificateMemo,
-): Promise<CertificateSeen> {
+): Promise<CertificateObservation> {
   const { namespace, deletionTimestamp } = resource.metadata;
   const { secretName, issuerRef } = resource.spec;
   const where = { namespace, name: secretName };
-  // No later look follows a deletion, so there an absence is confirmed.
-  const secret = (await read.get(secrets, where)) ?? (deletionTimestamp ? await read.peek(secrets, where) : undefined);
-  const name = rivalName(resource, secret, memo);
+  // No reconcile follows a deletion, so a missing Secret is confirmed by a second read.
+  const secret =
+    (await read.get(secrets, where)) ?? (deletionTimestamp ? await read.getUntracked(secrets, where) : undefined);
+  const name = conflictingOwnerName(resource, secret, memo);
   const rival = name ? await read.get(certificates, { namespace, name }) : undefined;
   if (deletionTimestamp) return { secret, rival };
 
   const issuerKind = issuerRef.kind === 'ClusterIssuer' ? clusterIssuers : issuers;
   const issuer: Issuer | undefined = await read.get(issuerKind, { namespace, name: issuerRef.name });
-  const material = issuer && (await observeMaterial(issuer, read, vault));
+  const material = issuer && (await observeMaterial(issuer, read, keyStore));
   const change = secret && resource.spec.restartDependents ? changeOf(resource, secret, memo?.change) : undefined;
   const password = await passwordOf(resource, read);
   return {

@@ -18,7 +18,7 @@ import { encodeKey, parseKey } from '../x509/keys.js';
 import { KEYSTORE, type Keystores, TRUSTSTORE } from './keystores.js';
 import type { Certificate } from './kind.js';
 import { ORDERED_ANNOTATION, orderDigestOf } from './ordering/order.js';
-import type { CertificateSeen } from './state.js';
+import type { CertificateObservation } from './state.js';
 
 export const OWNER_ANNOTATION = OWNER_ANNOTATIONS.Certificate;
 /** The last `outrigger renew` that was met. Written with the certificate, so that each is met exactly once. */
@@ -65,15 +65,20 @@ export interface Issued {
   request?: string;
 }
 
-function trustOf({ secret }: CertificateSeen, { authority, remote, trusted }: Signer, pair: Pair, issued?: Issued) {
+function trustOf(
+  { secret }: CertificateObservation,
+  { authority, remote, trusted }: Signer,
+  pair: Pair,
+  issued?: Issued,
+) {
   const chain = authority?.chain ?? issued?.chain ?? (remote ? chainIn(secret) : []);
   return { chain: chain.filter((link) => !isSelfSigned(link)), roots: trusted ?? (remote ? [] : [pair.certificate]) };
 }
 
 /** The keystores that the Secret should have. */
-export function keystoresFor(seen: CertificateSeen, signer: Signer, pair: Pair, issued?: Issued): Keystores {
-  if (!seen.password) return {};
-  const { chain, roots } = trustOf(seen, signer, pair, issued);
+export function keystoresFor(observed: CertificateObservation, signer: Signer, pair: Pair, issued?: Issued): Keystores {
+  if (!observed.password) return {};
+  const { chain, roots } = trustOf(observed, signer, pair, issued);
   const derOf = ({ x509 }: ParsedCertificate) => x509.raw;
   return {
     [KEYSTORE]: { key: pair.key, certificates: [pair.certificate, ...chain].map(derOf) },
@@ -97,16 +102,16 @@ function filesOf({ spec }: Certificate, { certificate, key }: Pair, { chain, roo
 /** The Secret for a pair that has just been `issued`, or for the one that it holds. Its keystores stay unless `encoded` replaces them. */
 export function contentFor(
   resource: Certificate,
-  seen: CertificateSeen,
+  observed: CertificateObservation,
   signer: Signer,
   pair: Pair,
   issued?: Issued,
   encoded: Record<string, string> = {},
 ): SecretContent {
-  const { secret } = seen;
+  const { secret } = observed;
   const { remote } = signer;
-  const data = filesOf(resource, pair, trustOf(seen, signer, pair, issued));
-  for (const name of Object.keys(keystoresFor(seen, signer, pair, issued)))
+  const data = filesOf(resource, pair, trustOf(observed, signer, pair, issued));
+  for (const name of Object.keys(keystoresFor(observed, signer, pair, issued)))
     data[name] = encoded[name] ?? secret?.data?.[name] ?? '';
   const annotations = secret?.metadata.annotations ?? {};
   const whole = { ...secret?.data, ...data };

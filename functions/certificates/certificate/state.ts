@@ -1,15 +1,15 @@
 import { digestOf } from '../../../shared/digest.js';
 import type { Why } from '../../../shared/engine/findings.js';
-import type { Situation, Step } from '../../../shared/engine/reconciler.js';
+import type { ReconcileInput, Step } from '../../../shared/engine/reconciler.js';
 import type { Secret } from '../../../shared/kube/builtins.js';
 import type { Dependent, SecretChange } from '../../../shared/workloads/dependents.js';
 import type { Issuer } from '../issuer/kinds.js';
 import { type Material, type Signer, signerOf } from '../issuer/signer.js';
 import type { Keystores } from './keystores.js';
 import type { Certificate } from './kind.js';
-import type { Order, Setback } from './ordering/order.js';
+import type { Order, Backoff } from './ordering/order.js';
 
-export interface CertificateSeen {
+export interface CertificateObservation {
   secret?: Secret;
   /** Another Certificate that the Secret names, or last named, as its owner. */
   rival?: Certificate;
@@ -33,7 +33,7 @@ export interface CertificateMemo {
   rival?: string;
   change?: SecretChange;
   order?: Order;
-  setback?: Setback;
+  setback?: Backoff;
   /** Kept while the Secret is lost, since pods may still serve what it held. */
   alarmAt?: number;
 }
@@ -47,10 +47,10 @@ export type Move = Why & {
 
 export type CertificateStep = Step &
   Pick<Move, 'isDue'> & { action: Move['action'] | 'beginOrder' | 'advanceOrder' | 'closeOrder' };
-export type CertificateSituation = Situation<Certificate, CertificateSeen, CertificateMemo>;
+export type CertificateInput = ReconcileInput<Certificate, CertificateObservation, CertificateMemo>;
 
-export const signerIn = ({ seen, now }: CertificateSituation): Signer =>
-  seen.material ? signerOf(seen.material, now) : {};
+export const signerIn = ({ observed, now }: CertificateInput): Signer =>
+  observed.material ? signerOf(observed.material, now) : {};
 
-export const occasionOf = ({ resource, seen, requests }: CertificateSituation): string =>
-  digestOf([resource.metadata.generation, seen.issuer?.metadata.generation, requests?.renew?.id]);
+export const occasionOf = ({ resource, observed, requests }: CertificateInput): string =>
+  digestOf([resource.metadata.generation, observed.issuer?.metadata.generation, requests?.renew?.id]);

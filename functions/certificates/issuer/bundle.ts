@@ -5,7 +5,7 @@ import { type ConfigMap, configMaps, namespaces } from '../../../shared/kube/bui
 import { selects } from '../../../shared/kube/selectors.js';
 import { ADOPT_ANNOTATION, GROUP, MANAGED_BY } from '../../../shared/names.js';
 import { counted } from '../../../shared/words.js';
-import type { Bundles, BundleStep, Duty, IssuerSituation } from './duty.js';
+import type { Bundles, BundleStep, Duty, IssuerInput } from './duty.js';
 import { DEFAULT_BUNDLE_KEY, type Issuer } from './kinds.js';
 
 // An issuer's roots as a ConfigMap, for clients that have no certificate of their own.
@@ -62,10 +62,10 @@ function changesFor(issuer: Issuer, bundles: Bundles, roots: string) {
   };
 }
 
-export function decideBundles({ resource, seen }: IssuerSituation, roots: string | undefined): Duty {
+export function decideBundles({ resource, observed }: IssuerInput, roots: string | undefined): Duty {
   const { trustBundle } = resource.spec;
-  if (!trustBundle || !seen.bundles || !roots) return {};
-  const { missing, outdated, foreign, unwanted } = changesFor(resource, seen.bundles, roots);
+  if (!trustBundle || !observed.bundles || !roots) return {};
+  const { missing, outdated, foreign, unwanted } = changesFor(resource, observed.bundles, roots);
   const count = missing.length + outdated.length + unwanted.length;
   const message = `Brought ConfigMap ${trustBundle.configMapName} up to date in ${counted(count, 'namespace')}.`;
   return {
@@ -80,11 +80,11 @@ export function decideBundles({ resource, seen }: IssuerSituation, roots: string
 /** One namespace that refuses does not keep the others from theirs. */
 export async function writeBundles(
   { target: name, roots }: BundleStep,
-  { resource, seen }: IssuerSituation,
+  { resource, observed }: IssuerInput,
   write: Writers,
 ) {
-  if (!seen.bundles) return;
-  const { missing, outdated, unwanted } = changesFor(resource, seen.bundles, roots);
+  if (!observed.bundles) return;
+  const { missing, outdated, unwanted } = changesFor(resource, observed.bundles, roots);
   const marks = { labels: MANAGED_BY, annotations: { [BUNDLE_ANNOTATION]: titleOf(resource) } };
   const data = { [keyOf(resource)]: roots };
   const writes: (() => Promise<unknown>)[] = [

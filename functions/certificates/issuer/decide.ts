@@ -2,23 +2,23 @@ import { mergedOf } from '../../../shared/collections.js';
 import type { Decision } from '../../../shared/engine/reconciler.js';
 import { soonestAfter } from '../../../shared/time/clock.js';
 import { decideBundles } from './bundle.js';
-import type { Duty, IssuerMemo, IssuerSituation, IssuerStep } from './duty.js';
+import type { Duty, IssuerMemo, IssuerInput, IssuerStep } from './duty.js';
 import type { IssuerStatus } from './kinds.js';
 import { decideRemote } from './remote.js';
 import { decideLeaving, decideRollover } from './rollover/decide.js';
 import { decideRoot } from './root.js';
 import { decideRoutes } from './routes/decide.js';
 
-export function decideIssuer(situation: IssuerSituation): Decision<IssuerStatus, IssuerStep, IssuerMemo> {
-  const { resource, seen, memo, now } = situation;
-  if (situation.deleting) return { findings: [], steps: decideLeaving(seen) };
+export function decideIssuer(input: IssuerInput): Decision<IssuerStatus, IssuerStep, IssuerMemo> {
+  const { resource, observed, memo, now } = input;
+  if (input.deleting) return { findings: [], steps: decideLeaving(observed) };
 
-  const signing = seen.remote ? decideRemote(resource, seen.remote, memo, now) : decideRoot(situation);
+  const signing = observed.remote ? decideRemote(resource, observed.remote, memo, now) : decideRoot(input);
   const duties: Duty[] = [
     signing,
-    decideBundles(situation, signing.status?.caCertificate),
-    decideRoutes(situation),
-    decideRollover(situation),
+    decideBundles(input, signing.status?.caCertificate),
+    decideRoutes(input),
+    decideRollover(input),
   ];
   const [own = [], ...others] = duties.map(({ findings = [] }) => findings);
   const unmet = own.filter(({ state }) => state !== 'met');

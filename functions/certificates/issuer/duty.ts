@@ -1,5 +1,5 @@
 import type { Finding } from '../../../shared/engine/findings.js';
-import type { Situation, Step } from '../../../shared/engine/reconciler.js';
+import type { ReconcileInput, Step } from '../../../shared/engine/reconciler.js';
 import type { ConfigMap } from '../../../shared/kube/builtins.js';
 import type { KubeObject } from '../../../shared/kube/objects.js';
 import { earliest, timestamp } from '../../../shared/time/clock.js';
@@ -16,13 +16,13 @@ import type { Material } from './signer.js';
 
 export const CAN_SIGN = 'CanSign';
 
-export interface IssuerSeen {
+export interface IssuerObservation {
   material: Material;
   /** The predecessor cluster's CA, looked for only while this cluster has none. */
   inheritance?: CAFiles;
   /** Whether `material` is the predecessor's, and so not yet this issuer's own. */
   isPredecessors?: boolean;
-  remote?: RemoteSeen;
+  remote?: RemoteObservation;
   bundles?: Bundles;
   routed?: Routed;
   /** Only while a rollover is due or under way. */
@@ -40,7 +40,7 @@ export interface IssuerMemo {
 }
 
 export type IssuerStep = RootStep | RegisterStep | RolloverStep | BundleStep | RouteStep;
-export type IssuerSituation = Situation<Issuer, IssuerSeen, IssuerMemo>;
+export type IssuerInput = ReconcileInput<Issuer, IssuerObservation, IssuerMemo>;
 
 /** What one of an issuer's duties has decided. */
 export interface Duty {
@@ -68,7 +68,7 @@ export interface Bundles {
 
 export type BundleStep = Step & { action: 'writeBundles'; roots: string };
 
-export type RemoteSeen = { described?: DescribedCA } | { hasKey: boolean; givenKey: string; bindingKey: string };
+export type RemoteObservation = { described?: DescribedCA } | { hasKey: boolean; givenKey: string; bindingKey: string };
 
 export type RegisterStep = Step & { action: 'registerAccount'; spec: AcmeSpec };
 

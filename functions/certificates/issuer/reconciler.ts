@@ -5,7 +5,7 @@ import { keyOf, refTo } from '../../../shared/kube/objects.js';
 import type { Ports } from '../ports.js';
 import { bundleSource, isBundleOf, writeBundles } from './bundle.js';
 import { decideIssuer } from './decide.js';
-import type { IssuerSeen } from './duty.js';
+import type { IssuerObservation } from './duty.js';
 import type { Issuer, IssuerStatus } from './kinds.js';
 import { observeRemote, register, registrationOf } from './remote.js';
 import { isRollingOver, occasionOf } from './rollover/decide.js';
@@ -14,18 +14,18 @@ import { rootActionsWith } from './root-actions.js';
 import { keepCertificate } from './routes/keep.js';
 import { routeSource } from './routes/source.js';
 import { observeMaterial } from './signer.js';
-import type { VaultReader } from './vault.js';
+import type { CAKeyStoreReader } from './key-store.js';
 
 export function issuerReconciler(kind: Kind<Issuer['spec'], IssuerStatus>, ports: Ports): Reconciler {
-  async function observe(issuer: Issuer, read: Readers): Promise<IssuerSeen> {
+  async function observe(issuer: Issuer, read: Readers): Promise<IssuerObservation> {
     const {
       metadata,
       spec: { managedCA, trustBundle },
     } = issuer;
-    const signing = await observeSigning(issuer, read, ports.vault);
+    const signing = await observeSigning(issuer, read, ports.keyStore);
     const { material } = signing;
     const sharing =
-      material.source === 'vault' && managedCA?.shared
+      material.source === 'keyStore' && managedCA?.shared
         ? await observeSharing(material.id, issuer, read, ports)
         : undefined;
     if (metadata.deletionTimestamp) return { material, sharing };
@@ -35,7 +35,7 @@ export function issuerReconciler(kind: Kind<Issuer['spec'], IssuerStatus>, ports
       read.follow(bundleSource, trustBundle ? [trustBundle.configMapName] : []).then((found) => found.values()),
       read.follow(routeSource, [keyOf(refTo(kind, metadata))]).then((found) => found.values()),
     ]);
-    const files = material.source === 'vault' && typeof material.files !== 'string' ? material.files : undefined;
+    const files = material.source === 'keyStore' && typeof material.files !== 'string' ? material.files : undefined;
     const isAfoot = files && managedCA && (isRollingOver(files) || occasionOf(files, managedCA, read.requests.renew));
     const own = bundles?.configMaps.filter((each) => isBundleOf(issuer, each)) ?? [];
     return {
@@ -57,8 +57,8 @@ export function issuerReconciler(kind: Kind<Issuer['spec'], IssuerStatus>, ports
       ...rootActionsWith(ports),
       writeBundles,
       keepCertificate,
-      async registerAccount({ spec }, { resource, seen, memo }, { cluster }, work) {
-        const url = await register(resource, spec, seen.remote, cluster.alias, ports);
+      async registerAccount({ spec }, { resource, observed, memo }, { cluster }, work) {
+        const url = await register(resource, spec, observed.remote, cluster.alias, ports);
         await work.remember({ ...memo, account: { of: registrationOf(spec), url } });
         return { account: url };
       },
@@ -66,14 +66,14 @@ export function issuerReconciler(kind: Kind<Issuer['spec'], IssuerStatus>, ports
   });
 }
 
-async function observeSigning(issuer: Issuer, read: Readers, vault: VaultReader): Promise<IssuerSeen> {
-  const material = await observeMaterial(issuer, read, vault);
+async function observeSigning(issuer: Issuer, read: Readers, keyStore: CAKeyStoreReader): Promise<IssuerObservation> {
+  const material = await observeMaterial(issuer, read, keyStore);
   const { predecessor } = read.cluster;
-  if (!predecessor || material.source !== 'vault' || material.files !== 'absent') return { material };
-  const id = vault.idOf(predecessor, issuer.metadata, issuer.spec.managedCA?.shared);
-  const files = await vault.read(id);
+  if (!predecessor || material.source !== 'keyStore' || material.files !== 'absent') return { material };
+  const id = keyStore.idOf(predecessor, issuer.metadata, issuer.spec.managedCA?.shared);
+  const files = await keyStore.read(id);
   // It can still be restored, so it is shown as this issuer's trouble, and no new root is made.
-  if (files === 'deleted') return { material: { source: 'vault', id, files }, isPredecessors: true };
+  if (files === 'deleted') return { material: { source: 'keyStore', id, files }, isPredecessors: true };
   return { material, inheritance: files === 'absent' ? undefined : files };
 }
 

@@ -9,7 +9,7 @@ import type { Ports } from '../ports.js';
 import type { DescribedCA } from '../remote/private-ca.js';
 import { certificatesIn } from '../x509/certificate.js';
 import { generateKey, isOfType, keyTypeFor, parseKey } from '../x509/keys.js';
-import { CAN_SIGN, type Duty, type RemoteSeen, statusOfChain } from './duty.js';
+import { CAN_SIGN, type Duty, type RemoteObservation, statusOfChain } from './duty.js';
 import type { Issuer } from './kinds.js';
 import type { AcmeSpec } from './remote-fields.js';
 
@@ -21,7 +21,7 @@ export async function observeRemote(
   { spec, metadata }: Issuer,
   read: Readers,
   ports: Ports,
-): Promise<RemoteSeen | undefined> {
+): Promise<RemoteObservation | undefined> {
   if (spec.awsPrivateCA) return { described: await ports.awsPrivateCA.describe(spec.awsPrivateCA.arn) };
   if (!spec.acme) return undefined;
   const textOf = async (ref?: { name: string; key?: string }) =>
@@ -30,7 +30,7 @@ export async function observeRemote(
       ref?.key ?? 'tls.key',
     );
   return {
-    hasKey: (await ports.vault.accountKey(read.cluster.alias, metadata)) !== undefined,
+    hasKey: (await ports.keyStore.accountKey(read.cluster.alias, metadata)) !== undefined,
     givenKey: await textOf(spec.acme.privateKeySecretRef),
     bindingKey: await textOf(spec.acme.externalAccountBinding?.keySecretRef),
   };
@@ -39,19 +39,24 @@ export async function observeRemote(
 export const registrationOf = ({ server, externalAccountBinding }: AcmeSpec): string =>
   digestOf([server, externalAccountBinding?.keyID]);
 
-export function decideRemote({ spec }: Issuer, seen: RemoteSeen, registered: Duty['memo'] = {}, now: Date): Duty {
-  if (!('hasKey' in seen)) return decidePrivateCA(spec.awsPrivateCA?.arn ?? '', seen.described, now);
+export function decideRemote(
+  { spec }: Issuer,
+  observed: RemoteObservation,
+  registered: Duty['memo'] = {},
+  now: Date,
+): Duty {
+  if (!('hasKey' in observed)) return decidePrivateCA(spec.awsPrivateCA?.arn ?? '', observed.described, now);
   const { acme } = spec;
   if (!acme) return {};
   const { server, externalAccountBinding: binding } = acme;
   const { of, url } = registered.account ?? {};
-  if (seen.hasKey && of === registrationOf(acme))
+  if (observed.hasKey && of === registrationOf(acme))
     return {
       findings: [met(CAN_SIGN, { reason: 'CanSign', message: `It has an account at ${server}.` })],
       status: { readyFor: server, account: url },
     };
 
-  if (binding && !seen.bindingKey) {
+  if (binding && !observed.bindingKey) {
     const { name, key } = binding.keySecretRef;
     return {
       findings: [
@@ -62,13 +67,17 @@ export function decideRemote({ spec }: Issuer, seen: RemoteSeen, registered: Dut
       ],
     };
   }
-  const given = parseKey(seen.givenKey);
-  if (!seen.hasKey && seen.givenKey && !(given?.asymmetricKeyType === 'rsa' || (given && isOfType(given, ACCOUNT_KEY))))
+  const given = parseKey(observed.givenKey);
+  if (
+    !observed.hasKey &&
+    observed.givenKey &&
+    !(given?.asymmetricKeyType === 'rsa' || (given && isOfType(given, ACCOUNT_KEY)))
+  )
     return {
       findings: [
         stalled(CAN_SIGN, {
           reason: 'InvalidAccountKey',
-          message: 'privateKeySecretRef holds no RSA or ECDSA 256 key. Mend it, or leave it out.',
+          message: 'privateKeySecretRef holds no RSA or ECDSA 256 key. Fix it, or leave it out.',
         }),
       ],
     };
@@ -100,14 +109,14 @@ function decidePrivateCA(arn: string, described: DescribedCA | undefined, now: D
 export async function register(
   { metadata }: Issuer,
   spec: AcmeSpec,
-  seen: RemoteSeen | undefined,
+  observed: RemoteObservation | undefined,
   cluster: string,
-  { vault, acme }: Ports,
+  { keyStore, acme }: Ports,
 ) {
-  const { givenKey = '', bindingKey = '' } = seen && 'hasKey' in seen ? seen : {};
-  let key = await vault.accountKey(cluster, metadata);
+  const { givenKey = '', bindingKey = '' } = observed && 'hasKey' in observed ? observed : {};
+  let key = await keyStore.accountKey(cluster, metadata);
   if (!key)
-    await vault.createAccountKey(cluster, metadata, (key = parseKey(givenKey) ?? (await generateKey(ACCOUNT_KEY))));
+    await keyStore.createAccountKey(cluster, metadata, (key = parseKey(givenKey) ?? (await generateKey(ACCOUNT_KEY))));
   const keyId = spec.externalAccountBinding?.keyID;
   const binding = keyId === undefined ? undefined : { keyId, key: Buffer.from(bindingKey.trim(), 'base64url') };
   return acme.register(spec, key, { email: spec.email, binding });

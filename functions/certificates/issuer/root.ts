@@ -6,7 +6,7 @@ import { summaryOf } from '../x509/certificate.js';
 import { isOfType, type KeyType, keyTypeFor, keyTypeOf, nameOfKeyType } from '../x509/keys.js';
 import { commonNamesOf } from '../x509/subject.js';
 import type { Authority } from './authority.js';
-import { CAN_SIGN, type Duty, type IssuerSituation, statusOfChain } from './duty.js';
+import { CAN_SIGN, type Duty, type IssuerInput, statusOfChain } from './duty.js';
 import { DEFAULT_CA_ALGORITHM, DEFAULT_CA_DURATION, type ManagedCASpec, RESTORED_ROOT_ANNOTATION } from './kinds.js';
 import { isRollingOver } from './rollover/decide.js';
 import { type Signer, signerOf } from './signer.js';
@@ -15,22 +15,23 @@ export const rootKeyType = ({ privateKey }: ManagedCASpec): KeyType =>
   keyTypeFor({ ...privateKey, algorithm: privateKey?.algorithm ?? DEFAULT_CA_ALGORITHM });
 
 /** Whether an issuer that signs by itself can. It makes and renews a managed root. */
-export function decideRoot(situation: IssuerSituation): Duty {
-  const { resource, seen, now } = situation;
-  const signer = signerOf(seen.material, now);
+export function decideRoot(input: IssuerInput): Duty {
+  const { resource, observed, now } = input;
+  const signer = signerOf(observed.material, now);
   const decision = {
     findings: [findingOf(signer)],
     status: statusOfChain(signer.authority?.chain ?? [], signer.trusted ?? []),
     wakeAt: signer.changesAt,
   };
-  if (seen.material.source !== 'vault' || !resource.spec.managedCA || seen.isPredecessors) return decision;
+  if (observed.material.source !== 'keyStore' || !resource.spec.managedCA || observed.isPredecessors) return decision;
 
-  const { id, files } = seen.material;
+  const { id, files } = observed.material;
   const spec = resource.spec.managedCA;
   if (files === 'absent' && !resource.status?.secretId) {
     const earlier = resource.metadata.annotations?.[RESTORED_ROOT_ANNOTATION];
-    if (earlier && !seen.inheritance) return { ...decision, findings: [stalled(CAN_SIGN, rootLeftBehind(earlier))] };
-    const why = seen.inheritance
+    if (earlier && !observed.inheritance)
+      return { ...decision, findings: [stalled(CAN_SIGN, rootLeftBehind(earlier))] };
+    const why = observed.inheritance
       ? { reason: 'RootInherited', message: `Took over the predecessor's root CA, as ${id} in Secrets Manager.` }
       : { reason: 'RootCreated', message: `Created the root CA, as ${id} in Secrets Manager.` };
     return { ...decision, steps: [{ action: 'createRoot', target: id, spec, ...why }] };
@@ -87,6 +88,6 @@ function mismatchOf({ certificate, key }: Authority, spec: ManagedCASpec, id: st
     reason: 'CAMismatch',
     message:
       `An earlier issuer of this name left the root "${name}" (${nameOfKeyType(keyTypeOf(key))}) in ${id}. It goes on signing,` +
-      ' but is not renewed. Apply the issuer anew with that commonName and key, or under another name for a new root.',
+      ' but is not renewed. Apply the issuer again with that commonName and key, or under another name for a new root.',
   };
 }

@@ -8,14 +8,14 @@ import { MINUTE } from '../../../shared/time/duration.js';
 import { certificatesIn, type ParsedCertificate } from '../x509/certificate.js';
 import { type Authority, authorityIn, type CAFiles, outOfDate } from './authority.js';
 import type { Issuer } from './kinds.js';
-import type { VaultReader } from './vault.js';
+import type { CAKeyStoreReader } from './key-store.js';
 
 /** What an issuer signs with, as it was found. */
 export type Material =
   | { source: 'selfSigned' }
   | { source: 'remote'; sort: Remote['sort']; id: string; status: Issuer['status'] }
   | { source: 'secret'; id: string; files: CAFiles | 'absent' }
-  | { source: 'vault'; id: string; files: CAFiles | 'absent' | 'deleted' }
+  | { source: 'keyStore'; id: string; files: CAFiles | 'absent' | 'deleted' }
   | { source: 'refused'; problem: Why };
 
 /** An issuer outside Outrigger. */
@@ -40,20 +40,22 @@ export interface Signer {
 }
 
 /** No event tells of a change in Secrets Manager, so a CA that is missing there is looked for this often. */
-const VAULT_RECHECK = 5 * MINUTE;
+const KEY_STORE_RECHECK = 5 * MINUTE;
 
 export async function observeMaterial(
   { spec, metadata, status }: Issuer,
   read: Readers,
-  vault: VaultReader,
+  keyStore: CAKeyStoreReader,
 ): Promise<Material> {
   if (spec.acme) return { source: 'remote', sort: 'acme', id: spec.acme.server, status };
   if (spec.awsPrivateCA) return { source: 'remote', sort: 'awsPrivateCA', id: spec.awsPrivateCA.arn, status };
   if (spec.managedCA) {
-    const id = vault.idOf(read.cluster.alias, metadata, spec.managedCA.shared);
-    const [{ files, at }, tenure] = await Promise.all([vault.readDated(id), read.tenureOf(metadata.namespace)]);
+    const id = keyStore.idOf(read.cluster.alias, metadata, spec.managedCA.shared);
+    const [{ files, at }, tenure] = await Promise.all([keyStore.readDated(id), read.tenureOf(metadata.namespace)]);
     const message = typeof files === 'string' ? undefined : tenure.objectionTo(`The root CA ${id}`, { at });
-    return message ? { source: 'refused', problem: { reason: 'NotAllowed', message } } : { source: 'vault', id, files };
+    return message
+      ? { source: 'refused', problem: { reason: 'NotAllowed', message } }
+      : { source: 'keyStore', id, files };
   }
   if (!spec.ca) return { source: 'selfSigned' };
 
@@ -69,11 +71,11 @@ export async function observeMaterial(
 
 export function signerOf(material: Material, now: Date): Signer {
   if (material.source === 'selfSigned') return {};
-  if (material.source === 'refused') return { problem: material.problem, changesAt: after(now, VAULT_RECHECK) };
+  if (material.source === 'refused') return { problem: material.problem, changesAt: after(now, KEY_STORE_RECHECK) };
   if (material.source === 'remote') return remoteSignerOf(material, now);
   const { source, id, files } = material;
-  const place = source === 'vault' ? `The secret ${id} in Secrets Manager` : `Secret ${id}`;
-  const recheck = source === 'vault' ? after(now, VAULT_RECHECK) : undefined;
+  const place = source === 'keyStore' ? `The secret ${id} in Secrets Manager` : `Secret ${id}`;
+  const recheck = source === 'keyStore' ? after(now, KEY_STORE_RECHECK) : undefined;
 
   if (files === 'absent') {
     const remedy = source === 'secret' ? ' Create it, for example by a Certificate with isCA: true.' : '';

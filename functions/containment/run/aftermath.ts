@@ -10,7 +10,7 @@ import { HOUR, MINUTE } from '../../../shared/time/duration.js';
 import { WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
 import { type ChangeState, describeHold, isWatched } from './changes.js';
 import type { RunbookRun } from './kind.js';
-import type { RunMemo, RunSituation } from './state.js';
+import type { RunMemo, RunInput } from './state.js';
 
 /** The sweep finds a change to a workload, a ConfigMap or a node. Nothing tells of one to the other targets. */
 const READ_AGAIN = { watched: 5 * MINUTE, held: HOUR };
@@ -23,13 +23,13 @@ export const holdsAmong = (changes: ChangeState[], memo?: RunMemo): string[] =>
   describeHolds(changes.filter(({ isInPlace }) => isInPlace)).filter((hold) => !memo?.endedHolds?.includes(hold));
 
 /** If a node is cordoned again after someone uncordoned it, that cordon is not this run's. */
-export function endedHoldsOf({ seen: { changes = [] }, memo }: RunSituation): string[] | undefined {
+export function endedHoldsOf({ observed: { changes = [] }, memo }: RunInput): string[] | undefined {
   const ended = unique([...(memo?.endedHolds ?? []), ...describeHolds(changes.filter(({ isInPlace }) => !isInPlace))]);
   return ended.length > 0 ? ended : undefined;
 }
 
 /** Until the targets have been read after the plan's end, the plan itself tells what is held. */
-export function holdsOf(begun: Run | undefined, { seen: { changes }, memo, plans }: RunSituation): string[] {
+export function holdsOf(begun: Run | undefined, { observed: { changes }, memo, plans }: RunInput): string[] {
   if (!begun || (!plans?.run && plans?.last?.outcome === 'Undone')) return [];
   if (changes && !plans?.run) return holdsAmong(changes, memo);
   const left = plans?.run?.phase === 'Undoing' ? begun.undo.slice(begun.position) : begun.undo;
@@ -53,16 +53,16 @@ function isTakenOver({ action, target }: ActionStep, run: RunbookRun, others: Ru
 }
 
 /** Whether something has taken back a change of a run that succeeded. */
-export function revertOf({ resource, seen, memo = {}, plans, now }: RunSituation): RunMemo['revert'] {
+export function revertOf({ resource, observed, memo = {}, plans, now }: RunInput): RunMemo['revert'] {
   if (memo.revert || plans?.last?.outcome !== 'Succeeded' || plans.run) return memo.revert;
-  const message = seen.changes?.find(
+  const message = observed.changes?.find(
     ({ undo, revert }) =>
-      revert && isWatched(undo, resource, memo.finishedAt, now) && !isTakenOver(undo, resource, seen.others),
+      revert && isWatched(undo, resource, memo.finishedAt, now) && !isTakenOver(undo, resource, observed.others),
   )?.revert;
   return message ? { message, at: timestamp(now) } : undefined;
 }
 
-export function nextReadOf({ resource, seen: { changes = [] }, memo, now }: RunSituation): Date | undefined {
+export function nextReadOf({ resource, observed: { changes = [] }, memo, now }: RunInput): Date | undefined {
   if (!memo?.revert && changes.some(({ undo }) => isWatched(undo, resource, memo?.finishedAt, now)))
     return after(now, READ_AGAIN.watched);
   return holdsAmong(changes, memo).length > 0 ? after(now, READ_AGAIN.held) : undefined;
@@ -77,6 +77,6 @@ export const releaseStepsFor = (changes: ChangeState[]): ReleaseStep[] =>
       reason: 'SyncReleased',
       message: `Let go of the sync of ${titleOf(change.undo.target)}, since the run was deleted.`,
       target: keyOf(change.undo.target),
-      isOwed: true,
+      isCompensating: true,
       change,
     }));

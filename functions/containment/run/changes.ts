@@ -2,7 +2,7 @@ import { sameJson } from '../../../shared/collections.js';
 import type { Reader, Readers } from '../../../shared/engine/clients.js';
 import { lastingAmong } from '../../../shared/engine/plans/lasting.js';
 import { titleOf } from '../../../shared/engine/plans/object-action.js';
-import type { ActionStep, PlanStep, Reading, Repertoire } from '../../../shared/engine/plans/plan.js';
+import type { ActionStep, PlanStep, Reading, ActionRegistry } from '../../../shared/engine/plans/plan.js';
 import type { Run } from '../../../shared/engine/plans/run.js';
 import { HOLD_SYNC } from '../../../shared/gitops/hold.js';
 import { qualifiedName } from '../../../shared/kube/objects.js';
@@ -29,7 +29,7 @@ export interface ChangeState {
 const isSyncHold = (step: PlanStep): step is ActionStep => 'action' in step && step.action === HOLD_SYNC;
 
 /** From the plan and not from its undo, which lacks a hold whose answer was lost. */
-export const syncReleasesOf = ({ plan }: Run, { actions }: Repertoire): ActionStep[] =>
+export const syncReleasesOf = ({ plan }: Run, { actions }: ActionRegistry): ActionStep[] =>
   plan.steps
     .filter(isSyncHold)
     .flatMap((step) => actions[HOLD_SYNC]?.undo?.(step, undefined) ?? [])
@@ -37,9 +37,9 @@ export const syncReleasesOf = ({ plan }: Run, { actions }: Repertoire): ActionSt
     .map((step) => ({ ...step, expect: { held: true } }));
 
 /** The steps of the undo that would take back a lasting change, or let go of a sync. */
-export function openUndoStepsOf(run: Run, repertoire: Repertoire, hasEnded: boolean): ActionStep[] {
+export function openUndoStepsOf(run: Run, registry: ActionRegistry, hasEnded: boolean): ActionStep[] {
   const left = run.phase === 'Undoing' && !hasEnded ? run.undo.slice(run.position) : run.undo;
-  return [...left.filter(isSyncHold), ...lastingAmong(left, repertoire)];
+  return [...left.filter(isSyncHold), ...lastingAmong(left, registry)];
 }
 
 /** Undefined for a change that freezes nothing, such as a rollback. */
@@ -77,7 +77,7 @@ export function isWatched(
 /** Reads through `get`, so that the sweep wakes the run when a target changes. */
 const tracking = (read: Readers): Reader => ({
   cluster: read.cluster,
-  peek: (type, name) => read.get(type, name),
+  getUntracked: (type, name) => read.get(type, name),
   list: (type, options) => read.list(type, options),
   fetch: (request) => read.fetch(request),
   readingAs: (user) => read.readingAs(user),
@@ -86,7 +86,7 @@ const tracking = (read: Readers): Reader => ({
 export async function observeChange(
   undo: ActionStep,
   run: RunbookRun,
-  { actions }: Repertoire,
+  { actions }: ActionRegistry,
   read: Readers,
 ): Promise<ChangeState> {
   const action = actions[undo.action];

@@ -15,7 +15,7 @@ import {
 import { isContainment, recoveredAtOf, type RunbookRun, type RunStatus, START_WITHIN } from './kind.js';
 import { onRecovery } from './recovery.js';
 import { reportOf } from './report.js';
-import type { RunMemo, RunSituation } from './state.js';
+import type { RunMemo, RunInput } from './state.js';
 
 /** A bucket that does not answer must not keep a containment waiting. */
 const EVIDENCE_TRIES = 3;
@@ -28,45 +28,47 @@ type Progress = Omit<RunDecision, 'findings' | 'status'> & { memo: RunMemo; note
 export const begunOf = (plans: PlanMemory | undefined): Run | undefined =>
   plans?.run?.phase === 'Proposed' ? undefined : (plans?.run ?? plans?.last?.run);
 
-export function decideRun(situation: RunSituation): RunDecision {
-  const { memo = {}, plans, seen } = situation;
+export function decideRun(input: RunInput): RunDecision {
+  const { memo = {}, plans, observed } = input;
   const begun = begunOf(plans);
-  const { changes = [] } = seen;
+  const { changes = [] } = observed;
   // With no plan, whatever is under way ends.
-  if (situation.deleting)
-    return { ...reportOf(situation, memo, begun), steps: releaseStepsFor(changes), holds: holdsAmong(changes, memo) };
+  if (input.deleting)
+    return { ...reportOf(input, memo, begun), steps: releaseStepsFor(changes), holds: holdsAmong(changes, memo) };
 
-  const { note, ...progress }: Progress = begun ? goOn(begun, situation) : memo.ending ? { memo } : prepare(situation);
-  const hold = seen.runbook?.spec.suspend ? { reason: 'Suspended', message: 'Its Runbook is suspended.' } : undefined;
-  return { ...progress, hold, holds: holdsOf(begun, situation), ...reportOf(situation, progress.memo, begun, note) };
+  const { note, ...progress }: Progress = begun ? goOn(begun, input) : memo.ending ? { memo } : prepare(input);
+  const hold = observed.runbook?.spec.suspend
+    ? { reason: 'Suspended', message: 'Its Runbook is suspended.' }
+    : undefined;
+  return { ...progress, hold, holds: holdsOf(begun, input), ...reportOf(input, progress.memo, begun, note) };
 }
 
 const isOwnSpec = ({ manager, fieldsV1 = {} }: { manager: string; fieldsV1?: object }): boolean =>
   manager === FIELD_MANAGER && 'f:spec' in fieldsV1;
 
 /** Why it should not begin after all, if so. */
-function cancellation({ resource, seen, memo, plans, requests, now }: RunSituation): string | undefined {
+function cancellation({ resource, observed, memo, plans, requests, now }: RunInput): string | undefined {
   const { spec } = resource;
   // One that a restore has brought back has no memo, and must not run again.
   if (!memo && !resource.metadata.managedFields?.some(isOwnSpec))
     return 'Outrigger did not create it, so it is the record of an earlier run.';
   if (!memo && now.getTime() - Date.parse(spec.createdAt) > START_WITHIN)
     return 'It was first seen more than an hour after it was made.';
-  if (!seen.runbook) return 'Its Runbook was deleted.';
+  if (!observed.runbook) return 'Its Runbook was deleted.';
   if (recoveredAtOf(resource)) return `${spec.cause.trigger} was over before the first step.`;
   if (requests?.undo) return `${requests.undo.by} asked to undo it before the first step.`;
   return plans?.run?.state.reason === 'Rejected' ? plans.run.state.message : undefined;
 }
 
-function prepare(situation: RunSituation): Progress {
-  const { resource, seen, now } = situation;
+function prepare(input: RunInput): Progress {
+  const { resource, observed, now } = input;
   const { spec } = resource;
-  const { procedure, evidence } = seen;
-  const memo = { ...situation.memo };
+  const { procedure, evidence } = observed;
+  const memo = { ...input.memo };
   const end = (phase: NonNullable<RunMemo['ending']>['phase'], message: string) => ({
     memo: { ...memo, ending: { phase, message, at: timestamp(now) } },
   });
-  const cancelled = cancellation(situation);
+  const cancelled = cancellation(input);
   if (cancelled) return end('Cancelled', cancelled);
   if (!procedure) return { memo };
 
@@ -92,7 +94,8 @@ function prepare(situation: RunSituation): Progress {
   } = procedure;
   Object.assign(memo, { steps: steps.map(describeStep), idleSteps: idle, warnings });
   if (problem) return end('Failed', `No step was taken. ${problem.message}`);
-  if (spec.guardrails?.dryRun || seen.isDryCluster) return end('DryRun', 'It is a dry run, and nothing was changed.');
+  if (spec.guardrails?.dryRun || observed.isDryCluster)
+    return end('DryRun', 'It is a dry run, and nothing was changed.');
   if (steps.length === 0) return end('Succeeded', `There was nothing to do. ${idle.join(' ')}`);
   return { memo, plan: planOf(resource, steps) };
 }
@@ -112,14 +115,14 @@ const planOf = ({ spec: { cause, onFailure, parameters = {} } }: RunbookRun, ste
   steps,
 });
 
-function goOn(begun: Run, situation: RunSituation): Progress {
-  const { memo = {}, plans, requests, now } = situation;
+function goOn(begun: Run, input: RunInput): Progress {
+  const { memo = {}, plans, requests, now } = input;
   const finishedAt = memo.finishedAt ?? (plans?.run ? undefined : timestamp(new Date(begun.log?.at(-1)?.at ?? now)));
-  const wakeAt = plans?.run ? undefined : nextReadOf(situation);
-  const aftermath = { finishedAt, revert: revertOf(situation), endedHolds: endedHoldsOf(situation) };
+  const wakeAt = plans?.run ? undefined : nextReadOf(input);
+  const aftermath = { finishedAt, revert: revertOf(input), endedHolds: endedHoldsOf(input) };
   const progress = { plan: plans?.run?.plan, wakeAt, memo: { ...memo, ...aftermath } };
   if (!requests?.undo) {
-    const recovery = onRecovery(begun, situation);
+    const recovery = onRecovery(begun, input);
     const isDue = recovery.wakeAt !== undefined && recovery.wakeAt <= now;
     return { ...progress, ...recovery, wakeAt: isDue ? now : soonestAfter(now, [wakeAt, recovery.wakeAt]) };
   }

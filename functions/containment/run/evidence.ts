@@ -14,7 +14,7 @@ import type { Evidence } from '../archive.js';
 
 // Evidence comes before the first step, so all of it is bounded, and none of it is worth a delay.
 const MAX = { subjects: 10, pods: 20, podsWithLogs: 3, containers: 3, events: 30, logLines: '200', logBytes: '32768' };
-const PATIENCE = 1.5 * SECOND;
+const RETRY_TIMEOUT = 1.5 * SECOND;
 
 const isWorkload = (object: KubeObject): object is Workload => WORKLOAD_TYPES.some(({ kind }) => kind === object.kind);
 
@@ -48,7 +48,7 @@ async function logsOf(pod: Pod, read: Reader) {
       path: `${pathOf(pods, pod.metadata)}/log`,
       query,
       isText: true,
-      signal: AbortSignal.timeout(PATIENCE),
+      signal: AbortSignal.timeout(RETRY_TIMEOUT),
     };
     const tail = await read.fetch<string>(request).then(
       (text) => ({ lines: text.trimEnd().split('\n') }),
@@ -64,7 +64,7 @@ async function eventsOf(namespace: string, uids: string[], read: Reader) {
   const request = {
     path: pathOf(events, { namespace }),
     query: { limit: '500' },
-    signal: AbortSignal.timeout(PATIENCE),
+    signal: AbortSignal.timeout(RETRY_TIMEOUT),
   };
   const { items } = await read.fetch<{ items: KubeEvent[] }>(request).catch(() => ({ items: [] }));
   return items
@@ -89,7 +89,7 @@ function lastChangeOf(object: KubeObject): string {
 async function evidenceOf(subject: KubeObject, read: Reader) {
   const { namespace = 'default', name, uid } = subject.metadata; // a node's Events are there, with its name for a uid
   const [found, config] = isWorkload(subject)
-    ? await Promise.all([podsOf(subject, read), configOf(subject, read.peek.bind(read))])
+    ? await Promise.all([podsOf(subject, read), configOf(subject, read.getUntracked.bind(read))])
     : [subject.kind === pods.kind ? [subject as Pod] : [], []];
   const worstFirst = found.sort((a, b) => Number(isReady(a)) - Number(isReady(b))).slice(0, MAX.pods);
   const [recent, logs] = await Promise.all([

@@ -1,16 +1,16 @@
 import { mapConcurrently } from '../../../shared/collections.js';
 import type { Readers } from '../../../shared/engine/clients.js';
 import { targetOf } from '../../../shared/engine/plans/object-action.js';
-import type { ActionStep, Repertoire } from '../../../shared/engine/plans/plan.js';
+import type { ActionStep, ActionRegistry } from '../../../shared/engine/plans/plan.js';
 import type { PlanMemory, Run } from '../../../shared/engine/plans/run.js';
 import { defineReconciler, type Reconciler } from '../../../shared/engine/reconciler.js';
 import { HOLD_SYNC } from '../../../shared/gitops/hold.js';
 import { timestamp } from '../../../shared/time/clock.js';
 import type { Ports } from '../ports.js';
 import { runbooks } from '../runbook/kind.js';
-import { noticeAbout } from '../steps/notify.js';
+import { notificationAbout } from '../steps/notify.js';
 import { pinSteps } from '../steps/pin.js';
-import { repertoireWith } from '../steps/repertoire.js';
+import { registryWith } from '../steps/registry.js';
 import {
   type ChangeState,
   describeHold,
@@ -23,26 +23,25 @@ import { begunOf, decideRun } from './decide.js';
 import { gatherEvidence } from './evidence.js';
 import { hasEnded, isFiring, runbookOf, type RunbookRun, runbookRuns } from './kind.js';
 import { awaitsUndo } from './recovery.js';
-import type { RunMemo, RunSeen } from './state.js';
+import type { RunMemo, RunObservation } from './state.js';
 
 export function runReconciler(ports: Ports): Reconciler {
-  const repertoire = repertoireWith(ports);
+  const registry = registryWith(ports);
   return defineReconciler({
     kind: runbookRuns,
-    observe: (run, read, memo?: RunMemo, plans?: PlanMemory) =>
-      observe(run, read, { ...ports, repertoire }, memo, plans),
+    observe: (run, read, memo?: RunMemo, plans?: PlanMemory) => observe(run, read, { ...ports, registry }, memo, plans),
     decide: decideRun,
-    repertoire,
+    registry,
     needsCleanUp: ({ status }) => !hasEnded(status?.phase) || status?.holds !== undefined,
     actions: {
       async releaseSync({ change: { undo, reading }, message }, { resource }, write) {
-        const after = reading && (await repertoire.actions[undo.action]?.apply(undo, reading, write));
+        const after = reading && (await registry.actions[undo.action]?.apply(undo, reading, write));
         const text = `${message} ${resource.spec.cause.trigger} still fires, and the sync may now put the run's changes back.`;
-        if (isFiring(resource)) await write.notify(noticeAbout(targetOf(resource), write.cluster.alias, text));
+        if (isFiring(resource)) await write.notify(notificationAbout(targetOf(resource), write.cluster.alias, text));
         return after;
       },
-      async recordEvidence(_, { resource: { metadata }, seen, now }, { cluster }) {
-        const { summary = [], subjects = [] } = seen.evidence?.gathered ?? {};
+      async recordEvidence(_, { resource: { metadata }, observed, now }, { cluster }) {
+        const { summary = [], subjects = [] } = observed.evidence?.gathered ?? {};
         const where = { cluster: cluster.alias, namespace: metadata.namespace };
         await ports.archive.evidence.put(where, metadata.name, { recordedAt: timestamp(now), summary, subjects });
       },
@@ -53,10 +52,10 @@ export function runReconciler(ports: Ports): Reconciler {
 async function observe(
   run: RunbookRun,
   read: Readers,
-  ports: Ports & { repertoire: Repertoire },
+  ports: Ports & { registry: ActionRegistry },
   memo?: RunMemo,
   plans?: PlanMemory,
-): Promise<RunSeen> {
+): Promise<RunObservation> {
   const { cluster } = read;
   const { namespace = '', name } = run.metadata;
   const begun = begunOf(plans);
@@ -69,7 +68,7 @@ async function observe(
   const runbook = await read.get(runbooks, { namespace, name: runbookOf(name) });
   if (begun || !runbook) return { runbook, changes };
 
-  // While it waits, it is pinned anew at each look: the pods of an hour ago are of no use.
+  // A waiting run resolves its targets again in each reconcile, since the pods of an hour ago may be gone.
   const where = { cluster: cluster.alias, namespace };
   const shelf = ports.archive.evidence;
   const [procedure, stored] = await Promise.all([
@@ -81,7 +80,7 @@ async function observe(
       runbook: runbook.metadata.name,
       run: targetOf(run),
       values: run.spec.parameters ?? {},
-      get: read.peek.bind(read),
+      get: read.getUntracked.bind(read),
       readAlarms: (names) => ports.cloudWatch.read(names),
     }),
     memo?.evidence ? undefined : shelf.get(where, name).catch(() => undefined),
@@ -94,7 +93,7 @@ async function observe(
 
 interface Context {
   read: Readers;
-  ports: Ports & { repertoire: Repertoire };
+  ports: Ports & { registry: ActionRegistry };
   memo?: RunMemo;
   plans?: PlanMemory;
 }
@@ -104,14 +103,14 @@ async function observeChanges(
   begun: Run,
   { read, ports, memo, plans }: Context,
 ): Promise<ChangeState[] | undefined> {
-  const { repertoire, clock } = ports;
-  const open = openUndoStepsOf(begun, repertoire, !plans?.run);
+  const { registry, clock } = ports;
+  const open = openUndoStepsOf(begun, registry, !plans?.run);
   const isDeleted = run.metadata.deletionTimestamp !== undefined;
   if (plans?.run && !isDeleted) return undefined;
   const steps = isDeleted
-    ? [...syncReleasesOf(begun, repertoire), ...open.filter(({ action }) => action !== HOLD_SYNC)]
+    ? [...syncReleasesOf(begun, registry), ...open.filter(({ action }) => action !== HOLD_SYNC)]
     : open;
   const isOfInterest = (undo: ActionStep) =>
     describeHold(undo) !== undefined || (!memo?.revert && isWatched(undo, run, memo?.finishedAt, clock()));
-  return mapConcurrently(steps.filter(isOfInterest), 8, (undo) => observeChange(undo, run, repertoire, read));
+  return mapConcurrently(steps.filter(isOfInterest), 8, (undo) => observeChange(undo, run, registry, read));
 }

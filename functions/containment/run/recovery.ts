@@ -1,9 +1,9 @@
-import { isDisruptive, targetsOf, type UndoWish } from '../../../shared/engine/plans/plan.js';
+import { isDisruptive, targetsOf, type UndoRequest } from '../../../shared/engine/plans/plan.js';
 import type { Run } from '../../../shared/engine/plans/run.js';
 import { after } from '../../../shared/time/clock.js';
 import { MINUTE } from '../../../shared/time/duration.js';
 import { isContainment, isOpen, recoveredAtOf, type RunbookRun } from './kind.js';
-import type { RunSituation } from './state.js';
+import type { RunInput } from './state.js';
 
 /** An alarm that flaps must not have its containment taken away at each dip. */
 const RECOVERY_HOLDS_FOR = 5 * MINUTE;
@@ -34,8 +34,8 @@ const restsOn = (other: RunbookRun, { spec }: RunbookRun, targets: string[]): bo
 /** What the end of its alarm or alert means for a run that has begun. */
 export function onRecovery(
   begun: Run,
-  { resource, seen, plans, now }: RunSituation,
-): { undo?: UndoWish; wakeAt?: Date; note?: string } {
+  { resource, observed, plans, now }: RunInput,
+): { undo?: UndoRequest; wakeAt?: Date; note?: string } {
   const recoveredAt = recoveredAtOf(resource);
   const { trigger } = resource.spec.cause;
   if (!recoveredAt) return {};
@@ -47,8 +47,8 @@ export function onRecovery(
 
   const undoAt = after(new Date(recoveredAt), RECOVERY_HOLDS_FOR);
   if (undoAt > now) return { wakeAt: undoAt };
-  const other = seen.others?.find((each) => restsOn(each, resource, targetsOf(begun.plan)));
-  if (!seen.others) return { wakeAt: now };
+  const other = observed.others?.find((each) => restsOn(each, resource, targetsOf(begun.plan)));
+  if (!observed.others) return { wakeAt: now };
   return other
     ? {
         wakeAt: after(now, ASK_OTHERS_EVERY),

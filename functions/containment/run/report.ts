@@ -4,12 +4,12 @@ import type { Run } from '../../../shared/engine/plans/run.js';
 import { timestamp } from '../../../shared/time/clock.js';
 import { SECOND } from '../../../shared/time/duration.js';
 import { hasEnded, recoveredAtOf, type RunStatus } from './kind.js';
-import type { RunMemo, RunSituation } from './state.js';
+import type { RunMemo, RunInput } from './state.js';
 
 const FINISHED = 'Finished';
 
 function standing(
-  { plans }: RunSituation,
+  { plans }: RunInput,
   { ending, revert }: RunMemo,
   begun: Run | undefined,
 ): Pick<RunStatus, 'phase' | 'failure'> & { message: string } {
@@ -30,7 +30,7 @@ function standing(
     : { phase: 'Failed', failure: message, message };
 }
 
-function timelineOf({ resource, plans }: RunSituation, { evidence, ending, revert }: RunMemo, begun: Run | undefined) {
+function timelineOf({ resource, plans }: RunInput, { evidence, ending, revert }: RunMemo, begun: Run | undefined) {
   const { spec } = resource;
   const entries: [time: string | number | undefined, message: string][] = [
     [spec.cause.since, spec.cause.message],
@@ -48,19 +48,19 @@ function timelineOf({ resource, plans }: RunSituation, { evidence, ending, rever
     .sort((a, b) => a.time.localeCompare(b.time));
 }
 
-function failedAtOf({ plans }: RunSituation, { ending, revert }: RunMemo, begun: Run | undefined): string | undefined {
+function failedAtOf({ plans }: RunInput, { ending, revert }: RunMemo, begun: Run | undefined): string | undefined {
   if (plans?.last?.outcome === 'Succeeded') return revert?.at;
   const last = begun?.log?.at(-1);
   return last ? timestamp(new Date(last.at)) : ending?.at;
 }
 
 export function reportOf(
-  situation: RunSituation,
+  input: RunInput,
   memo: RunMemo,
   begun: Run | undefined,
   note?: string,
 ): { findings: Finding[]; status: RunStatus } {
-  const { phase, failure, message } = standing(situation, memo, begun);
+  const { phase, failure, message } = standing(input, memo, begun);
   const isSettled = phase === 'Undone' ? begun?.wish !== undefined : phase === 'Succeeded' || phase === 'DryRun';
   const why = {
     reason: memo.revert && phase === 'Failed' ? 'Reverted' : phase,
@@ -73,7 +73,7 @@ export function reportOf(
     phase,
     failure,
     finishedAt: memo.ending?.at ?? memo.finishedAt,
-    failedAt: phase === 'Failed' ? failedAtOf(situation, memo, begun) : undefined,
+    failedAt: phase === 'Failed' ? failedAtOf(input, memo, begun) : undefined,
     timeToContainment: containedIn === undefined ? undefined : `${Math.round(containedIn / SECOND)}s`,
     isInForce: begun && phase !== 'Undone' && begun.undo.length > 0,
     steps: memo.steps,
@@ -81,7 +81,7 @@ export function reportOf(
     targets: begun && targetsOf(begun.plan),
     warnings: memo.warnings,
     evidence: memo.evidence?.lines,
-    timeline: timelineOf(situation, memo, begun),
+    timeline: timelineOf(input, memo, begun),
   };
   return { findings: [finding], status };
 }

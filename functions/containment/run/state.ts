@@ -1,11 +1,11 @@
-import type { Situation } from '../../../shared/engine/reconciler.js';
+import type { ReconcileInput } from '../../../shared/engine/reconciler.js';
 import type { Evidence } from '../archive.js';
 import type { Runbook } from '../runbook/kind.js';
 import type { Procedure } from '../steps/pin.js';
 import type { ChangeState } from './changes.js';
 import type { RunbookRun } from './kind.js';
 
-export interface RunSeen {
+export interface RunObservation {
   runbook?: Runbook;
   isDryCluster?: boolean;
   /** Only until its steps begin. */
@@ -31,4 +31,4 @@ export interface RunMemo {
   endedHolds?: string[];
 }
 
-export type RunSituation = Situation<RunbookRun, RunSeen, RunMemo>;
+export type RunInput = ReconcileInput<RunbookRun, RunObservation, RunMemo>;

@@ -1,6 +1,6 @@
 import { sameJson } from '../../../shared/collections.js';
 import type { Why } from '../../../shared/engine/findings.js';
-import { type Floor, hourlyLimit } from '../../../shared/engine/plans/guardrail-fields.js';
+import { type MinimumGuardrails, hourlyLimit } from '../../../shared/engine/plans/guardrail-fields.js';
 import { isDisruptive } from '../../../shared/engine/plans/plan.js';
 import { BREAKER_OPEN_FOR, FAILURES_TO_OPEN } from '../../../shared/engine/plans/run.js';
 import type { Request } from '../../../shared/store/command-items.js';
@@ -20,7 +20,7 @@ export interface History {
   runs: RunbookRun[];
   /** Its steps as they would be bound now. */
   procedure: Procedure;
-  floor?: Floor;
+  minimum?: MinimumGuardrails;
   reset?: Request;
   now: Date;
 }
@@ -78,8 +78,8 @@ export function breakerOf({ runs, reset, now }: History): Delay | undefined {
 
 const breaker: Rule = ({ type }, _, history) => (type === 'Manual' ? undefined : breakerOf(history));
 
-const rate: Rule = (_, __, { runbook, runs, floor, now }) => {
-  const limit = hourlyLimit(runbook.spec.guardrails, floor);
+const rate: Rule = (_, __, { runbook, runs, minimum, now }) => {
+  const limit = hourlyLimit(runbook.spec.guardrails, minimum);
   const oldest = runs.filter(wasReal)[limit - 1];
   const until = oldest && new Date(Date.parse(oldest.spec.createdAt) + HOUR);
   return until && until > now

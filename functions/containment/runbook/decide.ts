@@ -1,15 +1,15 @@
 import { unique } from '../../../shared/collections.js';
 import { type Finding, met, pending, stalled } from '../../../shared/engine/findings.js';
-import type { Floor } from '../../../shared/engine/plans/guardrail-fields.js';
+import type { MinimumGuardrails } from '../../../shared/engine/plans/guardrail-fields.js';
 import { targetOf, titleOf } from '../../../shared/engine/plans/object-action.js';
-import type { Decision, Situation, Step } from '../../../shared/engine/reconciler.js';
+import type { Decision, ReconcileInput, Step } from '../../../shared/engine/reconciler.js';
 import { keyOf } from '../../../shared/kube/objects.js';
 import { after, earliest } from '../../../shared/time/clock.js';
 import { HOUR, MINUTE, parseDuration } from '../../../shared/time/duration.js';
 import { isContainment, type RunbookRun } from '../run/kind.js';
 import { type Procedure, referencesOf } from '../steps/pin.js';
 import { breakerOf, type Delay, type History } from './admission.js';
-import { judgeHealth, type Trial, type Verdict, type Watched } from './health.js';
+import { judgeHealth, type HealthWatch, type HealthResult, type Watched } from './health.js';
 import type { Runbook } from './kind.js';
 import { checkParameters } from './parameters.js';
 import { decideRuns, type RunStep } from './runs.js';
@@ -17,14 +17,14 @@ import { causeOfRequest, type Signals, TRIGGERS_VALID, type TriggerState, trigge
 
 const STEPS_VALID = 'StepsValid';
 /** Nothing announces a new tag, HPA or policy. */
-const LOOK_AGAIN = { unready: 2 * MINUTE, warned: 15 * MINUTE, well: HOUR };
+const REQUEUE_AFTER = { unready: 2 * MINUTE, warned: 15 * MINUTE, well: HOUR };
 
-export interface RunbookSeen extends Pick<Signals, 'alarms' | 'alerts'> {
+export interface RunbookObservation extends Pick<Signals, 'alarms' | 'alerts'> {
   /** The newest first. */
   runs: RunbookRun[];
   watched: Watched[];
   procedure: Procedure;
-  floor?: Floor;
+  minimum?: MinimumGuardrails;
 }
 
 export interface RunbookMemo {
@@ -32,39 +32,39 @@ export interface RunbookMemo {
   handled: string[];
   scheduledThrough: number;
   /** By workload uid. */
-  trials: Record<string, Trial>;
+  trials: Record<string, HealthWatch>;
 }
 
 export type RecordStep = Step & { action: 'recordRevision'; watched: Watched };
 export type RunbookAction = RunStep | RecordStep;
-export type RunbookSituation = Situation<Runbook, RunbookSeen, RunbookMemo>;
-type Judged = Watched & Verdict;
+export type RunbookInput = ReconcileInput<Runbook, RunbookObservation, RunbookMemo>;
+type Judged = Watched & HealthResult;
 
 export function decideRunbook({
   resource: runbook,
-  seen,
+  observed,
   memo,
   requests,
   now,
-}: RunbookSituation): Decision<object, RunbookAction, RunbookMemo> {
+}: RunbookInput): Decision<object, RunbookAction, RunbookMemo> {
   const scheduledThrough = memo ? new Date(memo.scheduledThrough) : now;
-  const triggers = triggerStates(runbook, { ...seen, scheduledThrough, now });
+  const triggers = triggerStates(runbook, { ...observed, scheduledThrough, now });
   const history: History = {
     runbook,
-    runs: seen.runs,
-    procedure: seen.procedure,
-    floor: seen.floor,
+    runs: observed.runs,
+    procedure: observed.procedure,
+    minimum: observed.minimum,
     reset: requests?.reset,
     now,
   };
   const request = requests?.run;
   const runs = decideRuns(triggers, causeOfRequest(request, now), memo?.handled ?? [], history);
-  const judged = judgeAll(seen, triggers, memo, history);
+  const judged = judgeAll(observed, triggers, memo, history);
 
-  const warnings = unique([...seen.procedure.warnings, ...runs.warnings, ...cautionsFor(runbook)]).slice(0, 20);
+  const warnings = unique([...observed.procedure.warnings, ...runs.warnings, ...cautionsFor(runbook)]).slice(0, 20);
   const findings = [
     triggerFinding(triggers),
-    stepFinding(runbook, seen.procedure, judged),
+    stepFinding(runbook, observed.procedure, judged),
     armedFinding(history, warnings, request && runs.delays.get(request.id)),
   ];
   const standing = findings.some(({ state }) => state !== 'met') ? 'unready' : warnings.length > 0 ? 'warned' : 'well';
@@ -76,7 +76,7 @@ export function decideRunbook({
   return {
     findings,
     steps: [...runs.steps, ...judged.filter(({ isProven }) => isProven).map(recordStep)],
-    wakeAt: earliest(after(now, LOOK_AGAIN[standing]), ...wakeTimes),
+    wakeAt: earliest(after(now, REQUEUE_AFTER[standing]), ...wakeTimes),
     memo: {
       handled: runs.handled,
       scheduledThrough: (isSlotOpen ? scheduledThrough : now).getTime(),
@@ -85,7 +85,7 @@ export function decideRunbook({
     status: {
       triggers: triggers.map(({ title, summary, causes }) => {
         const why = causes.map(({ id, muted }) => muted ?? runs.delays.get(id)?.message).find(Boolean);
-        const answer = seen.runs.find(
+        const answer = observed.runs.find(
           ({ spec }) => spec.cause.trigger === title && causes.some(({ since }) => since === spec.cause.since),
         );
         const outcome = answer ? `; its run is ${answer.metadata.name}` : '';
@@ -98,14 +98,14 @@ export function decideRunbook({
       ),
       warnings,
       parameters: runbook.spec.parameters,
-      lastRun: seen.runs[0]?.metadata.name,
+      lastRun: observed.runs[0]?.metadata.name,
       lastRequest: request && runs.handled.includes(request.id) ? request.id : undefined,
     },
   };
 }
 
 function judgeAll(
-  { watched, runs }: RunbookSeen,
+  { watched, runs }: RunbookObservation,
   triggers: TriggerState[],
   memo: RunbookMemo | undefined,
   { runbook, now }: History,
@@ -181,8 +181,8 @@ function stepFinding(runbook: Runbook, { problems, flaws: [flaw] }: Procedure, j
     const why = waitsFor ? ` Its present one does not count yet: ${waitsFor}.` : '';
     return pending(STEPS_VALID, { ...problem, message: problem.message + why });
   }
-  const mayMend = ['TargetNotFound', 'AlarmNotFound', 'AlarmNotOwned'].includes(problem.reason);
-  return (mayMend ? pending : stalled)(STEPS_VALID, problem);
+  const mayFix = ['TargetNotFound', 'AlarmNotFound', 'AlarmNotOwned'].includes(problem.reason);
+  return (mayFix ? pending : stalled)(STEPS_VALID, problem);
 }
 
 function armedFinding(history: History, warnings: string[], queued?: Delay): Finding {
@@ -190,7 +190,7 @@ function armedFinding(history: History, warnings: string[], queued?: Delay): Fin
   if (breaker)
     return stalled('Armed', {
       ...breaker,
-      message: `No trigger starts a run: ${breaker.message}. Mend the cause, and "outrigger resume" the Runbook.`,
+      message: `No trigger starts a run: ${breaker.message}. Fix the cause, and "outrigger resume" the Runbook.`,
     });
   const idle = history.runbook.spec.triggers?.length ? 'It waits for its triggers.' : 'It waits for "outrigger run".';
   const message = queued ? `The run that was asked for waits, since ${queued.message}.` : idle;

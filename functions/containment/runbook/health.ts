@@ -21,7 +21,7 @@ export interface Watched {
 }
 
 /** The revision that is on trial. */
-export interface Trial {
+export interface HealthWatch {
   revision: Revision;
   /** When its ConfigMaps were last written, by the API server's clock. */
   configWrittenAt: number;
@@ -32,7 +32,7 @@ export interface Trial {
   since?: number;
   /** The digests of revisions under which a trigger fired. */
   suspects: string[];
-  /** Since when those have been noted. A Runbook that is applied anew has forgotten the earlier ones. */
+  /** Since when those have been noted. A Runbook that is applied again has forgotten the earlier ones. */
   watchedSince: number;
 }
 
@@ -48,8 +48,8 @@ export interface Climate {
   now: Date;
 }
 
-export interface Verdict {
-  trial: Trial;
+export interface HealthResult {
+  trial: HealthWatch;
   isProven: boolean;
   /** What the present revision still has to show. Undefined if it is the recorded one. */
   waitsFor?: string;
@@ -58,7 +58,7 @@ export interface Verdict {
 
 const startsOf = (pods: Pod[]): number[] => pods.flatMap(containerStartsOf);
 
-function trialOf({ workload, config, pods }: Watched, previous: Trial | undefined, now: Date): Trial {
+function healthWatchOf({ workload, config, pods }: Watched, previous: HealthWatch | undefined, now: Date): HealthWatch {
   const revision = revisionOf(workload, config);
   if (previous && sameJson(previous.revision, revision)) return previous;
 
@@ -88,7 +88,7 @@ function trialOf({ workload, config, pods }: Watched, previous: Trial | undefine
   };
 }
 
-function obstacleTo({ workload, pods }: Watched, { freshFrom }: Trial): string | undefined {
+function obstacleTo({ workload, pods }: Watched, { freshFrom }: HealthWatch): string | undefined {
   if (isUnderCanary(workload)) return 'a Canary releases it, so its pods may be of another template';
   if (pods.length === 0) return 'it has no pods';
   if (startsOf(pods).some((start) => start < freshFrom))
@@ -97,10 +97,10 @@ function obstacleTo({ workload, pods }: Watched, { freshFrom }: Trial): string |
   return isComplete ? undefined : `it has not rolled out (${summary})`;
 }
 
-export function judgeHealth(watched: Watched, previous: Trial | undefined, climate: Climate): Verdict {
+export function judgeHealth(watched: Watched, previous: HealthWatch | undefined, climate: Climate): HealthResult {
   const { pods, healthy } = watched;
   const { unrest, isFiring, incidents, healthyAfter, alarmChangedAt, now } = climate;
-  const before = trialOf(watched, previous, now);
+  const before = healthWatchOf(watched, previous, now);
   const { template, configMaps } = healthy ?? {};
   if (sameJson(before.revision, { template, configMaps }))
     return { trial: { ...before, since: undefined }, isProven: false };

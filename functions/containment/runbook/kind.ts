@@ -70,7 +70,7 @@ export const runbooks = defineKind({
   namespaced: true,
   workingReasons: ['NoHealthyRevision'],
   maxNameLength: 48,
-  description: 'Steps to take when an alarm rings, on a schedule, or on request.',
+  description: 'Steps to take when an alarm fires, on a schedule, or on request.',
   spec: z.object({
     triggers: z.array(trigger).max(16).optional().describe('With none, it is only run by hand.'),
     parameters: parameters.optional().describe('What "outrigger run --param" and an alert\'s labels can give.'),

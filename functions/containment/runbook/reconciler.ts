@@ -16,7 +16,7 @@ import { type Archive, healthyName } from '../archive.js';
 import type { Ports } from '../ports.js';
 import { isOpen, RECOVERED_ANNOTATION, RUNBOOK_LABEL, type RunbookRun, runbookRuns } from '../run/kind.js';
 import { pinSteps } from '../steps/pin.js';
-import { decideRunbook, type RunbookSeen } from './decide.js';
+import { decideRunbook, type RunbookObservation } from './decide.js';
 import type { Watched } from './health.js';
 import { type Runbook, runbooks } from './kind.js';
 
@@ -60,7 +60,7 @@ export function runbookReconciler(ports: Ports): Reconciler {
   });
 }
 
-async function observe(runbook: Runbook, read: Readers, ports: Ports): Promise<RunbookSeen> {
+async function observe(runbook: Runbook, read: Readers, ports: Ports): Promise<RunbookObservation> {
   const { cluster } = read;
   const { namespace = '', name } = runbook.metadata;
   const { triggers = [], steps, parameters = [] } = runbook.spec;
@@ -96,7 +96,7 @@ async function observe(runbook: Runbook, read: Readers, ports: Ports): Promise<R
     runs,
     watched,
     procedure,
-    floor: cluster.guardrails,
+    minimum: cluster.guardrails,
   };
 }
 

@@ -72,7 +72,7 @@ export function decideRuns(triggers: TriggerState[], requested: Cause[], known: 
   return { steps, handled, delays, warnings };
 }
 
-/** Once, when what kept its run from binding its steps has been mended. What an alert's labels name cannot be tried out. */
+/** Once, when what kept its run from binding its steps has been fixed. What an alert's labels name cannot be tried out. */
 const deservesRetry = (cause: Cause, run: RunbookRun | undefined, { procedure }: History): boolean =>
   isContainment(cause) &&
   Object.keys(cause.given).length === 0 &&

@@ -58,7 +58,7 @@ function alarmState(nameOrArn: string, { alarms }: Signals): TriggerState {
     id: `${title} ${since}`,
     given: {},
     muted,
-    message: `${title} began to ring: ${asClause(reason.slice(0, 300))}.`,
+    message: `${title} began to fire: ${asClause(reason.slice(0, 300))}.`,
   };
   return {
     title,

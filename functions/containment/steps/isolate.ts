@@ -5,7 +5,7 @@ import {
   type ActionStep,
   type PlanAction,
   type Reading,
-  type Repertoire,
+  type ActionRegistry,
   StepRefused,
 } from '../../../shared/engine/plans/plan.js';
 import { networkPolicies, type NetworkPolicy, type Pod, pods } from '../../../shared/kube/builtins.js';
@@ -38,7 +38,7 @@ export async function pinIsolate(
   const workload = targetRef && (await workloadAt(targetRef, pinning));
   const found = workload
     ? await podsOf(workload, read)
-    : [await existing(pods, pod ?? '', { ...pinning, get: read.peek.bind(read) })];
+    : [await existing(pods, pod ?? '', { ...pinning, get: read.getUntracked.bind(read) })];
   if (found.length > MAX_PODS)
     throw new Unfit(
       'TooManyPods',
@@ -92,7 +92,7 @@ export async function isolationFlawsIn({ namespace, read }: Pinning): Promise<Wh
 const setDenyPolicy: PlanAction<{ exists: boolean }, Reading & { policy?: NetworkPolicy; inUse: boolean }> = {
   isLasting: true,
   async read({ target, args }, read) {
-    const policy = await read.peek(networkPolicies, target);
+    const policy = await read.getUntracked(networkPolicies, target);
     const labelSelector = `${ISOLATED_LABEL}=${target.name}`;
     const inUse = !args.exists && (await read.list(pods, { namespace: target.namespace, labelSelector })).length > 0;
     return { policy, inUse, value: { exists: policy !== undefined } };
@@ -126,7 +126,7 @@ const relabelPod: PlanAction<LabelArgs, Reading & { pod: Pod; policy?: NetworkPo
   async read({ target, args }, read) {
     const pod = await pinned([pods], target, read);
     const findPolicy = async () =>
-      args.policy ? read.peek(networkPolicies, { ...target, name: args.policy }) : undefined;
+      args.policy ? read.getUntracked(networkPolicies, { ...target, name: args.policy }) : undefined;
     const policy = (await findPolicy()) ?? (await findPolicy()); // its absence fails the step, so it is confirmed
     return pod && { pod, policy, value: pod.metadata.labels ?? {}, changedBy: lastOtherManager(pod) };
   },
@@ -144,4 +144,4 @@ const relabelPod: PlanAction<LabelArgs, Reading & { pod: Pod; policy?: NetworkPo
   ],
 };
 
-export const isolateActions: Repertoire['actions'] = { setDenyPolicy, relabelPod };
+export const isolateActions: ActionRegistry['actions'] = { setDenyPolicy, relabelPod };

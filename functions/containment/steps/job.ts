@@ -4,7 +4,7 @@ import {
   type PlanAction,
   type PlanCheck,
   type PlanStep,
-  type Repertoire,
+  type ActionRegistry,
   StepRefused,
   type Target,
 } from '../../../shared/engine/plans/plan.js';
@@ -104,7 +104,7 @@ export function pinJob(
 
 const createJob: PlanAction<JobArgs> = {
   async read({ target, args }, read) {
-    const job = await read.peek(jobs, target);
+    const job = await read.getUntracked(jobs, target);
     if (job && job.metadata.ownerReferences?.[0]?.name !== args.run.name)
       throw new StepRefused('Another Job has that name');
     return { value: job ? 'exists' : 'absent' };
@@ -121,7 +121,7 @@ const createJob: PlanAction<JobArgs> = {
 
 const jobEnds: PlanCheck<{ mustSucceed: boolean; isUndo: boolean }> = {
   async run({ target, args: { mustSucceed, isUndo } }, read) {
-    const job = target && (await read.peek(jobs, target));
+    const job = target && (await read.getUntracked(jobs, target));
     const title = `Job ${target?.name}`;
     const badly = (message: string) => ({ outcome: mustSucceed ? ('fail' as const) : ('pass' as const), message });
     if (!job) return badly(`${title} was deleted before its end was seen.`);
@@ -135,4 +135,4 @@ const jobEnds: PlanCheck<{ mustSucceed: boolean; isUndo: boolean }> = {
   },
 };
 
-export const jobRepertoire: Repertoire = { actions: { createJob }, checks: { jobEnds } };
+export const jobRegistry: ActionRegistry = { actions: { createJob }, checks: { jobEnds } };

@@ -1,4 +1,4 @@
-import type { Notice } from '../../../shared/aws/topic.js';
+import type { Notification } from '../../../shared/aws/topic.js';
 import { type PlanAction, type PlanStep, StepRefused, type Target } from '../../../shared/engine/plans/plan.js';
 import { messageOf } from '../../../shared/errors.js';
 import { keyOf } from '../../../shared/kube/objects.js';
@@ -30,7 +30,7 @@ export function withIdleSteps(step: PlanStep, idle: string[]): PlanStep {
   return { ...step, args: { ...args, text: `${args.text}\n\nNot every step was needed. ${idle.join(' ')}` } };
 }
 
-export function noticeAbout(run: Target, cluster: string, text: string): Notice {
+export function notificationAbout(run: Target, cluster: string, text: string): Notification {
   const { namespace = '', name } = run;
   return {
     subject: `Outrigger: ${namespace}/${name} in ${cluster}`,
@@ -47,7 +47,7 @@ export const sendNotice: PlanAction<{ text: string }> = {
   async apply({ target, args }, _, write) {
     const cluster = write.cluster.alias;
     const text = `${args.text}\n\noutrigger describe orun/${target.name} -n ${target.namespace} --cluster ${cluster}`;
-    await write.notify(noticeAbout(target, cluster, text)).catch((error: unknown) => {
+    await write.notify(notificationAbout(target, cluster, text)).catch((error: unknown) => {
       throw new StepRefused(messageOf(error)); // the steps after it must not wait for SNS
     });
     return 'sent';

@@ -3,7 +3,7 @@ import { alarmsIn } from '../../../shared/checks/fields.js';
 import { recoversCheck } from '../../../shared/checks/judge.js';
 import { unique } from '../../../shared/collections.js';
 import type { Why } from '../../../shared/engine/findings.js';
-import { type CheckRef, MAX_PLAN_STEPS, type PlanStep, type Target } from '../../../shared/engine/plans/plan.js';
+import { type CheckRef, limitExceededBy, type PlanStep, type Target } from '../../../shared/engine/plans/plan.js';
 import { holdStep, holdSticksCheck, syncOver } from '../../../shared/gitops/hold.js';
 import type { KubeObject } from '../../../shared/kube/objects.js';
 import { referencesIn } from '../../../shared/references.js';
@@ -133,10 +133,11 @@ export async function pinSteps(steps: RunbookStep[], pinning: Pinning): Promise<
   const idle = all.flatMap((each) => each.idle ?? []);
   const whole = await withHolds(withProofs(all), pinning);
   const flaws = all.flatMap((each) => each.flaws ?? []);
-  if (whole.steps.length > MAX_PLAN_STEPS)
+  const limit = limitExceededBy(whole.steps);
+  if (limit)
     problems.push({
       reason: 'TooManySteps',
-      message: `The steps come to more than ${MAX_PLAN_STEPS} changes. Split the Runbook.`,
+      message: `The steps come to more than ${limit}. Split the Runbook.`,
     });
   return {
     steps: whole.steps.map((step) => withIdleSteps(step, idle)),

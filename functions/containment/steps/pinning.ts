@@ -32,7 +32,7 @@ export interface Pinning {
   ports: Ports;
   read: Reader;
   /** Watched, for a Runbook. */
-  get: Reader['peek'];
+  get: Reader['getUntracked'];
   readAlarms: (names: string[]) => Promise<Map<string, Alarm>>;
 }
 

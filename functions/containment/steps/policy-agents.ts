@@ -20,7 +20,7 @@ interface PolicyAgent {
 export async function policyAgentOf(read: Reader): Promise<PolicyAgent | undefined> {
   const [all, config] = await Promise.all([
     read.list(typeAmong(WORKLOAD_TYPES, 'DaemonSet'), {}),
-    read.peek(configMaps, { namespace: 'kube-system', name: 'amazon-vpc-cni' }),
+    read.getUntracked(configMaps, { namespace: 'kube-system', name: 'amazon-vpc-cni' }),
   ]);
   const isDeclared = Boolean(read.cluster.enforcesNetworkPolicy || read.cluster.strictNetworkPolicy);
   const addOn = all.find(({ metadata }) => qualifiedName(metadata) === 'kube-system/aws-node');

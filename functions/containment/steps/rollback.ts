@@ -4,7 +4,7 @@ import {
   type ActionStep,
   type PlanAction,
   type Reading,
-  type Repertoire,
+  type ActionRegistry,
   StepRefused,
 } from '../../../shared/engine/plans/plan.js';
 import { type ConfigMap, configMaps, pods } from '../../../shared/kube/builtins.js';
@@ -121,7 +121,7 @@ async function stuckPods(workload: Workload, { read }: Pinning): Promise<ActionS
 
 const deleteStuckPod: PlanAction<unknown, Reading & { pod?: KubeObject }> = {
   async read({ target }, read) {
-    const pod = await read.peek(pods, target);
+    const pod = await read.getUntracked(pods, target);
     const isStuck = pod?.metadata.uid === target.uid && !pod.metadata.deletionTimestamp && !isReady(pod);
     return isStuck ? { value: 'not Ready', pod } : { value: 'replaced' };
   },
@@ -132,7 +132,7 @@ const deleteStuckPod: PlanAction<unknown, Reading & { pod?: KubeObject }> = {
   },
 };
 
-export function rollbackActions({ contents }: Archive): Repertoire['actions'] {
+export function rollbackActions({ contents }: Archive): ActionRegistry['actions'] {
   /** Keeps what is there, for the undo, and gives what is wanted. */
   async function exchange(where: Where, present: { digest: string; content: unknown } | undefined, digest: string) {
     const [wanted] = await Promise.all([
@@ -164,7 +164,7 @@ export function rollbackActions({ contents }: Archive): Repertoire['actions'] {
   const restoreConfigMap: PlanAction<ConfigArgs, Reading & { object?: ConfigMap }> = {
     isLasting: true,
     async read({ target }, read) {
-      const object = await read.peek(configMaps, target);
+      const object = await read.getUntracked(configMaps, target);
       return {
         object,
         value: object ? digestOf(contentOf(object)) : null,
@@ -191,7 +191,7 @@ export function rollbackActions({ contents }: Archive): Repertoire['actions'] {
         });
       return digest;
     },
-    // One that was made anew stays: nothing is harmed by it.
+    // A ConfigMap that the run recreated is kept, since it does no harm.
     undo: ({ args: { restart }, ...step }, digest) =>
       digest === null
         ? []

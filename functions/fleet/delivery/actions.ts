@@ -8,9 +8,9 @@ import { fieldManagerOf, USERS } from '../names.js';
 import { describeObject } from '../revision.js';
 import type { FleetDelivery } from './kind.js';
 import { mayPrune, ownFieldsOf, toApply } from './ownership.js';
-import type { DeliveryStep, Entry, Memo, Scene, Seen } from './state.js';
+import type { DeliveryStep, Entry, Memo, ObservedInput, Observation } from './state.js';
 
-type DeliveryAction<Name> = Action<DeliveryStep & { action: Name }, FleetDelivery, Seen, Memo>;
+type DeliveryAction<Name> = Action<DeliveryStep & { action: Name }, FleetDelivery, Observation, Memo>;
 
 /** The engine tries again for these. */
 const PASSING = [401, 409, 429];
@@ -29,7 +29,7 @@ function troubleOf(error: unknown, { type, ...metadata }: Entry, now: Date) {
 /** Works through them for a slice of time, and unless it is a repair up to a refusal, and remembers how far it got. Gives those that it did. */
 async function workThrough(
   { identities, isRepair }: { identities: string[]; isRepair: boolean },
-  { memo }: Pick<Scene, 'memo'>,
+  { memo }: Pick<ObservedInput, 'memo'>,
   inventory: Record<string, Entry>,
   work: Work<Memo>,
   change: (identity: string, entry: Entry) => Promise<Entry | undefined>,
@@ -60,12 +60,12 @@ async function workThrough(
 const clientOf = (write: Writers, rollout: string, isRepair: boolean) =>
   write.actingAs(isRepair ? USERS.repair : USERS.apply, fieldManagerOf(rollout));
 
-export const applyObjects: DeliveryAction<'applyObjects' | 'correctDrift'> = async (step, situation, write, work) => {
-  const scene = situation as Scene;
-  const { name } = scene.resource.metadata;
-  const items = new Map(scene.seen.items.map((item) => [item.identity, item]));
-  const inventory = { ...scene.memo.inventory };
-  for (const { identity, type, manifest } of scene.seen.items)
+export const applyObjects: DeliveryAction<'applyObjects' | 'correctDrift'> = async (step, input, write, work) => {
+  const current = input as ObservedInput;
+  const { name } = current.resource.metadata;
+  const items = new Map(current.observed.items.map((item) => [item.identity, item]));
+  const inventory = { ...current.memo.inventory };
+  for (const { identity, type, manifest } of current.observed.items)
     if (type && step.identities.includes(identity))
       inventory[identity] = {
         ...inventory[identity],
@@ -74,25 +74,25 @@ export const applyObjects: DeliveryAction<'applyObjects' | 'correctDrift'> = asy
         name: manifest.metadata.name,
       };
   // Noted first, so that what a crash leaves behind is still pruned.
-  await work.remember({ ...scene.memo, inventory });
+  await work.remember({ ...current.memo, inventory });
 
-  return workThrough(step, scene, inventory, work, async (identity, entry) => {
+  return workThrough(step, current, inventory, work, async (identity, entry) => {
     const item = items.get(identity);
     if (!item) return entry;
     const live = await clientOf(write, name, step.isRepair).apply(entry.type, toApply(item, entry));
     if (step.action === 'correctDrift') write.count('DriftRepairs');
-    return { ...entry, applied: { rendering: scene.seen.rendering, fields: ownFieldsOf(live, name) } };
+    return { ...entry, applied: { rendering: current.observed.rendering, fields: ownFieldsOf(live, name) } };
   });
 };
 
-export const pruneObjects: DeliveryAction<'pruneObjects'> = async (step, situation, write, work) => {
-  const { resource, seen, memo: before } = situation as Scene;
+export const pruneObjects: DeliveryAction<'pruneObjects'> = async (step, input, write, work) => {
+  const { resource, observed, memo: before } = input as ObservedInput;
   const { name } = resource.metadata;
   const kube = clientOf(write, name, step.isRepair);
   const [memo, deleted] = [{ ...before }, [] as string[]];
   await workThrough(step, { memo }, memo.inventory ?? {}, work, async (identity, entry) => {
     const live = await kube.get(entry.type, entry);
-    if (live && seen.order.terms.prune && mayPrune(live, name)) {
+    if (live && observed.order.terms.prune && mayPrune(live, name)) {
       await kube.delete(entry.type, live.metadata, 'Background');
       deleted.push(identity);
     } else if (live && step.isRepair) memo.left = unique([...(memo.left ?? []), describeObject(live)]).slice(0, 20);

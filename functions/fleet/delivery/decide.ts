@@ -7,20 +7,20 @@ import { MINUTE, parseDuration, SECOND } from '../../../shared/time/duration.js'
 import { counted, listed } from '../../../shared/words.js';
 import { describeObject } from '../revision.js';
 import type { Phase } from './kind.js';
-import type { DeliveryDecision, DeliverySituation, DeliveryStep, Item, Scene } from './state.js';
+import type { DeliveryDecision, DeliveryInput, DeliveryStep, Item, ObservedInput } from './state.js';
 import { type Survey, surveyOf } from './survey.js';
-import { complaintOf, judged } from './trial.js';
+import { complaintOf, judged } from './analysis.js';
 
 /** No watcher tells of these objects. */
-const LOOK_AGAIN = { soonest: 2 * SECOND, busy: 20 * SECOND, unwell: MINUTE, atRest: 5 * MINUTE };
+const REQUEUE_AFTER = { soonest: 2 * SECOND, busy: 20 * SECOND, unwell: MINUTE, atRest: 5 * MINUTE };
 const AFTER_TROUBLE = 10 * SECOND;
 const APPLY = 'apply';
 
 const titlesOf = (items: Item[]): string => listed(items.map(({ manifest }) => describeObject(manifest)));
 
-export function decideDelivery(situation: DeliverySituation): DeliveryDecision {
-  const { resource, seen, memo = {}, plans, now } = situation;
-  if (!seen.order) {
+export function decideDelivery(input: DeliveryInput): DeliveryDecision {
+  const { resource, observed, memo = {}, plans, now } = input;
+  if (!observed.order) {
     const why = { reason: 'Released', message: 'No FleetRollout directs it. What it applied stays.' };
     return {
       findings: [pending('Delivered', why)],
@@ -29,7 +29,7 @@ export function decideDelivery(situation: DeliverySituation): DeliveryDecision {
       wakeAt: after(now, MINUTE),
     };
   }
-  const { order, revision } = seen;
+  const { order, revision } = observed;
   if (order.sentAt < (memo.sentAt ?? 0)) {
     const message = 'The table has an older order than it has followed, so it waits for the hub to send that again.';
     return {
@@ -47,9 +47,9 @@ export function decideDelivery(situation: DeliverySituation): DeliveryDecision {
   ]).slice(0, 8);
   const fresh = memo.trial?.order === order.id ? memo.trial : { order: order.id };
   const isAdmitted = fresh.isAdmitted || isLetIn || (!order.trial && admitted.includes(revision));
-  const before: Scene = {
-    ...situation,
-    seen,
+  const before: ObservedInput = {
+    ...input,
+    observed,
     memo: {
       ...memo,
       admitted,
@@ -61,11 +61,11 @@ export function decideDelivery(situation: DeliverySituation): DeliveryDecision {
 
   const survey = surveyOf(before);
   const trial = isAdmitted ? { ...judged(survey, before), isAdmitted } : before.memo.trial;
-  const scene = { ...before, memo: { ...before.memo, trial, good: trial.hasPassed ? revision : memo.good } };
+  const current = { ...before, memo: { ...before.memo, trial, good: trial.hasPassed ? revision : memo.good } };
   // It has just failed, and what was observed is not what it goes back to.
   const isTurning = Boolean(trial.failure) && !fresh.failure;
-  const [phase, finding] = standingOf(survey, scene);
-  const { plan, finishedStages } = progressThrough(changesOf(survey, scene), plans, {
+  const [phase, finding] = standingOf(survey, current);
+  const { plan, finishedStages } = progressThrough(changesOf(survey, current), plans, {
     target: targetOf(resource),
     isAtRest: true,
   });
@@ -74,21 +74,21 @@ export function decideDelivery(situation: DeliverySituation): DeliveryDecision {
     status: {
       order: order.id,
       revision: isAdmitted ? revision : resource.status?.revision,
-      lastGood: scene.memo.good,
+      lastGood: current.memo.good,
       phase,
-      left: scene.memo.left,
+      left: current.memo.left,
       objects: Object.keys(memo.inventory ?? {}).length,
     },
-    steps: isAdmitted && !isTurning ? stepsFor(survey, scene) : [],
+    steps: isAdmitted && !isTurning ? stepsFor(survey, current) : [],
     plan,
     finishedStages,
-    memo: scene.memo,
-    wakeAt: after(now, isTurning ? 0 : waitAfter(phase, survey, scene)),
+    memo: current.memo,
+    wakeAt: after(now, isTurning ? 0 : waitAfter(phase, survey, current)),
   };
 }
 
 /** The plan is only the cluster's leave to begin, so it ends once the objects are sent. */
-function changesOf({ unapplied, removed }: Survey, { seen: { order }, memo: { trial } }: Scene) {
+function changesOf({ unapplied, removed }: Survey, { observed: { order }, memo: { trial } }: ObservedInput) {
   const isDone = Boolean(trial.isAdmitted && (trial.failure ?? unapplied.length + removed.length === 0));
   const description = `Apply the revision ${order.revision}`;
   const stages = [{ name: APPLY, description, isDone: isDone || Boolean(trial.hasPassed) }];
@@ -96,13 +96,16 @@ function changesOf({ unapplied, removed }: Survey, { seen: { order }, memo: { tr
   return isNeeded ? [{ intent: order.id, message: 'The hub has sent a revision.', stages }] : [];
 }
 
-function stepsFor({ refusal, unapplied, drifted, removed }: Survey, { seen, memo, now }: Scene): DeliveryStep[] {
+function stepsFor(
+  { refusal, unapplied, drifted, removed }: Survey,
+  { observed, memo, now }: ObservedInput,
+): DeliveryStep[] {
   const { trial } = memo;
-  const { revision, order } = seen;
+  const { revision, order } = observed;
   const isRepair = !order.trial || Boolean(trial.failure);
   if (refusal || (trial.failure && memo.good !== revision)) return [];
   const isTooSoon =
-    now.getTime() - (trial.trouble?.at ?? 0) < (trial.trouble?.isFinal ? LOOK_AGAIN.unwell : AFTER_TROUBLE);
+    now.getTime() - (trial.trouble?.at ?? 0) < (trial.trouble?.isFinal ? REQUEUE_AFTER.unwell : AFTER_TROUBLE);
   // A new revision stops at a refusal. A repair does all else that it can.
   if (isTooSoon && !isRepair && !trial.hasPassed) return [];
   const isOpen = (identity: string) => !(isTooSoon && trial.trouble?.identities.includes(identity));
@@ -129,14 +132,14 @@ function stepsFor({ refusal, unapplied, drifted, removed }: Survey, { seen, memo
   return [{ ...step, action: 'correctDrift', ...correction, isDisruptive: true }];
 }
 
-function standingOf(survey: Survey, scene: Scene): [Phase, Finding] {
-  const { trial } = scene.memo;
-  const { revision, order } = scene.seen;
+function standingOf(survey: Survey, current: ObservedInput): [Phase, Finding] {
+  const { trial } = current.memo;
+  const { revision, order } = current.observed;
   const as = (phase: Phase, message: string, finding = pending): [Phase, Finding] => [
     phase,
     finding('Delivered', { reason: phase, message }),
   ];
-  const complaint = survey.refusal ?? complaintOf(survey, scene)?.message;
+  const complaint = survey.refusal ?? complaintOf(survey, current)?.message;
   if (!trial.isAdmitted) return as('Waiting', `The revision ${revision} waits for this cluster's guardrails.`);
   if (trial.failure) return as('Failed', trial.failure, stalled);
   if (!trial.hasPassed && complaint) return as('Applying', complaint);
@@ -150,15 +153,19 @@ function standingOf(survey: Survey, scene: Scene): [Phase, Finding] {
   return as('Current', `The revision ${revision} is applied and healthy.`, met);
 }
 
-function waitAfter(phase: Phase, { unapplied }: Survey, { seen, memo: { trial, good }, now }: Scene): number {
-  const isGoingBack = phase === 'Failed' && good === seen.revision && unapplied.length > 0;
+function waitAfter(
+  phase: Phase,
+  { unapplied }: Survey,
+  { observed, memo: { trial, good }, now }: ObservedInput,
+): number {
+  const isGoingBack = phase === 'Failed' && good === observed.revision && unapplied.length > 0;
   if (phase === 'Soaking') {
-    const left = (trial.healthySince ?? 0) + parseDuration(seen.order.trial?.soak ?? '0s') - now.getTime();
-    return Math.min(left, LOOK_AGAIN.busy);
+    const left = (trial.healthySince ?? 0) + parseDuration(observed.order.trial?.soak ?? '0s') - now.getTime();
+    return Math.min(left, REQUEUE_AFTER.busy);
   }
   const hasRepairFailed = phase === 'Drifted' && trial.trouble !== undefined;
   if (phase !== 'Applying')
-    return phase === 'Degraded' || isGoingBack || hasRepairFailed ? LOOK_AGAIN.unwell : LOOK_AGAIN.atRest;
-  const waited = now.getTime() - (trial.ailing?.since ?? seen.order.sentAt);
-  return Math.min(Math.max(LOOK_AGAIN.soonest, waited / 4), LOOK_AGAIN.busy);
+    return phase === 'Degraded' || isGoingBack || hasRepairFailed ? REQUEUE_AFTER.unwell : REQUEUE_AFTER.atRest;
+  const waited = now.getTime() - (trial.ailing?.since ?? observed.order.sentAt);
+  return Math.min(Math.max(REQUEUE_AFTER.soonest, waited / 4), REQUEUE_AFTER.busy);
 }

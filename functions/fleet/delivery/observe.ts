@@ -10,7 +10,7 @@ import type { Ports } from '../ports.js';
 import { identityOf, render } from '../revision.js';
 import { sourcesOf } from '../sources.js';
 import type { FleetDelivery } from './kind.js';
-import type { Item, Memo, Seen } from './state.js';
+import type { Item, Memo, Observation } from './state.js';
 
 async function typesIn(apiVersion: string, read: Reader): Promise<ResourceType[]> {
   if (!/^([a-z0-9][-a-z0-9.]*\/)?[a-z0-9]+$/.test(apiVersion)) return [];
@@ -29,7 +29,12 @@ async function itemsOf(manifests: Manifest[], fallback: string, read: Reader): P
     const type = types.find(({ apiVersion, kind }) => apiVersion === given.apiVersion && kind === given.kind);
     const namespace = type?.namespaced ? given.metadata.namespace || fallback : undefined;
     const manifest = type ? { ...given, metadata: { ...given.metadata, namespace } } : given;
-    return { identity: identityOf(manifest), manifest, type, live: type && (await read.peek(type, manifest.metadata)) };
+    return {
+      identity: identityOf(manifest),
+      manifest,
+      type,
+      live: type && (await read.getUntracked(type, manifest.metadata)),
+    };
   });
 }
 
@@ -38,7 +43,7 @@ export async function observeDelivery(
   read: Readers,
   memo: Memo,
   ports: Ports,
-): Promise<Seen> {
+): Promise<Observation> {
   const { name, namespace } = metadata;
   const order = namespace === SYSTEM_NAMESPACE ? await read.followOne(sourcesOf(ports).order, name) : undefined;
   if (!order) return {};

@@ -1,5 +1,5 @@
-import type { ChoreAction } from '../../../shared/engine/chores.js';
-import { repertoireOf } from '../../../shared/engine/plans/plan.js';
+import type { TaskAction } from '../../../shared/engine/background-tasks.js';
+import { combineRegistries } from '../../../shared/engine/plans/plan.js';
 import { defineReconciler, type Reconciler } from '../../../shared/engine/reconciler.js';
 import { ignoreExisting } from '../../../shared/kube/errors.js';
 import { MANAGED_BY, SYSTEM_NAMESPACE } from '../../../shared/names.js';
@@ -8,10 +8,10 @@ import { applyObjects, pruneObjects } from './actions.js';
 import { decideDelivery } from './decide.js';
 import { type DeliveryStatus, fleetDeliveries, type FleetDelivery } from './kind.js';
 import { observeDelivery } from './observe.js';
-import type { DeliveryStep, Memo, Seen } from './state.js';
+import type { DeliveryStep, Memo, Observation } from './state.js';
 
 export const deliveryReconciler = (ports: Ports): Reconciler =>
-  defineReconciler<FleetDelivery['spec'], DeliveryStatus, Seen, DeliveryStep, Memo>({
+  defineReconciler<FleetDelivery['spec'], DeliveryStatus, Observation, DeliveryStep, Memo>({
     kind: fleetDeliveries,
     observe: (delivery, read, memo) => observeDelivery(delivery, read, memo ?? {}, ports),
     decide: decideDelivery,
@@ -24,12 +24,12 @@ export const deliveryReconciler = (ports: Ports): Reconciler =>
         work.yield();
       },
     },
-    repertoire: repertoireOf(),
+    registry: combineRegistries(),
   });
 
 /** Makes a cluster's FleetDelivery. The hub's guardrails set the pace, so its own allow all that the cluster's do. */
 export const enrol =
-  ({ orders, members }: Ports): ChoreAction<string> =>
+  ({ orders, members }: Ports): TaskAction<string> =>
   async (name, { cluster, kube }) => {
     if (!(await orders.one(name, cluster.alias))) return 'needless';
     const { apiVersion, kind } = fleetDeliveries;

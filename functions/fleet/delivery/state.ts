@@ -1,5 +1,5 @@
 import type { Judgement } from '../../../shared/checks/judge.js';
-import type { Decision, Situation, Step } from '../../../shared/engine/reconciler.js';
+import type { Decision, ReconcileInput, Step } from '../../../shared/engine/reconciler.js';
 import type { KubeObject, Manifest, ObjectName, ResourceType } from '../../../shared/kube/objects.js';
 import type { Order } from '../orders.js';
 import type { DeliveryStatus, FleetDelivery } from './kind.js';
@@ -31,10 +31,10 @@ export interface Observed {
   checks: Judgement[];
 }
 
-export type Seen = Observed | { order?: undefined };
+export type Observation = Observed | { order?: undefined };
 
 /** How one order has gone. Times are epoch milliseconds. */
-export interface Trial {
+export interface AnalysisRun {
   order: string;
   /** The cluster's guardrails have let it begin. */
   isAdmitted?: boolean;
@@ -52,7 +52,7 @@ export interface Trial {
 export interface Memo {
   /** By identity. */
   inventory?: Record<string, Entry>;
-  trial?: Trial;
+  trial?: AnalysisRun;
   /** When the hub sent the newest order that it has seen. */
   sentAt?: number;
   /** The last revision that passed here. */
@@ -68,6 +68,6 @@ export type DeliveryStep = Step &
     | { action: 'leaveRollout' }
   );
 
-export type DeliverySituation = Situation<FleetDelivery, Seen, Memo>;
-export type Scene = DeliverySituation & { seen: Observed; memo: Memo & { trial: Trial } };
+export type DeliveryInput = ReconcileInput<FleetDelivery, Observation, Memo>;
+export type ObservedInput = DeliveryInput & { observed: Observed; memo: Memo & { trial: AnalysisRun } };
 export type DeliveryDecision = Decision<DeliveryStatus, DeliveryStep, Memo>;

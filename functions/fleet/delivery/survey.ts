@@ -2,7 +2,7 @@ import { healthOf } from '../../../shared/manifests/health.js';
 import { asClause } from '../../../shared/words.js';
 import { describeObject } from '../revision.js';
 import { objectionTo, ownFieldsOf } from './ownership.js';
-import type { Item, Scene } from './state.js';
+import type { Item, ObservedInput } from './state.js';
 
 /** How the cluster differs from the revision. */
 export interface Survey {
@@ -24,8 +24,8 @@ function ailmentOf({ manifest, live, type }: Item): Survey['ailment'] {
   return state === 'Current' ? undefined : { message: `${title}: ${asClause(message)}.`, isGrave: state === 'Failed' };
 }
 
-export function surveyOf({ resource, seen, memo: { inventory = {} } }: Scene): Survey {
-  const { items, rendering, order, flaw } = seen;
+export function surveyOf({ resource, observed, memo: { inventory = {} } }: ObservedInput): Survey {
+  const { items, rendering, order, flaw } = observed;
   const { name } = resource.metadata;
   const isApplied = ({ identity }: Item) => inventory[identity]?.applied?.rendering === rendering;
   const hasDrifted = ({ identity, live }: Item) =>

@@ -7,46 +7,47 @@ import { listed } from '../../../shared/words.js';
 import { intentOf, openWave, remembered, stageOf } from './attempts.js';
 import { discarding, ENROL_AGAIN, lostOrdersAmong, releasing, resending, stepsFor } from './directing.js';
 import { findingsOf, statusOf } from './report.js';
-import { isChanging, objectionToWaves, phaseOf, seatsOf } from './seats.js';
-import type { RolloutDecision, RolloutSituation, Scene } from './state.js';
+import { isChanging, objectionToWaves, phaseOf, progressOfClusters } from './progress.js';
+import type { RolloutDecision, RolloutInput, ObservedInput } from './state.js';
 
 /** The sweep finds each new report too, within a minute. */
-const LOOK_AGAIN = { soon: 2 * SECOND, later: 15 * SECOND };
+const REQUEUE_AFTER = { soon: 2 * SECOND, later: 15 * SECOND };
 
-export function decideRollout(situation: RolloutSituation): RolloutDecision {
-  const { resource, seen, deleting } = situation;
-  if ('refusal' in seen) return { findings: [stalled('Accepted', seen.refusal)] };
+export function decideRollout(input: RolloutInput): RolloutDecision {
+  const { resource, observed, deleting } = input;
+  if ('refusal' in observed) return { findings: [stalled('Accepted', observed.refusal)] };
   if (deleting) {
     // Revisions go last, or a cluster would lack the one that it still has an order for.
-    const steps = seen.orders.size > 0 ? [...seen.orders.keys()].map(releasing) : seen.stored.map(discarding);
-    return { findings: [], steps: steps.map((step) => ({ ...step, isOwed: true })), plan: NOTHING_TO_DO };
+    const steps =
+      observed.orders.size > 0 ? [...observed.orders.keys()].map(releasing) : observed.stored.map(discarding);
+    return { findings: [], steps: steps.map((step) => ({ ...step, isCompensating: true })), plan: NOTHING_TO_DO };
   }
 
-  const lost = lostOrdersAmong(situation.memo ?? {}, seen.orders);
-  const orders = new Map([...seen.orders, ...lost]);
-  const seats = seatsOf(resource, { ...seen, orders });
-  const objection = objectionToWaves(seats);
-  const before: Scene = { ...situation, seen, seats, memo: situation.memo ?? {} };
-  const scene = { ...before, memo: remembered(before, objection ? undefined : seen.wanted?.id) };
-  const { attempt } = scene.memo;
+  const lost = lostOrdersAmong(input.memo ?? {}, observed.orders);
+  const orders = new Map([...observed.orders, ...lost]);
+  const clusters = progressOfClusters(resource, { ...observed, orders });
+  const objection = objectionToWaves(clusters);
+  const before: ObservedInput = { ...input, observed, clusters, memo: input.memo ?? {} };
+  const current = { ...before, memo: remembered(before, objection ? undefined : observed.wanted?.id) };
+  const { attempt } = current.memo;
   return {
-    findings: findingsOf(scene, objection),
-    status: statusOf(scene),
-    steps: lost.length > 0 ? lost.map(resending) : stepsFor(scene, !objection),
-    plan: planOf(scene),
+    findings: findingsOf(current, objection),
+    status: statusOf(current),
+    steps: lost.length > 0 ? lost.map(resending) : stepsFor(current, !objection),
+    plan: planOf(current),
     finishedStages: resource.spec.waves
       .map((_, wave) => stageOf(wave))
       .slice(0, attempt?.isComplete ? Infinity : attempt?.passed),
     hold: objection,
-    wakeAt: nextLook(scene),
-    memo: { ...scene.memo, orders: Object.fromEntries(orders) },
+    wakeAt: nextReconcileAt(current),
+    memo: { ...current.memo, orders: Object.fromEntries(orders) },
   };
 }
 
-function planOf({ resource, seats, memo: { attempt } }: Scene): Plan {
+function planOf({ resource, clusters, memo: { attempt } }: ObservedInput): Plan {
   if (!attempt || attempt.failure) return NOTHING_TO_DO;
   const steps = resource.spec.waves.flatMap(({ approval }, wave): PlanStep[] => {
-    const aliases = seats.filter((seat) => seat.wave === wave).map(({ cluster }) => cluster.alias);
+    const aliases = clusters.filter((progress) => progress.wave === wave).map(({ cluster }) => cluster.alias);
     if (attempt.isComplete || wave < attempt.passed || aliases.length === 0) return [];
     const description = `Apply ${attempt.revision} to wave ${wave + 1}: ${listed(aliases)}`;
     const stage = { stage: stageOf(wave), target: targetOf(resource), description };
@@ -64,13 +65,13 @@ function planOf({ resource, seats, memo: { attempt } }: Scene): Plan {
   };
 }
 
-function nextLook(scene: Scene): Date | undefined {
-  const { seats, seen, now } = scene;
-  if (seen.wanted?.obstacle?.reason === 'SourceUnreadable') return after(now, MINUTE / 2);
-  const waitedFor = seats.filter((seat) =>
-    isChanging(seat) ? phaseOf(seat) !== 'Waiting' : phaseOf(seat) === 'Soaking',
+function nextReconcileAt(current: ObservedInput): Date | undefined {
+  const { clusters, observed, now } = current;
+  if (observed.wanted?.obstacle?.reason === 'SourceUnreadable') return after(now, MINUTE / 2);
+  const waitedFor = clusters.filter((progress) =>
+    isChanging(progress) ? phaseOf(progress) !== 'Waiting' : phaseOf(progress) === 'Soaking',
   );
   const youngest = Math.min(...waitedFor.map(({ order }) => now.getTime() - (order?.sentAt ?? 0)));
-  if (youngest <= 2 * ENROL_AGAIN) return after(now, youngest < MINUTE ? LOOK_AGAIN.soon : LOOK_AGAIN.later);
-  return openWave(scene) === undefined ? undefined : after(now, 2 * MINUTE);
+  if (youngest <= 2 * ENROL_AGAIN) return after(now, youngest < MINUTE ? REQUEUE_AFTER.soon : REQUEUE_AFTER.later);
+  return openWave(current) === undefined ? undefined : after(now, 2 * MINUTE);
 }

@@ -1,6 +1,6 @@
 import type { Readers } from '../../../shared/engine/clients.js';
 import type { Why } from '../../../shared/engine/findings.js';
-import { repertoireOf } from '../../../shared/engine/plans/plan.js';
+import { combineRegistries } from '../../../shared/engine/plans/plan.js';
 import { defineReconciler, type Reconciler } from '../../../shared/engine/reconciler.js';
 import { SYSTEM_NAMESPACE } from '../../../shared/names.js';
 import type { Ports } from '../ports.js';
@@ -8,7 +8,7 @@ import { sourcesOf } from '../sources.js';
 import { decideRollout } from './decide.js';
 import { type FleetRollout, fleetRollouts, type RolloutStatus } from './kind.js';
 import { wantedBy } from './source.js';
-import type { Memo, RolloutStep, Seen } from './state.js';
+import type { Memo, RolloutStep, Observation } from './state.js';
 
 function refusalOf({ metadata }: FleetRollout, cluster: string, hub: string | undefined): Why | undefined {
   const remedy = hub ? `Create it in ${hub}.` : 'Name one in the setting hub.';
@@ -21,7 +21,7 @@ function refusalOf({ metadata }: FleetRollout, cluster: string, hub: string | un
 export function rolloutReconciler(ports: Ports): Reconciler {
   const { members, orders, revisions } = ports;
 
-  async function observe(rollout: FleetRollout, read: Readers): Promise<Seen> {
+  async function observe(rollout: FleetRollout, read: Readers): Promise<Observation> {
     const { name, deletionTimestamp } = rollout.metadata;
     const refusal = refusalOf(rollout, read.cluster.alias, ports.hub);
     if (refusal) return { refusal };
@@ -34,14 +34,14 @@ export function rolloutReconciler(ports: Ports): Reconciler {
     return { wanted, members: found, orders: given, stored };
   }
 
-  return defineReconciler<FleetRollout['spec'], RolloutStatus, Seen, RolloutStep, Memo>({
+  return defineReconciler<FleetRollout['spec'], RolloutStatus, Observation, RolloutStep, Memo>({
     kind: fleetRollouts,
     observe,
     decide: decideRollout,
     actions: {
-      async storeRevision({ target }, { resource, seen }) {
-        if ('wanted' in seen && seen.wanted?.id)
-          await revisions.put(resource.metadata.name, target, seen.wanted.revision);
+      async storeRevision({ target }, { resource, observed }) {
+        if ('wanted' in observed && observed.wanted?.id)
+          await revisions.put(resource.metadata.name, target, observed.wanted.revision);
       },
       discardRevision: ({ target }, { resource }) => revisions.delete(resource.metadata.name, target),
       async directCluster({ target, order, isNew, isReturn }, { resource: { metadata }, now }, write) {
@@ -57,7 +57,7 @@ export function rolloutReconciler(ports: Ports): Reconciler {
         await members.wake(metadata.name, target);
       },
     },
-    repertoire: repertoireOf(),
+    registry: combineRegistries(),
     needsCleanUp: ({ metadata }) => metadata.namespace === SYSTEM_NAMESPACE,
   });
 }

@@ -3,20 +3,20 @@ import { type Finding, met, pending, stalled, type Why } from '../../../shared/e
 import { counted, listed } from '../../../shared/words.js';
 import { openWave, relapseIn } from './attempts.js';
 import type { RolloutStatus } from './kind.js';
-import { describeSeat, hasPassed, isOn, phaseOf } from './seats.js';
-import type { Attempt, Scene, Seat } from './state.js';
+import { describeProgress, hasPassed, isOn, phaseOf } from './progress.js';
+import type { Attempt, ObservedInput, ClusterProgress } from './state.js';
 
 const ROLLED_OUT = 'RolledOut';
-const aliasesOf = (seats: Seat[]): string => listed(seats.map(({ cluster }) => cluster.alias));
+const aliasesOf = (clusters: ClusterProgress[]): string => listed(clusters.map(({ cluster }) => cluster.alias));
 
-function ofFailure({ revision, failure }: Attempt, { resource, seats, memo: { good } }: Scene): Finding {
-  const left = seats.filter((seat) => seat.order && !(isOn(seat, good) && hasPassed(seat)));
-  const stuck = left.find((seat) => phaseOf(seat) === 'Applying');
-  const kept = unique(seats.flatMap(({ report }) => report?.left ?? []));
+function ofFailure({ revision, failure }: Attempt, { resource, clusters, memo: { good } }: ObservedInput): Finding {
+  const left = clusters.filter((progress) => progress.order && !(isOn(progress, good) && hasPassed(progress)));
+  const stuck = left.find((progress) => phaseOf(progress) === 'Applying');
+  const kept = unique(clusters.flatMap(({ report }) => report?.left ?? []));
   const outcome = !good
     ? 'There is no good revision to go back to.'
     : left.length > 0
-      ? `Going back to ${good.revision}: ${aliasesOf(left)}.${stuck ? ` ${describeSeat(stuck)}` : ''}`
+      ? `Going back to ${good.revision}: ${aliasesOf(left)}.${stuck ? ` ${describeProgress(stuck)}` : ''}`
       : `All clusters are back at ${good.revision}${kept.length > 0 ? `, except for what is never deleted: ${listed(kept)}` : ''}.`;
   const remedy = `Change the source, or "outrigger retry ofleet/${resource.metadata.name}".`;
   const reason = !good ? 'Halted' : left.length > 0 ? 'RollingBack' : 'RolledBack';
@@ -26,36 +26,41 @@ function ofFailure({ revision, failure }: Attempt, { resource, seats, memo: { go
   });
 }
 
-function ofProgress(attempt: Attempt, scene: Scene): Finding {
-  const [wave, relapse] = [openWave(scene), relapseIn(scene)];
-  const title = `Wave ${attempt.passed + 1} of ${scene.resource.spec.waves.length}`;
+function ofProgress(attempt: Attempt, current: ObservedInput): Finding {
+  const [wave, relapse] = [openWave(current), relapseIn(current)];
+  const title = `Wave ${attempt.passed + 1} of ${current.resource.spec.waves.length}`;
   if (relapse)
-    return pending(ROLLED_OUT, { reason: 'Degraded', message: `${title} is held. ${describeSeat(relapse)}` });
+    return pending(ROLLED_OUT, { reason: 'Degraded', message: `${title} is held. ${describeProgress(relapse)}` });
   if (wave === undefined) return pending(ROLLED_OUT, { reason: 'Waiting', message: `${title} has not begun.` });
-  const seats = scene.seats.filter((seat) => seat.wave === wave);
-  const left = seats.filter((seat) => !(isOn(seat, attempt) && hasPassed(seat)));
-  const heard = left.find((seat) => isOn(seat, attempt) && !seat.isOffline && phaseOf(seat) !== 'Pending');
+  const clusters = current.clusters.filter((progress) => progress.wave === wave);
+  const left = clusters.filter((progress) => !(isOn(progress, attempt) && hasPassed(progress)));
+  const heard = left.find(
+    (progress) => isOn(progress, attempt) && !progress.isOffline && phaseOf(progress) !== 'Pending',
+  );
   const detail = heard
-    ? describeSeat(heard)
-    : left.every((seat) => seat.isOffline)
+    ? describeProgress(heard)
+    : left.every((progress) => progress.isOffline)
       ? `Offline: ${aliasesOf(left)}.`
       : '';
-  const message = `${title}: ${seats.length - left.length} of ${counted(seats.length, 'cluster')} passed. ${detail}`;
+  const message = `${title}: ${clusters.length - left.length} of ${counted(clusters.length, 'cluster')} passed. ${detail}`;
   return pending(ROLLED_OUT, { reason: 'Progressing', message: message.trim() });
 }
 
-function ofCompletion(attempt: Attempt, { seats }: Scene): Finding {
-  const online = seats.filter(({ isOffline }) => !isOffline);
+function ofCompletion(attempt: Attempt, { clusters }: ObservedInput): Finding {
+  const online = clusters.filter(({ isOffline }) => !isOffline);
   for (const [phase, finding] of [
     ['Failed', stalled],
     ['Degraded', pending],
     ['Drifted', pending],
   ] as const) {
-    const seat = online.find((each) => isOn(each, attempt) && phaseOf(each) === phase);
-    if (seat)
-      return finding(ROLLED_OUT, { reason: phase === 'Failed' ? 'ClusterFailed' : phase, message: describeSeat(seat) });
+    const progress = online.find((each) => isOn(each, attempt) && phaseOf(each) === phase);
+    if (progress)
+      return finding(ROLLED_OUT, {
+        reason: phase === 'Failed' ? 'ClusterFailed' : phase,
+        message: describeProgress(progress),
+      });
   }
-  const behind = seats.filter((seat) => !(isOn(seat, attempt) && hasPassed(seat)));
+  const behind = clusters.filter((progress) => !(isOn(progress, attempt) && hasPassed(progress)));
   const catching = behind.filter(({ isOffline }) => !isOffline);
   if (catching.length > 0)
     return pending(ROLLED_OUT, {
@@ -63,35 +68,41 @@ function ofCompletion(attempt: Attempt, { seats }: Scene): Finding {
       message: `Catching up with ${attempt.revision}: ${aliasesOf(catching)}.`,
     });
   const rest = behind.length > 0 ? ` Offline, and to catch up: ${aliasesOf(behind)}.` : '';
-  const message = `${attempt.revision} is in ${counted(seats.length - behind.length, 'cluster')}.${rest}`;
+  const message = `${attempt.revision} is in ${counted(clusters.length - behind.length, 'cluster')}.${rest}`;
   return met(ROLLED_OUT, { reason: 'Complete', message });
 }
 
-export function findingsOf(scene: Scene, objection: Why | undefined): Finding[] {
-  const { attempt } = scene.memo;
-  const { wanted } = scene.seen;
+export function findingsOf(current: ObservedInput, objection: Why | undefined): Finding[] {
+  const { attempt } = current.memo;
+  const { wanted } = current.observed;
   const obstacle = objection ?? wanted?.obstacle;
   const accepted = obstacle
     ? (obstacle.reason === 'SourceUnreadable' ? pending : stalled)('Accepted', obstacle)
     : met('Accepted', { reason: 'Accepted', message: 'Its source and its waves are valid.' });
   if (!attempt) return [accepted];
-  return [accepted, (attempt.failure ? ofFailure : attempt.isComplete ? ofCompletion : ofProgress)(attempt, scene)];
+  return [accepted, (attempt.failure ? ofFailure : attempt.isComplete ? ofCompletion : ofProgress)(attempt, current)];
 }
 
-export function statusOf({ seats, memo: { attempt, good } }: Scene): RolloutStatus {
-  const given = seats.filter((seat) => isOn(seat, attempt));
+export function statusOf({ clusters, memo: { attempt, good } }: ObservedInput): RolloutStatus {
+  const given = clusters.filter((progress) => isOn(progress, attempt));
   const ending = attempt?.failure ? 'Failed' : attempt?.isComplete ? 'Complete' : undefined;
   return {
     revision: attempt?.revision,
     lastGood: good?.revision,
     phase: attempt && (ending ?? (given.length > 0 ? 'Progressing' : 'Waiting')),
-    progress: `${given.filter(hasPassed).length}/${seats.length}`,
-    clusters: seats.map((seat) => {
-      const state = seat.isOffline ? 'Offline' : phaseOf(seat);
+    progress: `${given.filter(hasPassed).length}/${clusters.length}`,
+    clusters: clusters.map((progress) => {
+      const state = progress.isOffline ? 'Offline' : phaseOf(progress);
       const message = ['Offline', 'Pending', 'Current'].includes(state)
         ? undefined
-        : seat.report?.message?.slice(0, 200);
-      return { name: seat.cluster.alias, wave: seat.wave + 1, revision: seat.order?.revision, state, message };
+        : progress.report?.message?.slice(0, 200);
+      return {
+        name: progress.cluster.alias,
+        wave: progress.wave + 1,
+        revision: progress.order?.revision,
+        state,
+        message,
+      };
     }),
   };
 }

@@ -1,5 +1,5 @@
 import type { Why } from '../../../shared/engine/findings.js';
-import type { Decision, Situation, Step } from '../../../shared/engine/reconciler.js';
+import type { Decision, ReconcileInput, Step } from '../../../shared/engine/reconciler.js';
 import type { Member } from '../members.js';
 import type { Order } from '../orders.js';
 import type { FleetRollout, RolloutStatus } from './kind.js';
@@ -14,7 +14,7 @@ export interface Observed {
   stored: string[];
 }
 
-export type Seen = Observed | { refusal: Why };
+export type Observation = Observed | { refusal: Why };
 
 /** One try of one revision. */
 export interface Attempt {
@@ -28,7 +28,7 @@ export interface Attempt {
 
 export interface Memo {
   attempt?: Attempt;
-  /** How many there have been. So a revision that comes back is tried anew. */
+  /** How many there have been. So a revision that comes back is tried again. */
   attempts?: number;
   /** The last attempt that passed every wave. */
   good?: Pick<Attempt, 'id' | 'revision'> & { waves?: string };
@@ -38,12 +38,12 @@ export interface Memo {
   waves?: string;
   /** By cluster, the orders that it has given, to give again if the table loses them. */
   orders?: Record<string, Order>;
-  /** The ids of the commands that have been heeded. */
+  /** The ids of the commands that have been carried out. */
   heeded?: { abort?: string; retry?: string };
 }
 
 /** A member that a wave selects. */
-export interface Seat extends Member {
+export interface ClusterProgress extends Member {
   wave: number;
   order?: Order;
 }
@@ -55,6 +55,6 @@ export type RolloutStep = Step &
     | { action: 'releaseCluster' }
   );
 
-export type RolloutSituation = Situation<FleetRollout, Seen, Memo>;
-export type Scene = RolloutSituation & { seen: Observed; memo: Memo; seats: Seat[] };
+export type RolloutInput = ReconcileInput<FleetRollout, Observation, Memo>;
+export type ObservedInput = RolloutInput & { observed: Observed; memo: Memo; clusters: ClusterProgress[] };
 export type RolloutDecision = Decision<RolloutStatus, RolloutStep, Memo>;

@@ -1,4 +1,4 @@
-import { type Capability, type KubeRight, type Monitor, rulesFor } from '../../../shared/engine/definition.js';
+import { type Capability, type KubePermission, type Monitor, rulesFor } from '../../../shared/engine/definition.js';
 import { clusterRoleBindings, clusterRoles, services } from '../../../shared/kube/builtins.js';
 import { apiGroupOf, type Manifest } from '../../../shared/kube/objects.js';
 import { groupOf, SYSTEM_NAMESPACE } from '../../../shared/names.js';
@@ -7,11 +7,11 @@ import { WATCHER_NAME, WATCHER_VERBS } from '../../watcher/definition.js';
 
 const RBAC = apiGroupOf(clusterRoles);
 
-const role = (name: string, rights: KubeRight[], labels?: Record<string, string>): Manifest => ({
+const role = (name: string, permissions: KubePermission[], labels?: Record<string, string>): Manifest => ({
   apiVersion: clusterRoles.apiVersion,
   kind: clusterRoles.kind,
   metadata: { name, labels },
-  rules: rulesFor(rights),
+  rules: rulesFor(permissions),
 });
 
 const binding = (name: string, roleName: string, subject: object): Manifest => ({
@@ -22,8 +22,8 @@ const binding = (name: string, roleName: string, subject: object): Manifest => (
   subjects: [subject],
 });
 
-const boundRole = (name: string, rights: KubeRight[], subject: object): Manifest[] => [
-  role(name, rights),
+const boundRole = (name: string, permissions: KubePermission[], subject: object): Manifest[] => [
+  role(name, permissions),
   binding(name, name, subject),
 ];
 
@@ -36,21 +36,21 @@ export function rbacManifests(capabilities: Capability[], proxied: Partial<Recor
     type,
     verbs: [...(type.isRecord ? [] : ['create', 'update', 'patch']), 'delete', 'deletecollection'],
   }));
-  const proxyTo = (names: string[]): KubeRight[] =>
+  const proxyTo = (names: string[]): KubePermission[] =>
     names.length > 0 ? [{ type: services, subresource: 'proxy', verbs: ['get'], names }] : [];
   const functions = [
-    ...capabilities.map(({ name, kubeRights, monitoring = [] }) => ({
+    ...capabilities.map(({ name, kubePermissions, monitoring = [] }) => ({
       name,
-      kubeRights: [...kubeRights, ...proxyTo(monitoring.flatMap((each) => proxied[each] ?? []))],
+      kubePermissions: [...kubePermissions, ...proxyTo(monitoring.flatMap((each) => proxied[each] ?? []))],
     })),
     sweepDefinition(capabilities),
   ];
   return [
-    ...functions.flatMap(({ name, kubeRights }) =>
-      boundRole(groupOf(name), kubeRights, { apiGroup: RBAC, kind: 'Group', name: groupOf(name) }),
+    ...functions.flatMap(({ name, kubePermissions }) =>
+      boundRole(groupOf(name), kubePermissions, { apiGroup: RBAC, kind: 'Group', name: groupOf(name) }),
     ),
     ...capabilities
-      .flatMap(({ actsAs = [] }) => actsAs)
+      .flatMap(({ impersonates = [] }) => impersonates)
       .map(({ user, role }) => binding(user, role, { apiGroup: RBAC, kind: 'User', name: user })),
     ...boundRole('outrigger:watcher', on(kinds, WATCHER_VERBS), {
       kind: 'ServiceAccount',

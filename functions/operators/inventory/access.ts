@@ -10,7 +10,7 @@ export interface Rbac {
 }
 
 /** A rule, and where it holds. Without a namespace, everywhere. */
-export interface Right extends V1PolicyRule {
+export interface Permission extends V1PolicyRule {
   namespace?: string;
   role: string;
 }
@@ -28,7 +28,7 @@ const COMMON_ROLES = ['view', 'edit', 'admin'];
 export const accountOf = ({ spec }: Workload): string => spec.template.spec.serviceAccountName ?? 'default';
 
 /** Of its service account, without those that everyone has. */
-export function rightsOf(workload: Workload, { roles, bindings }: Rbac): Right[] {
+export function permissionsOf(workload: Workload, { roles, bindings }: Rbac): Permission[] {
   const [{ namespace }, account] = [workload.metadata, accountOf(workload)];
   const isBound = ({ subjects = [], metadata }: Binding) =>
     subjects.some(({ kind, name, namespace: its = metadata.namespace }) =>
@@ -46,19 +46,19 @@ export function rightsOf(workload: Workload, { roles, bindings }: Rbac): Right[]
 const has = (granted: string[] | undefined, wanted: string): boolean =>
   granted?.some((each) => each === '*' || each === wanted || each === wanted.replace(/^[^/]+\//, '*/')) ?? false;
 
-export const allows = (rights: Right[], { verb, group, resource, namespace }: Need): boolean =>
-  rights.some(
-    (right) =>
-      (right.namespace ?? namespace) === namespace &&
-      !right.resourceNames?.length &&
-      has(right.verbs, verb) &&
-      has(right.apiGroups, group) &&
-      has(right.resources, resource),
+export const allows = (permissions: Permission[], { verb, group, resource, namespace }: Need): boolean =>
+  permissions.some(
+    (permission) =>
+      (permission.namespace ?? namespace) === namespace &&
+      !permission.resourceNames?.length &&
+      has(permission.verbs, verb) &&
+      has(permission.apiGroups, group) &&
+      has(permission.resources, resource),
   );
 
 /** `crds` are their names, each `plural.group`. */
-export const followsCrds = (rights: Right[], crds: string[]): boolean =>
-  rights.some(
+export const followsCrds = (permissions: Permission[], crds: string[]): boolean =>
+  permissions.some(
     ({ role, verbs, apiGroups, resources }) =>
       !COMMON_ROLES.includes(role) &&
       ['watch', 'create', 'update', 'patch'].some((verb) => has(verbs, verb)) &&
@@ -68,8 +68,8 @@ export const followsCrds = (rights: Right[], crds: string[]): boolean =>
       }),
   );
 
-export const watchesCluster = (rights: Right[]): boolean =>
-  rights.some(({ namespace, role, verbs }) => !namespace && !COMMON_ROLES.includes(role) && has(verbs, 'watch'));
+export const watchesCluster = (permissions: Permission[]): boolean =>
+  permissions.some(({ namespace, role, verbs }) => !namespace && !COMMON_ROLES.includes(role) && has(verbs, 'watch'));
 
 const RBAC = 'rbac.authorization.k8s.io';
 /** Each is a way to the whole cluster. */
@@ -97,13 +97,17 @@ function hostPowersOf({ spec: { template } }: Workload): string[] {
   ].flatMap((power) => power || []);
 }
 
-export function privilegeOf(workloads: Workload[], rights: Right[]): Pick<Operator, 'privilege' | 'powers'> {
-  if (allows(rights, { verb: '*', group: '*', resource: '*' }))
+export function privilegeOf(workloads: Workload[], permissions: Permission[]): Pick<Operator, 'privilege' | 'powers'> {
+  if (allows(permissions, { verb: '*', group: '*', resource: '*' }))
     return { privilege: 'cluster-admin', powers: ['can do anything'] };
   const granted = POWERS.filter(([, verbs, group, resources]) =>
-    verbs.some((verb) => resources.some((resource) => allows(rights, { verb, group, resource }))),
+    verbs.some((verb) => resources.some((resource) => allows(permissions, { verb, group, resource }))),
   );
   const powers = unique([...granted.map(([power]) => power), ...workloads.flatMap(hostPowersOf)]);
-  const reach = rights.some(({ namespace }) => !namespace) ? 'cluster' : rights.length > 0 ? 'namespace' : 'none';
+  const reach = permissions.some(({ namespace }) => !namespace)
+    ? 'cluster'
+    : permissions.length > 0
+      ? 'namespace'
+      : 'none';
   return { privilege: powers.length > 0 ? 'high' : reach, powers };
 }

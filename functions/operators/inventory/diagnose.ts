@@ -5,7 +5,7 @@ import { unscheduledOf } from '../../../shared/kube/scheduling.js';
 import { containerStatusesOf } from '../../../shared/workloads/containers.js';
 import type { Workload } from '../../../shared/workloads/types.js';
 import { rolloutOf } from '../../../shared/workloads/workload.js';
-import { accountOf, allows, type Need, type Right } from './access.js';
+import { accountOf, allows, type Need, type Permission } from './access.js';
 
 const PULL_FAILURES: [RegExp, string][] = [
   [/toomanyrequests|429 Too/i, 'the registry limits pulls. Sign in to it, or use a pull-through cache'],
@@ -50,12 +50,12 @@ const FORBIDDEN =
   /User "system:serviceaccount:([-a-z0-9]+:[-a-z0-9.]+)" cannot ([a-z]{1,20}) resource "([-a-z0-9/]{1,99})" in API group "([-a-z0-9.]{0,253})"(?: in the namespace "([-a-z0-9]{1,63})")?/g;
 
 /** The rules that a log shows to be lacking, and that still are. Nothing else of the log is kept. */
-export function missingRules(log: string, workload: Workload, rights: Right[]): string[] {
+export function missingRules(log: string, workload: Workload, permissions: Permission[]): string[] {
   const account = `${workload.metadata.namespace}:${accountOf(workload)}`;
   const needs = [...log.replace(/\\+"/g, '"').matchAll(FORBIDDEN)]
     .filter(([, who]) => who === account)
     .map(([, , verb = '', resource = '', group = '', namespace]): Need => ({ verb, resource, group, namespace }))
-    .filter((need) => !allows(rights, need));
+    .filter((need) => !allows(permissions, need));
   const placeOf = ({ group, resource, namespace }: Need) => [group, resource, namespace].join();
   return unique(
     needs.map((need) => {

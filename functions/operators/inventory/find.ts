@@ -2,7 +2,7 @@ import type { Operator } from '../../../shared/store/operator-item.js';
 import type { Workload } from '../../../shared/workloads/types.js';
 import { isCalled, nameOf, versionIn, versionOf } from '../identity.js';
 import { type ServiceVersion, serviceVersionOver, type Subscription } from '../olm.js';
-import { followsCrds, type Rbac, rightsOf, watchesCluster } from './access.js';
+import { followsCrds, type Rbac, permissionsOf, watchesCluster } from './access.js';
 
 export interface AddOn {
   name: string;
@@ -87,9 +87,10 @@ const ofAddOns = ({ addOns, workloads }: Stock): Found[] =>
 function ofWorkload(workload: Workload, stock: Stock): Found | undefined {
   const { metadata, spec } = workload;
   const { 'app.kubernetes.io/managed-by': manager, 'helm.sh/chart': chart } = metadata.labels ?? {};
-  const [isHelm, rights] = [manager === 'Helm' || chart !== undefined, rightsOf(workload, stock)];
-  const isNamedSo = /operator|controller/.test(`${metadata.name} ${chart}`) && rights.length > 0;
-  if (!followsCrds(rights, stock.crds) && !(isHelm && (isNamedSo || watchesCluster(rights)))) return undefined;
+  const [isHelm, permissions] = [manager === 'Helm' || chart !== undefined, permissionsOf(workload, stock)];
+  const isNamedSo = /operator|controller/.test(`${metadata.name} ${chart}`) && permissions.length > 0;
+  if (!followsCrds(permissions, stock.crds) && !(isHelm && (isNamedSo || watchesCluster(permissions))))
+    return undefined;
   const version = versionOf(metadata, spec.template.spec) ?? versionIn(/-(v?\d+\.\d.*)/.exec(chart ?? '')?.[1]);
   const source = isHelm ? 'Helm' : 'RBAC';
   return {

@@ -1,18 +1,18 @@
 import { collect, mapConcurrently, unique } from '../../../shared/collections.js';
-import type { ChoreAction } from '../../../shared/engine/chores.js';
+import type { TaskAction } from '../../../shared/engine/background-tasks.js';
 import type { Reader } from '../../../shared/engine/clients.js';
 import { ClusterReader } from '../../../shared/engine/cluster-reader.js';
 import { messageOf } from '../../../shared/errors.js';
 import { parseImage } from '../../../shared/images.js';
 import { pathOf } from '../../../shared/kube/objects.js';
-import type { Visit } from '../../../shared/lambda/visit.js';
+import type { Invocation } from '../../../shared/lambda/invocation.js';
 import type { Inventories } from '../../../shared/store/inventories.js';
 import type { Operator } from '../../../shared/store/operator-item.js';
 import { containerStatusesOf } from '../../../shared/workloads/containers.js';
 import type { Workload } from '../../../shared/workloads/types.js';
 import { isReady, podsOf, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
 import { listOfOlm, serviceVersions, subscriptions } from '../olm.js';
-import { privilegeOf, rightsOf } from './access.js';
+import { privilegeOf, permissionsOf } from './access.js';
 import type { Provenance } from './aws.js';
 import { missingRules, problemsOf } from './diagnose.js';
 import { type AddOn, findOperators, type Found, type Stock } from './find.js';
@@ -22,7 +22,7 @@ import * as builtins from '../../../shared/kube/builtins.js';
 const MAX_BYTES = 350_000;
 const LOG_TAIL = { tailLines: '100', limitBytes: '65536' };
 
-async function takeStock({ kube }: Visit, read: Reader, addOns: AddOn[]): Promise<Stock> {
+async function takeStock({ kube }: Invocation, read: Reader, addOns: AddOn[]): Promise<Stock> {
   const all = async <T>(lists: Promise<T[]>[]) => (await Promise.all(lists)).flat();
   const [workloads, roles, bindings, crdPages, subscribed, installed] = await Promise.all([
     all(WORKLOAD_TYPES.map((type) => read.list(type, {}))),
@@ -51,8 +51,8 @@ async function logOf(pods: builtins.Pod[], read: Reader): Promise<string> {
 }
 
 async function examine(workload: Workload, stock: Stock, read: Reader) {
-  const [rights, pods] = [rightsOf(workload, stock), await podsOf(workload, read)];
-  const problems = [...missingRules(await logOf(pods, read), workload, rights), ...problemsOf(workload, pods)];
+  const [permissions, pods] = [permissionsOf(workload, stock), await podsOf(workload, read)];
+  const problems = [...missingRules(await logOf(pods, read), workload, permissions), ...problemsOf(workload, pods)];
   const { initContainers = [], containers } = workload.spec.template.spec;
   const images = [...containers, ...initContainers].map(({ name, image = '' }) => {
     // A tag may have moved since. What counts is what runs.
@@ -61,7 +61,7 @@ async function examine(workload: Workload, stock: Stock, read: Reader) {
     );
     return { image, runs: running.find((each) => each.name === name)?.imageID.split('@')[1] };
   });
-  return { rights, problems, images };
+  return { permissions, problems, images };
 }
 
 async function describe(found: Found, stock: Stock, read: Reader, provenance: Provenance): Promise<Operator> {
@@ -81,21 +81,21 @@ async function describe(found: Found, stock: Stock, read: Reader, provenance: Pr
     workloads: found.workloads.slice(0, 16).map(({ kind, metadata }) => `${kind}/${metadata.name}`),
     ...privilegeOf(
       found.workloads,
-      examined.flatMap(({ rights }) => rights),
+      examined.flatMap(({ permissions }) => permissions),
     ),
   };
 }
 
 export const takeInventory =
-  (inventories: Inventories, provenance: Provenance): ChoreAction =>
-  async (_, visit, now) => {
-    const { cluster, kube } = visit;
+  (inventories: Inventories, provenance: Provenance): TaskAction =>
+  async (_, invocation, now) => {
+    const { cluster, kube } = invocation;
     const [read, gaps] = [new ClusterReader(cluster, kube), [] as string[]];
     const addOns = await provenance.addOnsOf(cluster.name).catch((error: unknown) => {
       gaps.push(`EKS did not list its add-ons: ${messageOf(error).slice(0, 300)}`);
       return [];
     });
-    const stock = await takeStock(visit, read, addOns);
+    const stock = await takeStock(invocation, read, addOns);
     const all = await mapConcurrently(findOperators(stock), 4, (found) => describe(found, stock, read, provenance));
     let bytes = 0;
     const operators = all.filter((each) => (bytes += Buffer.byteLength(JSON.stringify(each))) <= MAX_BYTES);

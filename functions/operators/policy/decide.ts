@@ -5,17 +5,17 @@ import { MINUTE, SECOND } from '../../../shared/time/duration.js';
 import { counted } from '../../../shared/words.js';
 import { admissionNameOf, admissionOf, DIGEST_ANNOTATION } from './admission.js';
 import { exemptPattern, violationsOf } from './rules.js';
-import type { PolicyDecision, PolicySituation, PolicyStep } from './state.js';
+import type { PolicyDecision, PolicyInput, PolicyStep } from './state.js';
 import { failuresIn, planFor, upgradesAfter } from './upgrades.js';
 
-const LOOK_AGAIN = { upgrading: 30 * SECOND, atRest: 5 * MINUTE };
+const REQUEUE_AFTER = { upgrading: 30 * SECOND, atRest: 5 * MINUTE };
 /** The API server looks for new policies once a second. */
 const TO_LOAD = 2 * SECOND;
 const MAX_LISTED = 50;
 
-function admissionSteps({ resource, seen, memo, deleting }: PolicySituation): PolicyStep[] {
+function admissionSteps({ resource, observed, memo, deleting }: PolicyInput): PolicyStep[] {
   const wanted = deleting ? [] : admissionOf(resource);
-  return seen.admission.flatMap(({ type, live }): PolicyStep[] => {
+  return observed.admission.flatMap(({ type, live }): PolicyStep[] => {
     const manifest = wanted.find(({ kind }) => kind === type.kind);
     const target = `${type.kind}/${admissionNameOf(resource)}`;
     // Lifting a block is never held back: it may be what is in someone's way.
@@ -29,7 +29,7 @@ function admissionSteps({ resource, seen, memo, deleting }: PolicySituation): Po
               target,
               type,
               live,
-              isOwed: true,
+              isCompensating: true,
             },
           ]
         : [];
@@ -43,38 +43,38 @@ function admissionSteps({ resource, seen, memo, deleting }: PolicySituation): Po
 }
 
 /** Versions are reported wherever an operator runs, though nothing is refused in an exempt namespace. */
-function violationsIn({ resource: { spec }, seen }: PolicySituation): string[] {
+function violationsIn({ resource: { spec }, observed }: PolicyInput): string[] {
   const exempt = exemptPattern(spec);
-  return seen.subjects.flatMap((subject) => {
+  return observed.subjects.flatMap((subject) => {
     const { namespace = '', name } = subject.metadata;
-    return violationsOf(subject, spec, seen.kubernetes)
+    return violationsOf(subject, spec, observed.kubernetes)
       .filter(({ rule }) => rule === 'version' || rule === 'kubernetes' || !exempt.test(namespace))
       .map(({ message }) => `${subject.kind} ${namespace}/${name}: ${message}`.slice(0, 500));
   });
 }
 
-function obstacleTo({ resource, seen }: PolicySituation): Finding | undefined {
+function obstacleTo({ resource, observed }: PolicyInput): Finding | undefined {
   if (resource.metadata.namespace !== SYSTEM_NAMESPACE)
     return stalled('Accepted', {
       reason: 'NotAllowed',
       message: `It binds every namespace, so it must be in ${SYSTEM_NAMESPACE}.`,
     });
-  const foreign = seen.admission.find(
+  const foreign = observed.admission.find(
     ({ live }) => live && live.metadata.labels?.[POLICY_LABEL] !== resource.metadata.name,
   );
   const message = `${foreign?.type.kind} ${admissionNameOf(resource)} is someone else's. Give this resource another name.`;
   return foreign && stalled('Accepted', { reason: 'NameTaken', message });
 }
 
-export function decidePolicy(situation: PolicySituation): PolicyDecision {
-  const { resource, memo = {}, plans, deleting, now } = situation;
-  const obstacle = obstacleTo(situation);
+export function decidePolicy(input: PolicyInput): PolicyDecision {
+  const { resource, memo = {}, plans, deleting, now } = input;
+  const obstacle = obstacleTo(input);
   if (obstacle) return { findings: [obstacle] };
-  const steps = admissionSteps(situation);
+  const steps = admissionSteps(input);
   if (deleting) return { findings: [], steps };
 
-  const [violations, upgrades] = [violationsIn(situation), upgradesAfter(situation)];
-  const failures = failuresIn(situation, upgrades);
+  const [violations, upgrades] = [violationsIn(input), upgradesAfter(input)];
+  const failures = failuresIn(input, upgrades);
   const lastRollback = plans?.run?.hasChanged ? plans.run.plan.message : memo.lastRollback;
   const { mode = 'Audit' } = resource.spec;
   // Violations leave it Ready: a rollout that carries a policy is not to fail for what that policy finds.
@@ -95,8 +95,8 @@ export function decidePolicy(situation: PolicySituation): PolicyDecision {
     ],
     status: { mode, violations: violations.length, findings: violations.slice(0, MAX_LISTED), lastRollback },
     steps,
-    plan: planFor(situation, failures),
+    plan: planFor(input, failures),
     memo: { ...memo, upgrades, lastRollback },
-    wakeAt: soonestAfter(now, [loadedAt, after(now, isBusy ? LOOK_AGAIN.upgrading : LOOK_AGAIN.atRest)]),
+    wakeAt: soonestAfter(now, [loadedAt, after(now, isBusy ? REQUEUE_AFTER.upgrading : REQUEUE_AFTER.atRest)]),
   };
 }

@@ -1,13 +1,13 @@
 import { judge } from '../../../shared/checks/judge.js';
 import type { Readers } from '../../../shared/engine/clients.js';
-import { repertoireOf } from '../../../shared/engine/plans/plan.js';
+import { combineRegistries } from '../../../shared/engine/plans/plan.js';
 import { defineReconciler, type Reconciler } from '../../../shared/engine/reconciler.js';
 import { admissionBindings, admissionPolicies, cronJobs, jobs, pods } from '../../../shared/kube/builtins.js';
 import { mergePatch } from '../../../shared/kube/merge-patch.js';
 import { apiGroupOf, controllerOf, type KubeObject } from '../../../shared/kube/objects.js';
 import type { CloudWatch } from '../../../shared/monitoring/cloudwatch.js';
 import { SYSTEM_NAMESPACE } from '../../../shared/names.js';
-import { restartRepertoire } from '../../../shared/workloads/restart.js';
+import { restartRegistry } from '../../../shared/workloads/restart.js';
 import { WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
 import { isCalled, versionIn } from '../identity.js';
 import { listOfOlm, subscriptions } from '../olm.js';
@@ -15,12 +15,12 @@ import { admissionNameOf } from './admission.js';
 import { decidePolicy } from './decide.js';
 import { operatorPolicies, type OperatorPolicy, type PolicySpec, type PolicyStatus } from './kind.js';
 import { rollBackOperator } from './rollback.js';
-import type { Memo, PolicyStep, Seen } from './state.js';
+import type { Memo, PolicyStep, Observation } from './state.js';
 
 const isFromTemplate = (object: KubeObject): boolean =>
   ['apps', 'batch'].includes(apiGroupOf(controllerOf(object) ?? {}));
 
-async function observe(policy: OperatorPolicy, read: Readers, cloudWatch: CloudWatch): Promise<Seen> {
+async function observe(policy: OperatorPolicy, read: Readers, cloudWatch: CloudWatch): Promise<Observation> {
   if (policy.metadata.namespace !== SYSTEM_NAMESPACE) return { admission: [], subjects: [], guarded: [] };
   const name = admissionNameOf(policy);
   const admission = await Promise.all(
@@ -50,7 +50,7 @@ async function observe(policy: OperatorPolicy, read: Readers, cloudWatch: CloudW
 }
 
 export const policyReconciler = (cloudWatch: CloudWatch): Reconciler =>
-  defineReconciler<PolicySpec, PolicyStatus, Seen, PolicyStep, Memo>({
+  defineReconciler<PolicySpec, PolicyStatus, Observation, PolicyStep, Memo>({
     kind: operatorPolicies,
     observe: (policy, read) => observe(policy, read, cloudWatch),
     decide: decidePolicy,
@@ -71,6 +71,6 @@ export const policyReconciler = (cloudWatch: CloudWatch): Reconciler =>
       },
       removeAdmission: ({ type, live }, _, write) => write.delete(type, live.metadata),
     },
-    repertoire: repertoireOf({ actions: { rollBackOperator }, checks: restartRepertoire.checks }),
+    registry: combineRegistries({ actions: { rollBackOperator }, checks: restartRegistry.checks }),
     needsCleanUp: ({ metadata }) => metadata.namespace === SYSTEM_NAMESPACE,
   });

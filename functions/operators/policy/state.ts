@@ -1,5 +1,5 @@
 import type { Judgement } from '../../../shared/checks/judge.js';
-import type { Decision, Situation, Step } from '../../../shared/engine/reconciler.js';
+import type { Decision, ReconcileInput, Step } from '../../../shared/engine/reconciler.js';
 import type { KubeObject, Manifest, ResourceType } from '../../../shared/kube/objects.js';
 import type { Workload } from '../../../shared/workloads/types.js';
 import type { OperatorPolicy, OperatorRule, PolicyStatus } from './kind.js';
@@ -11,7 +11,7 @@ export interface Guarded {
   checks: Judgement[];
 }
 
-export interface Seen {
+export interface Observation {
   /** The admission policy and its binding. */
   admission: { type: ResourceType; live?: KubeObject }[];
   kubernetes?: string;
@@ -41,5 +41,5 @@ export type PolicyStep = Step & { type: ResourceType } & (
     | { action: 'removeAdmission'; live: KubeObject }
   );
 
-export type PolicySituation = Situation<OperatorPolicy, Seen, Memo>;
+export type PolicyInput = ReconcileInput<OperatorPolicy, Observation, Memo>;
 export type PolicyDecision = Decision<PolicyStatus, PolicyStep, Memo>;

@@ -9,7 +9,7 @@ import { rolloutOf, whyItCannotRoll } from '../../../shared/workloads/workload.j
 import { versionOf } from '../identity.js';
 import { serviceVersionOver } from '../olm.js';
 import { DEFAULT_TIMEOUT } from './kind.js';
-import type { Guarded, Memo, PolicySituation, Release } from './state.js';
+import type { Guarded, Memo, PolicyInput, Release } from './state.js';
 
 type Upgrade = NonNullable<Memo['upgrades']>[string];
 
@@ -38,9 +38,9 @@ function followed(guarded: Guarded, { good, trial }: Upgrade, now: Date): Upgrad
   return isHealthy && hasLasted(next, guarded, now) ? { good: present } : next;
 }
 
-export const upgradesAfter = ({ seen, memo, now }: PolicySituation): NonNullable<Memo['upgrades']> =>
+export const upgradesAfter = ({ observed, memo, now }: PolicyInput): NonNullable<Memo['upgrades']> =>
   Object.fromEntries(
-    seen.guarded.map((each) => {
+    observed.guarded.map((each) => {
       const { uid } = each.workload.metadata;
       return [uid, followed(each, memo?.upgrades?.[uid] ?? {}, now)];
     }),
@@ -52,8 +52,8 @@ export interface Failure {
   plan?: Plan;
 }
 
-export function failuresIn({ seen, now }: PolicySituation, upgrades: Record<string, Upgrade>): Failure[] {
-  return seen.guarded.flatMap((guarded): Failure[] => {
+export function failuresIn({ observed, now }: PolicyInput, upgrades: Record<string, Upgrade>): Failure[] {
+  return observed.guarded.flatMap((guarded): Failure[] => {
     const { workload } = guarded;
     const upgrade = upgrades[workload.metadata.uid] ?? {};
     const [{ good, trial }, present, target] = [upgrade, releaseOf(workload), targetOf(workload)];
@@ -83,7 +83,7 @@ export function failuresIn({ seen, now }: PolicySituation, upgrades: Record<stri
 }
 
 /** One that has begun is seen through, though its first step ends the failure. */
-export const planFor = ({ plans }: PolicySituation, failures: Failure[]): Plan =>
+export const planFor = ({ plans }: PolicyInput, failures: Failure[]): Plan =>
   (plans?.run?.phase === 'Running' && plans.run.position > 0 ? plans.run.plan : undefined) ??
   failures.find(({ plan }) => plan)?.plan ??
   NOTHING_TO_DO;

@@ -6,7 +6,7 @@ import { ADMIN_DATABASE } from '../names.js';
 import type { Login } from '../sql.js';
 import type { Cluster } from './facts.js';
 import { adminSecretOf } from './kind.js';
-import type { ClusterSituation, ClusterStep } from './state.js';
+import type { ClusterInput, ClusterStep } from './state.js';
 
 // The Secret has the password before RDS does, and RDS is made to follow the Secret. So no crash can lose it.
 
@@ -24,7 +24,7 @@ export function adminLogin(
     : undefined;
 }
 
-export function secretStep({ resource, seen: { secret, cluster, ca } }: ClusterSituation): ClusterStep | undefined {
+export function secretStep({ resource, observed: { secret, cluster, ca } }: ClusterInput): ClusterStep | undefined {
   const present = secretText(secret, 'password');
   const isKept = resource.spec.adopt !== undefined || present !== '';
   function content() {

@@ -7,7 +7,7 @@ import { ADMIN_USER, SOURCE_TAG } from '../names.js';
 import type { Call } from './aurora.js';
 import { type Cluster, ENGINE, type Instance } from './facts.js';
 import { DEFAULTS, type PostgresClusterSpec, SERVERLESS } from './kind.js';
-import type { Origin, RdsStep, Seen } from './state.js';
+import type { Origin, RdsStep, Observation } from './state.js';
 
 // Each change in RDS as a step. The two that need the password get it only as they are sent.
 
@@ -28,21 +28,21 @@ const step = (
   reason: capitalized(action),
 });
 
-const tagsOf = ({ owner }: Seen) => tagList({ ...MANAGED_BY, [OWNER_TAG]: owner });
+const tagsOf = ({ owner }: Observation) => tagList({ ...MANAGED_BY, [OWNER_TAG]: owner });
 
 export const scalingOf = ({ minCapacity, maxCapacity }: NonNullable<Cluster['serverless']>) => ({
   MinCapacity: minCapacity,
   MaxCapacity: maxCapacity,
 });
 
-export function creation(origin: Origin, spec: PostgresClusterSpec, seen: Seen): RdsStep {
-  const { id, settings, keyArn } = seen;
+export function creation(origin: Origin, spec: PostgresClusterSpec, observed: Observation): RdsStep {
+  const { id, settings, keyArn } = observed;
   const { instanceClass = SERVERLESS, serverless = instanceClass === SERVERLESS ? DEFAULTS.serverless : undefined } =
     spec;
   const common = {
     DBClusterIdentifier: id,
     KmsKeyId: keyArn,
-    Tags: [...tagsOf(seen), ...(spec.source ? [{ Key: SOURCE_TAG, Value: digestOf(spec.source) }] : [])],
+    Tags: [...tagsOf(observed), ...(spec.source ? [{ Key: SOURCE_TAG, Value: digestOf(spec.source) }] : [])],
     DBSubnetGroupName: settings?.subnetGroup,
     VpcSecurityGroupIds: settings?.securityGroupIds,
     DeletionProtection: true,
@@ -102,16 +102,16 @@ export const upgrade = (cluster: Cluster, to: string, occasion: string): RdsStep
     { before: cluster.version, to, occasion },
   );
 
-export const addition = (seen: Seen, id: string, instanceClass: string): RdsStep =>
+export const addition = (observed: Observation, id: string, instanceClass: string): RdsStep =>
   step('addInstance', id, `Asked RDS for the instance ${id}, a ${instanceClass}.`, {
     operation: 'CreateDBInstance',
     input: {
-      DBClusterIdentifier: seen.id,
+      DBClusterIdentifier: observed.id,
       DBInstanceIdentifier: id,
       DBInstanceClass: instanceClass,
       Engine: ENGINE,
       PubliclyAccessible: false,
-      Tags: tagsOf(seen),
+      Tags: tagsOf(observed),
     },
   });
 
@@ -139,10 +139,10 @@ export const failover = ({ id }: Cluster, from: string | undefined, { id: to }: 
     { before: from, to },
   );
 
-export const snapshotting = (seen: Seen, id: string): RdsStep =>
+export const snapshotting = (observed: Observation, id: string): RdsStep =>
   step('takeSnapshot', id, `Asked RDS for the snapshot ${id}.`, {
     operation: 'CreateDBClusterSnapshot',
-    input: { DBClusterIdentifier: seen.id, DBClusterSnapshotIdentifier: id, Tags: tagsOf(seen) },
+    input: { DBClusterIdentifier: observed.id, DBClusterSnapshotIdentifier: id, Tags: tagsOf(observed) },
   });
 
 export const deletion = ({ id }: Cluster, snapshot: string): RdsStep =>

@@ -2,11 +2,11 @@ import { type Change, type Progress, progressThrough, type Stage } from '../../.
 import { snapshotIdentifier } from '../names.js';
 import * as calls from './calls.js';
 import { brokenReadersOf, busyPartOf, type Cluster, isBehind, readersOf, writerOf } from './facts.js';
-import type { ClusterSituation, RdsStep } from './state.js';
+import type { ClusterInput, RdsStep } from './state.js';
 
 // The changes that disrupt, each as a plan.
 
-type Planner = (cluster: Cluster, situation: ClusterSituation) => Change<RdsStep> | undefined;
+type Planner = (cluster: Cluster, input: ClusterInput) => Change<RdsStep> | undefined;
 
 const askedFailover: Planner = (cluster, { memo }) => {
   const { request, from } = memo?.failover ?? {};
@@ -21,12 +21,12 @@ const askedFailover: Planner = (cluster, { memo }) => {
   };
 };
 
-const upgrade: Planner = (cluster, { resource: { metadata, spec }, seen, plans }) => {
+const upgrade: Planner = (cluster, { resource: { metadata, spec }, observed, plans }) => {
   const { version } = spec;
-  if (!version || (isBehind(cluster.version, version) && !seen.upgrade)) return undefined;
+  if (!version || (isBehind(cluster.version, version) && !observed.upgrade)) return undefined;
   const isDone = !isBehind(cluster.version, version);
   const id = snapshotIdentifier(cluster.id, 'prior', plans?.run?.id ?? '');
-  const snapshot = seen.snapshots.find((each) => each.id === id);
+  const snapshot = observed.snapshots.find((each) => each.id === id);
   return {
     intent: `version ${version}`,
     message: `Upgrade ${cluster.id} to version ${version}. It cannot be reached for some minutes.`,
@@ -35,13 +35,13 @@ const upgrade: Planner = (cluster, { resource: { metadata, spec }, seen, plans }
         name: 'snapshot',
         description: 'Take a snapshot',
         isDone: isDone || snapshot?.state === 'available',
-        next: snapshot ? undefined : calls.snapshotting(seen, id),
+        next: snapshot ? undefined : calls.snapshotting(observed, id),
       },
       {
         name: 'upgrade',
-        description: `Upgrade to ${seen.upgrade}`,
+        description: `Upgrade to ${observed.upgrade}`,
         isDone,
-        next: calls.upgrade(cluster, seen.upgrade ?? version, String(metadata.generation)),
+        next: calls.upgrade(cluster, observed.upgrade ?? version, String(metadata.generation)),
       },
     ],
   };
@@ -94,27 +94,27 @@ const reclass: Planner = (cluster, { resource: { spec } }) => {
 };
 
 /** A spec that is refused still leaves the failover that someone asks for. */
-export function progressOf(cluster: Cluster, situation: ClusterSituation, isRefused: boolean): Progress<RdsStep> {
+export function progressOf(cluster: Cluster, input: ClusterInput, isRefused: boolean): Progress<RdsStep> {
   const whenWhole = brokenReadersOf(cluster).length > 0 ? [shrink] : [upgrade, shrink, reclass];
   const planners = [askedFailover, ...(isRefused ? [] : whenWhole)];
-  const changes = planners.flatMap((planner) => planner(cluster, situation) ?? []);
+  const changes = planners.flatMap((planner) => planner(cluster, input) ?? []);
   const target = { kind: 'DbCluster', name: cluster.id, uid: cluster.resourceId };
-  return progressThrough(changes, situation.plans, { target, isAtRest: !busyPartOf(cluster) });
+  return progressThrough(changes, input.plans, { target, isAtRest: !busyPartOf(cluster) });
 }
 
 /** The deletion that `deletionPolicy: Delete` asks for. With no cluster left, it only ends the plan. */
 export function progressOfDeletion(
   cluster: Cluster | undefined,
-  { seen, memo, plans }: ClusterSituation,
+  { observed, memo, plans }: ClusterInput,
 ): Progress<RdsStep> {
   const stage = {
     name: 'delete',
-    description: `Delete ${seen.id} and its instances, after a final snapshot`,
+    description: `Delete ${observed.id} and its instances, after a final snapshot`,
     isDone: !cluster,
     next: cluster && nextToDelete(cluster),
   };
   const change = { intent: 'deletion', message: 'Its PostgresCluster has been deleted.', stages: [stage] };
-  const target = { kind: 'DbCluster', name: seen.id, uid: cluster?.resourceId ?? memo?.resourceId ?? '' };
+  const target = { kind: 'DbCluster', name: observed.id, uid: cluster?.resourceId ?? memo?.resourceId ?? '' };
   return progressThrough([change], plans, { target, isAtRest: true });
 }
 

@@ -12,47 +12,47 @@ import { progressOf, progressOfDeletion } from './changes.js';
 import { brokenPartOf, busyPartOf, type Cluster, isBehind, isChanging, readersOf, writerOf } from './facts.js';
 import { adminSecretOf } from './kind.js';
 import { capacityFor, classFor, objectionToSpec } from './limits.js';
-import { type ClusterDecision, type ClusterSituation, type ClusterStep, keyOfStep, type Memo } from './state.js';
+import { type ClusterDecision, type ClusterInput, type ClusterStep, keyOfStep, type Memo } from './state.js';
 import { statusOf } from './status.js';
 import * as calls from './calls.js';
 
 const [SERVING, AS_WANTED] = ['Serving', 'AsSpecified'];
 /** RDS's events are best effort. */
-const LOOK_AGAIN = { busy: 20 * SECOND, refused: 2 * MINUTE, lag: 5 * MINUTE, atRest: HOUR };
+const REQUEUE_AFTER = { busy: 20 * SECOND, refused: 2 * MINUTE, lag: 5 * MINUTE, atRest: HOUR };
 /** For so long after RDS has taken a call, its answers may not show it. */
 const TO_SHOW = { any: 2 * MINUTE, upgrade: 30 * MINUTE };
 
-type Verdict = Omit<ClusterDecision, 'steps' | 'wakeAt'> & { step?: ClusterStep; lookAgain: number };
+type PartialDecision = Omit<ClusterDecision, 'steps' | 'wakeAt'> & { step?: ClusterStep; requeue: number };
 
-const refusing = (why: Why): Verdict => ({ findings: [stalled(SERVING, why)], lookAgain: LOOK_AGAIN.refused });
+const refusing = (why: Why): PartialDecision => ({ findings: [stalled(SERVING, why)], requeue: REQUEUE_AFTER.refused });
 
-const working = (reason: string, message: string, step?: ClusterStep): Verdict => ({
+const working = (reason: string, message: string, step?: ClusterStep): PartialDecision => ({
   findings: [pending(SERVING, { reason, message })],
   step,
-  lookAgain: LOOK_AGAIN.busy,
+  requeue: REQUEUE_AFTER.busy,
 });
 
-export function decideCluster(situation: ClusterSituation): ClusterDecision {
-  const { seen, deleting, now } = situation;
-  const memo = remembered(situation);
-  const { step, lookAgain, ...verdict } = verdictOn({ ...situation, memo });
+export function decideCluster(input: ClusterInput): ClusterDecision {
+  const { observed, deleting, now } = input;
+  const memo = remembered(input);
+  const { step, requeue, ...verdict } = verdictOn({ ...input, memo });
   const askedAt = step && step.action !== 'writeAdminSecret' ? memo.asked?.[keyOfStep(step)] : undefined;
   const isOnce = step?.action === 'upgradeCluster';
   const isAsked = askedAt !== undefined && (isOnce || now.getTime() - askedAt < TO_SHOW.any);
-  const message = `RDS did not carry out the upgrade, and it is not tried again by itself. See the cluster's events in RDS, mend the cause, and edit this resource.`;
+  const message = `RDS did not carry out the upgrade, and it is not tried again by itself. See the cluster's events in RDS, fix the cause, and edit this resource.`;
   const hasFailed = isOnce && now.getTime() - (askedAt ?? Infinity) >= TO_SHOW.upgrade;
   return {
     ...verdict,
     findings: hasFailed ? [stalled(AS_WANTED, { reason: 'UpgradeFailed', message })] : verdict.findings,
-    status: statusOf(seen, memo),
+    status: statusOf(observed, memo),
     memo,
     steps: step && !isAsked ? [step] : [],
-    lingers: deleting && seen.cluster !== undefined,
-    wakeAt: after(now, hasFailed ? LOOK_AGAIN.lag : lookAgain),
+    isFinalizerPending: deleting && observed.cluster !== undefined,
+    wakeAt: after(now, hasFailed ? REQUEUE_AFTER.lag : requeue),
   };
 }
 
-function remembered({ memo = {}, seen: { cluster, failover }, requests }: ClusterSituation): Memo {
+function remembered({ memo = {}, observed: { cluster, failover }, requests }: ClusterInput): Memo {
   const writer = cluster && writerOf(cluster)?.id;
   const request = requests?.failover;
   const asked =
@@ -73,7 +73,7 @@ function objectionToPassword(secret: Secret | undefined): Why | undefined {
   return password && !isUsablePassword(password) ? { reason: 'InvalidPassword', message } : undefined;
 }
 
-function objectionToSecret({ resource, seen: { secret } }: ClusterSituation): Why | undefined {
+function objectionToSecret({ resource, observed: { secret } }: ClusterInput): Why | undefined {
   const { metadata, spec } = resource;
   if (!spec.adopt) return conflictOver(secret, 'PostgresCluster', metadata.name) ?? objectionToPassword(secret);
   const message = `Put the administrator's present password in Secret ${adminSecretOf(resource).name}, under the key password.`;
@@ -81,14 +81,14 @@ function objectionToSecret({ resource, seen: { secret } }: ClusterSituation): Wh
   return isTakeover(secret) ? undefined : conflictOver(secret, 'PostgresCluster', metadata.name);
 }
 
-function verdictOn(situation: ClusterSituation): Verdict {
-  const { resource, seen, memo, deleting } = situation;
-  const { id, cluster, origin, settings } = seen;
-  if (deleting) return takingDown(cluster, situation);
-  const refusal = seen.refusal ?? objectionToSecret(situation);
+function verdictOn(input: ClusterInput): PartialDecision {
+  const { resource, observed, memo, deleting } = input;
+  const { id, cluster, origin, settings } = observed;
+  if (deleting) return takingDown(cluster, input);
+  const refusal = observed.refusal ?? objectionToSecret(input);
   if (refusal) return refusing(refusal);
   const objection = settings && objectionToSpec(resource.spec, settings, cluster);
-  if (cluster) return keeping(cluster, objection, situation);
+  if (cluster) return keeping(cluster, objection, input);
 
   if (memo?.resourceId || !origin) {
     const message = `The cluster ${id} has gone from RDS, and no empty one is put in its place. Delete this resource and apply it again, with a snapshot as source.`;
@@ -98,15 +98,15 @@ function verdictOn(situation: ClusterSituation): Verdict {
   return working(
     'Creating',
     `RDS is to make ${id}.`,
-    secretStep(situation) ?? calls.creation(origin, resource.spec, seen),
+    secretStep(input) ?? calls.creation(origin, resource.spec, observed),
   );
 }
 
-function takingDown(cluster: Cluster | undefined, situation: ClusterSituation): Verdict {
-  const { tenants } = situation.seen;
+function takingDown(cluster: Cluster | undefined, input: ClusterInput): PartialDecision {
+  const { tenants } = input.observed;
   const message = `It is not deleted while it has the PostgresDatabase ${tenants[0]}. Delete that, or set deletionPolicy to Retain.`;
   if (cluster && tenants.length > 0) return refusing({ reason: 'InUse', message });
-  const { step, plan, finishedStages } = progressOfDeletion(cluster, situation);
+  const { step, plan, finishedStages } = progressOfDeletion(cluster, input);
   const deleting = (text: string, next?: ClusterStep) => ({ ...working('Deleting', text, next), plan, finishedStages });
   if (!cluster) return deleting('Nothing is left to delete.');
   if (!step)
@@ -119,7 +119,7 @@ function takingDown(cluster: Cluster | undefined, situation: ClusterSituation): 
     : deleting(`RDS is to delete ${cluster.id}, after a final snapshot.`, step);
 }
 
-function servingOf(cluster: Cluster, { resource, seen: { login } }: ClusterSituation): Finding {
+function servingOf(cluster: Cluster, { resource, observed: { login } }: ClusterInput): Finding {
   const { name } = adminSecretOf(resource);
   if (login === 'accepted') return met(SERVING, { reason: 'Serving', message: `Secret ${name} works.` });
   if (login === 'refused') {
@@ -141,7 +141,7 @@ function servingOf(cluster: Cluster, { resource, seen: { login } }: ClusterSitua
 }
 
 /** What disrupts nothing. Only fields that the spec sets are compared. */
-function routineStep(cluster: Cluster, { resource: { spec }, seen }: ClusterSituation): ClusterStep | undefined {
+function routineStep(cluster: Cluster, { resource: { spec }, observed }: ClusterInput): ClusterStep | undefined {
   const capacity = capacityFor(spec, cluster);
   if (capacity && !sameJson(capacity, cluster.serverless))
     return calls.configuration(cluster, 'the capacity', {
@@ -150,28 +150,30 @@ function routineStep(cluster: Cluster, { resource: { spec }, seen }: ClusterSitu
   if (cluster.instances.length < (spec.instances ?? 1)) {
     const names = Array.from({ length: 17 }, (_, index) => instanceIdentifier(cluster.id, index + 1));
     const free = names.find((name) => !cluster.instances.some(({ id }) => id === name));
-    return calls.addition(seen, free ?? '', classFor(spec, cluster));
+    return calls.addition(observed, free ?? '', classFor(spec, cluster));
   }
   const days = spec.backupRetentionDays;
   const isOther = days !== undefined && days !== cluster.backupRetentionDays;
   return isOther ? calls.configuration(cluster, 'the backup retention', { BackupRetentionPeriod: days }) : undefined;
 }
 
-function objectionToUpgrade({ version }: Cluster, { resource: { spec }, seen }: ClusterSituation): Why | undefined {
+function objectionToUpgrade({ version }: Cluster, { resource: { spec }, observed }: ClusterInput): Why | undefined {
   const message = `RDS has no upgrade from ${version} to ${spec.version}. Choose a version that it can reach, and go on from there.`;
-  return spec.version && isBehind(version, spec.version) && !seen.upgrade
+  return spec.version && isBehind(version, spec.version) && !observed.upgrade
     ? { reason: 'VersionNotFound', message }
     : undefined;
 }
 
-function keeping(cluster: Cluster, limit: Why | undefined, situation: ClusterSituation): Verdict {
-  const { resource, seen } = situation;
+function keeping(cluster: Cluster, limit: Why | undefined, input: ClusterInput): PartialDecision {
+  const { resource, observed } = input;
   const [broken, busy] = [brokenPartOf(cluster), busyPartOf(cluster)];
-  const objection = limit ?? objectionToUpgrade(cluster, situation);
-  const { step: planned, doing, ...wishes } = progressOf(cluster, situation, limit !== undefined);
-  const needsPassword = seen.login === 'refused' && !resource.spec.adopt;
-  const reset = needsPassword ? calls.passwordReset(cluster, seen.secret?.metadata.resourceVersion ?? '') : undefined;
-  const change = reset ?? (limit ? undefined : routineStep(cluster, situation)) ?? planned;
+  const objection = limit ?? objectionToUpgrade(cluster, input);
+  const { step: planned, doing, ...wishes } = progressOf(cluster, input, limit !== undefined);
+  const needsPassword = observed.login === 'refused' && !resource.spec.adopt;
+  const reset = needsPassword
+    ? calls.passwordReset(cluster, observed.secret?.metadata.resourceVersion ?? '')
+    : undefined;
+  const change = reset ?? (limit ? undefined : routineStep(cluster, input)) ?? planned;
   const activity = busy
     ? `${busy.id} is ${busy.state}.`
     : doing
@@ -181,18 +183,18 @@ function keeping(cluster: Cluster, limit: Why | undefined, situation: ClusterSit
   const { version, instances } = cluster;
   const summary = `Version ${version} serves, with ${counted(instances.length, 'instance')}.`;
   const asWanted = broken
-    ? stalled(AS_WANTED, { reason: 'Broken', message: `${broken.id} is ${broken.state}. Mend that in RDS.` })
+    ? stalled(AS_WANTED, { reason: 'Broken', message: `${broken.id} is ${broken.state}. Fix that in RDS.` })
     : objection
       ? stalled(AS_WANTED, objection)
       : activity
         ? pending(AS_WANTED, { reason: 'Changing', message: activity })
         : met(AS_WANTED, { reason: 'Available', message: summary });
-  const serving = servingOf(cluster, situation);
+  const serving = servingOf(cluster, input);
   const isAtRest = serving.state !== 'pending' && asWanted.state !== 'pending' && !change;
   return {
     ...wishes,
     findings: asWanted.state === 'stalled' ? [asWanted, serving] : [serving, asWanted],
-    step: secretStep(situation) ?? (busy ? undefined : change),
-    lookAgain: !isAtRest ? LOOK_AGAIN.busy : instances.length > 1 ? LOOK_AGAIN.lag : LOOK_AGAIN.atRest,
+    step: secretStep(input) ?? (busy ? undefined : change),
+    requeue: !isAtRest ? REQUEUE_AFTER.busy : instances.length > 1 ? REQUEUE_AFTER.lag : REQUEUE_AFTER.atRest,
   };
 }

@@ -15,7 +15,7 @@ export interface Instance {
 
 export interface Cluster {
   id: string;
-  /** It differs between namesakes. */
+  /** A recreated cluster of the same name has another one. */
   resourceId: string;
   state: string;
   engine: string;

@@ -1,7 +1,7 @@
 import type { Readers } from '../../../shared/engine/clients.js';
 import type { Why } from '../../../shared/engine/findings.js';
 import type { PlanMemory } from '../../../shared/engine/plans/run.js';
-import { conflictWithOlder } from '../../../shared/engine/rivals.js';
+import { conflictWithOlder } from '../../../shared/engine/conflicts.js';
 import { messageOf } from '../../../shared/errors.js';
 import { secrets } from '../../../shared/kube/builtins.js';
 import { type Occupant, ownerOf, ownersOf } from '../../../shared/ownership.js';
@@ -15,7 +15,7 @@ import { type Cluster, isBehind, newestMatching, readersOf, writerOf } from './f
 import { adminSecretOf, type PostgresCluster, postgresClusters } from './kind.js';
 import { objectionToAdoption } from './limits.js';
 import { noneOfOurs, objectionToCluster, originOf, owns } from './origin.js';
-import type { Memo, Seen } from './state.js';
+import type { Memo, Observation } from './state.js';
 
 const NO_ROOTS: Why = {
   reason: NOT_SET_UP.reason,
@@ -30,7 +30,7 @@ interface Context {
   plans?: PlanMemory;
 }
 
-export async function observeCluster(resource: PostgresCluster, context: Context): Promise<Seen> {
+export async function observeCluster(resource: PostgresCluster, context: Context): Promise<Observation> {
   const { read, ports, memo } = context;
   const { metadata, spec } = resource;
   const idOf = (each: PostgresCluster) =>
@@ -42,7 +42,15 @@ export async function observeCluster(resource: PostgresCluster, context: Context
     tenure: await read.tenureOf(metadata.namespace),
   };
   const ca = settings?.caBundle ?? ports.roots();
-  const base: Seen = { id, owner: ownerOf(tenant), keyArn: ports.keyArn, settings, ca, snapshots: [], tenants: [] };
+  const base: Observation = {
+    id,
+    owner: ownerOf(tenant),
+    keyArn: ports.keyArn,
+    settings,
+    ca,
+    snapshots: [],
+    tenants: [],
+  };
   if (!settings) return { ...base, refusal: NOT_SET_UP };
   if (!ca && !metadata.deletionTimestamp) return { ...base, refusal: NO_ROOTS };
 
@@ -54,12 +62,12 @@ export async function observeCluster(resource: PostgresCluster, context: Context
   const cluster = found.get(id);
   const refusal = conflictWithOlder(resource, all, idOf) ?? (await objectionTo(resource, cluster, tenant));
   if (refusal) return { ...base, refusal };
-  const seen = { ...base, secret, cluster };
-  if (metadata.deletionTimestamp) return { ...seen, tenants: await tenantsOf(resource, read) };
-  if (cluster) return { ...seen, ...(await observeRunning(resource, seen, cluster, context)) };
-  if (memo?.resourceId) return seen;
+  const observed = { ...base, secret, cluster };
+  if (metadata.deletionTimestamp) return { ...observed, tenants: await tenantsOf(resource, read) };
+  if (cluster) return { ...observed, ...(await observeRunning(resource, observed, cluster, context)) };
+  if (memo?.resourceId) return observed;
   const inheritance = spec.source ? undefined : await objectionToStartingEmpty(resource, context);
-  return { ...seen, ...(inheritance ? { refusal: inheritance } : await originOf(id, spec, tenant, ports.aurora)) };
+  return { ...observed, ...(inheritance ? { refusal: inheritance } : await originOf(id, spec, tenant, ports.aurora)) };
 }
 
 /** The same manifest in a cluster's successor means the same data. */
@@ -100,18 +108,23 @@ async function tenantsOf({ metadata }: PostgresCluster, read: Readers): Promise<
     .map((each) => `${each.metadata.namespace}/${each.metadata.name}`);
 }
 
-async function observeRunning({ spec }: PostgresCluster, seen: Seen, cluster: Cluster, { ports, plans }: Context) {
+async function observeRunning(
+  { spec }: PostgresCluster,
+  observed: Observation,
+  cluster: Cluster,
+  { ports, plans }: Context,
+) {
   const { aurora, cloudWatch, sql } = ports;
   const { id, version } = cluster;
-  const admin = writerOf(cluster) && adminLogin(cluster, seen.secret, seen.ca);
+  const admin = writerOf(cluster) && adminLogin(cluster, observed.secret, observed.ca);
   const isOld = spec.version !== undefined && isBehind(version, spec.version);
   const lagMetric = { namespace: 'AWS/RDS', name: 'AuroraReplicaLagMaximum', dimensions: { DBClusterIdentifier: id } };
   const unknown = () => undefined; // these only inform
   const [login, targets, snapshots, lag, failover] = await Promise.all([
     admin &&
       sql.read(admin, 'SELECT 1').then(
-        (): Seen['login'] => 'accepted',
-        (error: unknown): Seen['login'] => (isLoginRefused(error) ? 'refused' : { error: messageOf(error) }),
+        (): Observation['login'] => 'accepted',
+        (error: unknown): Observation['login'] => (isLoginRefused(error) ? 'refused' : { error: messageOf(error) }),
       ),
     isOld ? aurora.versions(version) : [],
     isOld && plans?.run ? aurora.snapshots({ DBClusterIdentifier: id, SnapshotType: 'manual' }) : [],

@@ -1,4 +1,4 @@
-import { repertoireOf } from '../../../shared/engine/plans/plan.js';
+import { combineRegistries } from '../../../shared/engine/plans/plan.js';
 import { type Action, defineReconciler } from '../../../shared/engine/reconciler.js';
 import { secretText } from '../../../shared/kube/builtins.js';
 import { storeSecret } from '../../../shared/secrets/content.js';
@@ -7,14 +7,14 @@ import type { Call } from './aurora.js';
 import { decideCluster } from './decide.js';
 import { adminSecretOf, type PostgresCluster, postgresClusters } from './kind.js';
 import { observeCluster } from './observe.js';
-import { type ClusterStep, keyOfStep, type Memo, RDS_ACTIONS, type RdsStep, type Seen } from './state.js';
+import { type ClusterStep, keyOfStep, type Memo, RDS_ACTIONS, type RdsStep, type Observation } from './state.js';
 
 const CALLS_KEPT = 20;
 
 export function clusterReconciler(ports: Ports) {
-  const ask: Action<RdsStep, PostgresCluster, Seen, Memo> = async (step, { seen, memo }, _, work) => {
+  const ask: Action<RdsStep, PostgresCluster, Observation, Memo> = async (step, { observed, memo }, _, work) => {
     const needsPassword = step.action === 'createCluster' || step.action === 'setPassword';
-    const password = needsPassword && { MasterUserPassword: secretText(seen.secret, 'password') };
+    const password = needsPassword && { MasterUserPassword: secretText(observed.secret, 'password') };
     await ports.aurora.send({ ...step.call, input: { ...step.call.input, ...password } } as Call);
     const recent = Object.entries(memo?.asked ?? {})
       .sort(([, a], [, b]) => a - b)
@@ -26,17 +26,17 @@ export function clusterReconciler(ports: Ports) {
     return step.to;
   };
 
-  return defineReconciler<PostgresCluster['spec'], object, Seen, ClusterStep, Memo>({
+  return defineReconciler<PostgresCluster['spec'], object, Observation, ClusterStep, Memo>({
     kind: postgresClusters,
     observe: (resource, read, memo, plans) => observeCluster(resource, { read, ports, memo, plans }),
     decide: decideCluster,
     actions: {
       ...(Object.fromEntries(RDS_ACTIONS.map((name) => [name, ask])) as Record<RdsStep['action'], typeof ask>),
-      async writeAdminSecret({ content }, { resource, seen }, write) {
-        await storeSecret(write, { ...adminSecretOf(resource), type: 'Opaque' }, seen.secret, content());
+      async writeAdminSecret({ content }, { resource, observed }, write) {
+        await storeSecret(write, { ...adminSecretOf(resource), type: 'Opaque' }, observed.secret, content());
       },
     },
-    repertoire: repertoireOf(),
+    registry: combineRegistries(),
     needsCleanUp: ({ spec }) => spec.deletionPolicy === 'Delete',
   });
 }

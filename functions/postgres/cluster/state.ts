@@ -1,5 +1,5 @@
 import type { Why } from '../../../shared/engine/findings.js';
-import type { Decision, Situation, Step } from '../../../shared/engine/reconciler.js';
+import type { Decision, ReconcileInput, Step } from '../../../shared/engine/reconciler.js';
 import type { Secret } from '../../../shared/kube/builtins.js';
 import type { PostgresSettings } from '../../../shared/lambda/deployment.js';
 import type { SecretContent } from '../../../shared/secrets/content.js';
@@ -11,7 +11,7 @@ import type { PostgresCluster, PostgresClusterStatus } from './kind.js';
 export type Origin =
   { version: string } | { snapshot: string; version?: string } | { identifier: string; time?: string };
 
-export interface Seen {
+export interface Observation {
   id: string;
   /** The value of its owner tag. */
   owner: string;
@@ -67,7 +67,7 @@ export type RdsStep = Step & {
 };
 export type ClusterStep = RdsStep | (Step & { action: 'writeAdminSecret'; content: () => SecretContent });
 
-export type ClusterSituation = Situation<PostgresCluster, Seen, Memo>;
+export type ClusterInput = ReconcileInput<PostgresCluster, Observation, Memo>;
 export type ClusterDecision = Decision<PostgresClusterStatus, ClusterStep, Memo>;
 
 export const keyOfStep = ({ action, target, to, occasion }: RdsStep): string => [action, target, to, occasion].join();

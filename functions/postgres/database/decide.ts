@@ -9,10 +9,10 @@ import { decideRestarts, describeStalePods } from '../../../shared/workloads/dep
 import { setUpStatements } from './catalog.js';
 import { contentFor, type Credentials, credentialsFor, credentialsIn, type Turn, turnAfter } from './credentials.js';
 import { type PostgresDatabase, type PostgresDatabaseStatus, sqlNamesOf } from './kind.js';
-import { changeOf, CONNECTED, type DatabaseSituation, type DatabaseStep, type Memo, type Seen } from './state.js';
+import { changeOf, CONNECTED, type DatabaseInput, type DatabaseStep, type Memo, type Observation } from './state.js';
 
 type DatabaseDecision = Decision<PostgresDatabaseStatus, DatabaseStep, Memo>;
-type Reached = Exclude<Seen, { obstacle: unknown }>;
+type Reached = Exclude<Observation, { obstacle: unknown }>;
 
 /** A kubelet takes a minute or two to renew a mounted Secret, and the login before last is the one that changes. */
 const BETWEEN_ROTATIONS = 5 * MINUTE;
@@ -34,11 +34,11 @@ function statusOf(resource: PostgresDatabase, turn: Turn | undefined): PostgresD
   };
 }
 
-export function decideDatabase(situation: DatabaseSituation): DatabaseDecision {
-  const { resource, seen, memo = {}, requests, now } = situation;
+export function decideDatabase(input: DatabaseInput): DatabaseDecision {
+  const { resource, observed, memo = {}, requests, now } = input;
   const status = statusOf(resource, memo.turn);
-  if ('obstacle' in seen) return { findings: [seen.obstacle], status, wakeAt: after(now, MINUTE) };
-  const { server, secret } = seen;
+  if ('obstacle' in observed) return { findings: [observed.obstacle], status, wakeAt: after(now, MINUTE) };
+  const { server, secret } = observed;
   const names = sqlNamesOf(resource);
   const preparing = (step: DatabaseStep): DatabaseDecision => ({
     findings: [
@@ -64,10 +64,11 @@ export function decideDatabase(situation: DatabaseSituation): DatabaseDecision {
 
   const present = credentialsIn(secret, resource, memo.turn);
   // A password that cannot be had again is left to the pods that have it, and the other login takes over.
-  const turn = (seen.extensions && memo.turn) ?? turnAfter(memo.turn, resource, timestamp(now), requests?.renew?.id);
+  const turn =
+    (observed.extensions && memo.turn) ?? turnAfter(memo.turn, resource, timestamp(now), requests?.renew?.id);
   const credentials = present ?? credentialsFor(turn, resource, server.admin);
   const [target, content] = [secretKeyOf(resource), contentFor(credentials, resource, server.admin, server.readerHost)];
-  if (present && !seen.extensions) {
+  if (present && !observed.extensions) {
     const message = `Gave the login ${present.user} the Secret's password.`;
     return preparing({ action: 'setLogin', reason: 'LoginSet', target: present.user, message, credentials });
   }
@@ -75,25 +76,25 @@ export function decideDatabase(situation: DatabaseSituation): DatabaseDecision {
     const message = `Wrote Secret ${resource.spec.secretName}.`;
     return preparing({ action: 'writeConnectionSecret', reason: 'SecretWritten', target, message, credentials });
   }
-  return onceConnected(situation, seen, secret, credentials);
+  return onceConnected(input, observed, secret, credentials);
 }
 
 const secretKeyOf = ({ metadata, spec }: PostgresDatabase): string => `Secret/${metadata.namespace}/${spec.secretName}`;
 
 function onceConnected(
-  situation: DatabaseSituation,
-  seen: Reached,
+  input: DatabaseInput,
+  observed: Reached,
   secret: Secret,
   credentials: Credentials,
 ): DatabaseDecision {
-  const { resource, memo = {}, requests, now } = situation;
+  const { resource, memo = {}, requests, now } = input;
   const { metadata, spec } = resource;
   const change = changeOf(secret, memo.change);
-  const restarts = seen.dependents && decideRestarts(change, seen.dependents);
+  const restarts = observed.dependents && decideRestarts(change, observed.dependents);
   const outdated = restarts?.outdated.length ? restarts.outdated : undefined;
 
   const refusals = memo.refusals?.filter(({ generation }) => generation === metadata.generation);
-  const lacking = spec.extensions?.filter((each) => !seen.extensions?.includes(each)) ?? [];
+  const lacking = spec.extensions?.filter((each) => !observed.extensions?.includes(each)) ?? [];
   const refusal = refusals?.find((each) => lacking.includes(each.name));
   const name = lacking.find((each) => !refusals?.some((refused) => refused.name === each));
   const creation = { action: 'createExtension', reason: 'ExtensionAskedFor', credentials } as const;
@@ -102,14 +103,18 @@ function onceConnected(
   const [next, request] = [nextRotationOf(resource, credentials), requests?.renew?.id];
   const earliest = after(new Date(credentials.rotatedAt), BETWEEN_ROTATIONS);
   const isDue = (next !== undefined && next <= now) || (request !== undefined && request !== credentials.request);
-  const { stalePods = [] } = seen;
+  const { stalePods = [] } = observed;
   // The rotation changes the password of the login before, which these pods may still use.
   const isHeldBack = isDue && (outdated !== undefined || stalePods.length > 0);
   const heldBack = outdated
     ? `A rotation waits until ${outdated[0]} has the present login.`
     : `A rotation waits for pods to get the present login. ${describeStalePods(stalePods)}`;
   const isTooSoon = isDue && earliest > now;
-  const later = credentialsFor(turnAfter(credentials, resource, timestamp(now), request), resource, seen.server.admin);
+  const later = credentialsFor(
+    turnAfter(credentials, resource, timestamp(now), request),
+    resource,
+    observed.server.admin,
+  );
   const message = `Turned Secret ${spec.secretName} to the login ${later.user}, with a new password.`;
   const rotation = {
     action: 'rotateLogin',
@@ -132,7 +137,7 @@ function onceConnected(
     status: { ...statusOf(resource, credentials), outdatedDependents: outdated },
     memo: {
       turn: turnOf(credentials),
-      host: seen.server.admin.host,
+      host: observed.server.admin.host,
       change: restarts?.change ?? change,
       refusals,
     },

@@ -14,7 +14,7 @@ import { isLoginRefused } from '../sql.js';
 import { catalogIn, catalogQuery, EXTENSIONS_QUERY } from './catalog.js';
 import { credentialsFor, credentialsIn, tenantLogin } from './credentials.js';
 import { clusterRefOf, type PostgresDatabase, sqlNamesOf } from './kind.js';
-import { changeOf, CONNECTED, type Memo, type Seen, type Server } from './state.js';
+import { changeOf, CONNECTED, type Memo, type Observation, type Server } from './state.js';
 
 async function serverOf(resource: PostgresDatabase, read: Readers, { sql, roots }: Ports): Promise<Server | Finding> {
   const { namespace = '' } = resource.metadata;
@@ -66,7 +66,7 @@ export async function observeDatabase(
   read: Readers,
   ports: Ports,
   memo?: Memo,
-): Promise<Seen> {
+): Promise<Observation> {
   const { metadata, spec } = resource;
   const { namespace = '' } = metadata;
   const secret = await read.get(secrets, { namespace, name: spec.secretName });

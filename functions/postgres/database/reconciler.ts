@@ -3,33 +3,33 @@ import { countRotation, partOfRotation } from '../../../shared/engine/measures.j
 import { defineReconciler } from '../../../shared/engine/reconciler.js';
 import { messageOf } from '../../../shared/errors.js';
 import { storeSecret } from '../../../shared/secrets/content.js';
-import { restartRepertoire } from '../../../shared/workloads/restart.js';
+import { restartRegistry } from '../../../shared/workloads/restart.js';
 import type { Ports } from '../ports.js';
 import { extensionStatement, passwordStatement } from './catalog.js';
 import { contentFor, type Credentials, tenantLogin } from './credentials.js';
 import { decideDatabase } from './decide.js';
 import { postgresDatabases } from './kind.js';
 import { observeDatabase } from './observe.js';
-import type { DatabaseSituation } from './state.js';
+import type { DatabaseInput } from './state.js';
 
 /** No such extension, no right to it, or one that it needs is missing. */
 const isFinal = (error: unknown): boolean => /^(0A|42|58P01)/.test((error as { code?: string }).code ?? '');
 
-function reached({ seen }: DatabaseSituation) {
-  if ('obstacle' in seen) throw new Error(seen.obstacle.message);
-  return seen;
+function reached({ observed }: DatabaseInput) {
+  if ('obstacle' in observed) throw new Error(observed.obstacle.message);
+  return observed;
 }
 
 export function databaseReconciler(ports: Ports) {
   const { sql } = ports;
-  const setLogin = ({ user, password }: Credentials, situation: DatabaseSituation) =>
-    sql.write(reached(situation).server.admin, [passwordStatement(user, password)]);
+  const setLogin = ({ user, password }: Credentials, input: DatabaseInput) =>
+    sql.write(reached(input).server.admin, [passwordStatement(user, password)]);
 
   /** The server has a password before any Secret does, so that no client ever reads one that does not work. */
-  async function handOut({ credentials }: { credentials: Credentials }, situation: DatabaseSituation, write: Writers) {
-    const { resource } = situation;
-    const { server, secret } = reached(situation);
-    await setLogin(credentials, situation);
+  async function handOut({ credentials }: { credentials: Credentials }, input: DatabaseInput, write: Writers) {
+    const { resource } = input;
+    const { server, secret } = reached(input);
+    await setLogin(credentials, input);
     const name = { namespace: resource.metadata.namespace, name: resource.spec.secretName, type: 'Opaque' };
     await storeSecret(write, name, secret, contentFor(credentials, resource, server.admin, server.readerHost));
     return { login: credentials.user, revision: credentials.revision };
@@ -37,21 +37,21 @@ export function databaseReconciler(ports: Ports) {
 
   return defineReconciler({
     kind: postgresDatabases,
-    observe: (resource, read, memo?: DatabaseSituation['memo']) => observeDatabase(resource, read, ports, memo),
+    observe: (resource, read, memo?: DatabaseInput['memo']) => observeDatabase(resource, read, ports, memo),
     decide: decideDatabase,
     actions: {
-      setUpDatabase: ({ statements }, situation) => sql.write(reached(situation).server.admin, statements),
-      setLogin: ({ credentials }, situation) => setLogin(credentials, situation),
+      setUpDatabase: ({ statements }, input) => sql.write(reached(input).server.admin, statements),
+      setLogin: ({ credentials }, input) => setLogin(credentials, input),
       writeConnectionSecret: handOut,
-      rotateLogin: partOfRotation(async (step, situation, write) => {
-        const after = await handOut(step, situation, write);
+      rotateLogin: partOfRotation(async (step, input, write) => {
+        const after = await handOut(step, input, write);
         countRotation(write, 'done');
         return after;
       }),
 
-      async createExtension({ name, credentials }, situation, _, work) {
-        const { resource, memo } = situation;
-        const { admin, grantedExtensions } = reached(situation).server;
+      async createExtension({ name, credentials }, input, _, work) {
+        const { resource, memo } = input;
+        const { admin, grantedExtensions } = reached(input).server;
         const tenant = tenantLogin(credentials, resource, admin);
         const isGranted = grantedExtensions.includes(name);
         try {
@@ -71,6 +71,6 @@ export function databaseReconciler(ports: Ports) {
         }
       },
     },
-    repertoire: restartRepertoire,
+    registry: restartRegistry,
   });
 }

@@ -1,6 +1,6 @@
 import { digestOf } from '../../../shared/digest.js';
 import type { Finding } from '../../../shared/engine/findings.js';
-import type { Situation, Step } from '../../../shared/engine/reconciler.js';
+import type { ReconcileInput, Step } from '../../../shared/engine/reconciler.js';
 import { type Secret, secretText } from '../../../shared/kube/builtins.js';
 import { revisionIn } from '../../../shared/secrets/content.js';
 import { changeIn, type Dependent, type SecretChange } from '../../../shared/workloads/dependents.js';
@@ -21,7 +21,7 @@ export interface Server {
   namespaceUid?: string;
 }
 
-export type Seen =
+export type Observation =
   | { obstacle: Finding }
   | {
       server: Server;
@@ -49,7 +49,7 @@ export type DatabaseStep = Step &
     | { action: 'createExtension'; credentials: Credentials; name: string }
   );
 
-export type DatabaseSituation = Situation<PostgresDatabase, Seen, Memo>;
+export type DatabaseInput = ReconcileInput<PostgresDatabase, Observation, Memo>;
 
 /** The version goes on workloads, so it holds nothing of the password. */
 export const changeOf = (secret: Secret, known?: SecretChange): SecretChange =>

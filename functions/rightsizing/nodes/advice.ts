@@ -45,7 +45,7 @@ export function typesToCompare(present: string, given?: string[]): string[] {
   ]);
 }
 
-/** The scheduler's words for what another node would mend. A missing claim, say, it would not. */
+/** The scheduler's words for what another node would fix. A missing claim, say, it would not. */
 const LACK_OF_ROOM = /Insufficient|Too many pods|anti-affinity|free ports|max volume count/;
 
 const lacksRoom = ({ spec, status }: Pod): boolean =>

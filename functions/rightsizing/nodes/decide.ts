@@ -15,15 +15,15 @@ import { applying, type Candidate, choose } from '../verdict.js';
 import { adviseGroup, type GroupAdvice } from './advice.js';
 import { markedBy, planFor } from './plan.js';
 import { nodeToRemove } from './removal.js';
-import { type CountChange, type GroupFacts, type GroupMemo, type GroupSituation, instanceOf } from './state.js';
+import { type CountChange, type GroupFacts, type GroupMemo, type GroupInput, instanceOf } from './state.js';
 
 export type UncordonStep = Step & { action: 'uncordon'; node: Node };
 type GroupDecision = Decision<RightsizerStatus, UncordonStep, GroupMemo>;
 
-const LOOK_AGAIN = 5 * MINUTE;
+const REQUEUE_AFTER = 5 * MINUTE;
 
 /** The memo, with what the plan that has just ended teaches. */
-function afterPlan({ memo = {}, plans, now }: GroupSituation): GroupMemo {
+function afterPlan({ memo = {}, plans, now }: GroupInput): GroupMemo {
   const { attempts = {} } = memo;
   const ending = endingOf(attempts, plans);
   if (!ending) return memo;
@@ -39,14 +39,14 @@ function afterPlan({ memo = {}, plans, now }: GroupSituation): GroupMemo {
 
 const CALLED_OFF = 'The removal is called off.';
 
-export function decideGroup(situation: GroupSituation): GroupDecision {
-  const { resource, seen, plans, deleting, now } = situation;
+export function decideGroup(input: GroupInput): GroupDecision {
+  const { resource, observed, plans, deleting, now } = input;
   const { namespace, name: own } = resource.metadata;
   const name = resource.spec.targetRef?.name;
-  const { group, setting } = seen;
-  const memo = afterPlan(situation);
+  const { group, setting } = observed;
+  const memo = afterPlan(input);
   const scaling = group?.scaling;
-  const nodes = seen.nodes.filter((node) =>
+  const nodes = observed.nodes.filter((node) =>
     scaling?.instances.some(({ id, isInService }) => id === instanceOf(node) && isInService && id !== memo.removed),
   );
   // No plan is left to see these through.
@@ -56,12 +56,18 @@ export function decideGroup(situation: GroupSituation): GroupDecision {
       reason: 'Uncordoned',
       message: `Uncordoned Node ${node.metadata.name}, which is not removed after all.`,
     };
-    return { ...why, action: 'uncordon', target: keyOf({ kind: node.kind, ...node.metadata }), node, isOwed: true };
+    return {
+      ...why,
+      action: 'uncordon',
+      target: keyOf({ kind: node.kind, ...node.metadata }),
+      node,
+      isCompensating: true,
+    };
   });
   const holds = nodes
     .filter((node) => markedBy(node) === own)
     .map(({ metadata }) => `Node ${metadata.name} is cordoned.`);
-  const base = { memo, steps, holds, status: { target: `${NODE_GROUP}/${name}` }, wakeAt: after(now, LOOK_AGAIN) };
+  const base = { memo, steps, holds, status: { target: `${NODE_GROUP}/${name}` }, wakeAt: after(now, REQUEUE_AFTER) };
 
   if (namespace !== SYSTEM_NAMESPACE) {
     const message = `Only a Rightsizer in ${SYSTEM_NAMESPACE} may have a node group. Ask the platform team.`;
@@ -76,7 +82,7 @@ export function decideGroup(situation: GroupSituation): GroupDecision {
       ...base,
       findings: [met('Advised', { reason: 'NoNodes', message: 'No advice: it has no node to go by.' })],
     };
-  const decision = decideOn({ ...setting, resource, group, scaling, nodes, now }, memo, situation);
+  const decision = decideOn({ ...setting, resource, group, scaling, nodes, now }, memo, input);
   return { ...base, ...decision, status: { ...base.status, ...decision.status } };
 }
 
@@ -118,7 +124,7 @@ function candidatesFor(facts: GroupFacts, { needed, waiting }: GroupAdvice, memo
     [until, 'WatchingLoad', `The need must stay so low until ${until && timestamp(until)} (scaleDownAfter).`],
     [peakOf(demand) >= from, 'WatchingLoad', `It has lately needed ${peakOf(demand)} nodes (scaleDownAfter).`],
     [waiting.length > 0, 'PodsWaiting', 'No node goes while pods wait for one.'],
-    [didHarm, 'TriedBefore', 'That count was tried and taken back. To try it again, make the Rightsizer anew.'],
+    [didHarm, 'TriedBefore', 'That count was tried and taken back. To try it again, recreate the Rightsizer.'],
   ];
   const [, reason, message = ''] = waits.find(([holds]) => holds) ?? [];
   const wait =
@@ -136,7 +142,7 @@ function candidatesFor(facts: GroupFacts, { needed, waiting }: GroupAdvice, memo
   return [{ change: isProposed ? proposed : { ...change, removal } }];
 }
 
-function decideOn(facts: GroupFacts, known: GroupMemo, { plans }: GroupSituation): GroupDecision {
+function decideOn(facts: GroupFacts, known: GroupMemo, { plans }: GroupInput): GroupDecision {
   const { resource, scaling, catalogue, slo, rival, now } = facts;
   const advice = adviseGroup(facts);
   const { needed, cheapest, reasons } = advice;

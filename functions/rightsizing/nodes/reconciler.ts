@@ -13,12 +13,12 @@ import { DEFAULT_PRICES } from '../money.js';
 import { AUTOSCALER_STATUS, nodePools } from '../others.js';
 import type { Ports } from '../ports.js';
 import { observeSlo } from '../slo.js';
-import { rivalOf } from '../verdict.js';
+import { conflictingOwnerOf } from '../verdict.js';
 import { presentTypeOf, typesToCompare } from './advice.js';
 import { decideGroup } from './decide.js';
 import { cordonPatch } from './plan.js';
-import { type Catalogue, GROUP_LABEL, type GroupMemo, type GroupSeen } from './state.js';
-import { nodeRepertoire } from './steps.js';
+import { type Catalogue, GROUP_LABEL, type GroupMemo, type GroupObservation } from './state.js';
+import { nodeRegistry } from './steps.js';
 
 export function nodeGroupReconciler(ports: Ports): Reconciler {
   return defineReconciler({
@@ -28,30 +28,30 @@ export function nodeGroupReconciler(ports: Ports): Reconciler {
     actions: {
       uncordon: async ({ node }, _, write) => void (await write.patch(nodes, node.metadata, cordonPatch(null))),
     },
-    repertoire: nodeRepertoire(ports.groups),
+    registry: nodeRegistry(ports.groups),
     needsCleanUp: ({ spec, metadata }) => spec.mode === 'Apply' && metadata.namespace === SYSTEM_NAMESPACE,
   });
 }
 
-async function observe(resource: Rightsizer, read: Readers, ports: Ports, memo?: GroupMemo): Promise<GroupSeen> {
+async function observe(resource: Rightsizer, read: Readers, ports: Ports, memo?: GroupMemo): Promise<GroupObservation> {
   const { metadata, spec } = resource;
   const name = spec.targetRef?.name ?? '';
   const group =
     metadata.namespace === SYSTEM_NAMESPACE ? await ports.groups.describe(read.cluster.name, name) : undefined;
   if (!group?.scaling) return { group, nodes: [] };
-  const seen = { group, nodes: await read.list(nodes, { labelSelector: `${GROUP_LABEL}=${name}` }) };
-  if (metadata.deletionTimestamp || seen.nodes.length === 0) return seen;
+  const observed = { group, nodes: await read.list(nodes, { labelSelector: `${GROUP_LABEL}=${name}` }) };
+  if (metadata.deletionTimestamp || observed.nodes.length === 0) return observed;
 
   const [all, budgets, catalogue, slo, rival] = await Promise.all([
     read.list(pods, { fieldSelector: 'status.phase!=Succeeded,status.phase!=Failed' }),
     read.list(disruptionBudgets, {}),
     catalogueOf(typesToCompare(presentTypeOf(group.scaling), spec.instanceTypes), ports, memo?.catalogue),
     observeSlo(resource, read, ports.cloudWatch),
-    spec.mode === 'Apply' ? observeRival(resource, read) : undefined,
+    spec.mode === 'Apply' ? observeConflictingOwner(resource, read) : undefined,
   ]);
   const staying = all.filter((pod) => !pod.metadata.deletionTimestamp);
   return {
-    ...seen,
+    ...observed,
     setting: { pods: staying, budgets, catalogue, slo, rival, prices: read.cluster.prices ?? DEFAULT_PRICES },
   };
 }
@@ -64,10 +64,10 @@ async function catalogueOf(types: string[], { offers, clock }: Ports, known?: Ca
 }
 
 /** EKS tags every managed group for Cluster Autoscaler, so only the cluster can tell whether one runs. */
-async function observeRival(resource: Rightsizer, read: Readers): Promise<Why | undefined> {
+async function observeConflictingOwner(resource: Rightsizer, read: Readers): Promise<Why | undefined> {
   const [running, status, pools = [], all] = await Promise.all([
     read.list(typeAmong(WORKLOAD_TYPES, deployments.kind), {}),
-    read.peek(configMaps, AUTOSCALER_STATUS),
+    read.getUntracked(configMaps, AUTOSCALER_STATUS),
     read.list(nodePools, {}).catch(ignoreNotFound),
     read.list(rightsizers, { namespace: SYSTEM_NAMESPACE }),
   ]);
@@ -77,7 +77,7 @@ async function observeRival(resource: Rightsizer, read: Readers): Promise<Why | 
       spec.template.spec.containers.some(({ image = '' }) => /cluster-autoscaler|karpenter/.test(image)),
   );
   const sign = autoscaler ?? status ?? pools[0];
-  if (!sign) return rivalOf(resource, all);
+  if (!sign) return conflictingOwnerOf(resource, all);
   const path = [sign.metadata.namespace, sign.metadata.name].filter(Boolean).join('/');
   const message = `${sign.kind} ${path} shows that Cluster Autoscaler or Karpenter decides the count. Set mode to Recommend.`;
   return { reason: 'BesideAutoscaler', message };

@@ -1,6 +1,6 @@
 import type { Why } from '../../../shared/engine/findings.js';
 import type { Target } from '../../../shared/engine/plans/plan.js';
-import type { Situation } from '../../../shared/engine/reconciler.js';
+import type { ReconcileInput } from '../../../shared/engine/reconciler.js';
 import type { DisruptionBudget, Node, Pod } from '../../../shared/kube/builtins.js';
 import type { Attempts } from '../attempts.js';
 import type { Demand } from '../demand.js';
@@ -53,7 +53,7 @@ export interface GroupSetting {
 }
 
 /** Without the setting once the Rightsizer is being deleted. */
-export interface GroupSeen {
+export interface GroupObservation {
   group?: NodeGroup;
   nodes: Node[];
   setting?: GroupSetting;
@@ -68,7 +68,7 @@ export interface GroupMemo {
   removed?: string;
 }
 
-export type GroupSituation = Situation<Rightsizer, GroupSeen, GroupMemo>;
+export type GroupInput = ReconcileInput<Rightsizer, GroupObservation, GroupMemo>;
 
 export interface GroupFacts extends GroupSetting {
   resource: Rightsizer;

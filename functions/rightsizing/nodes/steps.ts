@@ -3,12 +3,12 @@ import { objectAction, pinned } from '../../../shared/engine/plans/object-action
 import {
   type PlanAction,
   type Reading,
-  type Repertoire,
-  repertoireOf,
+  type ActionRegistry,
+  combineRegistries,
   StepRefused,
 } from '../../../shared/engine/plans/plan.js';
 import { type Node, nodes } from '../../../shared/kube/builtins.js';
-import { drainRepertoire, pathOfPod, podsOn } from '../../../shared/workloads/drain.js';
+import { drainRegistry, pathOfPod, podsOn } from '../../../shared/workloads/drain.js';
 import type { NodeGroups } from './groups.js';
 import { podsHaveMoved } from './moved.js';
 import { cordonPatch, type GrowArgs, markedBy, type RemoveArgs } from './plan.js';
@@ -25,7 +25,7 @@ const cordon = objectAction<{ by: string | null }, Node>({
   undo: (step) => [{ ...step, args: { by: null }, description: `Uncordon Node ${step.target.name}` }],
 });
 
-export function nodeRepertoire(groups: NodeGroups): Repertoire {
+export function nodeRegistry(groups: NodeGroups): ActionRegistry {
   const addNodes: PlanAction<GrowArgs> = {
     async read({ args }) {
       const group = await groups.scalingGroup(args.scalingGroup);
@@ -55,5 +55,5 @@ export function nodeRepertoire(groups: NodeGroups): Repertoire {
     },
   };
 
-  return repertoireOf(drainRepertoire, { actions: { cordon, addNodes, removeNode }, checks: { podsHaveMoved } });
+  return combineRegistries(drainRegistry, { actions: { cordon, addNodes, removeNode }, checks: { podsHaveMoved } });
 }

@@ -2,7 +2,7 @@ import { sameJson } from '../../../shared/collections.js';
 import { shortened } from '../../../shared/digest.js';
 import { readyOf } from '../../../shared/engine/conditions.js';
 import { type Finding, met, pending, stalled } from '../../../shared/engine/findings.js';
-import type { Decision, Situation, Step } from '../../../shared/engine/reconciler.js';
+import type { Decision, ReconcileInput, Step } from '../../../shared/engine/reconciler.js';
 import { controllerOf, keyOf } from '../../../shared/kube/objects.js';
 import { sum } from '../../../shared/statistics.js';
 import { after } from '../../../shared/time/clock.js';
@@ -16,7 +16,7 @@ import { effectOf, toCents } from '../money.js';
 const MAX_WORKLOADS = 200;
 const FINDS_NEW_WORKLOADS_EVERY = 5 * MINUTE;
 
-export interface SelectionSeen {
+export interface SelectionObservation {
   workloads: Workload[];
   /** All in the namespace. */
   rightsizers: Rightsizer[];
@@ -60,22 +60,22 @@ function findingOn(members: Rightsizer[], saving: number): Finding {
 
 export function decideSelection({
   resource,
-  seen,
+  observed,
   now,
-}: Situation<Rightsizer, SelectionSeen>): Decision<RightsizerStatus, MemberStep> {
+}: ReconcileInput<Rightsizer, SelectionObservation>): Decision<RightsizerStatus, MemberStep> {
   const { namespace, name: parent } = resource.metadata;
-  const members = seen.rightsizers.filter((each) => isMemberOf(resource, each));
+  const members = observed.rightsizers.filter((each) => isMemberOf(resource, each));
   const isOn = ({ spec: { targetRef } }: Rightsizer, { kind, metadata }: Workload) =>
     targetRef?.kind === kind && targetRef.name === metadata.name;
   // One that was written for the workload goes before any selector's. Among selectors, the first keeps it.
   const isTaken = (workload: Workload) =>
-    seen.rightsizers.some(
+    observed.rightsizers.some(
       (each) =>
         isOn(each, workload) &&
         !members.includes(each) &&
         (!controllerOf(each) || !members.some((own) => isOn(own, workload))),
     );
-  const workloads = seen.workloads.filter((each) => !isTaken(each));
+  const workloads = observed.workloads.filter((each) => !isTaken(each));
   if (workloads.length > MAX_WORKLOADS) {
     const message = `It selects ${workloads.length} workloads, and can have ${MAX_WORKLOADS}. Narrow the selector.`;
     return {
@@ -100,7 +100,7 @@ export function decideSelection({
         name,
         spec,
         present,
-        isOwed: Boolean(present),
+        isCompensating: Boolean(present),
       },
     ];
   });

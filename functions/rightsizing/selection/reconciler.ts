@@ -5,11 +5,11 @@ import { labelSelectorOf } from '../../../shared/kube/selectors.js';
 import { MANAGED_BY } from '../../../shared/names.js';
 import { WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
 import { rightsizers } from '../kind.js';
-import { decideSelection, isMemberOf, type SelectionSeen } from './decide.js';
+import { decideSelection, isMemberOf, type SelectionObservation } from './decide.js';
 
 export const selectionReconciler = defineReconciler({
   kind: rightsizers,
-  async observe(resource, read): Promise<SelectionSeen> {
+  async observe(resource, read): Promise<SelectionObservation> {
     const { namespace } = resource.metadata;
     const labelSelector = labelSelectorOf(resource.spec.selector ?? {});
     const workloads = await Promise.all(WORKLOAD_TYPES.map((type) => read.list(type, { namespace, labelSelector })));

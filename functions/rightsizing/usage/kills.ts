@@ -39,9 +39,9 @@ export const killsIn = (pods: Pod[]): Kill[] =>
   );
 
 /** Each counts once: a pod that is resized in place goes on showing a kill at the size before. */
-export function withKills(known: Kills | undefined, seen: Kill[], now: Date): Kills {
+export function withKills(known: Kills | undefined, observed: Kill[], now: Date): Kills {
   const since = known?.last ?? new Date(now.getTime() - REMEMBERED_FOR).toISOString();
-  const fresh = seen.filter(({ at }) => at > since);
+  const fresh = observed.filter(({ at }) => at > since);
   const all = [
     ...(known?.needs ?? []).filter(({ seenAt }) => seenAt > now.getTime() - REMEMBERED_FOR),
     ...fresh.map(({ container, at, had = 0 }) => {
@@ -55,7 +55,7 @@ export function withKills(known: Kills | undefined, seen: Kill[], now: Date): Ki
   const hasRisen = needs.some(({ container, needed }) => needed > before(container));
   return {
     rises: [...(known?.rises ?? []).filter((at) => at > now.getTime() - DAY), ...(hasRisen ? [now.getTime()] : [])],
-    last: [known?.last ?? '', ...seen.map(({ at }) => at)].sort().at(-1) ?? '',
+    last: [known?.last ?? '', ...observed.map(({ at }) => at)].sort().at(-1) ?? '',
     needs,
   };
 }

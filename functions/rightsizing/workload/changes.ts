@@ -107,7 +107,7 @@ function obstacleToResize(facts: Facts, change: Resize, present: Size, cost: num
     (change.isRelief || slo.failure ? undefined : beyondBudget(resource.spec, cost, change.saving)) ??
     when(
       isTried,
-      why('TriedBefore', 'That size was tried and taken back. Set it by hand, or make the Rightsizer anew.'),
+      why('TriedBefore', 'That size was tried and taken back. Set it by hand, or recreate the Rightsizer.'),
     ) ??
     when(
       change.isRelief && (memo.kills?.rises.length ?? 0) > RELIEFS_A_DAY,
@@ -176,10 +176,10 @@ function rescales(facts: Facts, { present, replicas }: Advice): Candidate<Change
 
   if (to > from) {
     const pod = podAt(facts, present);
-    const isOwed = slo.failure || from < (resource.spec.replicas?.min ?? 0);
+    const isCompensating = slo.failure || from < (resource.spec.replicas?.min ?? 0);
     const obstacle =
       (room && beyondQuota(chargeFor(pod, to - from), pod, room)) ??
-      (isOwed ? undefined : beyondBudget(resource.spec, cost, change.saving));
+      (isCompensating ? undefined : beyondBudget(resource.spec, cost, change.saving));
     return [{ change, obstacle }];
   }
   const until = resource.spec.replicas?.perReplica && stillWatchingUntil(memo.demand ?? [], resource.spec, now);

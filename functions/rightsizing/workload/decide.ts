@@ -17,25 +17,25 @@ import { factsOf } from './facts.js';
 import { type HoldStep, isHeld, stepsToRelease } from './hold.js';
 import { planFor } from './plan.js';
 import { hasSize, isNear, shrinks, sizeOf, stillInForce } from './size.js';
-import { type Change, type Facts, isResize, type WorkloadMemo, type WorkloadSituation } from './state.js';
+import { type Change, type Facts, isResize, type WorkloadMemo, type WorkloadInput } from './state.js';
 import { hasAdvice, patchFor, statusOf } from './status.js';
 
 type WorkloadDecision = Decision<RightsizerStatus, HoldStep, WorkloadMemo>;
 
 /** For what no event announces: a metric, a check, a new node. */
-const LOOK_AGAIN = 5 * MINUTE;
+const REQUEUE_AFTER = 5 * MINUTE;
 
-export function decideWorkload(situation: WorkloadSituation): WorkloadDecision {
-  const { resource, seen, deleting, now } = situation;
+export function decideWorkload(input: WorkloadInput): WorkloadDecision {
+  const { resource, observed, deleting, now } = input;
   const { kind, name } = resource.spec.targetRef ?? {};
-  const facts = factsOf(situation);
+  const facts = factsOf(input);
   const message = `There is no ${kind} ${name} in this namespace. Create it, or make a Rightsizer with the right name.`;
   const decision = facts
-    ? decideOn(facts, situation)
-    : { findings: [pending('Advised', { reason: 'TargetNotFound', message })], memo: situation.memo };
+    ? decideOn(facts, input)
+    : { findings: [pending('Advised', { reason: 'TargetNotFound', message })], memo: input.memo };
 
-  const held = seen.subject && isHeld(seen.subject.workload) ? seen.subject : undefined;
-  const heldSince = held && (situation.memo?.heldSince ?? now.getTime());
+  const held = observed.subject && isHeld(observed.subject.workload) ? observed.subject : undefined;
+  const heldSince = held && (input.memo?.heldSince ?? now.getTime());
   return {
     ...decision,
     status: { target: `${kind}/${name}`, ...decision.status },
@@ -111,7 +111,7 @@ const isOverwritten = (open: Change | undefined, run: Run, { workload }: Facts):
   isResize(open) &&
   stillInForce(sizeOf(workload.spec.template.spec), open.from, open.to).length === 0;
 
-function decideOn(facts: Facts, { plans }: WorkloadSituation): WorkloadDecision {
+function decideOn(facts: Facts, { plans }: WorkloadInput): WorkloadDecision {
   const { resource, usage, slo, room, memo, now } = facts;
   const { attempts = {} } = memo;
   const advice = advise(facts);
@@ -148,6 +148,6 @@ function decideOn(facts: Facts, { plans }: WorkloadSituation): WorkloadDecision 
     status: { ...status, patch: isBlind ? undefined : patchFor(facts, candidates) },
     memo: next,
     plan: change ? planFor(change, { ...facts, memo: next }) : NOTHING_TO_DO,
-    wakeAt: isBlind ? now : earliest(fetchAt, ...(isWaiting ? [after(now, LOOK_AGAIN)] : [])),
+    wakeAt: isBlind ? now : earliest(fetchAt, ...(isWaiting ? [after(now, REQUEUE_AFTER)] : [])),
   };
 }

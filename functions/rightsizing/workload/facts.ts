@@ -3,10 +3,10 @@ import { withReading } from '../demand.js';
 import { killsIn, withKills } from '../usage/kills.js';
 import { NOT_IN_PLACE } from './in-place.js';
 import { inEffect, sizeOf } from './size.js';
-import { type Facts, isResize, type WorkloadMemo, type WorkloadSituation } from './state.js';
+import { type Facts, isResize, type WorkloadMemo, type WorkloadInput } from './state.js';
 
 /** The memo, with what the plan that has just ended teaches. */
-function afterPlan({ resource, memo = {}, plans, now }: WorkloadSituation): WorkloadMemo {
+function afterPlan({ resource, memo = {}, plans, now }: WorkloadInput): WorkloadMemo {
   const { attempts = {} } = memo;
   const ending = endingOf(attempts, plans);
   if (!ending) return memo;
@@ -23,14 +23,14 @@ function afterPlan({ resource, memo = {}, plans, now }: WorkloadSituation): Work
 }
 
 /** What was seen, with a memo that has taken it in. Undefined if there is nothing to advise on. */
-export function factsOf(situation: WorkloadSituation): Facts | undefined {
+export function factsOf(input: WorkloadInput): Facts | undefined {
   const {
     resource,
-    seen: { subject, setting },
+    observed: { subject, setting },
     now,
-  } = situation;
+  } = input;
   if (!subject || !setting) return undefined;
-  const known = afterPlan(situation);
+  const known = afterPlan(input);
   const kills = withKills(known.kills, killsIn(subject.pods), now);
   const demand =
     setting.load === undefined ? known.demand : withReading(known.demand, setting.load, resource.spec, now);

@@ -71,7 +71,7 @@ function behindOf({ workload, pods, replicaSets }: Subject) {
 /** Owed, so that no pause, failure or deletion can leave a workload unable to roll out. */
 export function stepsToRelease(subject: Subject, heldFor: number): HoldStep[] {
   const { kind, metadata } = subject.workload;
-  const step = { target: keyOf({ kind, ...metadata }), isOwed: true };
+  const step = { target: keyOf({ kind, ...metadata }), isCompensating: true };
   const behind = behindOf(subject);
   if (behind.replicaSets.length + behind.pods.length > 0)
     return [

@@ -6,7 +6,7 @@ import type {
   PlanCheck,
   PlanStep,
   Reading,
-  Repertoire,
+  ActionRegistry,
   Target,
 } from '../../../shared/engine/plans/plan.js';
 import { type Pod, pods } from '../../../shared/kube/builtins.js';
@@ -100,4 +100,4 @@ const podsAreResized: PlanCheck<Move> = {
   },
 };
 
-export const inPlaceRepertoire: Repertoire = { actions: { resizePods }, checks: { podsAreResized } };
+export const inPlaceRegistry: ActionRegistry = { actions: { resizePods }, checks: { podsAreResized } };

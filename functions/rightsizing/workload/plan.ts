@@ -29,7 +29,7 @@ function countsOf({ kind }: Target, { replicas: { from, to } }: Rescale): number
   return kind === 'StatefulSet' && to > from ? Array.from({ length: to - from }, (_, index) => from + index + 1) : [to];
 }
 
-/** Only what takes something away is watched. To take back growth when an alarm rings would deepen the trouble. */
+/** Only what takes something away is watched. To take back growth when an alarm fires would deepen the trouble. */
 export function planFor(change: Change, { resource, workload, memo }: Facts): Plan {
   const { checks = [], watch = DEFAULTS.watch } = resource.spec;
   const target = targetOf(workload);

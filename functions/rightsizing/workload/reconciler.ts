@@ -2,7 +2,7 @@ import { measure } from '../../../shared/checks/judge.js';
 import type { Readers } from '../../../shared/engine/clients.js';
 import type { Why } from '../../../shared/engine/findings.js';
 import { titleOf, typeAmong } from '../../../shared/engine/plans/object-action.js';
-import { repertoireOf } from '../../../shared/engine/plans/plan.js';
+import { combineRegistries } from '../../../shared/engine/plans/plan.js';
 import type { PlanMemory } from '../../../shared/engine/plans/run.js';
 import { defineReconciler, type Reconciler } from '../../../shared/engine/reconciler.js';
 import { TOOLS } from '../../../shared/gitops/tools.js';
@@ -20,7 +20,7 @@ import { lastingContainers } from '../../../shared/kube/scheduling.js';
 import { labelSelectorOf, selects } from '../../../shared/kube/selectors.js';
 import { sum } from '../../../shared/statistics.js';
 import { HOUR } from '../../../shared/time/duration.js';
-import { restartRepertoire } from '../../../shared/workloads/restart.js';
+import { restartRegistry } from '../../../shared/workloads/restart.js';
 import type { Workload } from '../../../shared/workloads/types.js';
 import { podsOf, replicaSets, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
 import { underWay } from '../attempts.js';
@@ -33,15 +33,15 @@ import { observeSlo } from '../slo.js';
 import { collectUsage } from '../usage/collect.js';
 import { insightsUsage } from '../usage/insights.js';
 import { prometheusUsage } from '../usage/prometheus.js';
-import { rivalOf } from '../verdict.js';
+import { conflictingOwnerOf } from '../verdict.js';
 import { advise } from './advice.js';
 import { candidatesFor } from './changes.js';
 import { decideWorkload } from './decide.js';
 import { factsOf } from './facts.js';
 import { workloadIsWell } from './harm.js';
 import { isHeld, keepPods, releaseRollouts } from './hold.js';
-import { inPlaceRepertoire } from './in-place.js';
-import type { Room, Setting, WorkloadMemo, WorkloadSeen } from './state.js';
+import { inPlaceRegistry } from './in-place.js';
+import type { Room, Setting, WorkloadMemo, WorkloadObservation } from './state.js';
 import { workloadActions } from './steps.js';
 
 /** For OOM kills. A kill among the others changes the workload's status, or is found within the hour. */
@@ -53,12 +53,12 @@ export function workloadReconciler(ports: Ports): Reconciler {
     observe: (resource, read, memo?: WorkloadMemo, plans?: PlanMemory) => observe(resource, read, ports, memo, plans),
     decide: decideWorkload,
     actions: {
-      keepPods: async (_, { seen }, write) => seen.subject && keepPods(seen.subject, write),
-      releaseRollouts: async (_, { seen }, write) => seen.subject && releaseRollouts(seen.subject, write),
+      keepPods: async (_, { observed }, write) => observed.subject && keepPods(observed.subject, write),
+      releaseRollouts: async (_, { observed }, write) => observed.subject && releaseRollouts(observed.subject, write),
     },
-    repertoire: repertoireOf(inPlaceRepertoire, {
+    registry: combineRegistries(inPlaceRegistry, {
       actions: workloadActions,
-      checks: { ...restartRepertoire.checks, workloadIsWell },
+      checks: { ...restartRegistry.checks, workloadIsWell },
     }),
     needsCleanUp: ({ spec }) => spec.mode === 'Apply',
   });
@@ -70,7 +70,7 @@ async function observe(
   ports: Ports,
   memo?: WorkloadMemo,
   plans?: PlanMemory,
-): Promise<WorkloadSeen> {
+): Promise<WorkloadObservation> {
   const { namespace, deletionTimestamp } = resource.metadata;
   const { kind = '', name = '' } = resource.spec.targetRef ?? {};
   const workload = await read.get(typeAmong(WORKLOAD_TYPES, kind), { namespace, name });
@@ -86,23 +86,21 @@ async function observe(
   if (deletionTimestamp) return { subject };
   read.watch(subject.pods.slice(0, PODS_WATCHED));
 
-  const seen = { subject, setting: await observeSetting(resource, workload, read, ports, memo) };
-  const facts = factsOf({ resource, seen, memo, plans, now: ports.clock() });
+  const observed = { subject, setting: await observeSetting(resource, workload, read, ports, memo) };
+  const facts = factsOf({ resource, observed, memo, plans, now: ports.clock() });
   const advice = facts && advise(facts);
   const mayChange = advice && (advice.isRelief || !underWay(plans)) && candidatesFor(facts, advice).length > 0;
-  return mayChange ? { subject, setting: { ...seen.setting, room: await observeRoom(workload, read) } } : seen;
+  return mayChange ? { subject, setting: { ...observed.setting, room: await observeRoom(workload, read) } } : observed;
 }
 
-/** Those in the workload's namespace that concern it. */
+/** Those in the workload's namespace that apply to it. */
 async function watched<T extends KubeObject>(
   type: ResourceType<T>,
   { metadata }: Workload,
   read: Readers,
-  concerns: (object: T) => unknown = () => true,
+  alerts: (object: T) => unknown = () => true,
 ) {
-  const found = ((await read.list(type, { namespace: metadata.namespace }).catch(ignoreNotFound)) ?? []).filter(
-    concerns,
-  );
+  const found = ((await read.list(type, { namespace: metadata.namespace }).catch(ignoreNotFound)) ?? []).filter(alerts);
   read.watch(found);
   return found;
 }
@@ -140,7 +138,7 @@ async function observeSetting(
       ({ spec }) => spec.selector && selects(spec.selector, template.metadata?.labels ?? {}),
     ),
     watched(autoscalers, workload, read, ({ spec }) => isTheTarget(spec.scaleTargetRef, workload)),
-    resource.spec.mode === 'Apply' ? observeRival(resource, workload, read) : undefined,
+    resource.spec.mode === 'Apply' ? observeConflictingOwner(resource, workload, read) : undefined,
   ]);
   const values =
     replicas?.perReplica && !slo.objection ? await measure(replicas, cloudWatch, read).catch(() => []) : [];
@@ -148,7 +146,11 @@ async function observeSetting(
   return { usage, slo, load, prices, limitRanges: ranges, budgets, autoscaler, rival };
 }
 
-async function observeRival(resource: Rightsizer, workload: Workload, read: Readers): Promise<Why | undefined> {
+async function observeConflictingOwner(
+  resource: Rightsizer,
+  workload: Workload,
+  read: Readers,
+): Promise<Why | undefined> {
   const [vertical] = await watched(verticalAutoscalers, workload, read, ({ spec }) =>
     isTheTarget(spec?.targetRef, workload),
   );
@@ -169,7 +171,7 @@ async function observeRival(resource: Rightsizer, workload: Workload, read: Read
     const message = `Its ${tool.type.kind} would put it back. Commit what "outrigger savings --patch" prints, or have the sync ignore these fields and set applyUnderGitOps.`;
     return { reason: 'ManagedByGitOps', message };
   }
-  return rivalOf(resource, await read.list(rightsizers, { namespace: workload.metadata.namespace }));
+  return conflictingOwnerOf(resource, await read.list(rightsizers, { namespace: workload.metadata.namespace }));
 }
 
 async function observeRoom(workload: Workload, read: Readers): Promise<Room> {

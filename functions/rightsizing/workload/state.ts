@@ -1,6 +1,6 @@
 import type { Why } from '../../../shared/engine/findings.js';
 import type { Target } from '../../../shared/engine/plans/plan.js';
-import type { Situation } from '../../../shared/engine/reconciler.js';
+import type { ReconcileInput } from '../../../shared/engine/reconciler.js';
 import type { Autoscaler, DisruptionBudget, LimitRange, Node, Pod, Quota } from '../../../shared/kube/builtins.js';
 import type { Workload } from '../../../shared/workloads/types.js';
 import type { Attempts } from '../attempts.js';
@@ -64,7 +64,7 @@ export interface Subject {
 }
 
 /** Without the setting once the Rightsizer is being deleted. */
-export interface WorkloadSeen {
+export interface WorkloadObservation {
   subject?: Subject;
   setting?: Setting;
 }
@@ -86,7 +86,7 @@ export interface WorkloadMemo {
   heldSince?: number;
 }
 
-export type WorkloadSituation = Situation<Rightsizer, WorkloadSeen, WorkloadMemo>;
+export type WorkloadInput = ReconcileInput<Rightsizer, WorkloadObservation, WorkloadMemo>;
 
 /** All that advice goes by. */
 export interface Facts extends Subject, Setting {

@@ -71,7 +71,7 @@ const setSize = objectAction<SizeArgs, Workload>({
   },
 });
 
-/** Resource by resource, so that mending one by hand does not leave the others too small. */
+/** Resource by resource, so that fixing one by hand does not leave the others too small. */
 const putSizeBack = objectAction<SizeArgs, Workload>({
   types: WORKLOAD_TYPES,
   valueOf: ({ spec }, { from, to }) => stillInForce(sizeOf(spec.template.spec), to, from),
@@ -95,7 +95,7 @@ const replaceBrokenPods: PlanAction<{ from: Size; to: Size }, Reading & { broken
   reached: (_, { value }) => (value as string[]).length === 0,
   async apply(_, { broken, value }, write) {
     for (const { metadata } of broken) await write.delete(pods, metadata);
-    return value; // so that it looks again: the controller may have made them anew from the template before
+    return value; // so that it looks again: the controller may have made them again from the template before
   },
 };
 

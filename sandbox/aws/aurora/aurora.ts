@@ -18,7 +18,10 @@ function checkIdentifier(id = ''): string {
   throw new RdsFault('InvalidParameterValue', `${id} is not a valid identifier.`);
 }
 
-/** Aurora PostgreSQL, with a real server for each cluster. moto's has no states, and makes a namesake over a cluster. */
+/**
+ * Aurora PostgreSQL, with a real server for each cluster. moto's has no states, and overwrites a cluster of the same
+ * name.
+ */
 export class Aurora {
   /** For how long each change keeps its subject busy, in milliseconds. */
   busyFor = 0;

@@ -9,7 +9,7 @@ function cronField(value: string): string {
   return `(\\?|${part}(,${part})*)`;
 }
 
-/** In any case. JavaScript and CEL share no flag for that. */
+/** Matches the names in upper or lower case. JavaScript and CEL have no common flag for that. */
 const names = (list: string): string => list.replace(/[a-z]/g, (letter) => `[${letter}${letter.toUpperCase()}]`);
 
 const CRON_FIELDS = [
@@ -56,7 +56,7 @@ export const guardrailsSchema = z.object({
 export type Guardrails = z.infer<typeof guardrailsSchema>;
 
 /** A cluster's guardrails, which no resource can loosen. */
-export type Floor = Guardrails & { maxDisruptions?: number };
+export type MinimumGuardrails = Guardrails & { maxDisruptions?: number };
 
-export const hourlyLimit = (guardrails: Guardrails = {}, floor: Floor = {}): number =>
-  Math.min(guardrails.maxPerHour ?? floor.maxPerHour ?? DEFAULT_MAX_PER_HOUR, floor.maxPerHour ?? Infinity);
+export const hourlyLimit = (guardrails: Guardrails = {}, minimum: MinimumGuardrails = {}): number =>
+  Math.min(guardrails.maxPerHour ?? minimum.maxPerHour ?? DEFAULT_MAX_PER_HOUR, minimum.maxPerHour ?? Infinity);

@@ -3,12 +3,12 @@ import { type Commands, describePause, pauseOn } from '../../store/command-items
 import { timestamp } from '../../time/clock.js';
 import { HOUR } from '../../time/duration.js';
 import type { Why } from '../findings.js';
-import { type Floor, type Guardrails, hourlyLimit } from './guardrail-fields.js';
+import { type MinimumGuardrails, type Guardrails, hourlyLimit } from './guardrail-fields.js';
 import { approvalIdOf, isAtApprovalStep, isWithinStage, type PlanMemory, recentStarts, type Run } from './run.js';
 
 /** Why a plan may not go on now. */
 export interface Hold extends Why {
-  /** When time alone may lift it. */
+  /** The time at which the hold may end by itself. */
   until?: Date;
 }
 
@@ -16,7 +16,7 @@ export interface Circumstances {
   run: Run;
   memory: PlanMemory;
   guardrails: Guardrails;
-  floor: Floor;
+  minimum: MinimumGuardrails;
   commands: Commands;
   /** Why the resource may change nothing, if so: it is suspended, or a dependency is not Ready. */
   blocked?: Why;
@@ -25,8 +25,8 @@ export interface Circumstances {
 
 type Guardrail = (circumstances: Circumstances) => Hold | undefined;
 
-export const requiresApproval = ({ guardrails, floor }: Pick<Circumstances, 'guardrails' | 'floor'>): boolean =>
-  guardrails.approval === 'Required' || floor.approval === 'Required';
+export const requiresApproval = ({ guardrails, minimum }: Pick<Circumstances, 'guardrails' | 'minimum'>): boolean =>
+  guardrails.approval === 'Required' || minimum.approval === 'Required';
 
 const blocked: Guardrail = (circumstances) => circumstances.blocked;
 
@@ -41,18 +41,18 @@ const paused: Guardrail = ({ commands, now }) => {
   );
 };
 
-const dryRun: Guardrail = ({ guardrails, floor }) =>
-  guardrails.dryRun || floor.dryRun
+const dryRun: Guardrail = ({ guardrails, minimum }) =>
+  guardrails.dryRun || minimum.dryRun
     ? {
         reason: 'DryRun',
-        message: `It is a dry run, as the ${floor.dryRun ? "cluster's" : "resource's"} guardrails say.`,
+        message: `It is a dry run, as the ${minimum.dryRun ? "cluster's" : "resource's"} guardrails say.`,
       }
     : undefined;
 
 const breaker: Guardrail = ({ memory: { breaker }, now }) => {
   if (!breaker || breaker.until <= now.getTime()) return undefined;
   const until = new Date(breaker.until);
-  const message = `${breaker.cause} The breaker is open until ${timestamp(until)}; mend that, and "outrigger resume" the resource.`;
+  const message = `${breaker.cause} The breaker is open until ${timestamp(until)}; fix that, and "outrigger resume" the resource.`;
   return { reason: 'BreakerOpen', message, until };
 };
 
@@ -81,7 +81,7 @@ const approval: Guardrail = (circumstances) => {
   return { reason: 'AwaitingApproval', message: `${what}: outrigger approve ${approvalIdOf(run)}` };
 };
 
-const windows: Guardrail = ({ run, guardrails, floor, now }) => {
+const windows: Guardrail = ({ run, guardrails, minimum, now }) => {
   if (run.plan.urgency === 'containment') return undefined;
   const unusable = guardrails.windows?.find((window) => !everOpens(window));
   if (unusable)
@@ -90,7 +90,7 @@ const windows: Guardrail = ({ run, guardrails, floor, now }) => {
   let time: Date | undefined = now;
   for (let tries = 0; time && tries < 50; tries++) {
     const own: Date | undefined = nextOpen(guardrails.windows ?? [], time);
-    const both: Date | undefined = own && nextOpen(floor.windows ?? [], own);
+    const both: Date | undefined = own && nextOpen(minimum.windows ?? [], own);
     if (both === now) return undefined;
     if (both && both === time)
       return { reason: 'OutsideWindow', message: `Its next window opens at ${timestamp(time)}.`, until: time };
@@ -102,8 +102,8 @@ const windows: Guardrail = ({ run, guardrails, floor, now }) => {
   };
 };
 
-const rate: Guardrail = ({ run, memory, guardrails, floor, now }) => {
-  const limit = hourlyLimit(guardrails, floor);
+const rate: Guardrail = ({ run, memory, guardrails, minimum, now }) => {
+  const limit = hourlyLimit(guardrails, minimum);
   const oldest = recentStarts(memory, now).at(-limit);
   if (run.phase !== 'Proposed' || oldest === undefined) return undefined;
   const until = new Date(oldest + HOUR);
@@ -114,7 +114,10 @@ const rate: Guardrail = ({ run, memory, guardrails, floor, now }) => {
   };
 };
 
-/** An undo, or a stage that has been let in, answers to a stop alone: leaving a half-made change in place is the greater risk. */
+/**
+ * Only a suspension or a pause blocks an undo, or a stage that has begun, because a half-made change is the greater
+ * risk.
+ */
 export const holdOn: Guardrail = (circumstances) =>
   (circumstances.run.phase === 'Undoing' || isWithinStage(circumstances.run)
     ? [blocked, paused]

@@ -1,12 +1,12 @@
 import { keyOf } from '../../kube/objects.js';
 import type { Reader } from '../clients.js';
-import type { ActionStep, PlanStep, Reading, Repertoire } from './plan.js';
+import type { ActionStep, PlanStep, Reading, ActionRegistry } from './plan.js';
 
 export const culpritOf = ({ changedBy }: Reading): string =>
   changedBy ? `the field manager "${changedBy}"` : 'something else';
 
-/** The steps whose change is meant to stay. Of several that set the same thing, it keeps the first that it is given. */
-export function lastingAmong(steps: PlanStep[], { actions }: Repertoire): ActionStep[] {
+/** Returns the steps whose change is meant to stay. If several set the same thing, only the first is returned. */
+export function lastingAmong(steps: PlanStep[], { actions }: ActionRegistry): ActionStep[] {
   const subjectOf = ({ action, target, args }: ActionStep) =>
     [action, keyOf(target), ...Object.keys(args ?? {}).sort()].join();
   const lasting = steps.filter((step): step is ActionStep => 'action' in step && !!actions[step.action]?.isLasting);
@@ -15,14 +15,14 @@ export function lastingAmong(steps: PlanStep[], { actions }: Repertoire): Action
     .filter(({ isTransient }) => !isTransient);
 }
 
-/** Says which change of a finished plan is not in place, if any. A target that is gone needs none. */
+/** Says which change of a finished plan is not in place, if any. A deleted target is ignored. */
 export async function missingChangeAmong(
   steps: PlanStep[],
-  repertoire: Repertoire,
+  registry: ActionRegistry,
   read: Reader,
 ): Promise<string | undefined> {
-  for (const step of lastingAmong(steps.toReversed(), repertoire)) {
-    const action = repertoire.actions[step.action];
+  for (const step of lastingAmong(steps.toReversed(), registry)) {
+    const action = registry.actions[step.action];
     const unreached = async () => {
       const reading = await action?.read(step, read);
       return reading && !action?.reached(step, reading) ? reading : undefined;

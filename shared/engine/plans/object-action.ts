@@ -20,13 +20,13 @@ export function typeAmong<T extends KubeObject>(types: ResourceType<T>[], kind: 
   return type;
 }
 
-/** The very object that a plan was made for, unless it is gone or going. */
+/** Gets the object with the target's uid. Returns undefined if it has been deleted or recreated, or is terminating. */
 export async function pinned<T extends KubeObject>(
   types: ResourceType<T>[],
   target: Target,
   read: Reader,
 ): Promise<T | undefined> {
-  const object = await read.peek(typeAmong(types, target.kind), target);
+  const object = await read.getUntracked(typeAmong(types, target.kind), target);
   return object?.metadata.uid === target.uid && !object.metadata.deletionTimestamp ? object : undefined;
 }
 

@@ -3,7 +3,7 @@ import { keyOf, type ObjectRef } from '../../kube/objects.js';
 import type { Reader, Writers } from '../clients.js';
 import type { Why } from '../findings.js';
 
-/** With its uid, so that a namesake is never taken for it. */
+/** Includes the uid, so that a plan never acts on a recreated object of the same name. */
 export type Target = ObjectRef & { uid: string };
 
 export interface ActionStep<Args = unknown> {
@@ -12,19 +12,19 @@ export interface ActionStep<Args = unknown> {
   args: Args;
   /** What an approver reads. */
   description: string;
-  /** If it fails, that is recorded and the plan goes on. */
+  /** If the step fails, the failure is recorded and the plan continues. */
   optional?: boolean;
-  /** It disrupts nothing, so other plans may be at work on its target meanwhile. */
+  /** The step disrupts nothing, so it needs no lock on its target. */
   shared?: boolean;
-  /** For an action that takes several tries: it is repeated until it has reached its end, for this long. */
+  /** For an action that needs several attempts: how long to repeat it before the step fails. */
   within?: string;
-  /** It is not taken unless its target's value is still this. */
+  /** The step runs only if its target still has this value. */
   expect?: unknown;
-  /** In an undo: it looks for itself at what is left to take back, so it gets no `expect`. */
+  /** For an undo step that works out by itself what is left to revert. It gets no `expect`. */
   unconditional?: boolean;
-  /** Its target's own controller may change it again, although its action is lasting. */
+  /** The target's controller may change the value again, so the plan does not require it to last. */
   isTransient?: boolean;
-  /** Steps that make sense only together. If one is not as it expects, none of the rest is taken. */
+  /** Names steps that belong together. If the `expect` of one does not hold, the rest of the group is skipped. */
   group?: string;
 }
 
@@ -35,7 +35,10 @@ export interface CheckRef<Args = unknown> {
   description: string;
 }
 
-/** Work that the reconciler does by steps of its own. The sequencer lets it in, and goes on when that is finished. */
+/**
+ * Work that the reconciler does with its own steps. The sequencer admits the stage, and continues when the reconciler
+ * reports it finished.
+ */
 export interface StageStep {
   stage: string;
   target: Target;
@@ -52,25 +55,28 @@ export type PlanStep =
 
 /** Disruptive or multi-step work, as data. It is stored and shown, so it holds no secret. */
 export interface Plan extends Why {
-  /** What it is for. A plan that has begun goes on while its reconciler has this intent, whatever steps are left. */
+  /** The purpose of the plan. A plan that has begun continues for as long as the reconciler proposes this intent. */
   intent: string;
   urgency: 'normal' | 'containment';
-  /** It adds what is lacking, so like a containment it does not wait for plans that only let time pass. */
+  /** The plan adds missing capacity. Like a containment, it does not wait for plans that are only waiting. */
   isPressing?: boolean;
-  /** Other plans do its work, and each takes its own place under a cluster's cap. So it takes none. */
+  /** The plan only directs other plans, which take their own locks. It therefore takes no lock. */
   onlyDirects?: boolean;
-  /** None when there is nothing left to do. */
+  /** Empty if there is nothing left to do. */
   steps: PlanStep[];
   onFailure: 'hold' | 'undo';
   /** Once it has begun, skip each action and check that the reconciler no longer proposes. It never grows. */
   shrinks?: boolean;
-  /** It is never tried a second time, so a rejection ends it. Its log and its undo are kept afterwards. */
+  /** The plan is never retried, so a rejection ends it. Its log and its undo steps are kept afterwards. */
   once?: boolean;
-  /** When the trouble began that a containment answers, in epoch milliseconds. */
+  /** When the incident began, in epoch milliseconds. */
   troubleSince?: number;
 }
 
-/** It tells the sequencer that nothing is left to do, which ends a failure's hold on Ready. */
+/**
+ * Tells the sequencer that nothing is left to do. An earlier failure then no longer keeps the resource from being
+ * Ready.
+ */
 export const NOTHING_TO_DO: Plan = {
   intent: '',
   reason: '',
@@ -80,13 +86,13 @@ export const NOTHING_TO_DO: Plan = {
   steps: [],
 };
 
-export interface UndoWish {
-  /** Each is acted on once. */
+export interface UndoRequest {
+  /** Each request is carried out once. */
   id: string;
   message: string;
 }
 
-/** An action can never succeed as things stand. It fails its step, where any other error is retried. */
+/** Thrown by an action that cannot succeed. The step fails at once, whereas any other error is retried. */
 export class StepRefused extends Error {
   override name = 'StepRefused';
 }
@@ -102,18 +108,21 @@ export interface Reading {
 }
 
 export interface PlanAction<Args = unknown, R extends Reading = Reading> {
-  /** Before every attempt. Undefined when the target is gone. */
+  /** Called before every attempt. Returns undefined if the target is gone. */
   read(step: ActionStep<Args>, read: Reader): Promise<R | undefined>;
   reached(step: ActionStep<Args>, reading: R): boolean;
-  /** Gives the value after. */
+  /** Makes the change, and returns the new value. */
   apply(step: ActionStep<Args>, reading: R, write: Writers): Promise<unknown>;
-  /** The steps that take it back. Those on the same target are skipped if that has changed since. */
+  /**
+   * Returns the steps that revert the change. A step on the same target is skipped if someone has changed the target
+   * since.
+   */
   undo?(step: ActionStep<Args>, before: unknown): PlanStep[];
-  /** It counts among the rollbacks. */
+  /** The action is counted in the Rollbacks metric. */
   isRollback?: boolean;
-  /** Its change is meant to stay, so a plan succeeds only if that is still in place at its end. */
+  /** The change is meant to stay, so the plan succeeds only if it is still in place at the end. */
   isLasting?: boolean;
-  /** It tells people of the steps before it, so it fails if a lasting change of those is not in place. */
+  /** The action reports the earlier steps to people, so it fails if one of their lasting changes is not in place. */
   claimsEarlierChanges?: boolean;
 }
 
@@ -128,21 +137,32 @@ export interface PlanCheck<Args = unknown> {
   run(check: CheckRef<Args>, read: Reader): Promise<CheckResult>;
 }
 
-/** What a reconciler's plans are made of. */
-export interface Repertoire {
+/** The actions and checks that a reconciler's plans can name. */
+export interface ActionRegistry {
   actions: Record<string, PlanAction>;
   checks: Record<string, PlanCheck>;
 }
 
-/** It keeps a plan well within one table item. */
+// A plan, its undo steps and the resource's status share one table item, which holds at most 400 KB.
 export const MAX_PLAN_STEPS = 300;
+const MAX_PLAN_KB = 200;
+/** For the plan together with its undo steps. */
+export const MAX_PROGRESS_KB = 280;
 
-export const repertoireOf = (...parts: Partial<Repertoire>[]): Repertoire => ({
+export const kilobytesOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value)) / 1024;
+
+/** Says which limit the steps of a plan exceed, if any. */
+export function limitExceededBy(steps: PlanStep[]): string | undefined {
+  if (steps.length > MAX_PLAN_STEPS) return `${MAX_PLAN_STEPS} changes`;
+  return kilobytesOf(steps) > MAX_PLAN_KB ? `${MAX_PLAN_KB} KB` : undefined;
+}
+
+export const combineRegistries = (...parts: Partial<ActionRegistry>[]): ActionRegistry => ({
   actions: Object.fromEntries(parts.flatMap(({ actions = {} }) => Object.entries(actions))),
   checks: Object.fromEntries(parts.flatMap(({ checks = {} }) => Object.entries(checks))),
 });
 
-/** What no other plan may disrupt meanwhile. */
+/** The objects that the plan locks against other plans. */
 export const targetsOf = ({ steps }: Pick<Plan, 'steps'>): string[] =>
   unique(
     steps

@@ -13,9 +13,9 @@ export type PlanStatus = z.infer<typeof planStatusSchema>;
 
 export interface PlanReport {
   status?: PlanStatus;
-  /** Added to Ready's message. A plan that only waits does not make its resource unready. */
+  /** Added to the message of the Ready condition. A waiting plan does not make its resource not Ready. */
   note?: string;
-  /** A plan that has failed does, until one succeeds or none is needed. */
+  /** A failed plan makes its resource not Ready, until a plan succeeds or none is needed. */
   failure?: Finding;
 }
 
@@ -29,6 +29,6 @@ export function reportOn(memory: PlanMemory | undefined): PlanReport {
   if (reason === 'BreakerOpen') return { status, failure: stalled('Ready', run.state) };
   if (reason === 'PlanFailed') return { status, failure: pending('Ready', run.state) };
   const failure = lastFailure ? pending('Ready', { reason: 'PlanFailed', message: lastFailure }) : undefined;
-  const isToldAlready = reason === 'Running' && isWithinStage(run); // by the reconciler, whose work it is
+  const isToldAlready = reason === 'Running' && isWithinStage(run); // The reconciler reports its own stages.
   return { status, failure, note: isToldAlready ? undefined : `Plan ${id}: ${message}` };
 }

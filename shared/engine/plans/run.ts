@@ -3,9 +3,9 @@ import { digestOf } from '../../digest.js';
 import { after } from '../../time/clock.js';
 import { DAY, HOUR, MINUTE } from '../../time/duration.js';
 import type { Why } from '../findings.js';
-import type { ActionStep, Plan, PlanStep, UndoWish } from './plan.js';
+import type { ActionStep, Plan, PlanStep, UndoRequest } from './plan.js';
 
-// What the table keeps of a resource's plans, and how it changes. Times are epoch milliseconds.
+// The stored state of a resource's plans, and the functions that change it. Times are in epoch milliseconds.
 
 export const FAILURES_TO_OPEN = 3;
 export const BREAKER_OPEN_FOR = 6 * HOUR;
@@ -13,23 +13,23 @@ const RETRY_AFTER = 5 * MINUTE;
 
 const MAX_LOG_LINES = 200;
 
-/** One plan on its way. */
+/** A plan, and how far it has got. */
 export interface Run {
   /** A digest of the resource's uid and the whole plan. An approval names it. */
   id: string;
   plan: Plan;
   phase: 'Proposed' | 'Running' | 'Undoing';
   proposedAt: number;
-  /** Into the plan's steps, or while undoing, into `undo`. */
+  /** An index into the plan's steps or, while undoing, into `undo`. */
   position: number;
-  /** The last stage that was let in. */
+  /** The last stage that was admitted. */
   stage?: string;
   /** When the present step began, or last made progress. */
   since?: number;
   progress?: string;
-  /** When the checks of a step that watches first passed. */
+  /** For a step that watches its checks: when they first passed. */
   watchedFrom?: number;
-  /** How often the present step has ended in an error that might pass. */
+  /** How often the current step has ended in a retryable error. */
   errors?: number;
   /** Recorded before an action is sent, so that a crash cannot lose what to undo to. */
   sending?: { before: unknown };
@@ -37,8 +37,8 @@ export interface Run {
   undo: PlanStep[];
   /** Why it is being undone. */
   failure?: string;
-  /** The wish for which it is being undone, if not for a failure. */
-  wish?: UndoWish;
+  /** The request to undo the plan. Absent if the plan is being undone because it failed. */
+  wish?: UndoRequest;
   /** The targets that the undo left alone, since someone had changed them. */
   spared?: string[];
   sparedGroups?: string[];
@@ -48,13 +48,13 @@ export interface Run {
   activeAt?: number;
   /** From the start of the trouble to the end of the last step. */
   containedIn?: number;
-  /** What has happened, for a plan that runs once. */
+  /** The log of a plan that runs `once`. */
   log?: { at: number; message: string }[];
   /** What it is doing, or waiting for. */
   state: Why;
   /** When a guardrail last began to hold it. */
   heldSince?: number;
-  /** The approval that people have been told of. */
+  /** The approval request that people have been notified of. */
   notified?: string;
 }
 
@@ -63,11 +63,11 @@ export type Ending = 'Succeeded' | 'Failed' | 'Undone' | 'Superseded';
 export interface PlanMemory {
   run?: Run;
   last?: { id: string; outcome: Ending; message: string; /** Of a plan that ran once. */ run?: Run };
-  /** How many have ended. It is part of each id, so a second try needs a second approval. */
+  /** How many plans have ended. This is part of each plan's id, so that a retry needs a new approval. */
   ended: number;
   /** Within the last hour. */
   starts: number[];
-  /** The actions of the last day, by which to see that something keeps undoing one. */
+  /** The actions of the last day. They show when something keeps reverting a change. */
   applied: { digest: string; at: number }[];
   /** In a row. */
   failures: number;
@@ -86,7 +86,7 @@ export const planId = (uid: string, plan: Plan, { ended }: PlanMemory): string =
 
 export const stepsOf = (run: Run): PlanStep[] => (run.phase === 'Undoing' ? run.undo : run.plan.steps);
 
-/** Whether someone else has seen to this step since the plan began. */
+/** Whether the step is no longer needed, because something else has done its work since the plan began. */
 export const hasOutlived = (run: Run, step: PlanStep, proposal: Plan | undefined): boolean =>
   run.phase === 'Running' &&
   Boolean(run.plan.shrinks) &&
@@ -122,7 +122,10 @@ export function log(run: Run, message: string, now: Date): void {
   if (run.plan.once) run.log = [...(run.log ?? []), { at: now.getTime(), message }].slice(-MAX_LOG_LINES);
 }
 
-/** What is left to undo of one that has ended. An undo that failed in a check goes back to the action before it. */
+/**
+ * The undo steps that are left when a plan ends. If an undo failed in a check, it resumes at the action before that
+ * check.
+ */
 function stillToUndo({ phase, undo, position }: Run): PlanStep[] {
   if (phase !== 'Undoing') return undo;
   if (position >= undo.length) return [];

@@ -3,65 +3,71 @@ import { after } from '../../time/clock.js';
 import { MINUTE, SECOND } from '../../time/duration.js';
 import type { Why } from '../findings.js';
 import type { Resource } from '../kind.js';
-import type { Surroundings } from '../surroundings.js';
+import type { ReconcileContext } from '../context.js';
 import { DEFAULT_MAX_DISRUPTIONS } from './guardrail-fields.js';
 import { type Hold, holdOn, requiresApproval } from './guardrails.js';
 import { missingChangeAmong } from './lasting.js';
-import { approvalNotice } from './notice.js';
+import { approvalNotification } from './notification.js';
 import {
   describeStep,
-  MAX_PLAN_STEPS,
+  limitExceededBy,
   type Plan,
   type PlanStep,
-  type Repertoire,
+  type ActionRegistry,
   type StageStep,
   targetsOf,
-  type UndoWish,
+  type UndoRequest,
 } from './plan.js';
 import type { Ending, PlanMemory, Run } from './run.js';
 import { performStep } from './steps.js';
 import * as runs from './run.js';
 
-/** How soon a plan that waits for another asks again. A containment asks sooner at first. */
+/** How soon a plan retries a lock that another plan holds. A containment retries sooner at first. */
 const ASK_AGAIN = { soonest: 2 * SECOND, latest: 20 * SECOND };
 
-/** Then a plan that only waits or checks gives up its place, or one resource could keep a whole cluster waiting. */
-const IDLE_CLAIM = 10 * MINUTE;
+/**
+ * After this long, a plan that only waits or checks gives up its lock. Otherwise one resource could block a whole
+ * cluster.
+ */
+const IDLE_LOCK = 10 * MINUTE;
 
-export interface Wishes {
+export interface PlanRequests {
   /** What the reconciler wants now. */
   proposal?: Plan;
-  undo?: UndoWish;
+  undo?: UndoRequest;
   /** Why the resource may change nothing, if so. */
   blocked?: Why;
   finishedStages?: string[];
 }
 
-/** Runs every plan: through the guardrails, under a claim, one audited step at a time, and back again on failure. */
+/**
+ * Runs a plan: checks the guardrails, takes the disruption lock, performs one audited step at a time, and undoes them
+ * on failure.
+ */
 export class Sequencer {
-  /** When the plan next needs a look. */
+  /** When the plan next needs a reconcile. */
   wakeAt?: Date;
   private readonly memory: PlanMemory;
-  /** The terms of the claim that this invocation has taken. */
-  private claimed?: string;
+  /** The terms of the lock that this invocation has taken. */
+  private lockTerms?: string;
 
   constructor(
     private readonly resource: Resource,
-    private readonly repertoire: Repertoire,
-    private readonly surroundings: Surroundings,
+    private readonly registry: ActionRegistry,
+    private readonly context: ReconcileContext,
   ) {
-    this.memory = surroundings.journal.state.plans ??= runs.emptyMemory();
+    this.memory = context.journal.state.plans ??= runs.emptyMemory();
   }
 
-  async advance(wishes: Wishes): Promise<void> {
+  async advance(requests: PlanRequests): Promise<void> {
     this.takeReset();
-    await this.adopt(wishes.proposal);
-    do await this.takeUndo(wishes.undo);
-    while (this.memory.run && (await this.takeStep(this.memory.run, wishes)));
+    await this.adopt(requests.proposal);
+    do await this.takeUndo(requests.undo);
+    while (this.memory.run && (await this.takeStep(this.memory.run, requests)));
   }
 
-  /** Turns a plan back, whether it is under way or has ended. An action that may have been sent is seen through first. */
-  private async takeUndo(wish: UndoWish | undefined): Promise<void> {
+  /** Starts the undo of a running or ended plan. An action that may already have been sent is completed first. */
+  private async takeUndo(wish: UndoRequest | undefined): Promise<void> {
     const { memory } = this;
     const run = memory.run ?? memory.last?.run;
     if (!wish || wish.id === memory.undoSeen || !run || memory.run?.sending || run.phase === 'Proposed') return;
@@ -76,7 +82,7 @@ export class Sequencer {
   }
 
   private takeReset(): void {
-    const reset = this.surroundings.workspace.requests.reset?.id;
+    const reset = this.context.client.requests.reset?.id;
     if (reset === this.memory.resetSeen) return;
     runs.forgiveFailures(this.memory);
     Object.assign(this.memory, { resetSeen: reset, applied: [] });
@@ -84,9 +90,7 @@ export class Sequencer {
 
   private async adopt(proposal: Plan | undefined): Promise<void> {
     const { memory } = this;
-    const { journal, clock } = this.surroundings;
-    if (proposal && proposal.steps.length > MAX_PLAN_STEPS)
-      throw new Error(`A plan has at most ${MAX_PLAN_STEPS} steps`);
+    const { journal, clock } = this.context;
     const idNow = () =>
       proposal?.steps.length ? runs.planId(this.resource.metadata.uid, proposal, memory) : undefined;
 
@@ -100,6 +104,8 @@ export class Sequencer {
 
     const id = idNow();
     if (!id) return runs.recordAllDone(memory);
+    const limit = limitExceededBy(proposal.steps);
+    if (limit) throw new Error(`A plan has at most ${limit}`);
     const state = { reason: 'Proposed', message: 'It is about to start.' };
     memory.run = { id, plan: proposal, phase: 'Proposed', proposedAt: clock().getTime(), position: 0, undo: [], state };
     await journal.note({
@@ -111,20 +117,20 @@ export class Sequencer {
   }
 
   /** Says whether there is more to do at once. */
-  private async takeStep(run: Run, { proposal, blocked, finishedStages }: Wishes): Promise<boolean> {
-    const { surroundings, memory, repertoire } = this;
+  private async takeStep(run: Run, { proposal, blocked, finishedStages }: PlanRequests): Promise<boolean> {
+    const { context, memory, registry } = this;
     const step = runs.stepsOf(run)[run.position];
     if (!step) return this.finish(run);
     const isFinished = run.phase === 'Running' && 'stage' in step && finishedStages?.includes(step.stage);
     if (isFinished || runs.hasOutlived(run, step, proposal)) return this.moveTo(run, run.position + 1);
 
-    // Watching a change that has been made goes on whatever the guardrails say.
+    // Guardrails do not block a step that only verifies or waits.
     const isGuarded = run.phase === 'Proposed' || !('verify' in step || 'wait' in step);
     const hold = isGuarded ? this.guard(run, blocked) : undefined;
     if (hold?.reason === 'Rejected' && run.plan.once && run.phase === 'Running')
       return this.fail(run, { failure: hold.message });
     if (hold) return this.standBack(run, hold);
-    const obstacle = await this.claim(run, step);
+    const obstacle = await this.lock(run, step);
     if (obstacle) return this.wait(run, obstacle);
     if (run.phase === 'Proposed') return this.start(run);
 
@@ -132,80 +138,82 @@ export class Sequencer {
       reason: run.phase,
       message: `Step ${run.position + 1} of ${runs.stepsOf(run).length}: ${describeStep(step)}.`,
     };
-    if ('stage' in step) return this.letIn(run, step);
-    const onApplied = ({ description }: { description: string }) => this.tell('Normal', 'PlanStep', `${description}.`);
-    const result = await performStep(step, { ...surroundings, run, memory, repertoire, onApplied });
+    if ('stage' in step) return this.admitStage(run, step);
+    const onApplied = ({ description }: { description: string }) =>
+      this.announce('Normal', 'PlanStep', `${description}.`);
+    const result = await performStep(step, { ...context, run, memory, registry, onApplied });
     if ('waitUntil' in result) {
       this.wakeAt = result.waitUntil;
       if (result.remark) run.state.message += ` ${result.remark}`;
       return false;
     }
-    if ('failure' in result && !('optional' in step && step.optional)) return this.fail(run, result);
-    runs.log(run, 'done' in result ? result.done : `${result.failure} It goes on without that.`, surroundings.clock());
+    if ('failure' in result && (result.isFinal || !('optional' in step && step.optional)))
+      return this.fail(run, result);
+    runs.log(run, 'done' in result ? result.done : `${result.failure} It goes on without that.`, context.clock());
     return this.moveTo(run, run.position + 1);
   }
 
-  private async letIn(run: Run, { stage, description }: StageStep): Promise<false> {
+  private async admitStage(run: Run, { stage, description }: StageStep): Promise<false> {
     if (runs.isWithinStage(run)) return false;
-    const now = (this.wakeAt = this.surroundings.clock());
+    const now = (this.wakeAt = this.context.clock());
     Object.assign(run, { stage, activeAt: now.getTime() });
     await this.record(run, { action: 'enterStage', why: `${description}.` }, `${description}.`);
     return false;
   }
 
   private guard(run: Run, blocked: Why | undefined): Hold | undefined {
-    const { cluster, commands, clock } = this.surroundings;
-    const limits = { guardrails: this.resource.spec.guardrails ?? {}, floor: cluster.guardrails ?? {} };
+    const { cluster, commands, clock } = this.context;
+    const limits = { guardrails: this.resource.spec.guardrails ?? {}, minimum: cluster.guardrails ?? {} };
     if (requiresApproval(limits)) this.memory.approvalOwed = true;
     return holdOn({ ...limits, run, memory: this.memory, commands, blocked, now: clock() });
   }
 
-  private async claim(run: Run, step: PlanStep): Promise<Hold | undefined> {
-    const { claims, journal, cluster, clock } = this.surroundings;
+  private async lock(run: Run, step: PlanStep): Promise<Hold | undefined> {
+    const { locks, journal, cluster, clock } = this.context;
     const { urgency, isPressing, onlyDirects } = run.plan;
     if (onlyDirects) return undefined;
     const isWithinStage = runs.isWithinStage(run);
     const isIdle = isWithinStage || (run.phase !== 'Proposed' && !('target' in step));
-    const until = isIdle ? (run.activeAt ?? 0) + IDLE_CLAIM : undefined;
+    const until = isIdle ? (run.activeAt ?? 0) + IDLE_LOCK : undefined;
     const resting = isIdle && urgency === 'normal' && (isWithinStage || targetsOf({ steps: [step] }).length === 0);
     const terms = [until, resting].join();
-    if (terms === this.claimed || (until !== undefined && until <= clock().getTime())) return undefined;
+    if (terms === this.lockTerms || (until !== undefined && until <= clock().getTime())) return undefined;
 
     const cap = cluster.guardrails?.maxDisruptions ?? DEFAULT_MAX_DISRUPTIONS;
     const request = { holder: journal.key, targets: targetsOf(run.plan), urgency, isPressing, cap, until, resting };
-    const obstacle = await claims.take(request, clock());
-    this.claimed = obstacle ? undefined : terms;
-    const patience = urgency === 'normal' ? Infinity : (clock().getTime() - run.proposedAt) / 4;
-    const delay = Math.min(Math.max(ASK_AGAIN.soonest, patience), ASK_AGAIN.latest);
+    const obstacle = await locks.take(request, clock());
+    this.lockTerms = obstacle ? undefined : terms;
+    const backoff = urgency === 'normal' ? Infinity : (clock().getTime() - run.proposedAt) / 4;
+    const delay = Math.min(Math.max(ASK_AGAIN.soonest, backoff), ASK_AGAIN.latest);
     return obstacle && { ...obstacle, until: after(clock(), delay) };
   }
 
-  /** A plan that a guardrail holds may wait for days, and must not keep others waiting too. */
+  /** A guardrail may block a plan for days, so the plan releases its lock meanwhile. */
   private async standBack(run: Run, hold: Hold): Promise<false> {
     await this.release();
     const isNew = run.state.reason !== hold.reason;
-    if (isNew) run.heldSince = this.surroundings.clock().getTime();
+    if (isNew) run.heldSince = this.context.clock().getTime();
     this.wait(run, hold);
-    if (isNew) await this.tell('Normal', hold.reason, `Plan ${run.id}: ${hold.message}`);
+    if (isNew) await this.announce('Normal', hold.reason, `Plan ${run.id}: ${hold.message}`);
     if (hold.reason === 'AwaitingApproval') await this.askForApproval(run);
     return false;
   }
 
   private wait(run: Run, { reason, message, until }: Hold): false {
-    if (run.state.reason !== reason) runs.log(run, message, this.surroundings.clock());
+    if (run.state.reason !== reason) runs.log(run, message, this.context.clock());
     run.state = { reason, message };
-    // A wait's time runs on. A check's or an action's does not, while it is kept from trying.
+    // A wait step keeps counting. The timeout of a check or an action starts again, since it could not try meanwhile.
     if (!('wait' in (runs.stepsOf(run)[run.position] ?? {}))) run.since = undefined;
     this.wakeAt = until;
     return false;
   }
 
   private async askForApproval(run: Run): Promise<void> {
-    const { journal, workspace, cluster, telemetry, clock } = this.surroundings;
+    const { journal, client, cluster, telemetry, clock } = this.context;
     if (run.notified === run.state.message) return;
-    await journal.save(); // so that the plan can be approved by the time that anyone hears of it
+    await journal.save(); // The plan must be stored before anyone is asked to approve it.
     try {
-      await workspace.notify(approvalNotice(cluster.alias, journal.key, run));
+      await client.notify(approvalNotification(cluster.alias, journal.key, run));
       run.notified = run.state.message;
       await journal.save();
     } catch (error) {
@@ -215,7 +223,7 @@ export class Sequencer {
   }
 
   private async start(run: Run): Promise<true> {
-    const { clock } = this.surroundings;
+    const { clock } = this.context;
     Object.assign(run, { phase: 'Running', activeAt: clock().getTime() });
     this.memory.starts = [...runs.recentStarts(this.memory, clock()), clock().getTime()];
     await this.record(run, { action: 'startPlan', why: run.plan.message }, 'The steps began.');
@@ -242,17 +250,17 @@ export class Sequencer {
     run.failure = failure;
     if (run.plan.onFailure === 'hold' || run.undo.length === 0) return this.end(run, 'Failed', failure);
     run.phase = 'Undoing';
-    runs.log(run, `${failure} The undo began.`, this.surroundings.clock());
+    runs.log(run, `${failure} The undo began.`, this.context.clock());
     return this.moveTo(run, 0);
   }
 
   private async finish(run: Run): Promise<boolean> {
-    const { workspace, telemetry, clock } = this.surroundings;
+    const { client, telemetry, clock } = this.context;
     if (run.phase === 'Undoing') {
       const except = run.spared ? ` Left as someone had since changed it: ${run.spared.join(', ')}.` : '';
       return this.end(run, 'Undone', `${run.wish?.message ?? run.failure}${except}`);
     }
-    const failure = await missingChangeAmong(run.plan.steps, this.repertoire, workspace);
+    const failure = await missingChangeAmong(run.plan.steps, this.registry, client);
     if (failure) return this.fail(run, { failure });
     if (run.plan.troubleSince) {
       run.containedIn = Math.max(0, clock().getTime() - run.plan.troubleSince);
@@ -262,7 +270,7 @@ export class Sequencer {
   }
 
   private async end(run: Run, ending: Ending, message: string): Promise<false> {
-    const { journal, telemetry, clock } = this.surroundings;
+    const { journal, telemetry, clock } = this.context;
     const hasFailed = runs.isFailure(ending, run);
     await this.release();
     runs.log(run, `${ending}. ${message}`, clock());
@@ -276,23 +284,23 @@ export class Sequencer {
     });
     telemetry.count(`Plans${ending}`);
     if (hasFailed && ending === 'Undone') telemetry.count('Rollbacks');
-    await this.tell(hasFailed ? 'Warning' : 'Normal', `Plan${ending}`, `Plan ${run.id}: ${message}`);
-    this.wakeAt = clock(); // the decision that proposed it is out of date
+    await this.announce(hasFailed ? 'Warning' : 'Normal', `Plan${ending}`, `Plan ${run.id}: ${message}`);
+    this.wakeAt = clock(); // The decision that proposed the plan is now out of date.
     return false;
   }
 
   private record(run: Run, entry: { action: string; why: string }, line: string): Promise<void> {
-    runs.log(run, line, this.surroundings.clock());
-    return this.surroundings.journal.note({ ...entry, plan: run.id });
+    runs.log(run, line, this.context.clock());
+    return this.context.journal.note({ ...entry, plan: run.id });
   }
 
   private release(): Promise<void> {
-    this.claimed = undefined;
-    return this.surroundings.claims.release(this.surroundings.journal.key);
+    this.lockTerms = undefined;
+    return this.context.locks.release(this.context.journal.key);
   }
 
-  private tell(type: 'Normal' | 'Warning', reason: string, message: string): Promise<void> {
-    this.surroundings.telemetry.info(message, { reason });
-    return this.surroundings.announce(this.resource, type, { reason, message });
+  private announce(type: 'Normal' | 'Warning', reason: string, message: string): Promise<void> {
+    this.context.telemetry.info(message, { reason });
+    return this.context.announce(this.resource, type, { reason, message });
   }
 }

@@ -2,31 +2,33 @@ import type { Decision, Step } from '../reconciler.js';
 import { NOTHING_TO_DO, type Target } from './plan.js';
 import type { PlanMemory } from './run.js';
 
-// For plans whose stages are read off the world each time, so that none needs a memory of its own.
+// For plans whose stages are derived from the observed state in each reconcile, so that they store nothing themselves.
 
 export interface Stage<S extends Step> {
   name: string;
   description: string;
   isDone: boolean;
-  /** None while there is something to wait for. */
+  /** The stage's next step. Absent while the stage is waiting. */
   next?: S;
 }
 
 export interface Change<S extends Step> {
   intent: string;
   message: string;
-  /** It goes before one that is under way, and outside the windows. */
+  /** An urgent change replaces one that is running, and ignores maintenance windows. */
   isUrgent?: boolean;
   stages: Stage<S>[];
 }
 
 export interface Progress<S extends Step> extends Pick<Decision, 'plan' | 'finishedStages'> {
   step?: S;
-  /** The stage that is at work. */
+  /** The description of the running stage. */
   doing?: string;
 }
 
-/** Picks one of the changes. A stage ends only once the target is at rest, so that its plan keeps it until then. */
+/**
+ * Picks the change to work on. A stage ends only once the target is stable, so that the plan keeps its lock until then.
+ */
 export function progressThrough<S extends Step>(
   changes: Change<S>[],
   plans: PlanMemory | undefined,

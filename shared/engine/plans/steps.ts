@@ -7,7 +7,7 @@ import { MINUTE, parseDuration, SECOND } from '../../time/duration.js';
 import { asClause } from '../../words.js';
 import { LeaseLostError } from '../journal.js';
 import { noteAction } from '../measures.js';
-import type { Surroundings } from '../surroundings.js';
+import type { ReconcileContext } from '../context.js';
 import { culpritOf, missingChangeAmong } from './lasting.js';
 import { titleOf } from './object-action.js';
 import {
@@ -15,31 +15,35 @@ import {
   type CheckRef,
   type CheckResult,
   describeStep,
+  kilobytesOf,
+  MAX_PROGRESS_KB,
   isDisruptive,
   type PlanAction,
   type PlanStep,
   type Reading,
-  type Repertoire,
+  type ActionRegistry,
   type StageStep,
   StepRefused,
 } from './plan.js';
 import { FAILURES_TO_OPEN, type PlanMemory, recordApplied, type Run, stepsOf, timesApplied } from './run.js';
 
 const BETWEEN_TRIES = 15 * SECOND;
-const BETWEEN_LOOKS = 20 * SECOND;
-/** A step that keeps ending in errors holds a place under the cluster's cap, so it cannot go on for ever. */
+const POLL_INTERVAL = 20 * SECOND;
+/** A step that keeps failing holds a disruption lock, so its retries are limited. */
 const GIVE_UP = { errors: 5, after: 10 * MINUTE };
 
-/** `done` says how, for the plan's log. A `remark` is for the status, so it must not change from look to look. */
+/** `done` is a line for the plan's log. A `remark` goes into the status, so it must not change between reconciles. */
 export type StepResult =
-  { done: string } | { waitUntil: Date; remark?: string } | { failure: string; opensBreaker?: boolean };
+  | { done: string }
+  | { waitUntil: Date; remark?: string }
+  | { failure: string; opensBreaker?: boolean; /** The plan fails even if the step is optional. */ isFinal?: boolean };
 
 type OwnStep = Exclude<PlanStep, StageStep>;
 
-export interface StepContext extends Surroundings {
+export interface StepContext extends ReconcileContext {
   run: Run;
   memory: PlanMemory;
-  repertoire: Repertoire;
+  registry: ActionRegistry;
   onApplied: (step: ActionStep) => Promise<void>;
 }
 
@@ -56,7 +60,7 @@ export async function performStep(step: OwnStep, context: StepContext): Promise<
     if ('action' in step && isRefusal(error)) return { failure: `${title} was refused: ${cause}.` };
     run.errors = (run.errors ?? 0) + 1;
     const isHopeless = run.errors >= GIVE_UP.errors && clock().getTime() - since >= GIVE_UP.after;
-    if (!isHopeless || error instanceof LeaseLostError) throw error; // the engine's backoff brings it round again
+    if (!isHopeless || error instanceof LeaseLostError) throw error; // The engine retries with backoff.
     return { failure: `${title} ended in an error ${run.errors} times: ${cause}.` };
   }
 }
@@ -65,15 +69,15 @@ const isRefusal = (error: unknown): boolean =>
   error instanceof StepRefused || (error instanceof KubeError && [400, 403, 422].includes(error.status));
 
 async function tryStep(step: OwnStep, since: number, context: StepContext): Promise<StepResult> {
-  const { repertoire, clock } = context;
+  const { registry, clock } = context;
   if ('verify' in step) return verify(step, context);
-  if ('approval' in step) return { done: `It was approved by ${approverOf(context)}.` }; // the guardrails let it come this far
+  if ('approval' in step) return { done: `It was approved by ${approverOf(context)}.` }; // The guardrails have checked the approval.
   if ('wait' in step) {
     const waitUntil = new Date(since + parseDuration(step.wait));
     return waitUntil > clock() ? { waitUntil } : { done: `Waited ${step.wait}.` };
   }
 
-  const action = repertoire.actions[step.action];
+  const action = registry.actions[step.action];
   return action ? act(step, action, context) : { failure: `This release has no action "${step.action}".` };
 }
 
@@ -81,22 +85,25 @@ const approverOf = ({ run, commands: { own } }: StepContext): string | undefined
   own?.verdict?.plan === run.id && own.verdict.approved ? own.verdict.by : undefined;
 
 /** The first step, of this one and the rest of its group, whose target someone has changed since it was planned. */
-async function surpriseAt(step: ActionStep, own: Reading, { run, repertoire, workspace }: StepContext) {
+async function surpriseAt(step: ActionStep, own: Reading, { run, registry, client }: StepContext) {
   const later = stepsOf(run).slice(run.position + 1);
   const fellows = later.filter((each): each is ActionStep => 'group' in each && each.group === (step.group ?? null));
   for (const each of [step, ...fellows].filter((candidate) => 'expect' in candidate)) {
-    const action = repertoire.actions[each.action];
-    const reading = each === step ? own : await action?.read(each, workspace);
+    const action = registry.actions[each.action];
+    const reading = each === step ? own : await action?.read(each, client);
     if (reading && !action?.reached(each, reading) && !sameJson(each.expect, reading.value))
       return { target: each.target, reading };
   }
   return undefined;
 }
 
-/** A write has its precondition. A conclusion that leads to none has no such guard, so it gets a second look. */
+/**
+ * A write is protected by its precondition. A result that leads to no write is not, so it is confirmed by a second
+ * read.
+ */
 async function survey(step: ActionStep, action: PlanAction, context: StepContext) {
   async function look() {
-    const reading = await action.read(step, context.workspace);
+    const reading = await action.read(step, context.client);
     const isReached = reading && action.reached(step, reading);
     return {
       reading,
@@ -119,8 +126,11 @@ function remember(step: ActionStep, action: PlanAction, before: unknown, expect:
   );
 }
 
+/** The value before is stored twice while its change is made: for the undo, and for the audit entry. */
+const hasRoomToUndo = (run: Run, { value }: Reading): boolean => kilobytesOf([run, value, value]) <= MAX_PROGRESS_KB;
+
 async function act(step: ActionStep, action: PlanAction, context: StepContext): Promise<StepResult> {
-  const { run, memory, workspace, journal, clock } = context;
+  const { run, memory, client, journal, clock } = context;
   const isUndo = run.phase === 'Undoing';
   const [title, target] = [`"${step.description}"`, keyOf(step.target)];
   const why = `${step.description}: ${isUndo ? (run.wish?.message ?? run.failure) : run.plan.message}`;
@@ -129,18 +139,18 @@ async function act(step: ActionStep, action: PlanAction, context: StepContext): 
   if (step.group && run.sparedGroups?.includes(step.group)) return { done: `${title} was left undone with it.` };
 
   const claimed = action.claimsEarlierChanges && !isUndo ? run.plan.steps.slice(0, run.position) : [];
-  const missing = await missingChangeAmong(claimed, context.repertoire, workspace);
+  const missing = await missingChangeAmong(claimed, context.registry, client);
   if (missing) return { failure: `${title} was not done. ${missing}` };
 
   const { reading, isReached, surprise } = await survey(step, action, context);
   if (!reading) {
-    const gone = `${title} found its target gone, or made anew.`;
+    const gone = `${title} found its target gone, or recreated.`;
     return run.plan.once && !isUndo ? { failure: gone } : { done: gone };
   }
   const done = [`${step.description}.`, reading.remark].filter(Boolean).join(' ');
   if (isReached) {
     if (!run.sending) return { done: `${step.description}: that was so already.` };
-    remember(step, action, run.sending.before, reading.value, context); // it was sent, and the answer was lost
+    remember(step, action, run.sending.before, reading.value, context); // The change was sent, and its reply was lost.
     return { done };
   }
   if (surprise) {
@@ -158,14 +168,19 @@ async function act(step: ActionStep, action: PlanAction, context: StepContext): 
     return { failure, opensBreaker: true };
   }
 
+  if (!isUndo && !hasRoomToUndo(run, reading)) {
+    const cause = `The record of this plan would pass ${MAX_PROGRESS_KB} KB, and it could then not be undone.`;
+    return { failure: `${title} was not done. ${cause} Make fewer changes at once.`, isFinal: true };
+  }
+
   run.sending = step.within ? undefined : { before: reading.value };
   const value = await journal.audited(
     { ...entry, before: reading.value, approvedBy: approverOf(context) },
-    () => action.apply(step, reading, workspace),
-    workspace,
+    () => action.apply(step, reading, client),
+    client,
   );
   noteAction(context);
-  if (action.isRollback && !isUndo) workspace.count('Rollbacks');
+  if (action.isRollback && !isUndo) client.count('Rollbacks');
   if (step.within && !action.reached(step, { ...reading, value })) return { waitUntil: after(clock(), BETWEEN_TRIES) };
   remember(step, action, reading.value, value, context);
   await context.onApplied(step);
@@ -174,14 +189,14 @@ async function act(step: ActionStep, action: PlanAction, context: StepContext): 
 
 async function verify(
   step: Extract<PlanStep, { verify: unknown }>,
-  { run, repertoire, workspace, clock }: StepContext,
+  { run, registry, client, clock }: StepContext,
 ): Promise<StepResult> {
   const { verify: checks, within } = step;
   async function resultOf(check: CheckRef): Promise<CheckResult> {
-    const known = repertoire.checks[check.check];
+    const known = registry.checks[check.check];
     if (!known) return { outcome: 'fail', message: `This release has no check "${check.check}".` };
-    const result = await known.run(check, workspace);
-    return result.outcome === 'fail' ? known.run(check, workspace) : result; // a failure is final, so it is confirmed
+    const result = await known.run(check, client);
+    return result.outcome === 'fail' ? known.run(check, client) : result; // a failure is final, so it is confirmed
   }
   const results = await Promise.all(checks.map(resultOf));
   const failed = results.find(({ outcome }) => outcome === 'fail');
@@ -191,8 +206,8 @@ async function verify(
   if (!unfinished) {
     const end = step.for ? new Date((run.watchedFrom ??= now.getTime()) + parseDuration(step.for)) : now;
     if (end <= now) return { done: `Verified. ${results.map(({ message }) => message).join(' ')}` };
-    Object.assign(run, { progress: undefined, since: undefined }); // a later lapse has all of `within` to mend
-    return { waitUntil: after(now, BETWEEN_LOOKS), remark: `The watch ends at ${timestamp(end)}.` };
+    Object.assign(run, { progress: undefined, since: undefined }); // A later failure gets all of `within` to recover.
+    return { waitUntil: after(now, POLL_INTERVAL), remark: `The watch ends at ${timestamp(end)}.` };
   }
 
   const progress = results.map((result) => ('progress' in result ? result.progress : '')).join();
@@ -203,6 +218,6 @@ async function verify(
     const how = results.some((result) => 'progress' in result) ? 'made no progress for' : 'did not pass within';
     return { failure: `"${describeStep(step)}" ${how} ${within}. ${unfinished.message}` };
   }
-  // The watcher does not forward changes of status, so this looks again: soon at first, then less often.
-  return { waitUntil: after(now, Math.min(Math.max(2 * SECOND, waited / 2), BETWEEN_LOOKS)) };
+  // The watcher does not forward status changes, so poll: often at first, then less often.
+  return { waitUntil: after(now, Math.min(Math.max(2 * SECOND, waited / 2), POLL_INTERVAL)) };
 }

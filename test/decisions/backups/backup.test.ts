@@ -5,7 +5,7 @@ import { ago, inputOf, later, merged, msAgo, tableOf, textAgo } from '../support
 const VOLUME = { sort: 'volume', id: 'vol-1', namespace: 'shop', name: 'data' };
 // The backup began five minutes ago, and its archive is whole.
 const BASE = {
-  seen: { found: [], copies: [] },
+  observed: { found: [], copies: [] },
   memo: {
     begun: { id: 'id', startedAt: textAgo('5m'), deadline: later('1h').toISOString() },
     draft: { objects: 7, isWhole: true },
@@ -13,8 +13,9 @@ const BASE = {
 };
 const table = tableOf((override) => decideBackup(inputOf(backups, BASE, override)));
 
-const withVolume = (...layers) => merged({ seen: { inventory: { sources: [VOLUME] } } }, ...layers);
-const snapshot = (state, ...layers) => withVolume({ seen: { found: [{ index: 0, id: 'snap-1', state }] } }, ...layers);
+const withVolume = (...layers) => merged({ observed: { inventory: { sources: [VOLUME] } } }, ...layers);
+const snapshot = (state, ...layers) =>
+  withVolume({ observed: { found: [{ index: 0, id: 'snap-1', state }] } }, ...layers);
 const asked = (age, id) => withVolume({ memo: { asks: { 0: { at: msAgo(age), id } } } });
 const overdue = (by, isWhole) =>
   snapshot('pending', { memo: { begun: { deadline: textAgo(by) }, draft: { isWhole } } });
@@ -24,7 +25,7 @@ const ended = (fields) => ({
 });
 const RETRY = { memo: { retry: { at: +later('30s'), why: 'EC2 is busy.' } } };
 const PARTIAL = { memo: { draft: { isWhole: false } } };
-const COPIED = { seen: { inventory: { isCopied: true } } };
+const COPIED = { observed: { inventory: { isCopied: true } } };
 
 table('the course of a backup', [
   [
@@ -34,7 +35,7 @@ table('the course of a backup', [
   ],
   [
     'a refused backup fails',
-    { seen: { refusal: { reason: 'InvalidSpec', message: 'No.' } } },
+    { observed: { refusal: { reason: 'InvalidSpec', message: 'No.' } } },
     { state: 'Stalled: InvalidSpec', status: { phase: 'Failed' }, actions: [] },
   ],
   [
@@ -100,18 +101,18 @@ table('snapshots', [
   ['a pending snapshot is not copied', snapshot('pending', COPIED), { actions: [] }],
   [
     'a pending copy holds back the manifest',
-    snapshot('ready', COPIED, { seen: { copies: [{ index: 0, state: 'pending' }] } }),
+    snapshot('ready', COPIED, { observed: { copies: [{ index: 0, state: 'pending' }] } }),
     { actions: [] },
   ],
   [
     'a DynamoDB backup is not copied',
-    snapshot('ready', COPIED, { seen: { inventory: { sources: [{ sort: 'dynamoTable' }] } } }),
+    snapshot('ready', COPIED, { observed: { inventory: { sources: [{ sort: 'dynamoTable' }] } } }),
     { actions: ['finishBackup'] },
   ],
 ]);
 
 table('post hooks', [
-  ['they run first, even under a pause', owing(PARTIAL), { steps: [{ action: 'runOwedHooks', isOwed: true }] }],
+  ['they run first, even under a pause', owing(PARTIAL), { steps: [{ action: 'runOwedHooks', isCompensating: true }] }],
   ['they run after the backup has ended', owing(ended()), { actions: ['runOwedHooks'] }],
   ['they wait for their retry time', owing(RETRY), { actions: [], wakeAt: later('30s') }],
   ['the archive is written while they wait', owing(RETRY, PARTIAL), { actions: ['archiveObjects'] }],
@@ -132,7 +133,7 @@ table('timeouts and deletion', [
   [
     'a partial archive is abandoned at the timeout',
     overdue('0s', false),
-    { steps: [{ action: 'abandonBackup', isOwed: true }] },
+    { steps: [{ action: 'abandonBackup', isCompensating: true }] },
   ],
   ['a whole archive is kept at the timeout', overdue('0s', true), { actions: ['finishBackup'], wakeAt: later('10m') }],
   ['a whole archive is abandoned ten minutes after the timeout', overdue('10m', true), { actions: ['abandonBackup'] }],

@@ -5,7 +5,7 @@ import { inputOf, later, msAgo, NOW, running, tableOf, textAgo } from '../suppor
 // The restore began an hour ago, and has just restored its last object.
 const BASE = {
   spec: { backupName: 'nightly' },
-  seen: { databases: {}, unready: [], notReady: [] },
+  observed: { databases: {}, unready: [], notReady: [] },
   memo: {
     begun: {
       backup: { cluster: 'prod', namespace: 'shop', name: 'nightly', startedAt: textAgo('1d') },
@@ -22,9 +22,12 @@ const UNSTARTED = { memo: { startedAt: undefined, verified: undefined, progress:
 const MIDWAY = { memo: { progress: { doneAt: undefined } } };
 const UPDATE = { spec: { existingResourcePolicy: 'update' } };
 const WAITING = { memo: { progress: { doneAt: undefined, wait: { until: +later('9s'), why: 'A webhook is down.' } } } };
-const database = (state, known) => ({ seen: { databases: { orders: state } }, memo: { databases: { orders: known } } });
+const database = (state, known) => ({
+  observed: { databases: { orders: state } },
+  memo: { databases: { orders: known } },
+});
 const unreadyFor = (age) => ({
-  seen: { unready: ['The claim data is not bound.'] },
+  observed: { unready: ['The claim data is not bound.'] },
   memo: { progress: { doneAt: msAgo(age) } },
 });
 const manyTargets = Object.fromEntries(Array.from({ length: 21 }, (_, index) => [`team-${index}`, `team-${index}`]));
@@ -32,7 +35,7 @@ const manyTargets = Object.fromEntries(Array.from({ length: 21 }, (_, index) => 
 table('the course of a restore', [
   [
     'a refused restore fails',
-    { seen: { refusal: { reason: 'InvalidSpec', message: 'No.' } } },
+    { observed: { refusal: { reason: 'InvalidSpec', message: 'No.' } } },
     { state: 'Stalled: InvalidSpec', status: { phase: 'Failed' }, actions: [] },
   ],
   ['a new restore begins', { memo: undefined }, { state: 'Reconciling: New', actions: ['beginRestore'] }],
@@ -53,7 +56,11 @@ table('the course of a restore', [
   ],
   ['objects wait for their retry time', WAITING, { message: /webhook is down/, actions: [], wakeAt: later('9s') }],
   ['objects go on at their retry time', { ...WAITING, now: later('9s') }, { actions: ['restoreObjects'] }],
-  ['the report is written last, even under a pause', {}, { steps: [{ action: 'finishRestore', isOwed: true }] }],
+  [
+    'the report is written last, even under a pause',
+    {},
+    { steps: [{ action: 'finishRestore', isCompensating: true }] },
+  ],
   [
     'a completed restore does nothing more',
     { memo: { outcome: { phase: 'Completed', reason: 'Completed', message: '' } } },
@@ -168,7 +175,7 @@ table('timeouts and deletion', [
 ]);
 
 const notReady = (state, age, memo) => ({
-  seen: { notReady: [{ state, message: 'It is not ready.' }] },
+  observed: { notReady: [{ state, message: 'It is not ready.' }] },
   memo: { progress: { doneAt: msAgo(age) }, ...memo },
 });
 table('resources that bring their own data back', [

@@ -8,7 +8,7 @@ const cursor = (cron, through) => slotsOf(cron, undefined, undefined, through).c
 const HOURLY = '0 * * * *';
 const BASE = {
   spec: { schedule: HOURLY },
-  seen: { clusterId: 'this', stored: [], objects: [] },
+  observed: { clusterId: 'this', stored: [], objects: [] },
   memo: { since: msAgo('1h'), backups: cursor(HOURLY, NOW) },
 };
 const decide = (override) => decideSchedule(inputOf(backupSchedules, BASE, override));
@@ -35,7 +35,7 @@ const statusOf = (phase, reason) => ({
 });
 const attempt = (number, status, now = NOW) => ({
   memo: { attempt: { name: 'web-noon', slot: +NOW, number, createdAt: +NOW } },
-  seen: { backup: status && { status } },
+  observed: { backup: status && { status } },
   now,
 });
 const FAILED = statusOf('Failed', 'TimedOut');
@@ -97,7 +97,7 @@ table('slots', [
   ],
   [
     'a refused schedule creates nothing, and keeps its alarm',
-    { spec: { rpo: '2h' }, seen: { refusal: { reason: 'InvalidSpec', message: 'No.' } }, now: later('1h') },
+    { spec: { rpo: '2h' }, observed: { refusal: { reason: 'InvalidSpec', message: 'No.' } }, now: later('1h') },
     { state: 'Stalled: InvalidSpec', actions: [], alarmAt: later('1h') },
   ],
 ]);
@@ -170,7 +170,7 @@ table('failed backups', [
 
 const BOTH = { namespaces: ['noisy', 'quiet'] };
 const spoilt = (age, namespace) => stored(age, 'PartiallyFailed', { ...BOTH, incomplete: [namespace] });
-const withRpo = (backups, spec) => ({ spec: { rpo: '90m', ...spec }, seen: { stored: backups } });
+const withRpo = (backups, spec) => ({ spec: { rpo: '90m', ...spec }, observed: { stored: backups } });
 table('the recovery point', [
   [
     'it holds until the newest good backup is as old as the rpo',
@@ -211,27 +211,27 @@ table('the recovery point', [
   ],
   [
     'without an rpo, a slot has until the next',
-    { spec: { schedule: '0 3 * * *' }, seen: { stored: [stored('9h')] } },
+    { spec: { schedule: '0 3 * * *' }, observed: { stored: [stored('9h')] } },
     { conditions: { WithinRpo: 'True: WithinRpo' }, alarmAt: later('39h') },
   ],
   [
     'but at least an hour',
-    { spec: { schedule: '*/5 * * * *' }, seen: { stored: [stored('66m')] } },
+    { spec: { schedule: '*/5 * * * *' }, observed: { stored: [stored('66m')] } },
     { conditions: { WithinRpo: 'False: RpoBreached' }, alarmAt: ago('5m') },
   ],
   [
     'and at most a day',
-    { spec: { schedule: '0 12 2 * *' }, seen: { stored: [stored('29d')] } },
+    { spec: { schedule: '0 12 2 * *' }, observed: { stored: [stored('29d')] } },
     { alarmAt: later('2d') },
   ],
   [
     'a suspended schedule with no rpo has no alarm',
-    { spec: { suspend: true }, seen: { stored: [stored('9d')] } },
+    { spec: { suspend: true }, observed: { stored: [stored('9d')] } },
     { alarmAt: undefined },
   ],
   [
     'a schedule that is stalled by its spec still shows its missed rpo',
-    { spec: { rpo: '1d' }, seen: { stored: [stored('9d')], refusal: { reason: 'InvalidSpec', message: 'No.' } } },
+    { spec: { rpo: '1d' }, observed: { stored: [stored('9d')], refusal: { reason: 'InvalidSpec', message: 'No.' } } },
     { state: 'Stalled: InvalidSpec', conditions: { WithinRpo: 'False: RpoBreached' }, status: { backups: 1 } },
   ],
 ]);
@@ -240,13 +240,13 @@ const drilling = (...layers) =>
   merged(
     {
       spec: { drill: { schedule: HOURLY } },
-      seen: { stored: [stored('1h')] },
+      observed: { stored: [stored('1h')] },
       memo: { drills: cursor(HOURLY, ago('1m')) },
     },
     ...layers,
   );
 const drilled = (status) =>
-  drilling({ memo: { drill: 'last', drills: cursor(HOURLY, NOW) }, seen: { drill: { status } } });
+  drilling({ memo: { drill: 'last', drills: cursor(HOURLY, NOW) }, observed: { drill: { status } } });
 table('drills', [
   [
     'a due drill restores from the schedule',
@@ -259,17 +259,17 @@ table('drills', [
   ],
   [
     'a drill waits for a good backup',
-    drilling({ seen: { stored: [stored('1h', 'PartiallyFailed')] } }),
+    drilling({ observed: { stored: [stored('1h', 'PartiallyFailed')] } }),
     { actions: [] },
   ],
   [
     'a drill takes the namespaces that the newest backup has whole',
-    drilling({ seen: { stored: [spoilt('1h', 'noisy'), stored('2d', 'Completed', BOTH)] } }),
+    drilling({ observed: { stored: [spoilt('1h', 'noisy'), stored('2d', 'Completed', BOTH)] } }),
     { steps: [{ spec: { scheduleName: 'web', excludedNamespaces: ['noisy'] } }] },
   ],
   [
     'a drill waits for the one before',
-    drilling({ seen: { drill: { status: { phase: 'InProgress' } } } }),
+    drilling({ observed: { drill: { status: { phase: 'InProgress' } } } }),
     { actions: [] },
   ],
   [
@@ -291,22 +291,24 @@ table('drills', [
 
 const THREE = ['1h', '2h', '3h'].map((age) => stored(age));
 const records = (kind, phase) => ({
-  seen: { objects: [2, 1, 4, 3].map((number) => ({ kind, metadata: { name: `web-${number}` }, status: { phase } })) },
+  observed: {
+    objects: [2, 1, 4, 3].map((number) => ({ kind, metadata: { name: `web-${number}` }, status: { phase } })),
+  },
 });
 table('clean-up', [
   [
     'the retention retires the oldest backup',
-    { spec: { retention: { last: 2 } }, seen: { stored: THREE } },
+    { spec: { retention: { last: 2 } }, observed: { stored: THREE } },
     { steps: [{ action: 'retireBackups', before: ['web-3h'], afterwards: { retired: ['3h'] } }] },
   ],
   [
     "the template's ttl retires backups",
-    { spec: { template: { ttl: '2h' } }, seen: { stored: THREE } },
+    { spec: { template: { ttl: '2h' } }, observed: { stored: THREE } },
     { steps: [{ before: ['web-2h', 'web-3h'] }] },
   ],
   [
     'a retired backup takes no place of another',
-    { spec: { retention: { last: 2 } }, seen: { stored: THREE }, memo: { retired: ['1h', 'gone'] } },
+    { spec: { retention: { last: 2 } }, observed: { stored: THREE }, memo: { retired: ['1h', 'gone'] } },
     { actions: [], status: { backups: 2 }, memo: { retired: ['1h'] } },
   ],
   [
@@ -322,7 +324,7 @@ table('clean-up', [
 const VOLUME = { title: 'claim shop/data', incarnation: 'vol-1' };
 const holding = (age, ...holdings) => stored(age, 'Completed', { holdings });
 const keepingOne = (backups, more) =>
-  merged({ spec: { retention: { last: 1 } }, seen: { stored: backups } }, more ?? {});
+  merged({ spec: { retention: { last: 1 } }, observed: { stored: backups } }, more ?? {});
 const LOST = [holding('1h'), holding('50d', VOLUME), holding('51d', VOLUME)];
 const goneFor = (age) => ({ memo: { successions: { '50d': msAgo(age) }, announced: ['50d'] } });
 table('last copies', [
@@ -350,7 +352,7 @@ table('last copies', [
   ],
   [
     'a ttl does not take it either',
-    { spec: { template: { ttl: '1d' } }, seen: { stored: LOST.slice(0, 2) }, ...goneFor('1d') },
+    { spec: { template: { ttl: '1d' } }, observed: { stored: LOST.slice(0, 2) }, ...goneFor('1d') },
     { actions: [] },
   ],
   [
@@ -375,7 +377,7 @@ table('last copies', [
     'a whole backup does not take the partial ones before it',
     {
       spec: { retention: { last: 3 } },
-      seen: { stored: [stored('1h'), ...['2h', '3h', '4h'].map((age) => stored(age, 'PartiallyFailed'))] },
+      observed: { stored: [stored('1h'), ...['2h', '3h', '4h'].map((age) => stored(age, 'PartiallyFailed'))] },
     },
     { steps: [{ before: ['web-4h'] }] },
   ],

@@ -1,6 +1,6 @@
 import { simulate, TRAFFIC } from '../../../bench/release-simulation.mjs';
 import { chanceOfAtLeast, judgeBuiltin } from '../../../functions/canaries/analysis/builtins.js';
-import { beginTrial, judged } from '../../../functions/canaries/analysis/trial.js';
+import { beginAnalysis, judged } from '../../../functions/canaries/analysis/run.js';
 import { decide } from '../../../functions/canaries/release/decide.js';
 import { termsOf } from '../../../functions/canaries/terms.js';
 
@@ -60,10 +60,10 @@ describe('with an alarm as the only check', () => {
   const after = (first, ...later) =>
     later.reduce(
       (trial, outcome) => judged(trial, { sample: sampleOf(outcome), terms, hasTraffic: true }),
-      beginTrial(sampleOf(first), terms),
+      beginAnalysis(sampleOf(first), terms),
     );
 
-  test('one that rang before neither fails the release nor proves it good', () => {
+  test('one that fired before neither fails the release nor proves it good', () => {
     expect(after('fail', 'fail', 'noData', 'fail')).toMatchObject({ failures: 0, last: { outcome: 'unsure' } });
   });
 

@@ -5,7 +5,7 @@ import { inputOf, later, merged, msAgo, NOW, running, tableOf } from '../support
 const version = (revision) => ({ revision, title: `version ${revision}` });
 const BASE = {
   spec: { targetRef: { kind: 'Deployment', name: 'web' } },
-  seen: {
+  observed: {
     cluster: 'prod',
     target: { title: 'Deployment web', ref: {}, stable: version('1'), candidate: version('2'), weight: 0 },
   },
@@ -14,11 +14,11 @@ const BASE = {
 function decideWith({ move, ...override }) {
   const asked = {};
   const moveTo = (aim, isSettled) => (Object.assign(asked, { aim, isSettled }), move);
-  return { ...decide(inputOf(canaries, BASE, override, { seen: { target: { moveTo } } })), ...asked };
+  return { ...decide(inputOf(canaries, BASE, override, { observed: { target: { moveTo } } })), ...asked };
 }
 const table = tableOf(decideWith);
 
-const target = (fields) => ({ seen: { target: fields } });
+const target = (fields) => ({ observed: { target: fields } });
 const release = (fields) => ({ memo: { release: fields } });
 const trial = (fields) => release({ trial: fields });
 /** Release 2-1 has had 5% of the traffic for a minute, and a judgement is due. */
@@ -32,7 +32,7 @@ const open = (...layers) =>
   );
 const GOOD = { requests: 200, errors: 0, p95: 100 };
 const sample = (canary, fields) => ({
-  seen: {
+  observed: {
     sample: {
       at: +NOW,
       to: +NOW,
@@ -141,7 +141,7 @@ table('judgements', [
       ...ends('RolledBack'),
       state: 'Stalled: RolledBack',
       undo: { id: '2-1' },
-      steps: [{ action: 'announceEnding', isOwed: true }],
+      steps: [{ action: 'announceEnding', isCompensating: true }],
     },
   ],
   ['no data holds a step until the deadline', silentFor('59m59s'), HOLDS],
@@ -194,7 +194,7 @@ table('the end of a release', [
   [
     'a deletion hands the traffic back first',
     open({ deleting: true, move: { steps: [{ action: 'shift' }] } }),
-    { aim: { to: 'stable', isLeaving: true }, actions: ['shift'], lingers: true },
+    { aim: { to: 'stable', isLeaving: true }, actions: ['shift'], isFinalizerPending: true },
   ],
 ]);
 

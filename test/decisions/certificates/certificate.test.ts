@@ -29,20 +29,20 @@ const SPEC = {
 };
 const [ROOT, STRANGER] = [rootCA(), rootCA()];
 const materialOf = ({ files }) => ({ source: 'secret', id: 'shop/ca', files });
-const signedBy = (ca) => ({ seen: { material: materialOf(ca) } });
+const signedBy = (ca) => ({ observed: { material: materialOf(ca) } });
 
 /** The input just after `ca` has issued the certificate, which by default is a day into its 90 days. */
 function issued({ ca = ROOT, spec, request, ...options } = {}) {
   const resource = resourceOf(certificates, { spec: merged(SPEC, spec) });
   const pair = issue(resource.spec, { ca, ...options });
   const secret = secretWith('web-tls', contentFor(resource, {}, signerOf(materialOf(ca), NOW), pair, { request }));
-  return merged({ spec: resource.spec, seen: { secret } }, signedBy(ca));
+  return merged({ spec: resource.spec, observed: { secret } }, signedBy(ca));
 }
-const BASE = merged(issued(), { seen: { issuer: resourceOf(issuers, { spec: { ca: { secretName: 'ca' } } }) } });
+const BASE = merged(issued(), { observed: { issuer: resourceOf(issuers, { spec: { ca: { secretName: 'ca' } } }) } });
 const decide = (override) => decideCertificate(inputOf(certificates, BASE, override));
 const table = tableOf(decide);
 
-const secret = (fields) => ({ seen: { secret: fields } });
+const secret = (fields) => ({ observed: { secret: fields } });
 const annotated = (annotations) => secret({ metadata: { annotations } });
 const NO_SECRET = secret(undefined);
 const issues = (reason, message = /./) => ({
@@ -177,7 +177,7 @@ table('obstacles', [
     'a keystore needs its password',
     {
       spec: { keystores: { pkcs12: { create: true, passwordSecretRef: { name: 'store', key: 'password' } } } },
-      seen: { password: '' },
+      observed: { password: '' },
     },
     refused('Stalled: PasswordNotFound'),
   ],
@@ -186,7 +186,7 @@ table('obstacles', [
 const OWNER = 'outrigger.dev/certificate-name';
 const FOREIGN = annotated(undefined);
 const rival = (conditions) => ({
-  seen: { rival: { metadata: { name: 'other' }, spec: { secretName: 'web-tls' }, status: { conditions } } },
+  observed: { rival: { metadata: { name: 'other' }, spec: { secretName: 'web-tls' }, status: { conditions } } },
 });
 const conflict = (message) => refused('Stalled: SecretConflict', message);
 table('ownership', [
@@ -234,7 +234,7 @@ function clusterIssuer(issuerSpec, spec) {
   const material = id
     ? { source: 'remote', sort: issuerSpec.acme ? 'acme' : 'awsPrivateCA', id, status: { readyFor: id } }
     : materialOf(ROOT);
-  return { spec: { issuerRef: { kind: 'ClusterIssuer' }, ...spec }, seen: { issuer, material, secret: undefined } };
+  return { spec: { issuerRef: { kind: 'ClusterIssuer' }, ...spec }, observed: { issuer, material, secret: undefined } };
 }
 const CA = { ca: { secretName: 'ca' } };
 const PUBLIC = { acme: ACME, allow: { dnsNames: ['web.**'], commonNames: ['*'], ipAddresses: ['10.0.0.0/8'] } };
@@ -249,7 +249,7 @@ const OWN_NAMES = { ...CA, allow: { dnsNames: ['*.{namespace}.svc'] } };
 table('the issuer', [
   [
     'a missing issuer keeps the last good certificate',
-    { spec: { commonName: 'x' }, seen: { issuer: undefined, material: undefined } },
+    { spec: { commonName: 'x' }, observed: { issuer: undefined, material: undefined } },
     refused('Reconciling: IssuerNotFound', /Create it/),
   ],
   [
@@ -319,7 +319,9 @@ table('the issuer', [
   ],
   [
     'a managed CA that differs from its status is read again in a minute',
-    { seen: { material: { source: 'vault' }, issuer: { status: { caCertificate: STRANGER.files.certificate } } } },
+    {
+      observed: { material: { source: 'keyStore' }, issuer: { status: { caCertificate: STRANGER.files.certificate } } },
+    },
     { wakeAt: later('1m') },
   ],
 ]);
@@ -329,7 +331,7 @@ const adopted = (ca) =>
     clusterIssuer(PRIVATE),
     {
       metadata: ADOPT,
-      seen: { secret: BASE.seen.secret, material: { status: { caCertificate: ca.files.certificate } } },
+      observed: { secret: BASE.observed.secret, material: { status: { caCertificate: ca.files.certificate } } },
     },
     FOREIGN,
   );
@@ -347,13 +349,13 @@ table('a certificate from a remote issuer', [
   ],
   [
     'one that an earlier issuer signed is ordered again',
-    merged(adopted(ROOT), { seen: { secret: BASE.seen.secret } }),
+    merged(adopted(ROOT), { observed: { secret: BASE.observed.secret } }),
     { conditions: { Valid: 'False: IssuerChanged' }, actions: ['beginOrder'] },
   ],
 ]);
 
 const withPod = (age, ...layers) =>
-  merged({ spec: { restartDependents: true }, seen: { dependents: [dependent('web-tls', age)] } }, ...layers);
+  merged({ spec: { restartDependents: true }, observed: { dependents: [dependent('web-tls', age)] } }, ...layers);
 table('restartDependents', [
   [
     'a workload with an older pod is restarted',

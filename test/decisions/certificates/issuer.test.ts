@@ -9,11 +9,11 @@ const table = tableOf((override) => decideIssuer(inputOf(clusterIssuers, overrid
 const ROOT = rootCA();
 const inSecret = (files) => ({
   spec: { ca: { secretName: 'ca' } },
-  seen: { material: { source: 'secret', id: 'ca', files } },
+  observed: { material: { source: 'secret', id: 'ca', files } },
 });
 const managed = (files, ...layers) =>
   merged(
-    { spec: { managedCA: { commonName: 'Root' } }, seen: { material: { source: 'vault', id: 'root', files } } },
+    { spec: { managedCA: { commonName: 'Root' } }, observed: { material: { source: 'keyStore', id: 'root', files } } },
     ...layers,
   );
 const invalid = (message) => ({ state: 'Stalled: InvalidCA', message });
@@ -22,7 +22,7 @@ const CAN_SIGN = { state: 'Ready: CanSign', actions: [] };
 table('a CA in a Secret', [
   [
     'selfSigned needs no CA',
-    { spec: { selfSigned: {} }, seen: { material: { source: 'selfSigned' } } },
+    { spec: { selfSigned: {} }, observed: { material: { source: 'selfSigned' } } },
     { ...CAN_SIGN, wakeAt: undefined },
   ],
   [
@@ -57,7 +57,7 @@ table('a managed CA', [
   ['a new issuer creates its root', managed('absent'), { steps: [{ action: 'createRoot', reason: 'RootCreated' }] }],
   [
     "it inherits the predecessor's root",
-    managed('absent', { seen: { inheritance: ROOT.files } }),
+    managed('absent', { observed: { inheritance: ROOT.files } }),
     { steps: [{ reason: 'RootInherited' }] },
   ],
   [
@@ -95,7 +95,7 @@ table('a managed CA', [
 
 const acme = (remote, spec, memo) => ({
   spec: { acme: { ...ACME, ...spec } },
-  seen: { material: { source: 'remote' }, remote: { hasKey: false, givenKey: '', bindingKey: '', ...remote } },
+  observed: { material: { source: 'remote' }, remote: { hasKey: false, givenKey: '', bindingKey: '', ...remote } },
   memo,
 });
 const REGISTERED = { account: { of: registrationOf(ACME), url: 'account' } };
@@ -103,7 +103,7 @@ const REGISTERS = { state: 'Reconciling: NoAccount', actions: ['registerAccount'
 const arn = 'arn:aws:acm-pca:us-east-1:123456789012:certificate-authority/1';
 const privateCA = (described) => ({
   spec: { awsPrivateCA: { arn } },
-  seen: { material: { source: 'remote' }, remote: { described } },
+  observed: { material: { source: 'remote' }, remote: { described } },
 });
 table('remote issuers', [
   ['ACME registers an account', acme(), REGISTERS],
@@ -152,7 +152,7 @@ const bundles = (configMaps, ...layers) =>
     ROOT.files,
     {
       spec: { trustBundle: { configMapName: 'roots', namespaceSelector: { matchLabels: { trusts: 'yes' } } } },
-      seen: {
+      observed: {
         bundles: {
           configMaps,
           namespaces: [{ metadata: { name: 'shop', labels: { trusts: 'yes' } } }, { metadata: { name: 'lab' } }],

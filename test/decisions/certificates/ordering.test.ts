@@ -11,7 +11,7 @@ const [NEXT, OTHER] = [rootCA(), rootCA()];
 const keySecret = ({ files }) => ({ data: { 'tls.key': base64(files.privateKey) } });
 const BASE = {
   spec: { secretName: 'web-tls', issuerRef: { name: 'acme' }, dnsNames: ['web.example.com'] },
-  seen: { issuer: { metadata: { generation: 1 } }, nextKey: keySecret(NEXT) },
+  observed: { issuer: { metadata: { generation: 1 } }, nextKey: keySecret(NEXT) },
   move: { action: 'issue', reason: 'Issued', message: 'The Secret is missing, so a certificate was issued.' },
   remote: { sort: 'acme', id: ACME.server },
 };
@@ -42,7 +42,7 @@ const failed = (fields, ...layers) =>
     },
     ...layers,
   );
-const CLOSES = { steps: [{ action: 'closeOrder', isOwed: true }] };
+const CLOSES = { steps: [{ action: 'closeOrder', isCompensating: true }] };
 const BEGINS = { actions: ['beginOrder'] };
 const RENEW = { requests: { renew: { id: 'asked' } } };
 
@@ -75,8 +75,8 @@ table('an order is closed', [
   ['when the names change', ordered({}, { spec: { dnsNames: ['api.example.com'] } }), CLOSES],
   ['when the issuer changes', ordered({}, { remote: { id: 'https://other.example.com' } }), CLOSES],
   ['when the issuer becomes a local one', ordered({}, { remote: undefined }), CLOSES],
-  ['when its key is lost', ordered({}, { seen: { nextKey: undefined } }), CLOSES],
-  ['when its key was replaced', ordered({}, { seen: { nextKey: keySecret(OTHER) } }), CLOSES],
+  ['when its key is lost', ordered({}, { observed: { nextKey: undefined } }), CLOSES],
+  ['when its key was replaced', ordered({}, { observed: { nextKey: keySecret(OTHER) } }), CLOSES],
 ]);
 
 table('after a failure', [
@@ -92,7 +92,11 @@ table('after a failure', [
   ],
   ['it tries again at that time', failed({}, { now: later('2m') }), { state: 'Reconciling: IssuerFailed', ...BEGINS }],
   ['an edit of the Certificate ends the wait', failed({}, { metadata: { generation: 2 } }), BEGINS],
-  ['an edit of the issuer ends the wait', failed({}, { seen: { issuer: { metadata: { generation: 2 } } } }), BEGINS],
+  [
+    'an edit of the issuer ends the wait',
+    failed({}, { observed: { issuer: { metadata: { generation: 2 } } } }),
+    BEGINS,
+  ],
   ['outrigger renew ends the wait', failed({}, RENEW), BEGINS],
   [
     "nothing ends the server's Retry-After",

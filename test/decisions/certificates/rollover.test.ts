@@ -8,17 +8,17 @@ const [OLD, NEW] = [rootCA(), rootCA()];
 const BOTH = OLD.files.certificate + NEW.files.certificate;
 const BASE = {
   spec: { managedCA: { commonName: 'Root' } },
-  seen: {
-    material: { source: 'vault', id: 'root', files: OLD.files },
+  observed: {
+    material: { source: 'keyStore', id: 'root', files: OLD.files },
     holders: { secrets: [], bundles: [], pods: [] },
   },
 };
 const decide = (override) => decideRollover(inputOf(clusterIssuers, BASE, override));
 const table = tableOf(decide);
 
-const files = (fields) => ({ seen: { material: { files: fields } } });
-const holders = (fields) => ({ seen: { holders: fields } });
-const sharing = (members) => ({ seen: { sharing: { self: 'east', members } } });
+const files = (fields) => ({ observed: { material: { files: fields } } });
+const holders = (fields) => ({ observed: { holders: fields } });
+const sharing = (members) => ({ observed: { sharing: { self: 'east', members } } });
 const SECOND = { spec: { managedCA: { generation: 2 } } };
 const RENEW = { requests: { renew: { by: 'ann', at: textAgo('1h') } } };
 
@@ -139,4 +139,6 @@ table('a shared CA', [
 test.each([
   ['a member leaves', { east: '' }, [{ action: 'leaveCA', member: 'east' }]],
   ['an issuer that has left does nothing', { west: '' }, []],
-])('on deletion, %s', (_, members, steps) => expectFields(decideLeaving(merged(BASE, sharing(members)).seen), steps));
+])('on deletion, %s', (_, members, steps) =>
+  expectFields(decideLeaving(merged(BASE, sharing(members)).observed), steps),
+);

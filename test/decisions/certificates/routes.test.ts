@@ -4,7 +4,7 @@ import { digestOf } from '../../../shared/digest.js';
 import { ADOPT, later, merged, msAgo, NOW, tableOf } from '../support.js';
 
 const table = tableOf(({ routes = [], made = [], memo }) =>
-  decideRoutes({ seen: { routed: { wanted: wantedBy(routes), made } }, memo, now: NOW }),
+  decideRoutes({ observed: { routed: { wanted: wantedBy(routes), made } }, memo, now: NOW }),
 );
 
 const ingress = (host, ...layers) =>

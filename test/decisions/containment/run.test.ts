@@ -11,7 +11,7 @@ const CAUSE = { type: 'Alarm', trigger: 'Alarm errors', since: textAgo('2m'), me
 const BASE = {
   metadata: { managedFields: [{ manager: 'outrigger', fieldsV1: { 'f:spec': {} } }] },
   spec: { cause: CAUSE, createdAt: textAgo('1m'), steps: [{ wait: '1s' }] },
-  seen: { runbook: { spec: {} }, procedure: { steps: [SCALE], idle: [], warnings: [], problems: [] } },
+  observed: { runbook: { spec: {} }, procedure: { steps: [SCALE], idle: [], warnings: [], problems: [] } },
 };
 const table = tableOf((override) => decideRun(inputOf(runbookRuns, BASE, override)));
 
@@ -40,12 +40,12 @@ table('before the first step', [
   ],
   [
     'a suspended Runbook holds the plan',
-    { seen: { runbook: { spec: { suspend: true } } } },
+    { observed: { runbook: { spec: { suspend: true } } } },
     { hold: { reason: 'Suspended' } },
   ],
   [
     'a step that cannot be bound fails the run',
-    { seen: { procedure: { problems: [{ message: 'No target.' }] } } },
+    { observed: { procedure: { problems: [{ message: 'No target.' }] } } },
     { state: 'Stalled: Failed', status: { failure: /No target/ }, plan: undefined },
   ],
   [
@@ -53,10 +53,14 @@ table('before the first step', [
     { spec: { guardrails: { dryRun: true } } },
     { state: 'Ready: DryRun', status: { steps: [SCALE.description] }, plan: undefined },
   ],
-  ["the cluster's dry run applies too", { seen: { isDryCluster: true } }, { state: 'Ready: DryRun', plan: undefined }],
+  [
+    "the cluster's dry run applies too",
+    { observed: { isDryCluster: true } },
+    { state: 'Ready: DryRun', plan: undefined },
+  ],
   [
     'a run with nothing to do succeeds',
-    { seen: { procedure: { steps: [], idle: ['It has 3 replicas.'] } } },
+    { observed: { procedure: { steps: [], idle: ['It has 3 replicas.'] } } },
     { state: 'Ready: Succeeded', message: /It has 3 replicas/, plan: undefined },
   ],
   [
@@ -79,7 +83,7 @@ table('cancellation', [
   ],
   ['not one that is first seen after an hour', { spec: { createdAt: textAgo('1h') } }, { planned: ['scale'] }],
   ['not one that has waited for a day', { spec: { createdAt: textAgo('1d') }, memo: {} }, { planned: ['scale'] }],
-  ['a run whose Runbook was deleted', { seen: { runbook: undefined } }, cancelled(/Runbook was deleted/)],
+  ['a run whose Runbook was deleted', { observed: { runbook: undefined } }, cancelled(/Runbook was deleted/)],
   ['a run whose alarm is over', { metadata: recovered('1s') }, cancelled(/was over before the first step/)],
   ['a run that someone undoes', UNDO, cancelled(/ann asked/)],
   [
@@ -90,7 +94,7 @@ table('cancellation', [
 ]);
 
 const evidence = (evidenceTries, stored) => ({
-  seen: { evidence: { url: 's3://e', stored } },
+  observed: { evidence: { url: 's3://e', stored } },
   memo: { evidenceTries },
 });
 table('evidence', [
@@ -115,7 +119,7 @@ const ended = (outcome, fields) => ({
 table('after the first step', [
   [
     'a run keeps its own plan',
-    { plans: underWay(), seen: { procedure: undefined } },
+    { plans: underWay(), observed: { procedure: undefined } },
     { state: 'Reconciling: Running', planned: ['scale'] },
   ],
   [
@@ -148,11 +152,11 @@ table('after the first step', [
 
 const overFor = (age, ...layers) =>
   merged(
-    { spec: { onRecovery: 'Undo' }, metadata: recovered(age), plans: ended('Succeeded'), seen: { others: [] } },
+    { spec: { onRecovery: 'Undo' }, metadata: recovered(age), plans: ended('Succeeded'), observed: { others: [] } },
     ...layers,
   );
 const other = (...layers) => ({
-  seen: {
+  observed: {
     others: [
       merged(
         {
@@ -191,7 +195,7 @@ table('recovery', [
   ['the undo follows after five minutes', overFor('5m'), UNDONE],
   [
     'the undo waits until the other runs have been read',
-    overFor('5m', { seen: { others: undefined } }),
+    overFor('5m', { observed: { others: undefined } }),
     { undo: undefined, wakeAt: NOW },
   ],
   [

@@ -5,7 +5,7 @@ import { ago, deployment, inputOf, later, merged, msAgo, NOW, podUsing, tableOf,
 
 const targetRef = { kind: 'Deployment', name: 'web' };
 const alarm = (state, fields) => ({
-  seen: {
+  observed: {
     alarms: new Map([
       ['errors', { name: 'errors', arn: 'arn', state, since: textAgo('1h'), reason: 'Too many', ...fields }],
     ]),
@@ -13,7 +13,7 @@ const alarm = (state, fields) => ({
 });
 const BASE = merged(alarm('OK'), {
   spec: { triggers: [{ alarm: 'errors' }], steps: [{ scale: { targetRef, replicas: 3 } }] },
-  seen: {
+  observed: {
     runs: [],
     watched: [],
     procedure: { steps: [{ action: 'scale' }], idle: [], warnings: [], problems: [], flaws: [] },
@@ -34,7 +34,7 @@ const run = (age, ...layers) =>
     },
     ...layers,
   );
-const runs = (...all) => ({ seen: { runs: all } });
+const runs = (...all) => ({ observed: { runs: all } });
 const phase = (name, status) => ({ status: { phase: name, ...status } });
 const RECOVERED = { metadata: { annotations: { [RECOVERED_ANNOTATION]: textAgo('1m') } } };
 const MANUAL = { spec: { cause: { type: 'Manual' } } };
@@ -59,7 +59,7 @@ table('an alarm', [
   ['it starts no second run when the first is deleted', firing(HANDLED), { actions: [] }],
   [
     'its episode is remembered while it cannot be read',
-    { ...HANDLED, seen: { alarms: new Map() } },
+    { ...HANDLED, observed: { alarms: new Map() } },
     { state: 'Reconciling: AlarmNotFound', memo: HANDLED.memo, wakeAt: later('2m') },
   ],
   [
@@ -133,7 +133,7 @@ table('admission', [
   ],
   [
     "the cluster's lower rate counts",
-    firing(routine('1m'), { spec: { guardrails: { maxPerHour: 9 } }, seen: { floor: { maxPerHour: 1 } } }),
+    firing(routine('1m'), { spec: { guardrails: { maxPerHour: 9 } }, observed: { minimum: { maxPerHour: 1 } } }),
     held(/limit of 1 an hour/),
   ],
 ]);
@@ -149,7 +149,7 @@ const onAlerts = (alerts, matchLabels = { alertname: 'Busy' }) => ({
     triggers: [{ alertmanager: { matchLabels } }],
     parameters: [{ name: 'app', fromLabel: 'app', values: ['web', 'api'] }],
   },
-  seen: { alerts },
+  observed: { alerts },
 });
 const firingAlert = (labels, state) => onAlerts({ firing: [alert({ app: 'api', ...labels }, state)] });
 const about = (app) => runs(run('1m', { spec: { parameters: { app } } }));
@@ -257,7 +257,7 @@ table('earlier runs', [
 ]);
 
 const problems = (...reasons) => ({
-  seen: { procedure: { problems: reasons.map((reason) => ({ reason, message: 'It cannot be bound.' })) } },
+  observed: { procedure: { problems: reasons.map((reason) => ({ reason, message: 'It cannot be bound.' })) } },
 });
 const invalid = (message) => ({ state: 'Stalled: InvalidSpec', message });
 table('steps and parameters', [
@@ -295,7 +295,7 @@ table('steps and parameters', [
 ]);
 
 const watching = (age, healthy, workload) => ({
-  seen: { watched: [{ workload: deployment('web', workload), config: [], pods: [podUsing('app', age)], healthy }] },
+  observed: { watched: [{ workload: deployment('web', workload), config: [], pods: [podUsing('app', age)], healthy }] },
 });
 const unrecorded = (...layers) => merged(problems('NoHealthyRevision'), ...layers);
 const OLDER = { template: 'older', configMaps: {}, recordedAt: textAgo('9d') };

@@ -40,7 +40,7 @@ function memberOf(ordinal, all, hasQuorum, given) {
       status: { conditions: [{ type: 'Ready', status: isDown ? 'False' : 'True' }] },
     },
     status: isDown ? undefined : { header, version: shape.version, leader: '1', raftAppliedIndex: applied },
-    seat: hasQuorum ? { id: `${ordinal}`, isLearner: phase === 'joining', hasStarted } : undefined,
+    membership: hasQuorum ? { id: `${ordinal}`, isLearner: phase === 'joining', hasStarted } : undefined,
   };
 }
 
@@ -51,7 +51,7 @@ function situationOf(given, { size = 3, shape = SHAPE, hasQuorum = true, disrupt
   const voters = members.filter(({ record }) => record.phase === 'voting').length;
   return {
     resource: resourceOf(etcdClusters, { metadata, spec: { size, version: shape.version, ...spec } }),
-    seen: {
+    observed: {
       names,
       shape,
       members,
@@ -70,14 +70,14 @@ function situationOf(given, { size = 3, shape = SHAPE, hasQuorum = true, disrupt
 }
 
 /** Once the guardrails have let its plan in. */
-function stepsIn(situation) {
-  const { plan } = decideEtcd(situation);
+function stepsIn(input) {
+  const { plan } = decideEtcd(input);
   const run = plan?.steps.length ? { phase: 'Running', plan, stage: plan.steps[0].stage } : undefined;
-  return decideEtcd({ ...situation, plans: { run, starts: [NOW] } }).steps ?? [];
+  return decideEtcd({ ...input, plans: { run, starts: [NOW] } }).steps ?? [];
 }
 
-const deedsIn = (situation) =>
-  stepsIn(situation).map(({ action, target, ordinal }) => `${action} ${ordinal ?? /etcd-(\d+)/.exec(target)?.[1]}`);
+const deedsIn = (input) =>
+  stepsIn(input).map(({ action, target, ordinal }) => `${action} ${ordinal ?? /etcd-(\d+)/.exec(target)?.[1]}`);
 
 const silentForAnHour = (...ordinals) => ({
   memo: { silentSince: Object.fromEntries(ordinals.map((ordinal) => [ordinal, NOW - HOUR])) },
@@ -158,8 +158,8 @@ describe.each([
 );
 
 test('a learner that is reshaped without a quorum keeps whom it joins', () => {
-  const situation = situationOf([{ ...LEARNER, ...DOWN }, DOWN, DOWN], { ...LOST_QUORUM, shape: OTHER_SHAPE });
-  expect(stepsIn(situation)).toMatchObject([{ target: 'ConfigMap/locks-etcd-1', changes: { data: undefined } }]);
+  const input = situationOf([{ ...LEARNER, ...DOWN }, DOWN, DOWN], { ...LOST_QUORUM, shape: OTHER_SHAPE });
+  expect(stepsIn(input)).toMatchObject([{ target: 'ConfigMap/locks-etcd-1', changes: { data: undefined } }]);
 });
 
 test('the first member gets no second empty volume, once it has been a cluster', () => {
@@ -173,30 +173,30 @@ test('the first member gets no second empty volume, once it has been a cluster',
 
 test("a former member's volume stays until the cluster is at full strength without it", () => {
   const deedsWith = (third) => {
-    const situation = situationOf([{}, {}, third, { phase: 'removed', ...DOWN }]);
-    Object.assign(situation.seen.members[3], { set: undefined, pod: undefined, seat: undefined });
-    for (const { configMap, record, ordinal } of situation.seen.members)
+    const input = situationOf([{}, {}, third, { phase: 'removed', ...DOWN }]);
+    Object.assign(input.observed.members[3], { set: undefined, pod: undefined, membership: undefined });
+    for (const { configMap, record, ordinal } of input.observed.members)
       configMap.data = contentOfRecord(record, ordinal, names, [1, 2, 3]).data;
-    return deedsIn(situation);
+    return deedsIn(input);
   };
   expect([deedsWith({}), deedsWith(DOWN)]).toEqual([['deleteObject 4'], []]);
 });
 
 test('nothing is changed in another cluster than the one that it has had', () => {
-  const situation = situationOf([{}, {}, {}], { size: 5, memo: { clusterId: 'another' } });
-  expect([decideEtcd(situation).findings[0].reason, deedsIn(situation)]).toEqual(['OtherCluster', []]);
+  const input = situationOf([{}, {}, {}], { size: 5, memo: { clusterId: 'another' } });
+  expect([decideEtcd(input).findings[0].reason, deedsIn(input)]).toEqual(['OtherCluster', []]);
 });
 
-const inputFor = ({ members = [{}, {}, {}], seen, ...circumstances }) =>
-  merged(situationOf(members, circumstances), { seen: { ...seen } });
+const inputFor = ({ members = [{}, {}, {}], observed, ...circumstances }) =>
+  merged(situationOf(members, circumstances), { observed: { ...observed } });
 const table = tableOf((override) => decideEtcd(inputFor(override)));
 
 const since = (duration) => NOW - parseDuration(duration);
 const within = (duration) => new Date(NOW + parseDuration(duration));
 const refused = (reason) => ({ state: `Stalled: ${reason}`, actions: [], planned: [] });
-const unprepared = (obstacle) => ({ seen: { lacking: [], obstacle } });
+const unprepared = (obstacle) => ({ observed: { lacking: [], obstacle } });
 const unfounded = (fields) => ({ members: [], hasQuorum: false, memo: { clusterId: undefined }, ...fields });
-const restoring = (restore) => unfounded({ spec: { restore: { cluster: 'old' } }, seen: { restore } });
+const restoring = (restore) => unfounded({ spec: { restore: { cluster: 'old' } }, observed: { restore } });
 
 table('founding', [
   ['it waits for its certificates', unprepared(), { state: 'Reconciling: NoCertificate', wakeAt: within('3s') }],
@@ -257,7 +257,7 @@ table('health', [
   ],
   [
     "someone else's member stops all changes",
-    { size: 5, seen: { quorum: { strangers: ['https://other:2380'] } } },
+    { size: 5, observed: { quorum: { strangers: ['https://other:2380'] } } },
     refused('ForeignMember'),
   ],
   ['a lower version is refused', version('3.5.20'), refused('Downgrade')],
@@ -282,7 +282,7 @@ test('a cluster that has been unwell for a minute is checked every 30 seconds', 
 });
 
 const snapshots = (...all) => ({
-  seen: { snapshots: all.map(([age, clusterId = CLUSTER_ID]) => ({ name: age, clusterId, at: since(age) })) },
+  observed: { snapshots: all.map(([age, clusterId = CLUSTER_ID]) => ({ name: age, clusterId, at: since(age) })) },
 });
 const failedAgo = (duration) => ({ memo: { snapshot: { triedAt: since(duration), failure: 'S3 is down' } } });
 const KEEP_ONE = { spec: { snapshots: { keep: 1 } } };
@@ -336,7 +336,7 @@ table('restoring', [
   ],
   [
     'that pod is removed afterwards',
-    { seen: { restore: { pod: RESTORE_POD } } },
+    { observed: { restore: { pod: RESTORE_POD } } },
     { steps: [{ action: 'evictPod', target: /restore/ }] },
   ],
 ]);

@@ -4,10 +4,12 @@ import { ownFieldsOf } from '../../../functions/fleet/delivery/ownership.js';
 import { deployment, inputOf, later, merged, msAgo, NOW, running, tableOf } from '../support.js';
 
 const LIVE = deployment('api', { metadata: { labels: { 'outrigger.dev/rollout': 'web' } } });
-const item = (live, fields) => ({ seen: { items: [{ identity: 'api', manifest: LIVE, type: {}, live, ...fields }] } });
+const item = (live, fields) => ({
+  observed: { items: [{ identity: 'api', manifest: LIVE, type: {}, live, ...fields }] },
+});
 // The guardrails have admitted the revision "new", and its one object is applied and healthy.
 const BASE = merged(item(LIVE), {
-  seen: {
+  observed: {
     order: {
       id: 'order',
       revision: 'new',
@@ -28,7 +30,7 @@ const BASE = merged(item(LIVE), {
 const table = tableOf((override) => decideDelivery(inputOf(fleetDeliveries, BASE, override)));
 
 const trial = (fields) => ({ memo: { trial: fields } });
-const terms = (fields) => ({ seen: { order: { terms: fields } } });
+const terms = (fields) => ({ observed: { order: { terms: fields } } });
 const unapplied = (...layers) => merged({ memo: { inventory: { api: { applied: undefined } } } }, ...layers);
 const labelled = (labels) => unapplied(item({ ...LIVE, metadata: { ...LIVE.metadata, labels } }));
 const trouble = (age, isFinal) =>
@@ -47,7 +49,7 @@ const APPLIES = { steps: [{ action: 'applyObjects', identities: ['api'], isDisru
 table('applying', [
   [
     'a delivery without an order leaves',
-    { seen: { order: undefined } },
+    { observed: { order: undefined } },
     { state: 'Reconciling: Released', actions: ['leaveRollout'] },
   ],
   [
@@ -84,7 +86,11 @@ table('applying', [
   ],
   ['an error is retried after ten seconds', unapplied(trouble('10s')), APPLIES],
   ['a final error fails the revision', unapplied(trouble('1s', true)), failed('The server refused.')],
-  ['a revision that does not render fails', { seen: { flaw: 'A value is missing.' } }, failed('A value is missing.')],
+  [
+    'a revision that does not render fails',
+    { observed: { flaw: 'A value is missing.' } },
+    failed('A value is missing.'),
+  ],
   ['an existing object fails the revision', labelled({}), failed(/set adopt/)],
   ['an existing object is adopted on request', merged(labelled({}), terms({ adopt: true })), APPLIES],
   [
@@ -101,8 +107,8 @@ table('applying', [
 
 const UNREADY = item(merged(LIVE, { status: { availableReplicas: 1 } }));
 const BROKEN = item(merged(LIVE, { status: { conditions: [{ reason: 'ProgressDeadlineExceeded' }] } }));
-const ailing = (age, seen = '10s') => trial({ ailing: { since: msAgo(age), seenAt: msAgo(seen) } });
-const check = (outcome) => ({ seen: { checks: [{ outcome, message: 'The alarm is not OK.' }] } });
+const ailing = (age, observed = '10s') => trial({ ailing: { since: msAgo(age), seenAt: msAgo(observed) } });
+const check = (outcome) => ({ observed: { checks: [{ outcome, message: 'The alarm is not OK.' }] } });
 const healthyFor = (age) => trial({ healthySince: msAgo(age) });
 const UNDECIDED = { state: 'Reconciling: Applying' };
 
@@ -154,7 +160,7 @@ table('health', [
 const passed = (...layers) => merged(trial({ hasPassed: true }), ...layers);
 const EDITED = item(merged(LIVE, { metadata: { managedFields: [], uid: 'recreated' } }));
 const REPAIRS = { steps: [{ action: 'applyObjects', isRepair: true, isDisruptive: false }] };
-const returnTo = (revision) => unapplied(UNADMITTED, { seen: { order: { revision, trial: undefined }, revision } });
+const returnTo = (revision) => unapplied(UNADMITTED, { observed: { order: { revision, trial: undefined }, revision } });
 
 table('drift and going back', [
   [
@@ -184,7 +190,7 @@ table('drift and going back', [
   ],
   [
     'a failed cluster goes back by itself',
-    unapplied(trial({ failure: 'It broke.' }), { seen: { revision: 'old' } }),
+    unapplied(trial({ failure: 'It broke.' }), { observed: { revision: 'old' } }),
     { state: 'Stalled: Failed', ...REPAIRS, wakeAt: later('1m') },
   ],
   [

@@ -11,7 +11,7 @@ const BASE = {
     source: { s3: { key: 'manifests/web.yaml' } },
     waves: [wave('staging', { soak: '5m' }), wave('prod', { approval: 'Required', maxParallel: 1 })],
   },
-  seen: { wanted: { id: 'new' }, stored: ['old', 'new'] },
+  observed: { wanted: { id: 'new' }, stored: ['old', 'new'] },
 };
 const TERMS = { timeout: '5m', drift: 'Correct', prune: true, adopt: false };
 
@@ -27,7 +27,7 @@ function inputFor({ clusters, ...override }) {
     return { cluster, report, order: { id: revision, revision, trial, terms: TERMS, sentAt: msAgo(age) }, ...rest };
   });
   const orders = new Map(all.filter(({ order }) => order).map(({ cluster, order }) => [cluster.alias, order]));
-  return inputOf(fleetRollouts, BASE, { seen: { members: all, orders } }, override);
+  return inputOf(fleetRollouts, BASE, { observed: { members: all, orders } }, override);
 }
 const decide = (override) => decideRollout(inputFor(override));
 const table = tableOf(decide);
@@ -43,12 +43,12 @@ const directs = (target, order) => ({ steps: [{ action: 'directCluster', target,
 const GOES_BACK = {
   state: 'Stalled: RollingBack',
   planned: [],
-  steps: [{ target: 'staging', isOwed: true, order: { revision: 'old', trial: undefined } }],
+  steps: [{ target: 'staging', isCompensating: true, order: { revision: 'old', trial: undefined } }],
 };
-const source = (reason) => ({ seen: { wanted: { id: undefined, obstacle: { reason, message: 'No.' } } } });
+const source = (reason) => ({ observed: { wanted: { id: undefined, obstacle: { reason, message: 'No.' } } } });
 
 table('a new revision', [
-  ['it is stored first', { seen: { stored: ['old'] } }, { steps: [{ action: 'storeRevision', target: 'new' }] }],
+  ['it is stored first', { observed: { stored: ['old'] } }, { steps: [{ action: 'storeRevision', target: 'new' }] }],
   [
     'it gets a stage for each wave, and waits',
     {},
@@ -56,7 +56,7 @@ table('a new revision', [
   ],
   [
     'a refused rollout does nothing',
-    { seen: { refusal: { reason: 'NotAllowed', message: 'No.' } } },
+    { observed: { refusal: { reason: 'NotAllowed', message: 'No.' } } },
     { state: 'Stalled: NotAllowed', actions: [] },
   ],
   [
@@ -164,13 +164,13 @@ table('failure', [
 ]);
 
 const owed = (action, ...targets) => ({
-  steps: targets.map((target) => ({ action, target, isOwed: true })),
+  steps: targets.map((target) => ({ action, target, isCompensating: true })),
   planned: [],
 });
 table('clean-up', [
   [
     'an unused revision is discarded',
-    { seen: { stored: ['older', 'old', 'new'] } },
+    { observed: { stored: ['older', 'old', 'new'] } },
     { steps: [{ action: 'discardRevision', target: 'older' }] },
   ],
   [
@@ -181,7 +181,7 @@ table('clean-up', [
   ['deletion releases the clusters first', { deleting: true }, owed('releaseCluster', 'staging', 'prod-a', 'prod-b')],
   [
     'deletion discards the revisions last',
-    { deleting: true, seen: { orders: new Map() } },
+    { deleting: true, observed: { orders: new Map() } },
     owed('discardRevision', 'old', 'new'),
   ],
 ]);

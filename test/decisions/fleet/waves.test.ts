@@ -29,7 +29,7 @@ class Fleet {
       memo,
       now,
       plans: { run },
-      seen: { wanted: { id: revision }, members, orders, stored },
+      observed: { wanted: { id: revision }, members, orders, stored },
     });
     Object.assign(this, { memo: decision.memo, plan: decision.hold ? undefined : decision.plan, decision });
     for (const { action, target, order } of decision.steps) {

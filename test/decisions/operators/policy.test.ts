@@ -6,16 +6,16 @@ import { deployment, inputOf, later, merged, NOW, running, tableOf } from '../su
 const BASE = {
   metadata: { namespace: 'outrigger-system' },
   spec: { allowedRegistries: ['ghcr.io/acme'] },
-  seen: { admission: [], subjects: [], guarded: [], kubernetes: '1.34.0' },
+  observed: { admission: [], subjects: [], guarded: [], kubernetes: '1.34.0' },
 };
 const decide = (override) => decidePolicy(inputOf(operatorPolicies, BASE, override));
 const table = tableOf(decide);
 
 const ENFORCE = { spec: { mode: 'Enforce' } };
 const MANIFESTS = admissionOf(inputOf(operatorPolicies, BASE, ENFORCE).resource);
-const UNWRITTEN = { seen: { admission: MANIFESTS.map(({ kind }) => ({ type: { kind } })) } };
+const UNWRITTEN = { observed: { admission: MANIFESTS.map(({ kind }) => ({ type: { kind } })) } };
 const written = (metadata) => ({
-  seen: {
+  observed: {
     admission: MANIFESTS.map((each) => ({
       type: { kind: each.kind },
       live: merged(each, { metadata: { generation: 1, ...metadata } }),
@@ -24,7 +24,7 @@ const written = (metadata) => ({
   memo: { written: Object.fromEntries(MANIFESTS.map(({ kind }) => [kind, 1])) },
 });
 const WRITES = ['writeAdmission', 'writeAdmission'];
-const LIFTS = Array(2).fill({ action: 'removeAdmission', isOwed: true });
+const LIFTS = Array(2).fill({ action: 'removeAdmission', isCompensating: true });
 
 table('the admission policy', [
   [
@@ -71,7 +71,7 @@ const withImage = (image, ...layers) =>
   deployment('dns', { spec: { template: { spec: { containers: [{ name: 'dns', image }] } } } }, ...layers);
 const auditing = (image, namespace, spec) => ({
   spec: { ...spec },
-  seen: { subjects: [withImage(image, { metadata: { namespace } })] },
+  observed: { subjects: [withImage(image, { metadata: { namespace } })] },
 });
 const violation = (pattern) => ({ state: 'Ready: Violations', status: { violations: 1, findings: [pattern] } });
 const COMPLIANT = { state: 'Ready: Compliant', status: { violations: 0 } };
@@ -108,7 +108,7 @@ table('the audit', [
   ],
   [
     'the status lists 50 violations, and counts all',
-    { seen: { subjects: Array(51).fill(withImage('nginx')) } },
+    { observed: { subjects: Array(51).fill(withImage('nginx')) } },
     { status: { violations: 51, findings: { length: 50 } } },
   ],
 ]);
@@ -117,7 +117,7 @@ table('the audit', [
 function history(...readings) {
   const rule = { name: 'dns', rollbackOnFailure: true };
   const inputs = readings.map(([time, workload, checks = []]) => ({
-    seen: { guarded: [{ workload, rule, checks }] },
+    observed: { guarded: [{ workload, rule, checks }] },
     now: later(time),
   }));
   return inputs.reduce((before, input) => ({ ...input, memo: decide(before).memo }));

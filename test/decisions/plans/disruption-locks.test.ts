@@ -1,7 +1,7 @@
 import fc from 'fast-check';
-import { decideClaim } from '../../../shared/engine/plans/claim-rules.js';
+import { decideLock } from '../../../shared/engine/plans/lock-rules.js';
 
-test('whatever is asked, no two claims share a target, the cap holds, and no normal plan passes a waiting containment', () => {
+test('whatever is asked, no two locks share a target, the cap holds, and no normal plan passes a waiting containment', () => {
   const request = fc.record({
     holder: fc.constantFrom('a', 'b', 'c', 'd', 'e'),
     targets: fc.subarray(['w', 'x', 'y', 'z'], { minLength: 1, maxLength: 2 }),
@@ -10,15 +10,15 @@ test('whatever is asked, no two claims share a target, the cap holds, and no nor
   });
   fc.assert(
     fc.property(fc.array(request, { maxLength: 40, size: 'max' }), fc.integer({ min: 1, max: 3 }), (requests, cap) => {
-      let [claims, now] = [{}, 0];
+      let [locks, now] = [{}, 0];
       for (const { seconds, ...asked } of requests) {
         now += seconds * 1000;
-        const result = decideClaim(claims, { ...asked, cap }, new Date(now));
-        claims = result.claims;
-        const held = Object.values(claims).filter(({ waiting }) => !waiting);
-        const targets = held.flatMap((claim) => claim.targets);
+        const result = decideLock(locks, { ...asked, cap }, new Date(now));
+        locks = result.locks;
+        const held = Object.values(locks).filter(({ waiting }) => !waiting);
+        const targets = held.flatMap((lock) => lock.targets);
         expect([new Set(targets).size, held.length <= cap]).toEqual([targets.length, true]);
-        const awaited = Object.values(claims).flatMap((claim) => (claim.waiting ? claim.targets : []));
+        const awaited = Object.values(locks).flatMap((lock) => (lock.waiting ? lock.targets : []));
         if (asked.urgency === 'normal' && !result.obstacle)
           expect(asked.targets.filter((target) => awaited.includes(target))).toEqual([]);
       }
@@ -26,14 +26,11 @@ test('whatever is asked, no two claims share a target, the cap holds, and no nor
   );
 });
 
-test('the claim of a dead plan frees its target', () => {
-  const ask = (claims, holder, minutes) =>
-    decideClaim(claims, { holder, targets: ['w'], urgency: 'normal', cap: 3 }, new Date(minutes * 60_000));
-  const { claims } = ask({}, 'dead', 0);
-  expect([ask(claims, 'next', 19).obstacle?.reason, ask(claims, 'next', 20).obstacle]).toEqual([
-    'TargetBusy',
-    undefined,
-  ]);
+test('the lock of a dead plan frees its target', () => {
+  const ask = (locks, holder, minutes) =>
+    decideLock(locks, { holder, targets: ['w'], urgency: 'normal', cap: 3 }, new Date(minutes * 60_000));
+  const { locks } = ask({}, 'dead', 0);
+  expect([ask(locks, 'next', 19).obstacle?.reason, ask(locks, 'next', 20).obstacle]).toEqual(['TargetBusy', undefined]);
 });
 
 const lock = (target, fields) => ({ targets: [target], urgency: 'normal', until: 1, ...fields });
@@ -51,7 +48,7 @@ test.each([
   ['a containment passes a plan that only waits', { a: lock('w', { resting: true }) }, URGENT, undefined],
   ['a normal plan does not', { a: lock('w', { resting: true }) }, {}, 'TargetBusy'],
 ])('%s', (_, locks, request, reason) => {
-  const { obstacle } = decideClaim(
+  const { obstacle } = decideLock(
     locks,
     { holder: 'own', targets: ['w'], urgency: 'normal', cap: 2, ...request },
     new Date(0),

@@ -34,12 +34,12 @@ test.each([
   [{ cron: '0 12 * * *', duration: '1h' }, "do not meet the cluster's"],
 ])("with the window %j and the cluster's, both must be open", (own, message) => {
   const run = { id: 'x', phase: 'Proposed', position: 0, plan: { intent: 'x', urgency: 'normal', steps: [] } };
-  const floor = { windows: [{ cron: '0 4 * * 3', duration: '4h' }] };
+  const minimum = { windows: [{ cron: '0 4 * * 3', duration: '4h' }] };
   const hold = holdOn({
     run,
     memory: emptyMemory(),
     guardrails: { windows: [own] },
-    floor,
+    minimum,
     commands: {},
     now: new Date('2030-01-01T03:00:00Z'),
   });
@@ -56,7 +56,7 @@ const BASE = {
   },
   memory: emptyMemory(),
   guardrails: {},
-  floor: {},
+  minimum: {},
   commands: {},
   now: NOW,
 };
@@ -96,7 +96,7 @@ test.each([
   ["a parent's pause holds it", [pause('parent')], { reason: 'Paused', until: undefined }],
   [
     "a resource cannot turn off the cluster's dry run",
-    [{ floor: { dryRun: true }, guardrails: { dryRun: false } }],
+    [{ minimum: { dryRun: true }, guardrails: { dryRun: false } }],
     { reason: 'DryRun' },
   ],
   ['one failure holds it for five minutes', [failures(1, '4m')], { reason: 'PlanFailed', until: later('1m') }],
@@ -108,7 +108,7 @@ test.each([
   ['a required approval holds it', [APPROVAL], { reason: 'AwaitingApproval', message: /outrigger approve plan$/ }],
   [
     "a resource cannot waive the cluster's approval",
-    [{ floor: { approval: 'Required' }, guardrails: { approval: 'None' } }],
+    [{ minimum: { approval: 'Required' }, guardrails: { approval: 'None' } }],
     { reason: 'AwaitingApproval' },
   ],
   [
@@ -142,7 +142,7 @@ test.each([
   ['starts count for one hour', [starts(6, '1h')], FREE],
   [
     "the cluster's lower rate counts",
-    [starts(2, '1m'), { floor: { maxPerHour: 2 }, guardrails: { maxPerHour: 9 } }],
+    [starts(2, '1m'), { minimum: { maxPerHour: 2 }, guardrails: { maxPerHour: 9 } }],
     { reason: 'RateLimited' },
   ],
   ['the rate does not hold a plan that has begun', [starts(6, '1m'), { run: { phase: 'Running' } }], FREE],

@@ -31,20 +31,20 @@ const clusterOf = (instances) => ({
 
 function situationOf(instances, spec, more) {
   const resource = resourceOf(postgresClusters, { metadata: { name: 'orders' }, spec });
-  const seen = { id: 'db', settings: {}, cluster: clusterOf(instances), login: 'accepted', upgrade: '17.5' };
-  const situation = { resource, seen: { ...seen, snapshots: [], tenants: [] }, now: NOW, ...more };
-  const { labels, annotations, data } = secretStep(situation).content();
-  situation.seen.secret = {
+  const observed = { id: 'db', settings: {}, cluster: clusterOf(instances), login: 'accepted', upgrade: '17.5' };
+  const input = { resource, observed: { ...observed, snapshots: [], tenants: [] }, now: NOW, ...more };
+  const { labels, annotations, data } = secretStep(input).content();
+  input.observed.secret = {
     metadata: { name: 'orders-admin', labels, annotations },
     data: { ...data, password: base64('a-password') },
   };
-  return situation;
+  return input;
 }
 
-const stepsIn = (situation) => onceAdmitted(decideCluster, situation).steps;
+const stepsIn = (input) => onceAdmitted(decideCluster, input).steps;
 
-const deedsIn = (situation) =>
-  stepsIn(situation).map(({ action, target, to }) => `${action} ${action === 'failOver' ? to : target}`);
+const deedsIn = (input) =>
+  stepsIn(input).map(({ action, target, to }) => `${action} ${action === 'failOver' ? to : target}`);
 
 describe.each([
   [
@@ -100,9 +100,9 @@ test.each([
   [2, ['addInstance db-2']],
   [3, ['addInstance db-2']],
 ])('a call that RDS took %i minutes ago, and does not show, is followed by %j', (minutes, deeds) => {
-  const situation = situationOf([{}], { instances: 2 });
-  const asked = { [keyOfStep(stepsIn(situation)[0])]: NOW - minutes * MINUTE };
-  expect(deedsIn({ ...situation, memo: { asked } })).toEqual(deeds);
+  const input = situationOf([{}], { instances: 2 });
+  const asked = { [keyOfStep(stepsIn(input)[0])]: NOW - minutes * MINUTE };
+  expect(deedsIn({ ...input, memo: { asked } })).toEqual(deeds);
 });
 
 test('a failover that found no reader is not set off by a later one', () => {
@@ -111,9 +111,9 @@ test('a failover that found no reader is not set off by a later one', () => {
 });
 
 test("an adopted cluster does not take another resource's Secret", () => {
-  const situation = situationOf([{}], { adopt: 'db' });
-  situation.seen.secret.metadata.annotations[OWNER_ANNOTATIONS.PostgresCluster] = 'other';
-  expect(decideCluster(situation)).toMatchObject({ findings: [{ reason: 'SecretConflict' }], steps: [] });
+  const input = situationOf([{}], { adopt: 'db' });
+  input.observed.secret.metadata.annotations[OWNER_ANNOTATIONS.PostgresCluster] = 'other';
+  expect(decideCluster(input)).toMatchObject({ findings: [{ reason: 'SecretConflict' }], steps: [] });
 });
 
 test.each([
@@ -127,9 +127,9 @@ const inputFor = ({ instances = [{}], spec = {}, ...override }) => merged(situat
 const table = tableOf((override) => decideCluster(inputFor(override)));
 const admitted = tableOf((override) => onceAdmitted(decideCluster, inputFor(override)));
 
-const cluster = (fields) => ({ seen: { cluster: fields } });
-const password = (text) => ({ seen: { secret: { data: { password: base64(text) } } } });
-const absent = (...layers) => merged({ seen: { cluster: undefined, origin: { version: '16.8' } } }, ...layers);
+const cluster = (fields) => ({ observed: { cluster: fields } });
+const password = (text) => ({ observed: { secret: { data: { password: base64(text) } } } });
+const absent = (...layers) => merged({ observed: { cluster: undefined, origin: { version: '16.8' } } }, ...layers);
 const refused = (reason) => ({ state: `Stalled: ${reason}`, actions: [], planned: [] });
 const restores = (input) => ({ steps: [{ call: { input: { SourceDBClusterIdentifier: 'old', ...input } } }] });
 const ADOPTED = { spec: { adopt: 'db' } };
@@ -137,25 +137,25 @@ const ADOPTED = { spec: { adopt: 'db' } };
 table('creation', [
   [
     'the Secret is written before RDS has the password',
-    absent({ seen: { secret: undefined } }),
+    absent({ observed: { secret: undefined } }),
     { state: 'Reconciling: Creating', actions: ['writeAdminSecret'] },
   ],
   ['the cluster is created next', absent(), { actions: ['createCluster'], wakeAt: later('20s') }],
-  ['a snapshot is restored', absent({ seen: { origin: { snapshot: 'before' } } }), { actions: ['restoreCluster'] }],
+  ['a snapshot is restored', absent({ observed: { origin: { snapshot: 'before' } } }), { actions: ['restoreCluster'] }],
   [
     'a point in time is restored',
-    absent({ seen: { origin: { identifier: 'old', time: '2029-12-31T08:00:00Z' } } }),
+    absent({ observed: { origin: { identifier: 'old', time: '2029-12-31T08:00:00Z' } } }),
     restores({ RestoreToTime: new Date('2029-12-31T08:00:00Z'), UseLatestRestorableTime: undefined }),
   ],
   [
     'with no time, the latest is',
-    absent({ seen: { origin: { identifier: 'old' } } }),
+    absent({ observed: { origin: { identifier: 'old' } } }),
     restores({ RestoreToTime: undefined, UseLatestRestorableTime: true }),
   ],
   ['a cluster that has gone is not replaced', absent({ memo: { resourceId: 'r' } }), refused('ClusterLost')],
   [
     'a refusal makes nothing',
-    absent({ seen: { refusal: { reason: 'NotSetUp', message: 'No.' } } }),
+    absent({ observed: { refusal: { reason: 'NotSetUp', message: 'No.' } } }),
     { ...refused('NotSetUp'), wakeAt: later('2m') },
   ],
   ['three instances are within the default limits', absent({ spec: { instances: 3 } }), { actions: ['createCluster'] }],
@@ -173,14 +173,18 @@ table('the password', [
   ['one of seven characters is reported', password('1234567'), refused('InvalidPassword')],
   [
     'RDS is made to follow the Secret',
-    { seen: { login: 'refused' } },
+    { observed: { login: 'refused' } },
     { state: 'Reconciling: PasswordRefused', actions: ['setPassword'] },
   ],
-  ['that of an adopted cluster is never reset', { ...ADOPTED, seen: { login: 'refused' } }, refused('PasswordRefused')],
-  ['an adopted cluster needs one', { ...ADOPTED, seen: { secret: undefined } }, refused('PasswordNeeded')],
+  [
+    'that of an adopted cluster is never reset',
+    { ...ADOPTED, observed: { login: 'refused' } },
+    refused('PasswordRefused'),
+  ],
+  ['an adopted cluster needs one', { ...ADOPTED, observed: { secret: undefined } }, refused('PasswordNeeded')],
   [
     'a failed connection resets nothing',
-    { seen: { login: { error: 'It timed out' } } },
+    { observed: { login: { error: 'It timed out' } } },
     { state: 'Reconciling: Unreachable', actions: [] },
   ],
 ]);
@@ -189,7 +193,7 @@ table('a cluster that exists', [
   ['at rest it is checked each hour', {}, { state: 'Ready: Available', actions: [], planned: [], wakeAt: later('1h') }],
   [
     'with a reader it is checked every five minutes',
-    { instances: [{}, {}], seen: { lag: 4200 } },
+    { instances: [{}, {}], observed: { lag: 4200 } },
     { actions: [], planned: [], status: { replicaLag: '4 s' }, wakeAt: later('5m') },
   ],
   [
@@ -204,7 +208,7 @@ table('a cluster that exists', [
   ],
   [
     'a cluster without a writer is starting',
-    { instances: [], spec: { instanceClass: LARGE }, seen: { login: undefined } },
+    { instances: [], spec: { instanceClass: LARGE }, observed: { login: undefined } },
     { state: 'Reconciling: Starting', actions: ['addInstance'] },
   ],
   ['a stopped cluster is reported', cluster({ state: 'stopped' }), refused('Broken')],
@@ -222,7 +226,7 @@ table('a cluster that exists', [
   ['an earlier major version is refused', { spec: { version: '15' } }, refused('Downgrade')],
   [
     'a version that RDS cannot reach is refused',
-    { spec: { version: '18' }, seen: { upgrade: undefined } },
+    { spec: { version: '18' }, observed: { upgrade: undefined } },
     refused('VersionNotFound'),
   ],
 ]);
@@ -268,11 +272,19 @@ test.each([
 });
 
 table('deletion', [
-  ['it is a plan', DELETING, { state: 'Reconciling: Deleting', planned: ['delete'], actions: [], lingers: true }],
+  [
+    'it is a plan',
+    DELETING,
+    { state: 'Reconciling: Deleting', planned: ['delete'], actions: [], isFinalizerPending: true },
+  ],
 ]);
 
 admitted('deletion, once it is let in', [
-  ['it waits for its databases', { ...DELETING, seen: { tenants: ['app'] } }, { ...refused('InUse'), lingers: true }],
+  [
+    'it waits for its databases',
+    { ...DELETING, observed: { tenants: ['app'] } },
+    { ...refused('InUse'), isFinalizerPending: true },
+  ],
   [
     'it lifts the protection first',
     { ...DELETING, ...cluster({ isProtected: true }) },
@@ -283,6 +295,6 @@ admitted('deletion, once it is let in', [
     { ...DELETING, instances: [{}, {}] },
     { steps: [{ action: 'removeInstance', target: 'db-2', isDisruptive: true }] },
   ],
-  ['the cluster goes last', { ...DELETING, instances: [] }, { actions: ['deleteCluster'], lingers: true }],
-  ['the finalizer is released when the cluster is gone', absent(DELETING), { actions: [], lingers: false }],
+  ['the cluster goes last', { ...DELETING, instances: [] }, { actions: ['deleteCluster'], isFinalizerPending: true }],
+  ['the finalizer is released when the cluster is gone', absent(DELETING), { actions: [], isFinalizerPending: false }],
 ]);

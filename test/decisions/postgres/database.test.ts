@@ -16,16 +16,16 @@ const ADMIN = { host: 'db.example.com', port: 5432, password: 'only-for-a-test',
 function connectedFor(age, request) {
   const turn = { revision: 1, user: FIRST, rotatedAt: textAgo(age), request };
   const secret = secretWith('app', contentFor(credentialsFor(turn, RESOURCE, ADMIN), RESOURCE, ADMIN), age);
-  return { seen: { secret }, memo: { turn, host: ADMIN.host } };
+  return { observed: { secret }, memo: { turn, host: ADMIN.host } };
 }
 const CATALOG = { roles: [owner, ...logins], acting: logins, hasDatabase: true, isPrivate: true, common: [] };
 const BASE = merged(connectedFor('1h'), {
   spec: SPEC,
-  seen: { extensions: [], server: { admin: ADMIN, catalog: CATALOG } },
+  observed: { extensions: [], server: { admin: ADMIN, catalog: CATALOG } },
 });
 const table = tableOf((override) => decideDatabase(inputOf(postgresDatabases, BASE, override)));
 
-const server = (fields) => ({ seen: { server: fields } });
+const server = (fields) => ({ observed: { server: fields } });
 const EMPTY = server({ catalog: { roles: [], acting: [], hasDatabase: false, isPrivate: false } });
 const statement = (pattern) => ({
   steps: [{ action: 'setUpDatabase', statements: expect.arrayContaining([expect.stringMatching(pattern)]) }],
@@ -39,7 +39,7 @@ table('the database', [
   ],
   [
     'an unreachable cluster is tried again in a minute',
-    { seen: { obstacle: pending('Connected', { reason: 'Unreachable', message: 'No.' }) } },
+    { observed: { obstacle: pending('Connected', { reason: 'Unreachable', message: 'No.' }) } },
     { state: 'Reconciling: Unreachable', actions: [], wakeAt: later('1m') },
   ],
   [
@@ -62,26 +62,26 @@ table('the database', [
 
 const { password } = credentialsFor(BASE.memo.turn, RESOURCE, ADMIN);
 const writes = (credentials) => ({ steps: [{ action: 'writeConnectionSecret', credentials }] });
-const edited = (key, value) => ({ seen: { secret: { data: { [key]: base64(value) } } } });
+const edited = (key, value) => ({ observed: { secret: { data: { [key]: base64(value) } } } });
 table('the Secret', [
   [
     'the first Secret gets the first login',
-    { memo: undefined, seen: { secret: undefined, extensions: undefined } },
+    { memo: undefined, observed: { secret: undefined, extensions: undefined } },
     writes({ user: FIRST, revision: 1 }),
   ],
   [
     'a lost Secret comes back with the password that pods have',
-    { seen: { secret: undefined } },
+    { observed: { secret: undefined } },
     writes({ user: FIRST, password }),
   ],
   [
     'the other login takes over if that password cannot be had again',
-    { seen: { secret: undefined, extensions: undefined } },
+    { observed: { secret: undefined, extensions: undefined } },
     writes({ user: SECOND, revision: 2 }),
   ],
   [
     "a refused login gets the Secret's password",
-    { seen: { extensions: undefined } },
+    { observed: { extensions: undefined } },
     { steps: [{ action: 'setLogin', credentials: { user: FIRST, password } }] },
   ],
   ['an edited address is put back', edited('host', 'elsewhere'), writes({ user: FIRST, password })],
@@ -100,7 +100,7 @@ const refusal = (generation) => ({
 table('extensions', [
   [
     'a missing extension is created',
-    { spec: { extensions: ['citext', 'pgcrypto'] }, seen: { extensions: ['citext'] } },
+    { spec: { extensions: ['citext', 'pgcrypto'] }, observed: { extensions: ['citext'] } },
     { steps: [{ action: 'createExtension', name: 'pgcrypto' }] },
   ],
   [
@@ -130,7 +130,7 @@ table('rotation', [
   ['a request is met once', merged(connectedFor('1h', 'asked'), RENEW), { actions: [] }],
   [
     'a rotation waits for pods that have the login before',
-    { ...RENEW, seen: { dependents: [dependent('app', '2h')] } },
+    { ...RENEW, observed: { dependents: [dependent('app', '2h')] } },
     { message: /until Deployment api has/, actions: [], planned: ['restartWorkload', 'verify'] },
   ],
 ]);

@@ -28,8 +28,8 @@ const pod = (nodeName, cpu, ...layers) =>
     ...layers,
   );
 const NAMES = ['a', 'b', 'c'];
-const nodes = (fields) => ({ seen: { nodes: [node('a', 'east'), node('b', 'west', fields), node('c', 'west')] } });
-const setting = (fields) => ({ seen: { setting: fields } });
+const nodes = (fields) => ({ observed: { nodes: [node('a', 'east'), node('b', 'west', fields), node('c', 'west')] } });
+const setting = (fields) => ({ observed: { setting: fields } });
 const pods = (cpu, fields, ...more) => setting({ pods: [...NAMES.map((name) => pod(name, cpu, fields)), ...more] });
 const offer = (type, hourlyUSD) => ({
   type,
@@ -45,7 +45,7 @@ const demand = (...readings) => ({ memo: { demand: readings.map(([age, value]) =
 const BASE = merged(nodes(), pods('500m'), demand(['1d', 2]), {
   metadata: { namespace: 'outrigger-system' },
   spec: { targetRef: { kind: 'NodeGroup', name: 'workers' }, mode: 'Apply' },
-  seen: {
+  observed: {
     group: {
       status: 'ACTIVE',
       scaling: {
@@ -83,10 +83,10 @@ table('advice', [
   ],
   [
     'a missing group is looked for again',
-    { seen: { group: undefined } },
+    { observed: { group: undefined } },
     { state: 'Reconciling: TargetNotFound', wakeAt: later('5m') },
   ],
-  ['a group without nodes gets no advice', { seen: { nodes: [] } }, held('Ready: NoNodes')],
+  ['a group without nodes gets no advice', { observed: { nodes: [] } }, held('Ready: NoNodes')],
   [
     'Recommend keeps a node in each zone, and changes nothing',
     { spec: { mode: undefined } },
@@ -129,7 +129,7 @@ table('growth', [
   ],
   [
     'growth waits while the group is being updated',
-    merged(waiting(1), { seen: { group: { status: 'UPDATING' } } }),
+    merged(waiting(1), { observed: { group: { status: 'UPDATING' } } }),
     held('Ready: Unsettled'),
   ],
 ]);
@@ -209,7 +209,7 @@ table('removal', [
 const removing = (...layers) => merged({ memo: decide({}).memo, plans: running('remove') }, ...layers);
 const ended = (outcome, message) => ({ memo: decide({}).memo, plans: { last: { id: 'run', outcome, message } } });
 const MARKED = nodes({ metadata: { annotations: { 'outrigger.dev/removing': 'web' } } });
-const UNCORDONS = { steps: [{ action: 'uncordon', target: 'Node//b', isOwed: true }] };
+const UNCORDONS = { steps: [{ action: 'uncordon', target: 'Node//b', isCompensating: true }] };
 table('a removal under way', [
   ['it goes on', removing(MARKED), { plan: { intent: 'remove' }, undo: undefined, actions: [] }],
   ['a failing check takes it back', removing(FAILING), { undo: { message: 'The alarm fires.' } }],
@@ -219,7 +219,7 @@ table('a removal under way', [
     removing({ spec: { mode: 'Recommend' } }),
     { undo: { message: /no longer Apply/ } },
   ],
-  ['a deletion uncordons the node', removing(MARKED, { deleting: true, seen: { setting: undefined } }), UNCORDONS],
+  ['a deletion uncordons the node', removing(MARKED, { deleting: true, observed: { setting: undefined } }), UNCORDONS],
   ['a node that no plan holds is uncordoned', MARKED, UNCORDONS],
   [
     'an undo for a failure counts as harm',

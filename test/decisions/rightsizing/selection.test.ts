@@ -21,14 +21,14 @@ const member = (name, ...layers) =>
 const BASE = {
   metadata: { name: 'all' },
   spec: { selector: {} },
-  seen: { workloads: [deployment('a')], rightsizers: [member('a')] },
+  observed: { workloads: [deployment('a')], rightsizers: [member('a')] },
 };
 const table = tableOf((override) => decideSelection(inputOf(rightsizers, BASE, override)));
 
-const among = (...all) => ({ seen: { rightsizers: all } });
+const among = (...all) => ({ observed: { rightsizers: all } });
 const foreign = (owner) => member('a', { metadata: { name: 'theirs' } }, ownedBy(owner));
 const workloads = (count) => ({
-  seen: { rightsizers: [], workloads: Array.from({ length: count }, (_, index) => deployment(`w${index}`)) },
+  observed: { rightsizers: [], workloads: Array.from({ length: count }, (_, index) => deployment(`w${index}`)) },
 });
 const unready = (name, type) =>
   member(name, { status: { conditions: [{ type: 'Ready', status: 'False', message: 'No.' }, { type }] } });
@@ -43,7 +43,7 @@ table('members', [
         {
           action: 'putRightsizer',
           name: 'all.deployment.a',
-          isOwed: false,
+          isCompensating: false,
           spec: { mode: 'Apply', selector: undefined, targetRef: { name: 'a' } },
         },
       ],
@@ -53,24 +53,24 @@ table('members', [
   [
     'a suspension reaches the members',
     { spec: { suspend: true } },
-    { steps: [{ action: 'putRightsizer', isOwed: true, spec: { suspend: true } }] },
+    { steps: [{ action: 'putRightsizer', isCompensating: true, spec: { suspend: true } }] },
   ],
   [
     'a DaemonSet gets no replicas',
     {
       spec: { replicas: REPLICAS },
-      seen: { rightsizers: [], workloads: [deployment('a'), deployment('a', { kind: 'DaemonSet' })] },
+      observed: { rightsizers: [], workloads: [deployment('a'), deployment('a', { kind: 'DaemonSet' })] },
     },
     { steps: [{ spec: { replicas: REPLICAS } }, { name: 'all.daemonset.a', spec: { replicas: undefined } }] },
   ],
   [
     'a member goes when its workload is no longer selected',
-    { seen: { workloads: [] } },
+    { observed: { workloads: [] } },
     { actions: ['deleteRightsizer'] },
   ],
   [
     'a member is deleted once',
-    { seen: { workloads: [], rightsizers: [member('a', { metadata: { deletionTimestamp: 'now' } })] } },
+    { observed: { workloads: [], rightsizers: [member('a', { metadata: { deletionTimestamp: 'now' } })] } },
     { actions: [] },
   ],
   ['a workload with a Rightsizer of its own is skipped', among(foreign()), { actions: [] }],

@@ -4,7 +4,7 @@ import { SLOT, withSamples } from '../../../functions/rightsizing/recommender/hi
 import { decideWorkload } from '../../../functions/rightsizing/workload/decide.js';
 import { ago, deployment, inputOf, later, merged, msAgo, NOW, running, tableOf, textAgo } from '../support.js';
 
-const setting = (fields) => ({ seen: { setting: fields } });
+const setting = (fields) => ({ observed: { setting: fields } });
 /** Steady usage of each of two pods, in thousandths of a core and in MiB. */
 function usage(cpu, memory, { since = '8d', until = NOW } = {}) {
   const samples = Array.from({ length: (until - ago(since)) / SLOT }, (_, index) => ({
@@ -23,7 +23,7 @@ function sized(resources, fields, podStatus) {
     fields,
   );
   return {
-    seen: {
+    observed: {
       subject: {
         workload,
         pods: [{ metadata: { name: 'web-1' }, spec: { nodeName: 'a', containers }, status: podStatus }],
@@ -39,7 +39,7 @@ const LARGE = { requests: { cpu: '1', memory: '2Gi' }, limits: { memory: '4Gi' }
 // Two pods request 1 CPU and 2Gi, and have used 150m and 400Mi for eight days.
 const BASE = merged(sized(LARGE), usage(150, 400), {
   spec: { targetRef: { kind: 'Deployment', name: 'web' }, mode: 'Apply' },
-  seen: {
+  observed: {
     subject: { replicaSets: [] },
     setting: {
       usage: { nextFetch: +later('1h'), source: { title: 'Prometheus', remedy: '' } },
@@ -79,7 +79,7 @@ table('advice', [
       wakeAt: later('1h'),
     },
   ],
-  ['a missing target is reported', { seen: { subject: undefined } }, held('Reconciling: TargetNotFound')],
+  ['a missing target is reported', { observed: { subject: undefined } }, held('Reconciling: TargetNotFound')],
   ['no usage leaves it Ready', usage(150, 400, { since: '0s' }), held('Ready: NoUsage')],
   [
     '23 hours of usage give no advice',
@@ -245,7 +245,7 @@ const rolloutHeld = (age, fields) =>
     ),
     { memo: { heldSince: msAgo(age) } },
   );
-const RELEASES = { steps: [{ action: 'releaseRollouts', isOwed: true }] };
+const RELEASES = { steps: [{ action: 'releaseRollouts', isCompensating: true }] };
 table('resizing in place', [
   ['pods are resized where they run', UNLIMITED, method('resizePods')],
   ['not before Kubernetes 1.33', merged(UNLIMITED, setting({ room: { nodes: [node('v1.32.9')] } })), method('setSize')],
@@ -312,7 +312,7 @@ table('replicas', [
   ['a Deployment loses at most half its pods', loaded(10, 8), scales(8, 4)],
   [
     'a StatefulSet loses one',
-    loaded(10, 8, { seen: { subject: { workload: { kind: 'StatefulSet' } } } }),
+    loaded(10, 8, { observed: { subject: { workload: { kind: 'StatefulSet' } } } }),
     scales(8, 7),
   ],
   [

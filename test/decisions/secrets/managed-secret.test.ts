@@ -26,7 +26,7 @@ function inputFor({ synced, source, ...override }) {
   return inputOf(
     managedSecrets,
     base,
-    { seen: { secret, sources: [current ? { ...rest, current } : rest] } },
+    { observed: { secret, sources: [current ? { ...rest, current } : rest] } },
     override,
   );
 }
@@ -38,8 +38,8 @@ const absent = (reason, mayCreate) => ({
   problem: { reason, message: 'It is not usable.' },
   mayCreate,
 });
-const NO_SECRET = { seen: { secret: undefined } };
-const UNMARKED = { seen: { secret: { metadata: { annotations: undefined } } } };
+const NO_SECRET = { observed: { secret: undefined } };
+const UNMARKED = { observed: { secret: { metadata: { annotations: undefined } } } };
 const keeps = (state) => ({ state, message: /keeps what it had\.$/, actions: [] });
 
 table('syncing', [
@@ -59,20 +59,20 @@ table('syncing', [
     { state: 'Reconciling: Outdated', steps: [{ action: 'writeSecret', target: 'Secret/shop/app' }] },
   ],
   ['a new version is written', holding('{"token": "newer"}'), { actions: ['writeSecret'] }],
-  ['an edited key is put right', { seen: { secret: { data: { token: 'eA==' } } } }, { actions: ['writeSecret'] }],
+  ['an edited key is put right', { observed: { secret: { data: { token: 'eA==' } } } }, { actions: ['writeSecret'] }],
   [
     "someone else's key is left alone",
-    { seen: { secret: { data: { theirs: 'eA==' } } } },
+    { observed: { secret: { data: { theirs: 'eA==' } } } },
     { state: 'Ready: Synced', actions: [] },
   ],
   [
     'an immutable Secret cannot follow',
-    { ...holding('{"token": "newer"}'), seen: { secret: { immutable: true } } },
+    { ...holding('{"token": "newer"}'), observed: { secret: { immutable: true } } },
     keeps('Stalled: SecretImmutable'),
   ],
   [
     'an immutable Secret that is current is Ready',
-    { seen: { secret: { immutable: true } } },
+    { observed: { secret: { immutable: true } } },
     { state: 'Ready: Synced' },
   ],
 ]);
@@ -84,7 +84,7 @@ table('a bad source leaves the last good Secret', [
   ['an empty object', holding('{}'), keeps('Reconciling: SourceEmpty')],
   ['broken JSON', holding('{"token": "a",}'), keeps('Stalled: InvalidJSON')],
   ['a field that cannot be a key', holding('{"a b": "c"}'), keeps('Stalled: InvalidKey')],
-  ['a key that is given twice', { seen: { sources: [SOURCE, SOURCE] } }, keeps('Stalled: KeyConflict')],
+  ['a key that is given twice', { observed: { sources: [SOURCE, SOURCE] } }, keeps('Stalled: KeyConflict')],
   [
     'a template with an unknown key',
     { spec: { template: { data: { url: '{{ .tokn }}' } } } },
@@ -102,12 +102,15 @@ table('ownership', [
   ],
   [
     "a Certificate's Secret is not adopted",
-    { metadata: ADOPT, seen: { secret: { metadata: { annotations: { 'outrigger.dev/certificate-name': 'tls' } } } } },
+    {
+      metadata: ADOPT,
+      observed: { secret: { metadata: { annotations: { 'outrigger.dev/certificate-name': 'tls' } } } },
+    },
     { state: 'Stalled: SecretConflict', message: /Certificate tls/ },
   ],
   [
     "another ManagedSecret's Secret is not adopted",
-    { metadata: ADOPT, seen: { rival: { metadata: { name: 'other' }, spec: { secretName: 'app' } } } },
+    { metadata: ADOPT, observed: { rival: { metadata: { name: 'other' }, spec: { secretName: 'app' } } } },
     { message: /belongs to ManagedSecret other/, actions: [] },
   ],
   [
@@ -122,7 +125,7 @@ table('ownership', [
 const IN_TEMPLATE = {
   metadata: ADOPT,
   spec: { template: { data: { header: 'Bearer {{ .pin }}' } } },
-  seen: { secret: { metadata: { annotations: undefined }, data: { header: 'eA==' } } },
+  observed: { secret: { metadata: { annotations: undefined }, data: { header: 'eA==' } } },
 };
 table('generating', [
   [
@@ -160,7 +163,7 @@ table('generating', [
 const DUE = rotating('0 12 * * *');
 const { token } = decideSecret(inputFor({ synced: DUE })).steps[0].rotation;
 const renew = (age) => ({ renew: { id: 'asked', by: 'ann', at: textAgo(age) } });
-const STALE_PODS = { spec: { restartDependents: true }, seen: { dependents: [dependent('app', '3h')] } };
+const STALE_PODS = { spec: { restartDependents: true }, observed: { dependents: [dependent('app', '3h')] } };
 table('rotation', [
   [
     'nothing rotates before the slot',

@@ -30,7 +30,7 @@ test.each([
     { cluster: { revision: 'b' } },
     [{ key }],
   ],
-])('%s', (_, seen, commands, wakes) => {
-  const record = { ...quiet, state: { ...quiet.state, commands: seen } };
+])('%s', (_, observed, commands, wakes) => {
+  const record = { ...quiet, state: { ...quiet.state, commands: observed } };
   expect(wakesFor([record], new Map([[key, '7']]), new Date(1000), () => commands)).toEqual(wakes);
 });

@@ -50,7 +50,7 @@ test('a bad deploy and SetAlarmState lead to a rollback, a verification and an a
 
   const { stdout } = await cli(`describe orun/${name}`);
   expect(stdout).toMatch(
-    /Evidence:.*runs app:crash.*Timeline:.*began to ring: Errors are high.*back from app:crash.* is OK\..*Succeeded/s,
+    /Evidence:.*runs app:crash.*Timeline:.*began to fire: Errors are high.*back from app:crash.* is OK\..*Succeeded/s,
   );
   const { items } = await cliJson(`audit orun/${name}`);
   expect(items.map(({ action }) => action).reverse()).toEqual([

@@ -75,9 +75,9 @@ test('no secret value or private key of a full run is in any log, trace, event, 
   await sandbox.advance(3 * MINUTE);
   await noteKeys();
 
-  const vault = new SecretsManagerClient(awsConfig());
+  const keyStore = new SecretsManagerClient(awsConfig());
   const secretId = `outrigger/sandbox/${namespace}/db`;
-  await vault.send(
+  await keyStore.send(
     new CreateSecretCommand({ Name: secretId, SecretString: `{"password": "${value('a-stored-password')}"}` }),
   );
   const sources = [{ secretId, generate: [{ key: 'token' }], overlap: '1h' }];
@@ -86,15 +86,15 @@ test('no secret value or private key of a full run is in any log, trace, event, 
   await cliJson(`renew osecret/db -n ${namespace}`);
   await sandbox.settle();
   for (const key of ['token', 'token_previous']) value(secretText(await place.secret('db'), key));
-  await vault.send(new PutSecretValueCommand({ SecretId: secretId, SecretString: `{"${value('in-broken-json')}` }));
+  await keyStore.send(new PutSecretValueCommand({ SecretId: secretId, SecretString: `{"${value('in-broken-json')}` }));
   await place.becomes('db', { reason: 'InvalidJSON' }, 'ManagedSecret');
 
-  const { SecretList } = await vault.send(
+  const { SecretList } = await keyStore.send(
     new ListSecretsCommand({
       Filters: [{ Key: 'name', Values: [`outrigger-ca/outrigger/sandbox/issuers/${namespace}`] }],
     }),
   );
-  const { SecretString } = await vault.send(new GetSecretValueCommand({ SecretId: SecretList[0].ARN }));
+  const { SecretString } = await keyStore.send(new GetSecretValueCommand({ SecretId: SecretList[0].ARN }));
   for (const trace of tracesOf(JSON.parse(SecretString).privateKey)) needles.add(trace);
   expect(needles.size).toBeGreaterThanOrEqual(30);
 

@@ -3,7 +3,7 @@ import { readBundle } from '../../../cdk/bundles.js';
 import { answerTo } from '../../../functions/installer/custom-resource.js';
 import { INSTALLATION, PREFLIGHT, ROLLOUT, WATCHER_FILE } from '../../../functions/installer/definition.js';
 import { claimOf } from '../../../functions/installer/manifests/index.js';
-import { patience } from '../../../functions/installer/patience.js';
+import { patience } from '../../../functions/installer/retry.js';
 import { siteIn } from '../../../functions/installer/site.js';
 import { clientOf } from '../../../sandbox/client.js';
 import { productEntries } from '../../../sandbox/logs.js';
@@ -91,7 +91,7 @@ async function ask(
 
 const failure = (remedy) => ({ Status: 'FAILED', Reason: expect.stringContaining(remedy) });
 
-test('Create has installed the CRDs, the rights and a watcher that the restricted Pod Security level admits', async () => {
+test('Create has installed the CRDs, the permissions and a watcher that the restricted Pod Security level admits', async () => {
   expect(await installed()).toHaveLength(34);
   await shop.issuer();
   await shop.certificate('web', { deletionPolicy: 'Delete' });
@@ -115,7 +115,7 @@ test('Create has installed the CRDs, the rights and a watcher that the restricte
   expect(await shop.kubectl('create -n strict --dry-run=server -f -', JSON.stringify(pod))).toContain('created');
 });
 
-test('Update rolls the watcher, replaces a pod that missed its role, mends drift and prunes', async () => {
+test('Update rolls the watcher, replaces a pod that missed its role, fixes drift and prunes', async () => {
   await shop.create('ClusterRole', 'outrigger:retired', {
     metadata: { labels: { 'outrigger.dev/installed': 'true' } },
   });
@@ -222,7 +222,7 @@ test('Delete fails at a 403 to any one of its requests, and goes on from there w
   await sandbox.deployStack(STACK, templateWith({ revision: 'again' }));
 });
 
-test('Delete keeps all data, removes the watcher and the rights, and releases the finalizers', async () => {
+test('Delete keeps all data, removes the watcher and the permissions, and releases the finalizers', async () => {
   const secret = await shop.secret('web-tls');
   await system.create('Secret', 'platform-ca', { stringData: { key: 'x' } });
   await eventually(async () => {

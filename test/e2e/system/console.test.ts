@@ -40,7 +40,7 @@ async function open(link) {
   await page.goto(link);
 }
 
-async function visit(view) {
+async function invocation(view) {
   await page.goto(`${ui.origin}/#/${view}`);
   await page.reload();
   await page.locator('.pulse.good').waitFor();
@@ -101,7 +101,7 @@ afterAll(async () => {
 
 test('with no resources, each view says so', async () => {
   for (const view of VIEWS.slice(0, VIEWS.indexOf('operators'))) {
-    await visit(view);
+    await invocation(view);
     await page.locator('.empty').first().waitFor();
     await inspect(`empty-${view || 'overview'}`, ['light']);
   }
@@ -109,7 +109,7 @@ test('with no resources, each view says so', async () => {
 
 test('an incident is followed from the alarm to its end, with no reload', async () => {
   const incident = await guardedWorkload(shop, sandbox, 'web');
-  await visit('incidents');
+  await invocation('incidents');
   await incident.breakIt();
   await page.getByRole('link', { name: 'Incidents 1' }).waitFor();
   await page
@@ -129,7 +129,7 @@ test('an incident is followed from the alarm to its end, with no reload', async 
 
 test('trouble comes first, and axe finds no fault in any view, light or dark', async () => {
   await furnish(shop, sandbox);
-  await visit('');
+  await invocation('');
   const rows = await page.getByRole('table', { name: 'Trouble' }).locator('tbody tr').allInnerTexts();
   expect(rows.slice(0, 2).sort()).toEqual([
     expect.stringMatching(/^Page\s+shop\/ledger.*no good backup.*payments/s),
@@ -150,26 +150,26 @@ test('trouble comes first, and axe finds no fault in any view, light or dark', a
     objectives: /Reconcile success\s+99.9%/,
   };
   for (const view of VIEWS) {
-    await visit(view);
+    await invocation(view);
     expect(await page.getByRole('main').innerText()).toMatch(expected[view] ?? /\w/);
     expect(await page.locator('[role=alert], .empty').allInnerTexts()).toEqual([]);
     await inspect(view || 'overview');
   }
   for (const [kind, name] of Object.entries({ Rightsizer: 'catalog', Canary: 'checkout', Certificate: 'api' })) {
-    await visit(`resource?cluster=sandbox&kind=${kind}&namespace=shop&name=${name}`);
+    await invocation(`resource?cluster=sandbox&kind=${kind}&namespace=shop&name=${name}`);
     await inspect(kind.toLowerCase());
   }
   await page.getByRole('link', { name: 'shop/self' }).click();
   await page.locator('section', { hasText: 'These depend on it' }).getByRole('link', { name: 'shop/api' }).waitFor();
   await page.setViewportSize({ width: 420, height: 900 });
-  await visit('');
+  await invocation('');
   await inspect('narrow', ['light']);
 }, 600_000);
 
 test('a plan is read as a diff and approved, and another is rejected', async () => {
   const cpuOf = async (name) =>
     (await shop.get('Deployment', name)).spec.template.spec.containers[0].resources.requests.cpu;
-  await visit('plans');
+  await invocation('plans');
   const card = page.getByRole('article').filter({ hasText: 'shop/catalog' });
   expect(await card.locator('del').first().innerText()).toMatch(/^-\s+cpu: "1"$/);
   const [, advised] = /cpu: (\d+m)/.exec(await card.locator('ins').first().innerText());
@@ -197,10 +197,10 @@ test('a cluster is paused and resumed, and what a user wrote stays text', async 
     { cluster: 'sandbox-2', reason: MARKUP, all: false, until: expect.any(String) },
   ]);
   await inspect('paused');
-  await visit(`resource?cluster=sandbox&kind=Certificate&namespace=shop&name=${encodeURIComponent(MARKUP)}`);
+  await invocation(`resource?cluster=sandbox&kind=Certificate&namespace=shop&name=${encodeURIComponent(MARKUP)}`);
   await page.getByRole('heading', { name: MARKUP }).waitFor();
   await page.getByRole('alert').waitFor();
-  await visit('audit');
+  await invocation('audit');
   await page.getByRole('cell', { name: MARKUP }).waitFor();
   expect([await page.evaluate('window.isHacked'), await page.locator('main img, main b').count()]).toEqual([
     undefined,
@@ -248,12 +248,12 @@ test('the keyboard alone finds a resource, and its link opens in a console of a 
 test('with 5,000 resources, a view draws one page of them and the search finds the last', async () => {
   await multiply(shop, sandbox, 'Certificate/shop/api', 5000);
   const rows = page.locator('tbody tr');
-  await visit('');
+  await invocation('');
   await shows(/^5,0\d\d$/);
-  await visit('certificates');
+  await invocation('certificates');
   await shows('100 of 5,004');
   expect(await rows.count()).toBe(100);
-  await visit('resources');
+  await invocation('resources');
   await button('Show more').click();
   await eventually(async () => expect(await rows.count()).toBe(200));
   await page.getByRole('searchbox').fill('service-4999');

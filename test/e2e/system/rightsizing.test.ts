@@ -95,7 +95,7 @@ test('gaps, doubled series, NaN, counter resets and neighbours do not skew the a
 });
 
 // By a rollout: this kubelet keeps no cgroups for pods, and without them it cannot resize one.
-test('an oversized Deployment is resized, and put back when its alarm rings', async () => {
+test('an oversized Deployment is resized, and put back when its alarm fires', async () => {
   const large = { requests, limits: { memory: '2Gi' } };
   await deploy('web', large);
   await sandbox.setAlarm('latency', 'OK', `sandbox/${NAMESPACE}`);

@@ -4,7 +4,7 @@ import { Template } from 'aws-cdk-lib/assertions';
 import { Outrigger } from '../../../cdk/index.js';
 import { catalog } from '../../../functions/catalog.js';
 import { NOT_READY } from '../../../functions/sweep/not-ready.js';
-import { allConcernsOf } from '../../../shared/health/concerns.js';
+import { allAlertsOf } from '../../../shared/health/alerts.js';
 
 const PAGE = 'https://wiki.example.com/outrigger';
 const { core, clusters } = new Outrigger(new App(), 'Outrigger', {
@@ -43,17 +43,17 @@ test('every alarm, dashboard and notice links to a section of the troubleshootin
   const linked = [
     ...alarms.map(({ AlarmDescription }) => anchorIn(AlarmDescription)),
     ...all('AWS::CloudWatch::Dashboard').flatMap((board) => anchorIn(JSON.stringify(board)) ?? []),
-    ...[...types, ...[NOT_READY, ...allConcernsOf(catalog)].map(({ name }) => name)].map((name) => name.toLowerCase()),
+    ...[...types, ...[NOT_READY, ...allAlertsOf(catalog)].map(({ name }) => name)].map((name) => name.toLowerCase()),
   ];
   expect([...new Set(linked)].sort()).toEqual(sections.sort());
 });
 
 test('pages and tickets go to their own topics, and an edge site may be silent', () => {
-  const concerns = (cluster) =>
+  const alerts = (cluster) =>
     ['CertificatesExpiring', 'ContainmentsFailed', 'DataLost', 'RpoBreaches', 'StateLost'].map(
       (name) => `${cluster}-${name}`,
     );
-  expect(sentTo('Pages')).toEqual([...concerns('edge'), ...concerns('prod'), 'prod-SweepSilent']);
+  expect(sentTo('Pages')).toEqual([...alerts('edge'), ...alerts('prod'), 'prod-SweepSilent']);
   expect(sentTo('Tickets')).toEqual([
     'ApprovalsOverdue',
     'BreakersOpen',

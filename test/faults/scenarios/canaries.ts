@@ -74,7 +74,7 @@ export const SCENARIOS = {
   ),
   'a bad template, by an Ingress': {
     ...harmful,
-    /** The alarm rings just while the new pods have traffic. */
+    /** The alarm fires just while the new pods have traffic. */
     async setUp(run) {
       await harmful.setUp(run);
       const send = run.rig.cloudWatch.send.bind(run.rig.cloudWatch);

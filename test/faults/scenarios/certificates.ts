@@ -32,8 +32,8 @@ const withManagedCA = {
   async invariants(run) {
     await secretInvariants(run);
     const { rig, place } = run;
-    const root = await run.rig.vault.read(
-      run.rig.vault.idOf(rig.cluster.alias, { namespace: place.namespace, name: 'ca' }),
+    const root = await run.rig.keyStore.read(
+      run.rig.keyStore.idOf(rig.cluster.alias, { namespace: place.namespace, name: 'ca' }),
     );
     run.saw('root keys', root.privateKey);
     run.saw('roots', root.certificate);

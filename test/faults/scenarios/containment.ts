@@ -61,7 +61,7 @@ async function stateOfWeb({ place }) {
   return { image, ...data, isHeld: sync.spec.suspend ?? false, templates: metadata.generation };
 }
 
-/** A request is for one Runbook, so after that is made anew, its user asks again. After a loss of the table, the harness does. */
+/** A request is for one Runbook, so after that is recreated, its user asks again. After a loss of the table, the harness does. */
 async function requestIfNone({ rig, isAsked, hasLostTable }, name) {
   if (!isAsked || hasLostTable || (await rig.runs()).length > 0) return;
   await rig.run(name).catch((error) => expect(error.code).toMatch(/RequestPending|UnknownResource/));

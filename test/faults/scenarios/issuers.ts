@@ -45,7 +45,7 @@ const sharing = {
       expect(allTrustEachOther([...secrets, bundle])).toBe(true);
     }
     for (const secret of secrets) run.saw('certificates', checkPair(secret).serialNumber);
-    const { privateKey, next } = await run.rig.vault.read(run.rig.vault.idOf('', {}, place.namespace));
+    const { privateKey, next } = await run.rig.keyStore.read(run.rig.keyStore.idOf('', {}, place.namespace));
     for (const key of [privateKey, next?.privateKey]) run.saw('root keys', key);
   },
   endState: async ({ place }) => (await place.list('Secret')).map((secret) => rootsIn(secret).length),
@@ -65,7 +65,7 @@ export const SCENARIOS = {
         await place.certificate('web', { issuerRef: issuerRefOf(place), dnsNames: [`*.${zone.name}`] });
       },
     ],
-    // An order that was left has its records removed by a chore.
+    // An order that was left has its records removed by a background task.
     afterwards: (run) => (run.rig.pass('3h'), run.settle()),
   },
 

@@ -58,7 +58,7 @@ const harm = {
     await rig.alarm('slo', 'OK');
   },
   stages: [async (run) => (run.first = await run.rig.createRightsizer({ checks: [{ alarm: 'slo' }] }))],
-  /** The alarm rings once the small size is being watched. */
+  /** The alarm fires once the small size is being watched. */
   async whenIdle(run) {
     await common.whenIdle(run);
     const { plan } = (await run.rig.status().catch(() => {})) ?? {};

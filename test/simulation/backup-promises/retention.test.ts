@@ -98,7 +98,7 @@ test(
           expect(owed.filter(({ text }) => !stored.includes(text)).map(({ text }) => text)).toEqual([]);
         }
         if (apps.some((app) => app.wasSaved && app.lostAt !== undefined && !isObject(app) && hasData(app)))
-          expect(rig.notices.map(({ attributes }) => attributes.type)).toContain('Backup');
+          expect(rig.notifications.map(({ attributes }) => attributes.type)).toContain('Backup');
 
         // Partial or whole, they do not pile up. The last whole one of each namespace may stay besides.
         rig.interceptAws = async () => {};

@@ -44,7 +44,7 @@ const STATEMENTS = Object.entries({
   [EXTENSIONS_QUERY]: ({ database }) => database.extensions.map((extname) => ({ extname })),
   'CREATE ROLE @ (NO)?LOGIN': ({ roles }, name, no) => add(roles, name, { canLogIn: !no, memberOf: [] }, '42710'),
   'GRANT @ TO @': ({ roles }, owner, member) => void (find(roles, owner) && find(roles, member).memberOf.push(owner)),
-  "ALTER ROLE @ SET role = '(.*)'": ({ roles }, name, owner) => void (find(roles, name).actsAs = owner),
+  "ALTER ROLE @ SET role = '(.*)'": ({ roles }, name, owner) => void (find(roles, name).impersonates = owner),
   "ALTER ROLE @ (LOGIN )?PASSWORD '(.*)'": ({ roles }, name, canLogIn, password) =>
     void Object.assign(find(roles, name), { password }, canLogIn && { canLogIn: true }),
   'CREATE DATABASE @ OWNER @ TEMPLATE template0 ALLOW_CONNECTIONS false': ({ roles, databases }, name, owner) =>
@@ -64,7 +64,7 @@ function catalogOf({ roles, databases, user }, [database, names, owner]) {
   const own = databases[database];
   return {
     roles: names.filter((name) => roles[name]),
-    acting: names.filter((name) => roles[name]?.memberOf.includes(owner) && roles[name].actsAs === owner),
+    acting: names.filter((name) => roles[name]?.memberOf.includes(owner) && roles[name].impersonates === owner),
     hasDatabase: Boolean(own),
     takesConnections: Boolean(own?.takesConnections),
     comment: own?.comment ?? null,

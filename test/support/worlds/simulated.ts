@@ -83,16 +83,16 @@ export class SimulatedWorld {
 
   /** Calls `handle` once for each pod of the place: those that it has, and those that come. */
   async followPods({ namespace }, handle) {
-    this.podFollowers.push({ namespace, handle, seen: new Set() });
+    this.podFollowers.push({ namespace, handle, observed: new Set() });
     await this.connection.refresh?.();
     await this.showPods();
   }
 
   async showPods() {
-    for (const { namespace, handle, seen } of this.podFollowers)
+    for (const { namespace, handle, observed } of this.podFollowers)
       for (const pod of this.connection.objects(pods)) {
-        if (pod.metadata.namespace !== namespace || seen.has(pod.metadata.uid)) continue;
-        seen.add(pod.metadata.uid);
+        if (pod.metadata.namespace !== namespace || observed.has(pod.metadata.uid)) continue;
+        observed.add(pod.metadata.uid);
         await handle(pod);
       }
     return [];

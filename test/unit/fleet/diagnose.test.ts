@@ -16,11 +16,11 @@ test('a Forbidden error in plain or JSON logs names the rule to add, unless it i
     forbidden('list', 'pods', ''),
     forbidden('list', 'secrets', '', undefined, 'other:other'),
   ].join('\n');
-  const rights = [
+  const permissions = [
     { verbs: ['*'], apiGroups: [''], resources: ['pods'] },
     { verbs: ['*'], apiGroups: ['*'], resources: ['*'], namespace: 'dns' },
   ];
-  expect(missingRules(log, workload, rights).map((each) => each.split('Add to ')[1])).toEqual([
+  expect(missingRules(log, workload, permissions).map((each) => each.split('Add to ')[1])).toEqual([
     'a ClusterRole of it: {apiGroups: ["networking.k8s.io"], resources: [ingresses], verbs: [list, watch]}',
     'a Role in kube-system of it: {apiGroups: ["coordination.k8s.io"], resources: [leases], verbs: [update]}',
   ]);

@@ -8,15 +8,15 @@ const get = (connection) => new KubeClient(connection).get(secrets, { namespace:
 
 test('many requests share one TLS handshake and one look-up, and objects come back as they were sent', async () => {
   const object = { unknown: { from: [] }, time: '2030-01-01T00:00:00Z' };
-  const { connection, seen } = await fakeApiServer(({ response }) => json(response, object));
+  const { connection, observed } = await fakeApiServer(({ response }) => json(response, object));
   for (let i = 0; i < 20; i++) expect(await get(connection)).toEqual(object);
-  expect(seen).toMatchObject({ handshakes: 1, lookUps: 1 });
+  expect(observed).toMatchObject({ handshakes: 1, lookUps: 1 });
 });
 
 test('requests in flight are capped', async () => {
-  const { connection, seen } = await fakeApiServer(({ response }) => json(response, {}), { maxInFlight: 3 });
+  const { connection, observed } = await fakeApiServer(({ response }) => json(response, {}), { maxInFlight: 3 });
   await Promise.all(Array.from({ length: 20 }, () => get(connection)));
-  expect(seen.handshakes).toBe(3);
+  expect(observed.handshakes).toBe(3);
 });
 
 test('a 429 carries its Retry-After, even when it is plain text', async () => {
@@ -31,12 +31,12 @@ test('a 429 carries its Retry-After, even when it is plain text', async () => {
 });
 
 test('a kept connection that the server has closed is replaced unnoticed', async () => {
-  const { connection, seen } = await fakeApiServer(({ response, count }) =>
+  const { connection, observed } = await fakeApiServer(({ response, count }) =>
     count === 2 ? response.destroy() : json(response, { count }),
   );
   await get(connection);
   expect(await get(connection)).toEqual({ count: 3 });
-  expect(seen.handshakes).toBe(2);
+  expect(observed.handshakes).toBe(2);
 });
 
 test('silence is a failure, before the answer and in the middle of it', async () => {
@@ -50,23 +50,23 @@ test('silence is a failure, before the answer and in the middle of it', async ()
     });
 });
 
-test('after three failures the breaker fails fast, then tries again and looks the cluster up anew', async () => {
+test('after three failures the breaker fails fast, then tries again and looks the cluster up again', async () => {
   let [now, isDown] = [0, true];
   const answer = ({ response }) => (isDown ? response.destroy() : json(response, {}));
-  const { connection, seen } = await fakeApiServer(answer, { clock: () => new Date(now) });
+  const { connection, observed } = await fakeApiServer(answer, { clock: () => new Date(now) });
   for (let i = 0; i < 10; i++) await expect(get(connection)).rejects.toThrow('does not answer');
-  expect(seen.requests).toHaveLength(3);
+  expect(observed.requests).toHaveLength(3);
 
   [now, isDown] = [10_000, false];
   expect(await get(connection)).toEqual({});
-  expect(seen.lookUps).toBe(4);
+  expect(observed.lookUps).toBe(4);
 });
 
 test("a server that is not the cluster's is never sent the token", async () => {
-  const { server, seen } = await fakeApiServer(({ response }) => json(response, {}));
+  const { server, observed } = await fakeApiServer(({ response }) => json(response, {}));
   const locate = async () => ({ server: `https://127.0.0.1:${server.address().port}`, ca: 'another CA' });
   await expect(get(new Connection({ locate, token: async () => 'token' }))).rejects.toThrow('self-signed');
-  expect(seen.requests).toEqual([]);
+  expect(observed.requests).toEqual([]);
 });
 
 test('a list whose token expires fails; it does not end early', async () => {

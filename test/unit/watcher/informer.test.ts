@@ -17,15 +17,15 @@ const expired = events(['ERROR', { code: 410, message: 'too old resource version
 /** Runs an informer until it has been given each answer of the script, and asks for one more. */
 async function follow(script, options = {}) {
   const stop = new AbortController();
-  const { connection, seen } = await fakeApiServer(({ response, count }) =>
+  const { connection, observed } = await fakeApiServer(({ response, count }) =>
     (script[count - 1] ?? (() => stop.abort()))(response),
   );
   const [changes, pauses] = [[], []];
   const onChange = ({ name }) => changes.push(name);
   const pause = async (milliseconds) => pauses.push(milliseconds);
   await new Informer({ connection, type: certificates, onChange, pause, log: () => {}, ...options }).run(stop.signal);
-  const asked = seen.requests.map(({ query }) => (query.watch ? `watch ${query.resourceVersion}` : 'list'));
-  return { changes, pauses, asked, requests: seen.requests };
+  const asked = observed.requests.map(({ query }) => (query.watch ? `watch ${query.resourceVersion}` : 'list'));
+  return { changes, pauses, asked, requests: observed.requests };
 }
 
 test('it asks for metadata only, and resumes from the last event or bookmark', async () => {

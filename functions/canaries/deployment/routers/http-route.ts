@@ -4,7 +4,7 @@ import { jsonAs } from '../../../../shared/json.js';
 import { ignoreNotFound } from '../../../../shared/kube/errors.js';
 import { sum } from '../../../../shared/statistics.js';
 import { twinName } from '../names.js';
-import type { Router } from '../scene.js';
+import type { Router } from '../live-deployment.js';
 import { patching } from '../writes.js';
 import { backendRules, weightOf } from './route-weights.js';
 import { missingRoute, shiftWords, unfitRoute, unrelatedRoute, type Where } from './router.js';
@@ -49,7 +49,7 @@ async function lackOfConfiguration(services: string[], { read, namespace }: Wher
 
 export async function observeHttpRoute(name: string, where: Where): Promise<Router> {
   const { kind } = httpRoutes;
-  const route = await where.read.peek(httpRoutes, { namespace: where.namespace, name });
+  const route = await where.read.getUntracked(httpRoutes, { namespace: where.namespace, name });
   if (!route) return missingRoute(kind, name);
   const { isOwn, isTwin, plain, split, canSplit, isReversible } = backendRules(where.namespace, where.backends);
   const { rules = [] } = route.spec;

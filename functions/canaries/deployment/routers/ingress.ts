@@ -6,7 +6,7 @@ import { selects } from '../../../../shared/kube/selectors.js';
 import { isReady } from '../../../../shared/workloads/workload.js';
 import { ALB_METRICS, cloudWatchMeter } from '../../analysis/meters.js';
 import { twinName } from '../names.js';
-import type { Router, Unserved } from '../scene.js';
+import type { Router, Unserved } from '../live-deployment.js';
 import { patching } from '../writes.js';
 import { plain, split, survey, weightOf } from './alb-actions.js';
 import { problemWithService } from './alb-annotations.js';
@@ -20,11 +20,13 @@ const groupsOf = (bindings: Binding[], services: string[]): string[] =>
   bindings.flatMap(({ spec }) => (services.includes(spec.serviceRef.name) ? (spec.targetGroupARN ?? []) : []));
 
 /** A pod is Ready well before a load balancer has registered it and found it healthy. */
-async function unservedAmong(services: string[], bindings: Binding[], { scene, ports }: Where) {
+async function unservedAmong(services: string[], bindings: Binding[], { liveDeployment, ports }: Where) {
   async function unserved(name: string): Promise<Unserved | undefined> {
     const waitsFor = `the load balancer to find the pods of Service ${name} healthy`;
-    const service = [...scene.services, ...scene.twins].find(({ metadata }) => metadata.name === name);
-    const addresses = scene.pods
+    const service = [...liveDeployment.services, ...liveDeployment.twins].find(
+      ({ metadata }) => metadata.name === name,
+    );
+    const addresses = liveDeployment.pods
       .filter((pod) => isReady(pod) && selects({ matchLabels: service?.spec.selector }, pod.metadata.labels ?? {}))
       .map(({ status }) => status?.podIP ?? '');
     const hasEnough = (healthy: string[]) =>
@@ -56,12 +58,12 @@ async function observeBalancer(services: string[], isSplit: boolean, where: Wher
 
 export async function observeIngress(name: string, where: Where): Promise<Router> {
   const { kind } = ingresses;
-  const ingress = await where.read.peek(ingresses, { namespace: where.namespace, name });
+  const ingress = await where.read.getUntracked(ingresses, { namespace: where.namespace, name });
   if (!ingress) return missingRoute(kind, name);
   const present = { annotations: ingress.metadata.annotations ?? {}, spec: ingress.spec };
   const [original, weight] = [plain(present), weightOf(present)];
   const { used, problem: ofActions } = survey(original, where.backends);
-  const ofServices = where.scene.services
+  const ofServices = where.liveDeployment.services
     .filter(({ metadata }) => used.includes(metadata.name))
     .map((service) => problemWithService(service, original.annotations));
   const problem = [ofActions, ...ofServices].find(Boolean);

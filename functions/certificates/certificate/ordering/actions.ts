@@ -1,6 +1,6 @@
 import { describeRefusal } from '../../../../shared/aws/errors.js';
 import { digestOf } from '../../../../shared/digest.js';
-import type { ChoreAction } from '../../../../shared/engine/chores.js';
+import type { TaskAction } from '../../../../shared/engine/background-tasks.js';
 import type { Writers } from '../../../../shared/engine/clients.js';
 import { countRotation } from '../../../../shared/engine/measures.js';
 import { secrets } from '../../../../shared/kube/builtins.js';
@@ -19,7 +19,7 @@ import { type CertificateAction, keyFor, storeIssued } from '../actions.js';
 import { Budget } from '../budget.js';
 import { certificates, DEFAULT_DURATION } from '../kind.js';
 import { certificateIn, keyIn } from '../secret.js';
-import { type CertificateSituation, occasionOf, signerIn } from '../state.js';
+import { type CertificateInput, occasionOf, signerIn } from '../state.js';
 import { faultInIssued } from './checks.js';
 import {
   keyIdOf,
@@ -28,10 +28,10 @@ import {
   orderDigestOf,
   orderedProfile,
   retryDelay,
-  type Setback,
+  type Backoff,
 } from './order.js';
 
-const choreIdOf = (order: string): string => `proofs/${order}`;
+const taskIdOf = (order: string): string => `proofs/${order}`;
 
 function countFailure(write: Writers): void {
   write.count('IssuerErrors');
@@ -40,19 +40,19 @@ function countFailure(write: Writers): void {
 
 /** For an order whose Certificate, or whose cluster, has gone meanwhile. */
 export const removeProofs =
-  ({ acme }: Ports): ChoreAction<{ records: TxtRecord[] }> =>
+  ({ acme }: Ports): TaskAction<{ records: TxtRecord[] }> =>
   ({ records }) =>
     acme.dns.remove(records).then(() => 'done');
 
-function setbackOf(situation: CertificateSituation, reason: string, cause: string, retryAfter?: number): Setback {
-  const { seen, memo, now } = situation;
+function backoffOf(input: CertificateInput, reason: string, cause: string, retryAfter?: number): Backoff {
+  const { observed, memo, now } = input;
   const failures = (memo?.setback?.failures ?? 0) + 1;
   return {
     reason,
     failures,
     message: `${asClause(cause).slice(0, 600)}.`,
-    occasion: occasionOf(situation),
-    retryAt: now.getTime() + retryDelay(failures, certificateIn(seen.secret)?.notAfter, now),
+    occasion: occasionOf(input),
+    retryAt: now.getTime() + retryDelay(failures, certificateIn(observed.secret)?.notAfter, now),
     notBefore: retryAfter && now.getTime() + retryAfter,
     wasRejected: reason === 'BadCertificate' || memo?.setback?.wasRejected,
   };
@@ -63,21 +63,21 @@ export function orderActionsWith(
 ): Record<'beginOrder' | 'advanceOrder' | 'closeOrder', CertificateAction> {
   return {
     /** The key waits in a Secret of its own, so that the one in use is untouched until its successor has been checked. */
-    async beginOrder({ isDue }, situation, write, work) {
-      const { resource, seen, memo, now } = situation;
-      const { remote } = signerIn(situation);
+    async beginOrder({ isDue }, input, write, work) {
+      const { resource, observed, memo, now } = input;
+      const { remote } = signerIn(input);
       if (!remote) throw new Error('The issuer takes no orders');
       const isCounted = !isDue || memo?.setback?.wasRejected === true;
-      const setback = isCounted && (await new Budget(ports.ledger, situation, write.cluster.alias).objection());
+      const setback = isCounted && (await new Budget(ports.ledger, input, write.cluster.alias).objection());
       if (setback) return work.remember({ ...memo, setback }).then(() => ({ withheld: setback.reason }));
 
-      const key = await keyFor(situation);
+      const key = await keyFor(input);
       const { namespace, name, uid } = resource.metadata;
       const data = { 'tls.key': base64(encodeKey(key, 'PKCS8')) };
       const ownerReferences = [{ apiVersion: certificates.apiVersion, kind: certificates.kind, name, uid }];
       const metadata = { namespace, name: nextKeyNameOf(resource), labels: MANAGED_BY, ownerReferences };
-      await (seen.nextKey
-        ? write.patch(secrets, seen.nextKey.metadata, { metadata: { ownerReferences }, data })
+      await (observed.nextKey
+        ? write.patch(secrets, observed.nextKey.metadata, { metadata: { ownerReferences }, data })
         : write.create(secrets, { apiVersion: 'v1', kind: 'Secret', metadata, data }));
       const order = {
         digest: orderDigestOf(resource, remote),
@@ -89,14 +89,14 @@ export function orderActionsWith(
       await work.remember({ ...memo, order: { ...order, id: digestOf([uid, order]) } });
     },
 
-    async advanceOrder(_, situation, write, work) {
+    async advanceOrder(_, input, write, work) {
       const {
         resource,
-        seen: { issuer, nextKey },
+        observed: { issuer, nextKey },
         memo = {},
         now,
-      } = situation;
-      const signer = signerIn(situation);
+      } = input;
+      const signer = signerIn(input);
       const [{ remote }, key] = [signer, keyIn(nextKey)];
       let { order } = memo;
       if (!order || !issuer || !remote || !key) throw new Error('There is no order to go on with');
@@ -104,9 +104,9 @@ export function orderActionsWith(
 
       async function intend(state: OrderState): Promise<void> {
         const why = 'Its order was never closed.';
-        const chore = { id: choreIdOf(id), action: 'removeProofs', args: { records: state.records }, why };
-        await work.chores.put({
-          ...chore,
+        const task = { id: taskIdOf(id), action: 'removeProofs', args: { records: state.records }, why };
+        await work.tasks.put({
+          ...task,
           object: keyOf(refTo(certificates, resource.metadata)),
           dueAt: startedAt + 2 * ORDER_TIMEOUT,
         });
@@ -139,7 +139,7 @@ export function orderActionsWith(
         await work.remember({
           ...memo,
           order: { ...order, isOver: isFinal },
-          setback: setbackOf(situation, 'IssuerFailed', message, retryAfter),
+          setback: backoffOf(input, 'IssuerFailed', message, retryAfter),
         });
         return { failure: message };
       }
@@ -151,27 +151,27 @@ export function orderActionsWith(
       const issued = certificatesIn(progress.chain);
       const [certificate, ...chain] = issued;
       const fault = faultInIssued(issued, key, resource, signer, now);
-      if (certificate && !fault) await storeIssued({ certificate, key }, chain, situation, write);
+      if (certificate && !fault) await storeIssued({ certificate, key }, chain, input, write);
       else countFailure(write);
-      if (order.isCounted || fault) await new Budget(ports.ledger, situation, write.cluster.alias).spend();
+      if (order.isCounted || fault) await new Budget(ports.ledger, input, write.cluster.alias).spend();
       const setback = fault
-        ? setbackOf(situation, 'BadCertificate', `What the issuer returned was not stored: it ${fault}`)
+        ? backoffOf(input, 'BadCertificate', `What the issuer returned was not stored: it ${fault}`)
         : undefined;
       await work.remember({ ...memo, order: { ...order, isOver: true }, setback });
       return { ...summaryOf(certificate), fault };
     },
 
-    async closeOrder(_, { seen, memo = {} }, write, work) {
+    async closeOrder(_, { observed, memo = {} }, write, work) {
       const { id = '', state } = memo.order ?? {};
-      // Route 53 may be what has failed. Then the chore stays, and tries until it can.
+      // Route 53 may be what has failed. Then the background task stays, and tries until it can.
       const isClean =
         state?.records &&
         (await ports.acme.dns.remove(state.records).then(
           () => true,
           () => false,
         ));
-      if (isClean) await work.chores.drop(choreIdOf(id));
-      if (seen.nextKey) await write.delete(secrets, seen.nextKey.metadata);
+      if (isClean) await work.tasks.drop(taskIdOf(id));
+      if (observed.nextKey) await write.delete(secrets, observed.nextKey.metadata);
       await work.remember({ ...memo, order: undefined });
     },
   };

@@ -2,7 +2,7 @@ import { type Finding, pending } from '../../../../shared/engine/findings.js';
 import { timestamp } from '../../../../shared/time/clock.js';
 import type { Remote } from '../../issuer/signer.js';
 import { keyIn } from '../secret.js';
-import { type CertificateSituation, type CertificateStep, type Move, occasionOf } from '../state.js';
+import { type CertificateInput, type CertificateStep, type Move, occasionOf } from '../state.js';
 import { keyIdOf, orderDigestOf } from './order.js';
 
 const ISSUED = 'Issued';
@@ -18,7 +18,7 @@ export const CLOSE_ORDER = {
   action: 'closeOrder',
   reason: 'OrderClosed',
   message: "Removed the order's key and its DNS records.",
-  isOwed: true,
+  isCompensating: true,
   continues: true,
 } as const;
 
@@ -27,21 +27,21 @@ export function pursue(
   move: Move | undefined,
   remote: Remote | undefined,
   hasValid: boolean,
-  situation: CertificateSituation,
+  input: CertificateInput,
 ): Pursuit {
-  const { resource, seen, memo: { order, setback } = {}, now } = situation;
+  const { resource, observed, memo: { order, setback } = {}, now } = input;
   const needsIssue = move?.action === 'issue';
   const trouble =
     needsIssue && setback ? pending(ISSUED, { reason: setback.reason, message: setback.message }) : undefined;
   if (order) {
-    const key = keyIn(seen.nextKey);
+    const key = keyIn(observed.nextKey);
     const isWanted = needsIssue && remote && order.digest === orderDigestOf(resource, remote);
     if (order.isOver || !isWanted || !key || keyIdOf(key) !== order.keyId)
       return { step: CLOSE_ORDER, finding: trouble };
   }
   if (!needsIssue) return { step: move };
 
-  const retryAt = Math.max(setback?.notBefore ?? 0, setback?.occasion === occasionOf(situation) ? setback.retryAt : 0);
+  const retryAt = Math.max(setback?.notBefore ?? 0, setback?.occasion === occasionOf(input) ? setback.retryAt : 0);
   if (trouble && retryAt > now.getTime()) {
     const message = `${trouble.message} The next try is at ${timestamp(new Date(retryAt))}.`;
     return { finding: { ...trouble, message }, wakeAt: new Date(retryAt) };

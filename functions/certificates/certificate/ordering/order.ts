@@ -28,7 +28,7 @@ export interface Order {
 }
 
 /** Why no certificate is asked for until some time. */
-export interface Setback extends Why {
+export interface Backoff extends Why {
   retryAt: number;
   /** A change to the Certificate or its issuer, or a request to renew, ends the wait. */
   occasion: string;

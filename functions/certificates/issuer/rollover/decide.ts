@@ -6,7 +6,7 @@ import { MINUTE, parseDuration, SECOND } from '../../../../shared/time/duration.
 import { RELOADS_ANNOTATION } from '../../../../shared/workloads/dependents.js';
 import { firstCertificate, pemOf } from '../../x509/certificate.js';
 import type { CAFiles } from '../authority.js';
-import type { Duty, IssuerSeen, IssuerSituation, RolloverStep } from '../duty.js';
+import type { Duty, IssuerObservation, IssuerInput, RolloverStep } from '../duty.js';
 import { DEFAULT_SETTLE, type ManagedCASpec } from '../kinds.js';
 import { signerOf } from '../signer.js';
 import { stalePodsAmong, unwrittenAmong } from './holders.js';
@@ -27,11 +27,11 @@ export function occasionOf(files: CAFiles, { generation = 1 }: ManagedCASpec, re
   return request && Date.parse(request.at) > (files.rolledAt ?? 0) ? `as ${request.by} asked` : undefined;
 }
 
-export function decideRollover(situation: IssuerSituation): Duty {
-  const { resource, seen, memo, requests, now } = situation;
-  const { material, holders, sharing } = seen;
+export function decideRollover(input: IssuerInput): Duty {
+  const { resource, observed, memo, requests, now } = input;
+  const { material, holders, sharing } = observed;
   const spec = resource.spec.managedCA;
-  if (!spec || material.source !== 'vault' || typeof material.files === 'string') return {};
+  if (!spec || material.source !== 'keyStore' || typeof material.files === 'string') return {};
   const { id: target, files } = material;
   const report = (stage: string, message: string): Duty => ({
     steps: [{ action: 'reportStage', reason: 'StageReported', message, target, member: sharing?.self ?? '', stage }],
@@ -106,8 +106,8 @@ export function decideRollover(situation: IssuerSituation): Duty {
 }
 
 /** So that no later rollover waits for an issuer that is gone. */
-export function decideLeaving({ material, sharing }: IssuerSeen): RolloverStep[] {
-  if (!sharing || sharing.members[sharing.self] === undefined || material.source !== 'vault') return [];
+export function decideLeaving({ material, sharing }: IssuerObservation): RolloverStep[] {
+  if (!sharing || sharing.members[sharing.self] === undefined || material.source !== 'keyStore') return [];
   return [
     {
       action: 'leaveCA',

@@ -29,7 +29,7 @@ export async function observeHolders(issuer: Issuer, bundles: ConfigMap[], read:
   const key = keyOf({ kind: namespace ? 'Issuer' : 'ClusterIssuer', namespace, name });
   const own = (await read.list(certificates, { namespace })).filter((each) => issuerKeyOf(each) === key);
   const found = await mapConcurrently(own, 8, async ({ metadata, spec }) => {
-    const secret = await read.peek(secrets, { namespace: metadata.namespace, name: spec.secretName });
+    const secret = await read.getUntracked(secrets, { namespace: metadata.namespace, name: spec.secretName });
     return secret && ownerIn(secret, 'Certificate') === metadata.name ? [secret] : [];
   });
   const namespaces = unique([...found.flat(), ...bundles].map(({ metadata }) => metadata.namespace));

@@ -4,7 +4,7 @@ import { ADOPT_ANNOTATION } from '../../../../shared/names.js';
 import { soonestAfter } from '../../../../shared/time/clock.js';
 import { MINUTE } from '../../../../shared/time/duration.js';
 import type { Certificate } from '../../certificate/kind.js';
-import type { Duty, IssuerSituation, RouteStep } from '../duty.js';
+import type { Duty, IssuerInput, RouteStep } from '../duty.js';
 import type { Wanted } from './wanted.js';
 
 const TRY_AGAIN_AFTER = 5 * MINUTE;
@@ -20,8 +20,8 @@ const essenceOf = ({ metadata, spec }: Wanted | Certificate) => [
 ];
 
 /** A Certificate that the cluster refuses is named in the status. A tenant's mistake does not make the issuer unready. */
-export function decideRoutes({ seen, memo, now }: IssuerSituation): Duty {
-  const { wanted: all = [], made: present = [] } = seen.routed ?? {};
+export function decideRoutes({ observed, memo, now }: IssuerInput): Duty {
+  const { wanted: all = [], made: present = [] } = observed.routed ?? {};
   const refused = Object.entries(memo?.refused ?? {}).filter(
     ([digest, { at }]) => at + TRY_AGAIN_AFTER > now.getTime() && all.some((each) => digestOf(each) === digest),
   );

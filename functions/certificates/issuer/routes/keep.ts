@@ -5,11 +5,11 @@ import { isAlreadyThere, isForbidden, isInvalid } from '../../../../shared/kube/
 import { mergePatch } from '../../../../shared/kube/merge-patch.js';
 import { ADOPT_ANNOTATION } from '../../../../shared/names.js';
 import { certificates } from '../../certificate/kind.js';
-import type { IssuerMemo, IssuerSituation, RouteStep } from '../duty.js';
+import type { IssuerMemo, IssuerInput, RouteStep } from '../duty.js';
 
 export async function keepCertificate(
   { wanted, made }: RouteStep,
-  { memo }: IssuerSituation,
+  { memo }: IssuerInput,
   write: Writers,
   work: Work<IssuerMemo>,
 ) {

@@ -3,7 +3,7 @@ import { mapConcurrently } from '../../../../shared/collections.js';
 import type { Clock } from '../../../../shared/time/clock.js';
 import { SECOND } from '../../../../shared/time/duration.js';
 import type { AcmeSpec } from '../../issuer/remote-fields.js';
-import type { Vault } from '../../issuer/vault.js';
+import type { CAKeyStore } from '../../issuer/key-store.js';
 import { IssuerError, type OrderProgress, type OrderStep, type RemoteIssuer } from '../order.js';
 import { AcmeClient, type Answer, describeProblem, type Problem, type Registration, type Send } from './client.js';
 import type { Route53, TxtRecord } from './route53.js';
@@ -38,7 +38,7 @@ function challengeOf({ identifier, challenges }: Authorization) {
 /** ACME with DNS-01. Each step reads where the order stands at the server, so any can be repeated. */
 export class Acme implements RemoteIssuer {
   constructor(
-    private readonly vault: Vault,
+    private readonly keyStore: CAKeyStore,
     readonly dns: Route53,
     private readonly send: Send,
     private readonly clock: Clock,
@@ -51,7 +51,7 @@ export class Acme implements RemoteIssuer {
   async advance(step: OrderStep): Promise<OrderProgress> {
     const { issuer, cluster, state, dnsNames, request } = step;
     const { acme: spec } = issuer.spec;
-    const key = await this.vault.accountKey(cluster, issuer.metadata);
+    const key = await this.keyStore.accountKey(cluster, issuer.metadata);
     if (!spec || !key) throw new IssuerError('The issuer has no account', true);
     const client = this.clientFor(spec, key, issuer.status?.account);
     if (!state.handle) {

@@ -1,7 +1,7 @@
 import type { KubeObject } from '../kube/objects.js';
 import type { Why } from './findings.js';
 
-/** Of several resources with one target, the oldest has it. */
+/** If several resources have the same target, the oldest one owns it. */
 export function conflictWithOlder<R extends KubeObject>(
   own: R,
   all: R[],

@@ -1,17 +1,17 @@
 import type { ObjectName } from '../../../shared/kube/objects.js';
 import { CA_PREFIX } from '../../../shared/ownership.js';
 
-export const vaultPrefix = (deployment: string): string => `${CA_PREFIX}${deployment}/`;
+export const keyStorePrefix = (deployment: string): string => `${CA_PREFIX}${deployment}/`;
 
 /** The ending keeps Secrets Manager from taking the last six characters of a name for the suffix of an ARN. */
-export const vaultName = (
+export const keyStoreName = (
   deployment: string,
   cluster: string,
   { namespace, name }: ObjectName,
   ending = 'root',
 ): string =>
-  `${vaultPrefix(deployment)}${cluster}/${namespace ? `issuers/${namespace}` : 'clusterissuers'}/${name}/${ending}`;
+  `${keyStorePrefix(deployment)}${cluster}/${namespace ? `issuers/${namespace}` : 'clusterissuers'}/${name}/${ending}`;
 
 /** No cluster's alias has an underscore. */
 export const sharedName = (deployment: string, name: string): string =>
-  `${vaultPrefix(deployment)}_shared/${name}/root`;
+  `${keyStorePrefix(deployment)}_shared/${name}/root`;

@@ -1,20 +1,20 @@
 import { recovers } from '../../../shared/checks/judge.js';
-import { type Repertoire, repertoireOf } from '../../../shared/engine/plans/plan.js';
-import { holdRepertoire } from '../../../shared/gitops/hold.js';
-import { drainRepertoire } from '../../../shared/workloads/drain.js';
-import { restartRepertoire } from '../../../shared/workloads/restart.js';
+import { type ActionRegistry, combineRegistries } from '../../../shared/engine/plans/plan.js';
+import { holdRegistry } from '../../../shared/gitops/hold.js';
+import { drainRegistry } from '../../../shared/workloads/drain.js';
+import { restartRegistry } from '../../../shared/workloads/restart.js';
 import type { Ports } from '../ports.js';
 import { isolateActions } from './isolate.js';
 import { isCutOff } from './isolation-gaps.js';
-import { jobRepertoire } from './job.js';
+import { jobRegistry } from './job.js';
 import { sendNotice } from './notify.js';
 import { canRoll } from './restart.js';
 import { rollbackActions } from './rollback.js';
 import { setFields } from './settings.js';
 import { setConcurrency } from './throttle.js';
 
-export const repertoireWith = ({ archive, functions, cloudWatch }: Ports): Repertoire =>
-  repertoireOf(restartRepertoire, holdRepertoire, drainRepertoire, jobRepertoire, {
+export const registryWith = ({ archive, functions, cloudWatch }: Ports): ActionRegistry =>
+  combineRegistries(restartRegistry, holdRegistry, drainRegistry, jobRegistry, {
     actions: {
       ...rollbackActions(archive),
       ...isolateActions,

@@ -13,7 +13,7 @@ import { SECOND } from '../../shared/time/duration.js';
 
 const BETWEEN_ATTEMPTS = { first: SECOND / 5, longest: 5 * SECOND };
 
-/** Thrown by an attempt that should be made again. Its message is the verdict if time runs out. */
+/** Thrown by an attempt that should be retried. Its message is reported if time runs out. */
 export class NotYet extends Error {}
 
 /** A new policy or access entry takes some seconds to spread, and is refused until then. */
@@ -23,14 +23,10 @@ export const isPassing = (error: unknown): boolean =>
   error instanceof NotYet || [isUnreachable, isThrottled, isServerFault, isConflict].some((is) => is(error));
 
 /** Repeats `attempt` for up to `limit` milliseconds while it fails in a way that `retries` accepts. */
-export type Patience = <T>(
-  limit: number,
-  retries: (error: unknown) => boolean,
-  attempt: () => Promise<T>,
-) => Promise<T>;
+export type Retry = <T>(limit: number, retries: (error: unknown) => boolean, attempt: () => Promise<T>) => Promise<T>;
 
 /** The one place where a function waits: CloudFormation wants a single answer, and has no way to ask again. */
-export function patience(clock: Clock, sleep: (milliseconds: number) => Promise<unknown>): Patience {
+export function patience(clock: Clock, sleep: (milliseconds: number) => Promise<unknown>): Retry {
   return async (limit, retries, attempt) => {
     const end = clock().getTime() + limit;
     for (let attempts = 1; ; attempts++) {

@@ -7,7 +7,7 @@ import type { ObjectStep } from '../steps.js';
 import { HASH_LABEL } from './names.js';
 
 /** A Deployment and what surrounds it, as it was observed. */
-export interface Scene {
+export interface LiveDeployment {
   name: string;
   deployment?: Workload;
   /** The ConfigMaps whose edits are released. */
@@ -33,33 +33,33 @@ export const hashIn = (replicaSet?: Workload): string | undefined =>
 /** The hash to which a Service is pinned, if any. */
 export const pinOf = ({ spec }: Service): string | undefined => spec.selector?.[HASH_LABEL];
 
-export const podsIn = (replicaSet: Workload | undefined, { pods }: Scene): Pod[] =>
+export const podsIn = (replicaSet: Workload | undefined, { pods }: LiveDeployment): Pod[] =>
   pods.filter(({ metadata }) => replicaSet && metadata.labels?.[HASH_LABEL] === hashIn(replicaSet));
 
 /** Its status knows of minReadySeconds, and its pods know sooner of a loss. */
-export const readyIn = (replicaSet: Workload | undefined, scene: Scene): number =>
-  Math.min(replicaSet?.status?.availableReplicas ?? 0, podsIn(replicaSet, scene).filter(isReady).length);
+export const readyIn = (replicaSet: Workload | undefined, liveDeployment: LiveDeployment): number =>
+  Math.min(replicaSet?.status?.availableReplicas ?? 0, podsIn(replicaSet, liveDeployment).filter(isReady).length);
 
-export const replicasIn = ({ deployment }: Scene): number => deployment?.spec.replicas ?? 1;
+export const replicasIn = ({ deployment }: LiveDeployment): number => deployment?.spec.replicas ?? 1;
 
-export const isHandedOver = ({ services, canary }: Scene): boolean =>
+export const isHandedOver = ({ services, canary }: LiveDeployment): boolean =>
   canary !== undefined && services.some((service) => pinOf(service) === hashIn(canary));
 
 /** The canary's percentage of the traffic. */
-export function weightIn(scene: Scene): number {
-  const { canary, stable, services, router } = scene;
+export function weightIn(liveDeployment: LiveDeployment): number {
+  const { canary, stable, services, router } = liveDeployment;
   if (!canary) return 0;
-  if (isHandedOver(scene)) return 100;
+  if (isHandedOver(liveDeployment)) return 100;
   if (router) return router.weight ?? 0;
   if (services.length > 0 && services.every(pinOf)) return 0;
-  const ready = readyIn(canary, scene);
-  return ready && Math.max(1, Math.round((100 * ready) / (ready + readyIn(stable, scene))));
+  const ready = readyIn(canary, liveDeployment);
+  return ready && Math.max(1, Math.round((100 * ready) / (ready + readyIn(stable, liveDeployment))));
 }
 
 /** The pods for so much of the traffic. The stable ones are never fewer, so a rollback needs no new pod. */
-export function podsFor(weight: number, scene: Scene): number {
-  const replicas = replicasIn(scene);
-  const needed = scene.router ? (replicas * weight) / 100 : (replicas * weight) / (100 - weight);
+export function podsFor(weight: number, liveDeployment: LiveDeployment): number {
+  const replicas = replicasIn(liveDeployment);
+  const needed = liveDeployment.router ? (replicas * weight) / 100 : (replicas * weight) / (100 - weight);
   return Math.max(1, Math.min(replicas, Math.ceil(needed || 0)));
 }
 

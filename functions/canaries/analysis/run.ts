@@ -2,18 +2,18 @@ import { unique } from '../../../shared/collections.js';
 import { DAY } from '../../../shared/time/duration.js';
 import type { PodHealth } from '../target.js';
 import type { Terms } from '../terms.js';
-import { judgeBuiltin, type Verdict } from './builtins.js';
+import { judgeBuiltin, type CheckOutcome } from './builtins.js';
 import type { Figures, Sample, Totals } from './figures.js';
 
 /** So that a release which waits for days is not rolled back by stray failures that are far apart. */
 const PASSES_TO_FORGIVE = 10;
 
 /** What the judgements of one release have shown. Times are epoch milliseconds. */
-export interface Trial {
+export interface AnalysisRun {
   dueAt: number;
-  /** Where the next window begins. It grows until it gives a verdict, so no request is judged twice. */
+  /** Where the next window begins. A window grows until it gives a result, so no request is judged twice. */
   from: number;
-  /** From when a meter that lags is read again each time, and how much of that has had its verdict. */
+  /** For a meter that lags: the time from which it is read on each reconcile, and how much of that has been judged. */
   origin: number;
   counted?: Totals;
   /** The stable version before any traffic moved. */
@@ -24,15 +24,15 @@ export interface Trial {
   blamed: string[];
   failures: number;
   passesInRow: number;
-  last?: Verdict;
-  /** When it last had a verdict, or began a step. The deadline runs from this. */
+  last?: CheckOutcome;
+  /** When the analysis last had a result, or began a step. The deadline counts from this time. */
   decidedAt: number;
   /** How many times minRequests a close result rests on. Each more is progress, and renews the deadline. */
   batches?: number;
   pods?: { mostReady: number; restarts: number };
 }
 
-export interface Look {
+export interface AnalysisInput {
   sample: Sample;
   terms: Terms;
   hasTraffic: boolean;
@@ -43,7 +43,7 @@ export interface Look {
   tainted?: string[];
 }
 
-export const beginTrial = ({ at, stable, checks }: Sample, { interval }: Terms): Trial => ({
+export const beginAnalysis = ({ at, stable, checks }: Sample, { interval }: Terms): AnalysisRun => ({
   dueAt: at + interval,
   from: at,
   origin: at,
@@ -55,7 +55,10 @@ export const beginTrial = ({ at, stable, checks }: Sample, { interval }: Terms):
   excused: checks.filter(({ outcome, isOfCanary }) => outcome === 'fail' && !isOfCanary).map(({ id }) => id),
 });
 
-function ofPods({ pods: before = { mostReady: 0, restarts: 0 } }: Trial, { pods }: Look): Verdict[] {
+function ofPods(
+  { pods: before = { mostReady: 0, restarts: 0 } }: AnalysisRun,
+  { pods }: AnalysisInput,
+): CheckOutcome[] {
   if (!pods) return [];
   const harm =
     pods.fault ||
@@ -65,19 +68,22 @@ function ofPods({ pods: before = { mostReady: 0, restarts: 0 } }: Trial, { pods 
   return harm ? [{ outcome: 'fail', message: harm }] : [];
 }
 
-function ofFigures({ baseline }: Trial, { sample: { canary, stable, gap = '' }, terms, hasTraffic }: Look): Verdict[] {
+function ofFigures(
+  { baseline }: AnalysisRun,
+  { sample: { canary, stable, gap = '' }, terms, hasTraffic }: AnalysisInput,
+): CheckOutcome[] {
   const { builtins, minRequests } = terms;
   if (!hasTraffic || builtins.length === 0) return [];
   if (!canary) return [{ outcome: 'blind', message: gap }];
   const usual = stable && stable.requests >= minRequests ? stable : (baseline ?? stable);
-  const verdicts = builtins.map((check) => judgeBuiltin(check, canary, usual));
+  const outcomes = builtins.map((check) => judgeBuiltin(check, canary, usual));
   const message = `It has served ${canary.requests} of the ${minRequests} requests that a step needs.`;
-  return canary.requests < minRequests ? [...verdicts, { outcome: 'unsure', message }] : verdicts;
+  return canary.requests < minRequests ? [...outcomes, { outcome: 'unsure', message }] : outcomes;
 }
 
-function ofChecks({ excused }: Trial, { sample, terms, hasTraffic, tainted }: Look): Verdict[] {
+function ofChecks({ excused }: AnalysisRun, { sample, terms, hasTraffic, tainted }: AnalysisInput): CheckOutcome[] {
   const hasOtherProof = terms.builtins.length > 0 || sample.checks.some(({ outcome }) => outcome === 'pass');
-  return sample.checks.flatMap(({ id, outcome, message }): Verdict[] => {
+  return sample.checks.flatMap(({ id, outcome, message }): CheckOutcome[] => {
     if (outcome === 'noData') return hasTraffic ? [{ outcome: 'blind', message }] : [];
     if (outcome === 'pass' || !excused.includes(id)) return [{ outcome, message }];
     if (tainted?.includes(id))
@@ -86,8 +92,8 @@ function ofChecks({ excused }: Trial, { sample, terms, hasTraffic, tainted }: Lo
   });
 }
 
-function verdictOf(trial: Trial, look: Look): Verdict {
-  const early: Verdict[] = look.tooEarly ? [{ outcome: 'unsure', message: look.tooEarly }] : [];
+function outcomeOf(trial: AnalysisRun, look: AnalysisInput): CheckOutcome {
+  const early: CheckOutcome[] = look.tooEarly ? [{ outcome: 'unsure', message: look.tooEarly }] : [];
   const parts = [...ofPods(trial, look), ...ofFigures(trial, look), ...ofChecks(trial, look), ...early];
   const worst = (['fail', 'blind', 'unsure', 'close'] as const).find((each) =>
     parts.some(({ outcome }) => outcome === each),
@@ -100,7 +106,7 @@ function verdictOf(trial: Trial, look: Look): Verdict {
 }
 
 /** Errors are often the last to be reported, since a call that times out ends last. */
-function withLateCounts(sample: Sample, { counted = {} }: Trial): Sample {
+function withLateCounts(sample: Sample, { counted = {} }: AnalysisRun): Sample {
   if (!sample.totals) return sample;
   const [canary, stable] = (['canary', 'stable'] as const).map((side) => {
     const [errors = 0, requests = 0] = (['errors', 'requests'] as const).map((count) =>
@@ -111,15 +117,18 @@ function withLateCounts(sample: Sample, { counted = {} }: Trial): Sample {
   return { ...sample, canary, stable };
 }
 
-/** A verdict uses its requests up. The origin moves on once a day, since CloudWatch thins out old figures. */
-const spent = ({ origin }: Trial, { to, totals }: Sample) =>
+/**
+ * Each request counts towards one result only. The origin moves once a day, since CloudWatch aggregates old data
+ * points.
+ */
+const spent = ({ origin }: AnalysisRun, { to, totals }: Sample) =>
   to - origin > DAY ? { from: to, origin: to, counted: undefined } : { from: to, ...(totals && { counted: totals }) };
 
 /** The trial after one more judgement. */
-export function judged(trial: Trial, look: Look): Trial & { last: Verdict } {
+export function judged(trial: AnalysisRun, look: AnalysisInput): AnalysisRun & { last: CheckOutcome } {
   const { terms, pods } = look;
   const sample = withLateCounts(look.sample, trial);
-  const last = verdictOf(trial, { ...look, sample });
+  const last = outcomeOf(trial, { ...look, sample });
   const failing = sample.checks.filter(({ id, outcome }) => outcome === 'fail' && !trial.excused.includes(id));
   const [hasPassed, hasFailed] = [last.outcome === 'pass', last.outcome === 'fail'];
   const passesInRow = hasFailed ? 0 : trial.passesInRow + Number(hasPassed);

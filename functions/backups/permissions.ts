@@ -1,5 +1,5 @@
 import { BACKUPS_PREFIX, RESTORES_PREFIX } from '../../shared/backups/layout.js';
-import type { AwsRight } from '../../shared/engine/definition.js';
+import type { AwsPermission } from '../../shared/engine/definition.js';
 import { DRILL_LABEL, RESTORED_ID_LENGTH, RESTORED_INFIX, SNAPSHOT_PREFIX, TAGS } from './names.js';
 
 const tagged = (tag: string) => ({ Null: { [`aws:ResourceTag/${tag}`]: 'false' } });
@@ -7,7 +7,7 @@ const OBJECT_ACTIONS = ['s3:GetObject', 's3:PutObject', 's3:DeleteObject'];
 const KEY_ACTIONS = ['kms:Decrypt', 'kms:GenerateDataKey'];
 const COPY = `*${RESTORED_INFIX}${'?'.repeat(RESTORED_ID_LENGTH)}`;
 
-const bucket: AwsRight[] = [
+const bucket: AwsPermission[] = [
   ...[BACKUPS_PREFIX, RESTORES_PREFIX].map((objectsUnder) => ({ actions: OBJECT_ACTIONS, on: { objectsUnder } })),
   { actions: ['s3:ListBucket'], on: 'bucket' },
   { actions: KEY_ACTIONS, on: { keyVia: 's3' } },
@@ -17,7 +17,7 @@ const bucket: AwsRight[] = [
 ];
 
 /** It can delete only the snapshots that it took, and of volumes only a drill's. */
-const ebs: AwsRight[] = [
+const ebs: AwsPermission[] = [
   { actions: ['ec2:DescribeVolumes', 'ec2:DescribeSnapshots'], on: 'everything' },
   { actions: ['ec2:CreateSnapshot', 'ec2:CreateVolume'], on: { arns: ['ec2:volume/*'] } },
   { actions: ['ec2:CreateSnapshot', 'ec2:CopySnapshot'], on: { arns: ['ec2:snapshot/*'] } },
@@ -37,7 +37,7 @@ const RDS_COPIES = [`rds:db:${COPY}*`, `rds:cluster:${COPY}`];
 const both = (action: (noun: string) => string) => ['DB', 'DBCluster'].map((noun) => `rds:${action(noun)}`);
 
 /** It can change or delete no database. */
-const rds: AwsRight[] = [
+const rds: AwsPermission[] = [
   {
     actions: ['rds:DescribeDBInstances', 'rds:DescribeDBClusters', ...both((noun) => `Describe${noun}Snapshots`)],
     on: 'everything',
@@ -69,7 +69,7 @@ export const FILLING_ACTIONS = [
   'BatchWriteItem',
 ].map((action) => `dynamodb:${action}`);
 
-const dynamodb: AwsRight[] = [
+const dynamodb: AwsPermission[] = [
   { actions: ['dynamodb:ListBackups'], on: 'everything' },
   {
     actions: ['DescribeTable', 'ListTagsOfResource', 'CreateBackup', 'DeleteBackup', 'RestoreTableFromBackup'].map(
@@ -81,7 +81,7 @@ const dynamodb: AwsRight[] = [
 ];
 
 /** Volumes and databases have keys of their own, which it can use only through their services. */
-const keys: AwsRight = {
+const keys: AwsPermission = {
   actions: [
     'CreateGrant',
     'Decrypt',
@@ -96,11 +96,11 @@ const keys: AwsRight = {
   },
 };
 
-const otherAccount: AwsRight[] = [
+const otherAccount: AwsPermission[] = [
   { actions: ['sts:AssumeRole'], on: { backupAccount: 'role' } },
   { actions: keys.actions, on: { backupAccount: 'key' } },
   { actions: ['ec2:ModifySnapshotAttribute'], on: { backupAccount: 'EBS snapshots' } },
   { actions: both((noun) => `Modify${noun}SnapshotAttribute`), on: { backupAccount: 'RDS snapshots' } },
 ];
 
-export const awsRights: AwsRight[] = [...bucket, ...ebs, ...rds, ...dynamodb, keys, ...otherAccount];
+export const awsPermissions: AwsPermission[] = [...bucket, ...ebs, ...rds, ...dynamodb, keys, ...otherAccount];

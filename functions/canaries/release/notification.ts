@@ -1,11 +1,11 @@
 import { keyOf } from '../../../shared/kube/objects.js';
 import type { CanaryStep } from '../steps.js';
 import { describeEnding } from './course.js';
-import type { CanarySituation, Ending, Release } from './state.js';
+import type { CanaryInput, Ending, Release } from './state.js';
 
-export function announcement(release: Release, ending: Ending, { resource, seen }: CanarySituation): CanaryStep {
+export function announcement(release: Release, ending: Ending, { resource, observed }: CanaryInput): CanaryStep {
   const { namespace = '', name } = resource.metadata;
-  const { cluster, target } = seen;
+  const { cluster, target } = observed;
   const object = keyOf({ kind: resource.kind, namespace, name });
   const message = `${target.title}, ${release.title}: ${describeEnding(ending)}`;
   const lines = [
@@ -21,8 +21,8 @@ export function announcement(release: Release, ending: Ending, { resource, seen 
     to: release.id,
     reason: ending.outcome,
     message,
-    isOwed: true,
-    notice: {
+    isCompensating: true,
+    notification: {
       subject: `Outrigger: ${ending.outcome}: ${namespace}/${name} in ${cluster}`,
       text: lines.join('\n'),
       attributes: { type: 'Release', outcome: ending.outcome, cluster, namespace, object },

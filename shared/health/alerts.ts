@@ -6,7 +6,7 @@ import { DAY, HOUR, MINUTE } from '../time/duration.js';
 export type Severity = 'page' | 'ticket';
 
 /** Something that a person should look into. It is judged from the table, so it is found when the cluster is gone too. */
-export interface Concern<Subject = ObjectState> {
+export interface AlertDefinition<Subject = ObjectState> {
   /** Also its metric, its alarm, and its section of the troubleshooting page. */
   name: string;
   description: string;
@@ -27,13 +27,13 @@ export interface Concern<Subject = ObjectState> {
 const ALARM_GRACE = 5 * MINUTE;
 const LONG_FOR_APPROVAL = { normal: 4 * HOUR, containment: 15 * MINUTE };
 
-export const PAST_ALARM_TIME: Pick<Concern, 'holds' | 'since'> = {
+export const PAST_ALARM_TIME: Pick<AlertDefinition, 'holds' | 'since'> = {
   holds: ({ alarmAt = Infinity }, now) => alarmAt + ALARM_GRACE <= now.getTime(),
   since: ({ alarmAt }) => alarmAt,
 };
 
 /** Any resource that has plans can have these. */
-const PLAN_CONCERNS: Concern[] = [
+const PLAN_ALERTS: AlertDefinition[] = [
   {
     name: 'BreakersOpen',
     description: "A resource's plans kept failing, and its breaker has stopped them",
@@ -52,7 +52,7 @@ const PLAN_CONCERNS: Concern[] = [
 ];
 
 /** For a capability whose resources have these reasons when data or a quorum is gone. */
-export function dataLost(...reasons: string[]): Concern {
+export function dataLost(...reasons: string[]): AlertDefinition {
   const lossIn = ({ seen }: ObjectState) =>
     seen?.status?.conditions?.find(({ type, reason }) => type !== 'Ready' && reasons.includes(reason));
   return {
@@ -65,7 +65,7 @@ export function dataLost(...reasons: string[]): Concern {
 }
 
 /** For a capability whose holds should end. The owner is reminded each day. */
-export const LONG_HOLDS: Concern = {
+export const LONG_HOLDS: AlertDefinition = {
   name: 'LongHolds',
   description: 'A resource has kept something paused, suspended or cut off for more than a day',
   severity: 'ticket',
@@ -75,25 +75,28 @@ export const LONG_HOLDS: Concern = {
   details: ({ holds }) => holds?.descriptions.join('\n'),
 };
 
-export const STATE_LOST: ConcernName = {
+export const STATE_LOST: AlertName = {
   name: 'StateLost',
   description: 'The table is new or has gone back in time, so disruptive work is paused',
   severity: 'page',
 };
 
-export const LONG_PAUSE: Concern<Pause> = {
+export const LONG_PAUSE: AlertDefinition<Pause> = {
   name: 'LongPauses',
   description: 'A pause with no end has lasted more than a day',
   severity: 'ticket',
   holds: ({ since, until }, now) => !until && Date.parse(since) + DAY <= now.getTime(),
 };
 
-export const concernsOf = ({ concerns = [] }: { concerns?: Concern[] }): Concern[] => [...concerns, ...PLAN_CONCERNS];
+export const alertsOf = ({ alerts = [] }: { alerts?: AlertDefinition[] }): AlertDefinition[] => [
+  ...alerts,
+  ...PLAN_ALERTS,
+];
 
-export type ConcernName = Pick<Concern, 'name' | 'description' | 'severity'>;
+export type AlertName = Pick<AlertDefinition, 'name' | 'description' | 'severity'>;
 
 /** Each that a deployment with these capabilities can have, once. */
-export function allConcernsOf(capabilities: { concerns?: Concern[] }[]): ConcernName[] {
-  const all = [...capabilities.flatMap(({ concerns = [] }) => concerns), ...PLAN_CONCERNS, LONG_PAUSE, STATE_LOST];
+export function allAlertsOf(capabilities: { alerts?: AlertDefinition[] }[]): AlertName[] {
+  const all = [...capabilities.flatMap(({ alerts = [] }) => alerts), ...PLAN_ALERTS, LONG_PAUSE, STATE_LOST];
   return unique(all.map(({ name }) => name)).flatMap((name) => all.find((each) => each.name === name) ?? []);
 }

@@ -1,4 +1,4 @@
-import type { Notice, Notify } from '../aws/topic.js';
+import type { Notification, Notify } from '../aws/topic.js';
 import { namespaces, pods } from '../kube/builtins.js';
 import type { KubeClient, Precondition } from '../kube/client.js';
 import type { HandBackScope } from '../kube/hand-back.js';
@@ -15,7 +15,7 @@ import type { HandBacks } from './hand-back.js';
 import { sourceKey, versionIn } from './sources.js';
 import { ABSENT, UNREAD } from './versions.js';
 
-export interface WorkspaceOptions {
+export interface TrackingClientOptions {
   cluster: ClusterEntry;
   kube: KubeClient;
   telemetry: Telemetry;
@@ -27,8 +27,8 @@ export interface WorkspaceOptions {
   holdersOf: (namespace: KubeObject['metadata'], age: number) => Promise<Holder[]>;
 }
 
-/** One reconcile's view of its cluster. It reads each object once, sees its own writes, and remembers both. */
-export class Workspace extends ClusterReader implements Readers, Writers {
+/** The Kubernetes client of one reconcile. It reads each object once, sees its own writes, and tracks both. */
+export class TrackingClient extends ClusterReader implements Readers, Writers {
   readonly reads: Record<string, string> = {};
   requests: Requests = {};
   /** The creationTimestamp of the resource that is being reconciled. */
@@ -38,7 +38,7 @@ export class Workspace extends ClusterReader implements Readers, Writers {
   private readonly objects = new Map<string, KubeObject | undefined>();
   private readonly tenures = new Map<string, Tenure>();
 
-  constructor(private readonly options: WorkspaceOptions) {
+  constructor(private readonly options: TrackingClientOptions) {
     super(options.cluster, options.kube);
   }
 
@@ -134,8 +134,8 @@ export class Workspace extends ClusterReader implements Readers, Writers {
     return this.options.kube.as(user, fieldManager);
   }
 
-  async notify(notice: Notice): Promise<void> {
-    await this.options.notify(notice);
+  async notify(notification: Notification): Promise<void> {
+    await this.options.notify(notification);
     this.count('AlertsRaised');
   }
 

@@ -1,6 +1,6 @@
 import type { Origin } from '../../shared/backups/layout.js';
 import { keyOf } from '../../shared/kube/objects.js';
-import type { Chore } from '../../shared/store/chores.js';
+import type { BackgroundTask } from '../../shared/store/background-tasks.js';
 import { backups } from './backup/kind.js';
 
 export interface Discard extends Origin {
@@ -13,7 +13,7 @@ export interface Discard extends Origin {
 export const discardIdOf = ({ id, name, occasion }: Pick<Discard, 'id' | 'name' | 'occasion'>): string =>
   `${occasion}/${id ?? name}`;
 
-export function discardChore(given: Discard, dueAt: Date, why: string): Chore<Discard> {
+export function discardTask(given: Discard, dueAt: Date, why: string): BackgroundTask<Discard> {
   const { cluster, namespace, name, id, occasion } = given;
   return {
     id: discardIdOf(given),

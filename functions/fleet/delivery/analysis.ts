@@ -1,38 +1,41 @@
 import { MINUTE, parseDuration } from '../../../shared/time/duration.js';
-import type { Scene, Trial } from './state.js';
+import type { ObservedInput, AnalysisRun } from './state.js';
 import type { Survey } from './survey.js';
 
 /** A controller may say that it has failed until what it needs, which came with it, is ready. */
-const GRAVE_PATIENCE = MINUTE;
-/** After a longer gap the cluster was offline, and what it says first is no verdict on the revision. */
+const GRAVE_TIMEOUT = MINUTE;
+/** After a longer gap the cluster was offline, so its first results say nothing about the revision. */
 const LONGEST_GAP = 3 * MINUTE;
 
 /** A relapse began some time before it was seen. */
 const SHORTEST_RELAPSE = MINUTE / 3;
 
 /** Why the revision is not healthy now. No data is no pass. */
-export function complaintOf({ unapplied, removed, ailment }: Survey, { seen, memo }: Scene): Survey['ailment'] {
+export function complaintOf(
+  { unapplied, removed, ailment }: Survey,
+  { observed, memo }: ObservedInput,
+): Survey['ailment'] {
   const trouble = unapplied.length + removed.length > 0 ? memo.trial.trouble?.message : undefined;
   const unserved = unapplied.every(({ type }) => !type) && unapplied.length > 0;
   if (trouble ?? (unapplied.length + removed.length > 0 && !unserved))
     return { message: trouble ?? 'It is being applied.', isGrave: false };
-  const check = seen.checks.find(({ outcome }) => outcome !== 'pass');
+  const check = observed.checks.find(({ outcome }) => outcome !== 'pass');
   return ailment ?? (check && { message: check.message, isGrave: false });
 }
 
 /** The trial of an order that the guardrails have let in, after one more look. */
-export function judged(survey: Survey, scene: Scene): Trial {
-  const { order, checks } = scene.seen;
-  const { trial } = scene.memo;
-  const now = scene.now.getTime();
+export function judged(survey: Survey, current: ObservedInput): AnalysisRun {
+  const { order, checks } = current.observed;
+  const { trial } = current.memo;
+  const now = current.now.getTime();
   if (trial.hasPassed || trial.failure) return trial;
-  const complaint = complaintOf(survey, scene);
+  const complaint = complaintOf(survey, current);
   if (!order.trial) return { ...trial, hasPassed: !complaint };
 
-  const failing = (failure: string): Trial => ({ order: trial.order, failure });
+  const failing = (failure: string): AnalysisRun => ({ order: trial.order, failure });
   const refusal = survey.refusal ?? (trial.trouble?.isFinal ? trial.trouble.message : undefined);
   if (refusal) return failing(refusal);
-  // One that failed from the start may be what the revision is to mend, and gets the timeout.
+  // One that failed from the start may be what the revision is to fix, and gets the timeout.
   const broken = trial.healthySince === undefined ? undefined : checks.find(({ outcome }) => outcome === 'fail');
   if (broken) return failing(broken.message);
   if (!complaint) {
@@ -49,7 +52,7 @@ export function judged(survey: Survey, scene: Scene): Trial {
     };
   }
 
-  const patience = Math.min(parseDuration(order.terms.timeout), complaint.isGrave ? GRAVE_PATIENCE : Infinity);
+  const patience = Math.min(parseDuration(order.terms.timeout), complaint.isGrave ? GRAVE_TIMEOUT : Infinity);
   const { since = now, seenAt = now } = trial.ailing ?? {};
   if (now - seenAt > LONGEST_GAP)
     return { ...trial, ailing: { since: Math.max(since, now - patience + MINUTE / 2), seenAt: now } };

@@ -3,16 +3,16 @@ import type { ResourceType } from '../../shared/kube/objects.js';
 import { certificates, issuers } from '../certificates/definition.js';
 import { type Names, PORTS, VOTER_LABEL } from './names.js';
 
-export interface Fixture {
+export interface ChildResource {
   type: ResourceType;
   name: string;
   spec: object;
 }
 
 /** What a cluster has one of. Its CA is its own, since etcd lets in whoever has a certificate from it. */
-export function fixturesOf(names: Names): Fixture[] {
+export function childResourcesOf(names: Names): ChildResource[] {
   const { namespace, service, peers, serviceHost, selector } = names;
-  const certificate = (name: string, more: object): Fixture => ({
+  const certificate = (name: string, more: object): ChildResource => ({
     type: certificates,
     name,
     spec: { secretName: name, issuerRef: { name: service }, privateKey: { algorithm: 'ECDSA' }, ...more },

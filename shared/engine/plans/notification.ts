@@ -1,8 +1,8 @@
-import type { Notice } from '../../aws/topic.js';
+import type { Notification } from '../../aws/topic.js';
 import { describeStep } from './plan.js';
 import { approvalIdOf, type Run } from './run.js';
 
-export function approvalNotice(cluster: string, objectKey: string, run: Run): Notice {
+export function approvalNotification(cluster: string, objectKey: string, run: Run): Notification {
   const id = approvalIdOf(run);
   const lines = [
     `${objectKey}, in the cluster ${cluster}, has a plan that waits for approval.`,

@@ -4,9 +4,11 @@ import { after, earliest } from '../time/clock.js';
 import { DAY, MINUTE, SECOND } from '../time/duration.js';
 
 const AFTER_FAILURE: BackoffPolicy = { first: 2 * SECOND, longest: 15 * MINUTE };
-/** Past two attempts this outgrows a queue delay, and the sweep wakes nothing until the cluster answers again. */
+/**
+ * After two attempts the delay is too long for the queue. The sweep then enqueues the object once the cluster answers.
+ */
 const WHILE_UNREACHABLE: BackoffPolicy = { first: 40 * SECOND, longest: 3 * MINUTE };
-/** Even a quiet object is looked at this often, which is how a new release's decisions reach it. */
+/** An unchanged object is still reconciled this often, so that a new release's decisions reach it. */
 const AT_REST: BackoffPolicy = { first: DAY, longest: DAY };
 const QUICK_CONFLICT_RETRIES = 3;
 
@@ -17,8 +19,8 @@ export interface Outcome {
   wakeTimes?: Date[];
 }
 
-/** An object's one due time, for wake-ups and retries alike. */
-export function nextLook(
+/** When to reconcile the object next. Requeues and retries share this one time. */
+export function nextReconcileAt(
   { error, failures, wakeTimes = [] }: Outcome,
   now: Date,
   random: () => number = Math.random,
@@ -29,6 +31,6 @@ export function nextLook(
   const retryAt = after(now, backoff(Math.max(failures, 1), policy, random));
   // After a failure, a wake-up that is already due must not cut the backoff short.
   const wanted = earliest(retryAt, ...wakeTimes.filter((time) => failures === 0 || time > now));
-  // The floor keeps a wake-up time in the past from spinning.
+  // Wait at least a second, so that a requeue time in the past cannot cause a busy loop.
   return new Date(Math.max(wanted.getTime(), now.getTime() + Math.max(SECOND, retryAfterOf(error))));
 }

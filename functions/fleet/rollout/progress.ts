@@ -2,9 +2,9 @@ import type { Why } from '../../../shared/engine/findings.js';
 import type { Phase } from '../delivery/kind.js';
 import { isSelected } from '../revision.js';
 import type { FleetRollout } from './kind.js';
-import type { Attempt, Observed, Seat } from './state.js';
+import type { Attempt, Observed, ClusterProgress } from './state.js';
 
-export const seatsOf = ({ spec }: FleetRollout, { members, orders }: Observed): Seat[] =>
+export const progressOfClusters = ({ spec }: FleetRollout, { members, orders }: Observed): ClusterProgress[] =>
   members
     .map((member) => ({
       ...member,
@@ -15,23 +15,25 @@ export const seatsOf = ({ spec }: FleetRollout, { members, orders }: Observed): 
     .sort((a, b) => a.wave - b.wave);
 
 /** How it stands with its present order. What it said of an earlier one does not count. */
-export const phaseOf = ({ order, report }: Seat): Phase | 'Pending' =>
+export const phaseOf = ({ order, report }: ClusterProgress): Phase | 'Pending' =>
   (order && report?.order === order.id ? report.phase : undefined) ?? 'Pending';
 
-export const isOn = ({ order }: Seat, attempt: Pick<Attempt, 'id'> | undefined): boolean =>
+export const isOn = ({ order }: ClusterProgress, attempt: Pick<Attempt, 'id'> | undefined): boolean =>
   order !== undefined && order.id === attempt?.id;
 
-export const hasPassed = (seat: Seat): boolean => ['Current', 'Drifted', 'Degraded'].includes(phaseOf(seat));
+export const hasPassed = (progress: ClusterProgress): boolean =>
+  ['Current', 'Drifted', 'Degraded'].includes(phaseOf(progress));
 
 /** It counts against its wave's maxParallel. */
-export const isChanging = (seat: Seat): boolean =>
-  seat.order !== undefined && !seat.isOffline && ['Pending', 'Waiting', 'Applying'].includes(phaseOf(seat));
+export const isChanging = (progress: ClusterProgress): boolean =>
+  progress.order !== undefined && !progress.isOffline && ['Pending', 'Waiting', 'Applying'].includes(phaseOf(progress));
 
-export const describeSeat = ({ cluster, report }: Seat): string => `In ${cluster.alias}: ${report?.message}`;
+export const describeProgress = ({ cluster, report }: ClusterProgress): string =>
+  `In ${cluster.alias}: ${report?.message}`;
 
 /** A slip in a selector must not send a revision straight to the waves that the empty one was to protect. */
-export function objectionToWaves(seats: Seat[]): Why | undefined {
-  const waves = new Set(seats.map(({ wave }) => wave));
+export function objectionToWaves(clusters: ClusterProgress[]): Why | undefined {
+  const waves = new Set(clusters.map(({ wave }) => wave));
   let first = 0;
   while (waves.has(first)) first++;
   if (first > 0 && first === waves.size) return undefined;

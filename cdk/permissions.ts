@@ -8,7 +8,7 @@ import { SNAPSHOT_PREFIX, TAGS } from '../functions/backups/definition.js';
 import { accountIn } from '../shared/aws/arns.js';
 import { BACKUPS_PREFIX } from '../shared/backups/layout.js';
 import { chunks, unique } from '../shared/collections.js';
-import type { AwsRight, AwsTarget, FunctionDefinition } from '../shared/engine/definition.js';
+import type { AwsPermission, AwsTarget, FunctionDefinition } from '../shared/engine/definition.js';
 import { workspaceAt } from '../shared/monitoring/address.js';
 import { AUDIT_INDEX } from '../shared/store/partitions.js';
 import type { Backbone } from './backbone.js';
@@ -42,7 +42,7 @@ type Queues = Partial<Record<'own' | 'all' | 'dead letters', IQueue[]>>;
 /** IAM takes 6,144 characters in a policy, and the CDK can move whole statements only. */
 const MOST_IN_STATEMENT = 25;
 
-const statementOf = ({ actions, isDenied }: AwsRight, scope: PolicyStatementProps): PolicyStatementProps => ({
+const statementOf = ({ actions, isDenied }: AwsPermission, scope: PolicyStatementProps): PolicyStatementProps => ({
   actions,
   effect: isDenied ? Effect.DENY : Effect.ALLOW,
   ...scope,
@@ -62,7 +62,7 @@ const secretArn = (role: IRole, resourceName: string) =>
     arnFormat: ArnFormat.COLON_RESOURCE_NAME,
   });
 
-/** Of a right on what is in the clusters' own account and Region. None for any other. */
+/** The scopes of a permission on resources in the clusters' own account and Region. Empty for any other permission. */
 function scopesBeside(role: IRole, on: AwsTarget, clusters: ClusterSettings[]): PolicyStatementProps[] {
   const stack = Stack.of(role);
   const checked = (resources: string[], conditions?: PolicyStatementProps['conditions']) => {
@@ -111,14 +111,19 @@ function scopesBeside(role: IRole, on: AwsTarget, clusters: ClusterSettings[]): 
   return checked(resources, on.when);
 }
 
-/** The rights on what is beside these clusters, and to find them. */
-export const grantRightsBeside = (role: IRole, rights: AwsRight[], clusters: ClusterSettings[]): void =>
+/**
+ * Grants the permissions on resources in these clusters' account and Region, and the permission to describe the
+ * clusters.
+ */
+export const grantPermissionsBeside = (role: IRole, permissions: AwsPermission[], clusters: ClusterSettings[]): void =>
   grant(role, [
-    ...rights.flatMap((right) => scopesBeside(role, right.on, clusters).map((scope) => statementOf(right, scope))),
+    ...permissions.flatMap((permission) =>
+      scopesBeside(role, permission.on, clusters).map((scope) => statementOf(permission, scope)),
+    ),
     { actions: ['eks:DescribeCluster'], resources: clusters.map(({ name }) => clusterArn(role, name)) },
   ]);
 
-/** Of a right on the deployment's own things. Empty for any other. */
+/** The scope of a permission on the deployment's own resources. Empty for any other permission. */
 function ownScope(role: IRole, on: AwsTarget, backbone: Backbone, queues: Queues): PolicyStatementProps {
   const { settings, bus, key, table, bucket, topic } = backbone;
   const madeAtRunTime = (arn: string) => {
@@ -172,21 +177,21 @@ function backupAccountScope(
   return { resources, conditions: isEbs ? conditions : undefined };
 }
 
-/** Turns a function's rights into statements of its role at home, with those that every function needs. */
-export function grantRights(
+/** Adds a function's permissions to its role in the primary account, together with those that every function needs. */
+export function grantPermissions(
   role: IRole,
-  { name, awsRights }: Pick<FunctionDefinition, 'name' | 'awsRights'>,
+  { name, awsPermissions }: Pick<FunctionDefinition, 'name' | 'awsPermissions'>,
   backbone: Backbone,
   queues: Queues,
 ): void {
   const { settings, key } = backbone;
-  const ownRoles = remotesOf(settings).map((place) => remoteFor(settings.name, name, place).roleArn);
+  const ownRoles = remotesOf(settings).map((environment) => remoteFor(settings.name, name, environment).roleArn);
   grant(role, [
-    ...awsRights.map((right) => statementOf(right, ownScope(role, right.on, backbone, queues))),
+    ...awsPermissions.map((permission) => statementOf(permission, ownScope(role, permission.on, backbone, queues))),
     { actions: ['kms:Decrypt'], ...keyVia(role, key, 'dynamodb') },
     { actions: ['sts:AssumeRole'], resources: ownRoles },
   ]);
-  grantRightsBeside(role, awsRights, clustersAt(undefined, settings));
+  grantPermissionsBeside(role, awsPermissions, clustersAt(undefined, settings));
 }
 
 type Part = string | { Ref: string } | { 'Fn::GetAtt': string[] };

@@ -1,7 +1,7 @@
-import { addressedTo, type Notice } from '../../shared/aws/topic.js';
+import { addressedTo, type Notification } from '../../shared/aws/topic.js';
 import { digestOf } from '../../shared/digest.js';
 import { readyOf } from '../../shared/engine/conditions.js';
-import { type Concern, LONG_PAUSE, type Severity, STATE_LOST } from '../../shared/health/concerns.js';
+import { type AlertDefinition, LONG_PAUSE, type Severity, STATE_LOST } from '../../shared/health/alerts.js';
 import { ownerIn } from '../../shared/health/owner.js';
 import { parseKey } from '../../shared/kube/objects.js';
 import type { ClusterEntry } from '../../shared/lambda/deployment.js';
@@ -9,17 +9,17 @@ import { describePause, type Pause, type Recovery, type Scope } from '../../shar
 import type { ObjectRecord } from '../../shared/store/records.js';
 
 /** The rest go out with the next sweeps. */
-const NOTICES_PER_SWEEP = 20;
+const NOTIFICATIONS_PER_SWEEP = 20;
 /** This keeps the cluster's item small. Past it no more are sent until some have ended. The graver have more room. */
 const MOST_REMEMBERED = { page: 1200, ticket: 1100, notice: 1000 };
 
-type Topic = Pick<Concern, 'name' | 'description' | 'isAnnounced'> & { severity: Severity | 'notice' };
+type Topic = Pick<AlertDefinition, 'name' | 'description' | 'isAnnounced'> & { severity: Severity | 'notice' };
 
-/** One concern of one thing, for as long as it lasts. */
+/** One alert about one thing, for as long as it lasts. */
 export interface Case {
   id: string;
-  concern: Topic;
-  notice: Notice;
+  alert: Topic;
+  notification: Notification;
 }
 
 function describeCommand(key: string, cluster: string): string {
@@ -29,46 +29,55 @@ function describeCommand(key: string, cluster: string): string {
 
 export function caseOf(
   { sk: object, state = {} }: ObjectRecord,
-  concern: Topic,
+  alert: Topic,
   cluster: ClusterEntry,
   { episode, details }: { episode?: string | number; details?: string },
 ): Case {
-  const { name: type, description, severity } = concern;
+  const { name: type, description, severity } = alert;
   const lines = [
     `${description}: ${object}, in the cluster ${cluster.alias}.`,
     details ?? state.error ?? readyOf(state.seen?.status?.conditions)?.message,
     describeCommand(object, cluster.alias),
   ];
-  const notice = {
+  const notification = {
     subject: `Outrigger: ${type}: ${object} in ${cluster.alias}`,
     text: lines.filter(Boolean).join('\n\n'),
     attributes: { type, severity, cluster: cluster.alias, object },
   };
   return {
     id: digestOf([type, object, state.uid, episode].filter((part) => part !== undefined)),
-    concern,
-    notice: addressedTo(state.owner ?? ownerIn(cluster), notice),
+    alert,
+    notification: addressedTo(state.owner ?? ownerIn(cluster), notification),
   };
 }
 
-export const casesAmong = (records: ObjectRecord[], concerns: Concern[], cluster: ClusterEntry, now: Date): Case[] =>
+export const casesAmong = (
+  records: ObjectRecord[],
+  alerts: AlertDefinition[],
+  cluster: ClusterEntry,
+  now: Date,
+): Case[] =>
   records.flatMap((record) => {
     const { state = {} } = record;
-    return concerns
-      .filter((concern) => concern.holds(state, now))
-      .map((concern) =>
-        caseOf(record, concern, cluster, { episode: concern.episode?.(state, now), details: concern.details?.(state) }),
+    return alerts
+      .filter((alert) => alert.holds(state, now))
+      .map((alert) =>
+        caseOf(record, alert, cluster, { episode: alert.episode?.(state, now), details: alert.details?.(state) }),
       );
   });
 
 export function recoveryCaseOf({ revision, since, cause }: Recovery, cluster: ClusterEntry): Case {
   const { name: type, description, severity } = STATE_LOST;
-  const notice = {
+  const notification = {
     subject: `Outrigger: ${type}: ${cluster.alias}`,
     text: `${description} in the cluster ${cluster.alias}, since ${since}. ${cause}\n\nCheck "outrigger plans", and then: outrigger resume --cluster ${cluster.alias}`,
     attributes: { type, severity, cluster: cluster.alias },
   };
-  return { id: digestOf([type, revision]), concern: STATE_LOST, notice: addressedTo(ownerIn(cluster), notice) };
+  return {
+    id: digestOf([type, revision]),
+    alert: STATE_LOST,
+    notification: addressedTo(ownerIn(cluster), notification),
+  };
 }
 
 export const longPausesAmong = (items: { scope: Scope; pause?: Pause }[], cluster: ClusterEntry, now: Date): Case[] =>
@@ -76,23 +85,27 @@ export const longPausesAmong = (items: { scope: Scope; pause?: Pause }[], cluste
     if (!pause || !LONG_PAUSE.holds(pause, now)) return [];
     const { name: type, severity } = LONG_PAUSE;
     const what = [scope.object, scope.cluster].filter(Boolean).join(' in ') || 'Everything';
-    const notice = {
+    const notification = {
       subject: `Outrigger: ${type}: ${what}`,
       text: `${what} has been ${describePause(pause)}, since ${pause.since}.`,
       attributes: { type, severity, ...(scope.cluster && { cluster: scope.cluster }) },
     };
     const owner = scope.cluster && ownerIn(cluster);
-    return { id: digestOf([type, what, pause.since]), concern: LONG_PAUSE, notice: addressedTo(owner, notice) };
+    return {
+      id: digestOf([type, what, pause.since]),
+      alert: LONG_PAUSE,
+      notification: addressedTo(owner, notification),
+    };
   });
 
 /** Which cases are news, and which of those that were told still hold. With part of the table unread, all may. */
 export function newsAmong(cases: Case[], told: string[], isWhole: boolean): { news: Case[]; standing: string[] } {
   const [present, known] = [new Set(cases.map(({ id }) => id)), new Set(told)];
   const standing = isWhole ? told.filter((id) => present.has(id)) : told;
-  const roomFor = ({ concern }: Case) => MOST_REMEMBERED[concern.severity] - standing.length;
+  const roomFor = ({ alert }: Case) => MOST_REMEMBERED[alert.severity] - standing.length;
   const news = cases
-    .filter(({ id, concern }) => !concern.isAnnounced && !known.has(id))
+    .filter(({ id, alert }) => !alert.isAnnounced && !known.has(id))
     .sort((a, b) => roomFor(b) - roomFor(a))
-    .filter((each, index) => index < Math.min(NOTICES_PER_SWEEP, roomFor(each)));
+    .filter((each, index) => index < Math.min(NOTIFICATIONS_PER_SWEEP, roomFor(each)));
   return { standing, news };
 }

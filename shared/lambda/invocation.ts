@@ -3,7 +3,7 @@ import type { ClusterEntry } from './deployment.js';
 import type { Telemetry } from './telemetry.js';
 
 /** What the handling of one message has to work with. All of it is bound to that message's cluster. */
-export interface Visit {
+export interface Invocation {
   cluster: ClusterEntry;
   kube: KubeClient;
   telemetry: Telemetry;

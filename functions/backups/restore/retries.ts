@@ -1,12 +1,12 @@
 import { describeRefusal, isFinalRefusal } from '../../../shared/aws/errors.js';
 import { KubeError } from '../../../shared/kube/errors.js';
 import { MINUTE, SECOND } from '../../../shared/time/duration.js';
-import type { Verdict } from './report.js';
+import type { ObjectResult } from './report.js';
 import type { AnyObject } from './shapes.js';
 import { tierNamed } from './tiers.js';
 
-/** An object cannot be restored yet. It is tried again until the patience ends, and then fails with this message. */
-export class Setback extends Error {
+/** An object cannot be restored yet. It is retried until the retry timeout, and then fails with this message. */
+export class RetryableError extends Error {
   override name = 'Setback';
 
   constructor(
@@ -32,12 +32,16 @@ function withoutSecrets(message: string, { kind, data = {} }: AnyObject): string
 }
 
 /** What an error means for its object. One that is about the cluster or the account as a whole is thrown on. */
-export function judgeError(error: unknown, object: AnyObject): Verdict | Setback {
-  if (error instanceof Setback) return error;
+export function judgeError(error: unknown, object: AnyObject): ObjectResult | RetryableError {
+  if (error instanceof RetryableError) return error;
   if (isFinalRefusal(error, 'IncorrectState')) return { result: 'fail', remark: describeRefusal(error) };
   if (!(error instanceof KubeError) || error.status === 401) throw error;
   const message = withoutSecrets(error.message, object).slice(0, 500);
   if (WEBHOOK.test(message))
-    return new Setback(`mend or delete the webhook, and restore again: ${message}`, 5 * MINUTE, tierNamed('retries'));
-  return isPassing(error) ? new Setback(message, 20 * SECOND) : { result: 'fail', remark: message };
+    return new RetryableError(
+      `fix or delete the webhook, and restore again: ${message}`,
+      5 * MINUTE,
+      tierNamed('retries'),
+    );
+  return isPassing(error) ? new RetryableError(message, 20 * SECOND) : { result: 'fail', remark: message };
 }

@@ -4,9 +4,9 @@ import type { ClusterEntry } from './deployment.js';
 import { VARIABLES } from './variables.js';
 
 /** The account and Region of some clusters. Their alarms, secrets, volumes and databases are there too. */
-export interface Place {
+export interface AwsEnvironment {
   config: ClientConfig;
-  /** Undefined at home. */
+  /** Undefined for the primary account and Region. */
   account?: string;
   region: string;
   /** The deployment's key in that place. */
@@ -14,7 +14,7 @@ export interface Place {
 }
 
 /** Makes a thing when a cluster of a place first needs it, and keeps it for the others there. */
-export function oneForEachPlace<T>(make: (place: Place) => T): (cluster: ClusterEntry) => T {
+export function oneForEachEnvironment<T>(make: (environment: AwsEnvironment) => T): (cluster: ClusterEntry) => T {
   const made = new Map<string | undefined, T>();
   return ({ remote }) => {
     const home = () => ({ region: requiredVariable('AWS_REGION'), keyArn: requiredVariable(VARIABLES.key) });

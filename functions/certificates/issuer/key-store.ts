@@ -12,7 +12,7 @@ import { jsonAs } from '../../../shared/json.js';
 import type { ObjectName } from '../../../shared/kube/objects.js';
 import { encodeKey, parseKey } from '../x509/keys.js';
 import type { CAFiles } from './authority.js';
-import { sharedName, vaultName } from './vault-names.js';
+import { sharedName, keyStoreName } from './key-store-names.js';
 
 const storedKey = z.object({ format: z.literal(1), privateKey: z.string() });
 const storedCA = storedKey.extend({
@@ -23,10 +23,10 @@ const storedCA = storedKey.extend({
   rolledAt: z.int().optional(),
 });
 
-export type VaultReader = Pick<Vault, 'idOf' | 'read' | 'readDated'>;
+export type CAKeyStoreReader = Pick<CAKeyStore, 'idOf' | 'read' | 'readDated'>;
 
 /** The managed CAs and the ACME accounts' keys, in Secrets Manager. Nothing here deletes one. */
-export class Vault {
+export class CAKeyStore {
   constructor(
     private readonly client: SecretsManagerClient,
     private readonly deployment: string,
@@ -34,7 +34,7 @@ export class Vault {
   ) {}
 
   idOf(cluster: string, issuer: ObjectName, shared?: string): string {
-    return shared ? sharedName(this.deployment, shared) : vaultName(this.deployment, cluster, issuer);
+    return shared ? sharedName(this.deployment, shared) : keyStoreName(this.deployment, cluster, issuer);
   }
 
   async read(id: string): Promise<CAFiles | 'absent' | 'deleted'> {
@@ -65,12 +65,12 @@ export class Vault {
   }
 
   async accountKey(cluster: string, issuer: ObjectName): Promise<KeyObject | undefined> {
-    const { content: found } = await this.get(vaultName(this.deployment, cluster, issuer, 'account'), storedKey);
+    const { content: found } = await this.get(keyStoreName(this.deployment, cluster, issuer, 'account'), storedKey);
     return typeof found === 'string' ? undefined : parseKey(found.privateKey);
   }
 
   createAccountKey(cluster: string, issuer: ObjectName, key: KeyObject): Promise<void> {
-    const id = vaultName(this.deployment, cluster, issuer, 'account');
+    const id = keyStoreName(this.deployment, cluster, issuer, 'account');
     return this.put(id, "The key of Outrigger's account at an ACME server.", { privateKey: encodeKey(key, 'PKCS8') });
   }
 

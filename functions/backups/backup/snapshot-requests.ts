@@ -1,0 +1,90 @@
+import { describeRefusal, isFinalRefusal, wasTurnedAway } from '../../../shared/aws/errors.js';
+import { mapConcurrently } from '../../../shared/collections.js';
+import type { Work } from '../../../shared/engine/work.js';
+import { MINUTE, SECOND } from '../../../shared/time/duration.js';
+import { asClause } from '../../../shared/words.js';
+import { backupsCapability } from '../definition.js';
+import type { Ports } from '../ports.js';
+import type { Driver, PlannedSnapshot } from '../snapshots/driver.js';
+import type { Drivers } from '../snapshots/drivers.js';
+import { dueAmong, type Standing, standingsOf } from './standing.js';
+import type { BackupMemo, BackupInput } from './state.js';
+
+/** EBS takes one snapshot of a volume in 15 seconds. */
+const RETRY_AFTER = 30 * SECOND;
+
+/** A call can leave at the very end of its invocation, and be on its way for another minute. */
+const SENT_WITHIN = backupsCapability.timeoutSeconds * SECOND + MINUTE;
+
+export function putOff(memo: BackupMemo, why: string, { clock }: Work): void {
+  memo.retry = { at: clock().getTime() + RETRY_AFTER, why: `${asClause(why)}. It will try again.` };
+}
+
+interface SnapshotRequests {
+  plannedSnapshots: PlannedSnapshot[];
+  memo: BackupMemo;
+  field: 'asks' | 'copyAsks' | 'handoverAsks';
+  drivers: Drivers;
+  send: (planned: PlannedSnapshot) => Promise<string | undefined>;
+}
+
+/** Makes calls that have no idempotency token. The intents are stored first, so that a crash cannot double one. */
+export async function askFor(
+  { plannedSnapshots, memo, field, drivers, send }: SnapshotRequests,
+  work: Work<BackupMemo>,
+): Promise<void> {
+  const asks = (memo[field] ??= {});
+  for (const { index } of plannedSnapshots) asks[index] = { at: work.clock().getTime() + SENT_WITHIN };
+  await work.remember(memo);
+
+  await mapConcurrently(plannedSnapshots, 8, async (planned) => {
+    if (work.timeLeft() <= 0) return void (asks[planned.index] = {});
+    try {
+      asks[planned.index] = { id: await send(planned), at: work.clock().getTime() };
+    } catch (error) {
+      if (isFinalRefusal(error) && !drivers[planned.sort].isPassing(error))
+        asks[planned.index] = { failure: describeRefusal(error).slice(0, 200) };
+      else if (wasTurnedAway(error)) {
+        asks[planned.index] = {};
+        putOff(memo, `${planned.name}: ${describeRefusal(error)}`, work);
+      }
+    }
+  });
+}
+
+export async function copySnapshots(input: BackupInput, ports: Ports, work: Work<BackupMemo>): Promise<void> {
+  if (!ports.copies) throw new Error('The setting backupCopies has been removed');
+  const {
+    home,
+    copies,
+    copies: { owner },
+  } = ports;
+  const memo = structuredClone(input.memo ?? {});
+  const standings = standingsOf(input);
+  const readyOf = (all: Standing[], { index }: PlannedSnapshot) =>
+    all.flatMap((each) => (each.planned.index === index && each.state === 'ready' ? each.found : []))[0];
+
+  async function copy(planned: PlannedSnapshot) {
+    const original = readyOf(standings.snapshots, planned);
+    return original && copies.drivers[planned.sort].copy?.(planned, original, home.region, copies.keyArn);
+  }
+  async function handOver(planned: PlannedSnapshot) {
+    const original = readyOf(standings.copies, planned);
+    if (!original || !owner) return undefined;
+    await copies.drivers[planned.sort].share?.(original.id, owner.account);
+    return owner.drivers[planned.sort].copy?.(planned, original, copies.region, copies.keyArn);
+  }
+  const [toCopy, toHandOver] = [[] as PlannedSnapshot[], dueAmong(standings.handovers)];
+  for (const planned of dueAmong(standings.copies)) {
+    const driver: Driver = copies.drivers[planned.sort];
+    const failure = driver.obstacleToCopy?.(planned.details);
+    if (failure) (memo.copyAsks ??= {})[planned.index] = { failure };
+    else toCopy.push(planned);
+  }
+  if (toHandOver.length > 0 && !owner) throw new Error('The setting backupCopies.roleArn has been removed');
+  const common = { memo, drivers: copies.drivers };
+  if (toCopy.length > 0) await askFor({ ...common, plannedSnapshots: toCopy, field: 'copyAsks', send: copy }, work);
+  if (toHandOver.length > 0)
+    await askFor({ ...common, plannedSnapshots: toHandOver, field: 'handoverAsks', send: handOver }, work);
+  await work.remember(memo);
+}

@@ -1,0 +1,74 @@
+import { MINUTE } from '../../time/duration.js';
+import type { Why } from '../findings.js';
+
+/** A lock lasts longer than the gaps between a plan's invocations. If the plan dies, its lock expires. */
+const HELD_FOR = 20 * MINUTE;
+const WAITS_FOR = 5 * MINUTE;
+
+export interface DisruptionLock {
+  targets: string[];
+  urgency: 'normal' | 'containment';
+  until: number;
+  /** Set for a containment that is waiting for its lock. Normal plans yield to it. */
+  waiting?: boolean;
+  /** Set for a normal plan that is only waiting. A containment does not wait for such a plan. */
+  resting?: boolean;
+}
+
+/** The locks of a cluster, by the key of the resource that holds each. */
+export type LocksByHolder = Record<string, DisruptionLock>;
+
+export interface LockRequest extends Pick<DisruptionLock, 'targets' | 'urgency' | 'resting'> {
+  holder: string;
+  cap: number;
+  isPressing?: boolean;
+  /** The lock expires at this time at the latest. */
+  until?: number;
+}
+
+/** Decides whether a plan may disrupt its targets now, and returns the cluster's locks after that decision. */
+export function decideLock(
+  locks: LocksByHolder,
+  request: LockRequest,
+  now: Date,
+): { locks: LocksByHolder; obstacle?: Why } {
+  const { holder, targets, urgency, resting } = request;
+  const others = Object.entries(locks).filter(([key, { until }]) => key !== holder && until > now.getTime());
+  const mine = (locks[holder]?.until ?? 0) > now.getTime() ? locks[holder] : undefined;
+  const obstacle = obstacleTo(request, others, mine !== undefined && !mine.waiting);
+  if (obstacle && urgency === 'normal') return { locks: Object.fromEntries(others), obstacle };
+
+  const lasts = obstacle ? WAITS_FOR : HELD_FOR;
+  const isFresh = mine && mine.until - now.getTime() > lasts * 0.8 && Boolean(mine.waiting) === Boolean(obstacle);
+  const until = Math.min(isFresh ? mine.until : now.getTime() + lasts, request.until ?? Infinity);
+  return {
+    locks: {
+      ...Object.fromEntries(others),
+      [holder]: { targets, urgency, until, ...(obstacle && { waiting: true }), ...(resting && { resting }) },
+    },
+    obstacle,
+  };
+}
+
+function obstacleTo(
+  { targets, urgency, cap, isPressing = urgency === 'containment' }: LockRequest,
+  others: [string, DisruptionLock][],
+  holds: boolean,
+): Why | undefined {
+  const sharedWith = ([, lock]: [string, DisruptionLock]) => lock.targets.find((target) => targets.includes(target));
+  const running = others.filter(([, { waiting, resting }]) => !waiting && !(resting && isPressing));
+  const urgent = others.filter(([, { waiting }]) => waiting);
+
+  const isInTheWay = urgent.some(sharedWith) || (urgent.length > 0 && running.length + urgent.length >= cap);
+  if (urgency === 'normal' && isInTheWay) return { reason: 'Yielded', message: 'The plan yields to a containment.' };
+  const blocker = running.find(sharedWith);
+  if (blocker)
+    return {
+      reason: 'TargetBusy',
+      message: `The plan waits, because another plan is changing ${sharedWith(blocker)}.`,
+    };
+  if (!holds && running.length >= cap) {
+    return { reason: 'CapReached', message: `The plan waits, because the cluster allows only ${cap} at a time.` };
+  }
+  return undefined;
+}
