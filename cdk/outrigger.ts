@@ -7,7 +7,7 @@ import { CoreStack } from './core-stack.js';
 import { clusterStackName } from './installation.js';
 import { parseSettings } from './parse-settings.js';
 import { RemoteStack } from './remote-stack.js';
-import { primaryEnvironmentOf, environmentName, remoteOf, remotesOf } from './remotes.js';
+import { environmentName, primaryEnvironmentOf, remoteOf, remotesOf } from './remotes.js';
 import type { ClusterSettings, OutriggerProps } from './settings.js';
 
 /** A whole deployment: one core stack, one for each other account and Region, and one for each cluster. Its scope is an App or a Stage. */

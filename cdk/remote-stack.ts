@@ -14,7 +14,7 @@ import { idOf } from './ids.js';
 import { addInstaller } from './installer.js';
 import { outputAwsAuth, publishRole } from './lasting.js';
 import { serviceEventsOf } from './queue-function.js';
-import { clustersAt, keyAliasOf, type AwsEnvironment, remoteRoleName, rolePathOf } from './remotes.js';
+import { type AwsEnvironment, clustersAt, keyAliasOf, remoteRoleName, rolePathOf } from './remotes.js';
 import { grantPermissionsBeside } from './permissions.js';
 
 /** What the clusters of another account or Region share: a role for each function, an installer, a key, and a way home for events. */

@@ -3,7 +3,7 @@ import { accountIn } from '../shared/aws/arns.js';
 import { unique } from '../shared/collections.js';
 import { ALIAS_PATTERN } from '../shared/names.js';
 import { listed } from '../shared/words.js';
-import { primaryEnvironmentOf, partitionOf, environmentName, remoteOf, remotesOf } from './remotes.js';
+import { environmentName, partitionOf, primaryEnvironmentOf, remoteOf, remotesOf } from './remotes.js';
 import type { ClusterSettings, Settings } from './settings.js';
 
 /** What is wrong between settings that are each valid alone, with the remedy. */

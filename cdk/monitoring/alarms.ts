@@ -16,7 +16,7 @@ import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
 import type { Construct } from 'constructs';
 import { capabilitiesNamed } from '../../functions/catalog.js';
 import { SWEEP } from '../../functions/sweep/definition.js';
-import { allAlertsOf, type AlertName, type Severity } from '../../shared/health/alerts.js';
+import { type AlertName, allAlertsOf, type Severity } from '../../shared/health/alerts.js';
 import { helpFor } from '../../shared/health/help.js';
 import { BURNS, LEAST_FAULTS, type Objective, OBJECTIVES } from '../../shared/health/indicators.js';
 import { ownerIn } from '../../shared/health/owner.js';

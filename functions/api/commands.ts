@@ -1,6 +1,7 @@
 import { mapConcurrently } from '../../shared/collections.js';
 import { approvalIdOf, isAtApprovalStep } from '../../shared/engine/plans/run.js';
 import {
+  type Approval,
   describePause,
   isInForce,
   type Pause,
@@ -8,7 +9,6 @@ import {
   pauseOn,
   type Recovery,
   type Scope,
-  type Approval,
 } from '../../shared/store/command-items.js';
 import { CommandStore } from '../../shared/store/commands.js';
 import { after, timestamp } from '../../shared/time/clock.js';

@@ -1,5 +1,5 @@
 import { mapConcurrently } from '../../shared/collections.js';
-import { taskOf, BackgroundTasks } from '../../shared/store/background-tasks.js';
+import { BackgroundTasks, taskOf } from '../../shared/store/background-tasks.js';
 import { Inventories } from '../../shared/store/inventories.js';
 import { INVENTORY, operatorsCapability } from '../operators/definition.js';
 import { audited } from './audited.js';

@@ -15,7 +15,7 @@ import {
 import { founding, restoring, SERVING } from './founding.js';
 import { clusterIdIn, isDown, votersIn } from './members.js';
 import { hasSnapshotSince, nextSnapshotAt, scheduledStep, snapshotStep, TRY_AGAIN } from './snapshotting.js';
-import type { EtcdDecision, EtcdInput, Memo, Observed, ObservedInput, Observation } from './state.js';
+import type { EtcdDecision, EtcdInput, Memo, Observation, Observed, ObservedInput } from './state.js';
 import { creation, eviction } from './steps.js';
 import { upkeepStep } from './upkeep.js';
 

@@ -13,7 +13,7 @@ import { clusterIdIn } from './members.js';
 import { CLUSTER_LABEL, type Names, namesOf } from './names.js';
 import { recordIn, shapeOf } from './record.js';
 import { folderOf, type Snapshots } from './snapshots.js';
-import type { Member, Quorum, Observation } from './state.js';
+import type { Member, Observation, Quorum } from './state.js';
 
 export interface Ports {
   snapshots: Snapshots;

@@ -1,5 +1,5 @@
 import { digestOf } from '../../shared/digest.js';
-import { SECOND, parseDuration } from '../../shared/time/duration.js';
+import { parseDuration, SECOND } from '../../shared/time/duration.js';
 import { compareVersions } from '../../shared/versions.js';
 import { DEFAULTS } from './kind.js';
 import { type Names, PORTS, SHAPE_ANNOTATION, VOTER_LABEL } from './names.js';

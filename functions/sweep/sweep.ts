@@ -10,7 +10,7 @@ import type { Capability } from '../../shared/engine/definition.js';
 import { type Kind, parentKey } from '../../shared/engine/kind.js';
 import { listVersions } from '../../shared/engine/versions.js';
 import { messageOf } from '../../shared/errors.js';
-import { allAlertsOf, alertsOf } from '../../shared/health/alerts.js';
+import { alertsOf, allAlertsOf } from '../../shared/health/alerts.js';
 import { type KubeClient, silentClient } from '../../shared/kube/client.js';
 import { isThrottled, isUnreachable } from '../../shared/kube/errors.js';
 import { parseKey } from '../../shared/kube/objects.js';

@@ -5,7 +5,7 @@ import { clientConfig } from '../aws/client-config.js';
 import { topicAt } from '../aws/topic.js';
 import { requiredVariable } from '../environment.js';
 import { silentClient } from '../kube/client.js';
-import { oneForEachEnvironment, type AwsEnvironment } from '../lambda/environments.js';
+import { type AwsEnvironment, oneForEachEnvironment } from '../lambda/environments.js';
 import { type EventHandler, queueHandler } from '../lambda/queue-handler.js';
 import type { Runtime } from '../lambda/runtime.js';
 import { isOvertaken } from '../lambda/staleness.js';

@@ -15,7 +15,7 @@ import type { Resource } from './kind.js';
 import { isRace, noteAction, noteConverged, spendsBudget } from './measures.js';
 import { reportOn } from './plans/report.js';
 import { Sequencer } from './plans/sequencer.js';
-import type { Decision, Reconciler, ReconcileInput, Step } from './reconciler.js';
+import type { Decision, ReconcileInput, Reconciler, Step } from './reconciler.js';
 import type { ReconcileContext } from './context.js';
 import { timeLeftIn, workIn } from './work.js';
 

@@ -15,7 +15,7 @@ import { Tenures } from '../store/tenures.js';
 import { after, type Clock } from '../time/clock.js';
 import { MINUTE, SECOND } from '../time/duration.js';
 import { attempt } from './attempt.js';
-import { type TaskAction, runBackgroundTasks } from './background-tasks.js';
+import { runBackgroundTasks, type TaskAction } from './background-tasks.js';
 import type { Source } from './clients.js';
 import type { Capability } from './definition.js';
 import { HandBacks } from './hand-back.js';

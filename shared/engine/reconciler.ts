@@ -2,7 +2,7 @@ import type { Requests } from '../store/command-items.js';
 import type { Readers, Writers } from './clients.js';
 import type { Finding, Why } from './findings.js';
 import type { CommonSpec, Kind, Resource } from './kind.js';
-import type { Plan, ActionRegistry, UndoRequest } from './plans/plan.js';
+import type { ActionRegistry, Plan, UndoRequest } from './plans/plan.js';
 import type { PlanMemory } from './plans/run.js';
 import type { Work } from './work.js';
 

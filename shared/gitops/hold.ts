@@ -1,6 +1,6 @@
 import type { Reader } from '../engine/clients.js';
 import { objectAction, pinned, targetOf, titleOf } from '../engine/plans/object-action.js';
-import type { ActionStep, CheckRef, PlanCheck, ActionRegistry, Target } from '../engine/plans/plan.js';
+import type { ActionRegistry, ActionStep, CheckRef, PlanCheck, Target } from '../engine/plans/plan.js';
 import { isSameType } from '../kube/discovery.js';
 import { lastOtherManager } from '../kube/managers.js';
 import type { KubeObject, ResourceType } from '../kube/objects.js';

@@ -1,7 +1,7 @@
 import type { Reader } from '../engine/clients.js';
 import type { KubePermission } from '../engine/definition.js';
 import { pinned } from '../engine/plans/object-action.js';
-import type { PlanAction, PlanCheck, PlanStep, Reading, ActionRegistry, Target } from '../engine/plans/plan.js';
+import type { ActionRegistry, PlanAction, PlanCheck, PlanStep, Reading, Target } from '../engine/plans/plan.js';
 import { nodes, type Pod, pods } from '../kube/builtins.js';
 import { isConflict, isForbidden, isServerFault, isThrottled } from '../kube/errors.js';
 import { controllerOf } from '../kube/objects.js';

@@ -1,6 +1,6 @@
 import type { KubePermission } from '../engine/definition.js';
 import { objectAction, pinned, titleOf } from '../engine/plans/object-action.js';
-import type { ActionStep, CheckRef, CheckResult, PlanCheck, ActionRegistry, Target } from '../engine/plans/plan.js';
+import type { ActionRegistry, ActionStep, CheckRef, CheckResult, PlanCheck, Target } from '../engine/plans/plan.js';
 import { pods } from '../kube/builtins.js';
 import { lastOtherManager } from '../kube/managers.js';
 import type { Workload } from './types.js';

@@ -6,7 +6,7 @@ import { counted } from '../../../shared/words.js';
 import { COMPLETED, findingOf } from '../outcome.js';
 import type { BackupStatus } from './kind.js';
 import { dueAmong, isOpen, standingsOf } from './standing.js';
-import { type BackupMemo, type BackupInput, FINISH_WITHIN } from './state.js';
+import { type BackupInput, type BackupMemo, FINISH_WITHIN } from './state.js';
 
 const STEPS = {
   beginBackup: { reason: 'Begun', message: 'Took stock of what to back up.' },

@@ -8,12 +8,12 @@ import type { Work } from '../../../shared/engine/work.js';
 import { resourceNameOf } from '../../../shared/kube/discovery.js';
 import { after, timestamp } from '../../../shared/time/clock.js';
 import { counted } from '../../../shared/words.js';
-import { discardTask, discardIdOf } from '../background-tasks.js';
+import { discardIdOf, discardTask } from '../background-tasks.js';
 import { firstLines, firstOf } from '../outcome.js';
 import type { Site } from '../ports.js';
 import { readDraft } from './draft.js';
 import { manifestOf, manifestOfCopy } from './manifest.js';
-import { type BackupMemo, type BackupInput, type Inventory, READ_LAG } from './state.js';
+import { type BackupInput, type BackupMemo, type Inventory, READ_LAG } from './state.js';
 import { isUploadLost, Upload } from './upload.js';
 
 export function outcomeOf(manifest: BackupManifest, folder: BackupFolder): NonNullable<BackupMemo['outcome']> {

@@ -10,7 +10,7 @@ import { askFor, putOff } from './snapshot-requests.js';
 import { excessAmong, findHooks, owedBy, runHook, timeoutOf } from './hooks.js';
 import type { Hook } from './kind.js';
 import { dueAmong, standingsOf } from './standing.js';
-import type { BackupMemo, BackupInput, PodHooks } from './state.js';
+import type { BackupInput, BackupMemo, PodHooks } from './state.js';
 
 const PODS_AT_ONCE = 32;
 /** A hook may run this far into the time that is kept for winding up. */

@@ -17,7 +17,7 @@ import { decideBackup } from './decide.js';
 import { abandon, finish } from './finish.js';
 import { Freeze } from './freeze.js';
 import { type Backup, backups, type Template } from './kind.js';
-import { type BackupMemo, type BackupObservation, type Inventory, readInventory, plannedSnapshotsOf } from './state.js';
+import { type BackupMemo, type BackupObservation, type Inventory, plannedSnapshotsOf, readInventory } from './state.js';
 
 /** Why a resource in this namespace cannot have such backups, if so. */
 export function refusalOf(namespace: string, template: Template, { copies }: Ports): Why | undefined {

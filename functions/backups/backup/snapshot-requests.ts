@@ -8,7 +8,7 @@ import type { Ports } from '../ports.js';
 import type { Driver, PlannedSnapshot } from '../snapshots/driver.js';
 import type { Drivers } from '../snapshots/drivers.js';
 import { dueAmong, type Standing, standingsOf } from './standing.js';
-import type { BackupMemo, BackupInput } from './state.js';
+import type { BackupInput, BackupMemo } from './state.js';
 
 /** EBS takes one snapshot of a volume in 15 seconds. */
 const RETRY_AFTER = 30 * SECOND;

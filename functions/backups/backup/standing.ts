@@ -1,6 +1,6 @@
 import { titleOfSource } from '../../../shared/backups/manifest.js';
 import type { Found, PlannedSnapshot } from '../snapshots/driver.js';
-import { type CreateIntent, type BackupInput, READ_LAG, plannedSnapshotsOf } from './state.js';
+import { type BackupInput, type CreateIntent, plannedSnapshotsOf, READ_LAG } from './state.js';
 
 /** Where one snapshot, or one copy, stands. One that is `due` has not been asked for, or the call came to nothing. */
 export type Standing = { planned: PlannedSnapshot } & (

@@ -12,7 +12,7 @@ import type { CopyState, DatabaseDriver } from '../snapshots/driver.js';
 import type { Drivers } from '../snapshots/drivers.js';
 import type { Targets } from './clean.js';
 import type { Order } from './kind.js';
-import type { Begun, RestoreMemo, RestoreInput } from './state.js';
+import type { Begun, RestoreInput, RestoreMemo } from './state.js';
 
 type Database = Begun['databases'][number];
 

@@ -8,7 +8,7 @@ import { MINUTE, parseDuration, SECOND } from '../../../shared/time/duration.js'
 import { COMPLETED, findingOf } from '../outcome.js';
 import { DEFAULT_TIMEOUT, type Restore, type RestoreStatus } from './kind.js';
 import { describeCounts } from './report.js';
-import type { Begun, RestoreMemo, RestoreInput } from './state.js';
+import type { Begun, RestoreInput, RestoreMemo } from './state.js';
 
 /** How long a drill's claims and pods may take, and a restored issuer or database once Aurora is ready. */
 const READY_WITHIN = 10 * MINUTE;

@@ -25,7 +25,7 @@ import {
   type Report,
   REPORT_FILE,
 } from './report.js';
-import type { RestoreMemo, RestoreInput } from './state.js';
+import type { RestoreInput, RestoreMemo } from './state.js';
 import { Transforms } from './transforms.js';
 
 const MAX_DETAILS = 100;

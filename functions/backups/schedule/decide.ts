@@ -12,7 +12,7 @@ import { watchRecoveryPoint } from './recovery-point.js';
 import { isFinished, isGood } from './retention.js';
 import { retire } from './retire.js';
 import { runBackups, slotsOf } from './runs.js';
-import type { Duty, ScheduleMemo, ScheduleInput, ScheduleStep } from './state.js';
+import type { Duty, ScheduleInput, ScheduleMemo, ScheduleStep } from './state.js';
 
 /** Of failed Backups, and of drills. */
 const RECORDS_KEPT = 3;

@@ -48,12 +48,14 @@ function thinned(backups: Summary[], { retention, ttl, timeZone }: Policy, now: 
   const counts = Object.entries(retention ?? {}).map(([name, count]) => ({
     name: name as keyof Retention,
     count,
-    observed: new Set<number>(),
+    periodsKept: new Set<number>(),
   }));
   return backups.filter((backup, index) => {
     const periods = periodsOf(startOf(backup), index);
-    const keepers = counts.filter(({ name, count, observed }) => observed.size < count && !observed.has(periods[name]));
-    for (const { name, observed } of keepers) observed.add(periods[name]);
+    const keepers = counts.filter(
+      ({ name, count, periodsKept }) => periodsKept.size < count && !periodsKept.has(periods[name]),
+    );
+    for (const { name, periodsKept } of keepers) periodsKept.add(periods[name]);
     const hasExpired = ttl !== undefined && startOf(backup) + parseDuration(ttl) <= now.getTime();
     return index > 0 && (hasExpired || (retention !== undefined && keepers.length === 0));
   });

@@ -2,7 +2,7 @@ import { unique } from '../../../shared/collections.js';
 import { DAY } from '../../../shared/time/duration.js';
 import type { PodHealth } from '../target.js';
 import type { Terms } from '../terms.js';
-import { judgeBuiltin, type CheckOutcome } from './builtins.js';
+import { type CheckOutcome, judgeBuiltin } from './builtins.js';
 import type { Figures, Sample, Totals } from './figures.js';
 
 /** So that a release which waits for days is not rolled back by stray failures that are far apart. */

@@ -9,12 +9,12 @@ import { HASH_LABEL } from './names.js';
 import { retiring, scaling } from './pods.js';
 import {
   hashIn,
+  type LiveDeployment,
   pinOf,
   podsFor,
   podsIn,
   readyIn,
   replicasIn,
-  type LiveDeployment,
   weightIn,
 } from './live-deployment.js';
 import { pinning } from './services.js';
@@ -26,38 +26,35 @@ import { awaiting, onceSettled, quietly, removing, stirring } from './writes.js'
 const ENOUGH = 0.75;
 
 /** The share of the traffic that the stable pods cannot take. */
-function leastWeight(liveDeployment: LiveDeployment): number {
-  if (readyIn(liveDeployment.canary, liveDeployment) === 0 || replicasIn(liveDeployment) === 0) return 0;
-  return Math.max(
-    0,
-    Math.ceil(100 - (100 * readyIn(liveDeployment.stable, liveDeployment)) / (ENOUGH * replicasIn(liveDeployment))),
-  );
+function leastWeight(live: LiveDeployment): number {
+  if (readyIn(live.canary, live) === 0 || replicasIn(live) === 0) return 0;
+  return Math.max(0, Math.ceil(100 - (100 * readyIn(live.stable, live)) / (ENOUGH * replicasIn(live))));
 }
 
 /** A Service must never be left pinned to pods that are gone, or that a rollout is about to replace. */
-function pinsBack(liveDeployment: LiveDeployment, isHeld: boolean, keepsShare: boolean): ObjectStep[] {
-  const { canary, stable, services: own, router } = liveDeployment;
+function pinsBack(live: LiveDeployment, isHeld: boolean, keepsShare: boolean): ObjectStep[] {
+  const { canary, stable, services: own, router } = live;
   const hashes = [undefined, hashIn(stable), hashIn(canary)];
   const isDangling = own.some((service) => !hashes.includes(pinOf(service)));
-  if (!isHeld || isDangling || (keepsShare && !router)) return pinning(liveDeployment, undefined, 'all the');
-  const isStableGone = keepsShare && readyIn(stable, liveDeployment) === 0;
-  return canary && !isStableGone ? pinning(liveDeployment, hashIn(stable), 'the stable') : [];
+  if (!isHeld || isDangling || (keepsShare && !router)) return pinning(live, undefined, 'all the');
+  const isStableGone = keepsShare && readyIn(stable, live) === 0;
+  return canary && !isStableGone ? pinning(live, hashIn(stable), 'the stable') : [];
 }
 
-function moveTrafficBack(liveDeployment: LiveDeployment, deployment: Workload, isSettled: boolean): Move | undefined {
-  const { canary, stable, router } = liveDeployment;
+function moveTrafficBack(live: LiveDeployment, deployment: Workload, isSettled: boolean): Move | undefined {
+  const { canary, stable, router } = live;
   const isHeld = isUnderCanary(deployment);
-  const least = isHeld ? leastWeight(liveDeployment) : 0;
-  const keepsShare = least > 0 && weightIn(liveDeployment) > 0;
+  const least = isHeld ? leastWeight(live) : 0;
+  const keepsShare = least > 0 && weightIn(live) > 0;
   const shift = router && (router.weight ?? 0) > least ? stirring(router.stepsTo(least)) : undefined;
   const { waitsFor, isSure } = router?.unserved.stable ?? {};
-  const isWorseOff = isHeld && isSure && (!canary || readyIn(canary, liveDeployment) > 0);
-  const needed = podsFor(least, liveDeployment);
+  const isWorseOff = isHeld && isSure && (!canary || readyIn(canary, live) > 0);
+  const needed = podsFor(least, live);
   const surplus = keepsShare && canary && (canary.spec.replicas ?? 0) > needed ? scaling(canary, needed) : [];
   const remedy = `Until then the canary keeps a share, unless you delete ReplicaSet ${canary?.metadata.name}`;
-  const ready = `${readyIn(stable, liveDeployment)} of ${replicasIn(liveDeployment)}`;
+  const ready = `${readyIn(stable, live)} of ${replicasIn(live)}`;
   return (
-    stirring(pinsBack(liveDeployment, isHeld, keepsShare)) ??
+    stirring(pinsBack(live, isHeld, keepsShare)) ??
     (shift && (awaiting(isWorseOff && waitsFor) ?? shift)) ??
     // The room that the canary takes may be just what the stable pods lack.
     onceSettled(isSettled, stirring(surplus)) ??
@@ -68,29 +65,27 @@ function moveTrafficBack(liveDeployment: LiveDeployment, deployment: Workload, i
 const leftover = (type: ResourceType) => (object: KubeObject) =>
   removing(type, object, { action: 'removeLeftover', message: `Deleted ${type.kind} ${object.metadata.name}.` });
 
-function tidy(liveDeployment: LiveDeployment, isSettled: boolean): Move | undefined {
-  const { owned, stable, pods, copies, twins } = liveDeployment;
-  const isPinned = liveDeployment.services.some(pinOf);
+function tidy(live: LiveDeployment, isSettled: boolean): Move | undefined {
+  const { owned, stable, pods, copies, twins } = live;
+  const isPinned = live.services.some(pinOf);
   const used = owned.flatMap(({ spec }) => configMapNames(spec.template.spec));
   const unused = copies.filter(({ metadata }) => !used.includes(metadata.name));
   const steps = [
-    ...pinning(liveDeployment, undefined, 'all the'),
+    ...pinning(live, undefined, 'all the'),
     ...twins.map(leftover(services)),
     ...unused.map(leftover(configMaps)),
   ];
-  const hasStrays = pods.some(
-    (pod) => pod.metadata.labels?.[HASH_LABEL] && !podsIn(stable, liveDeployment).includes(pod),
-  );
+  const hasStrays = pods.some((pod) => pod.metadata.labels?.[HASH_LABEL] && !podsIn(stable, live).includes(pod));
   return awaiting(isPinned && hasStrays && 'the other pods to go') ?? onceSettled(isSettled, quietly(steps));
 }
 
-export function withdraw(liveDeployment: LiveDeployment, isSettled: boolean): Move | undefined {
-  const { deployment, canary, router } = liveDeployment;
+export function withdraw(live: LiveDeployment, isSettled: boolean): Move | undefined {
+  const { deployment, canary, router } = live;
   const removal = stirring([...(router?.stepsTo(undefined) ?? []), ...(canary ? [retiring(canary)] : [])]);
-  if (!deployment) return heading('back', removal ?? tidy(liveDeployment, true));
+  if (!deployment) return heading('back', removal ?? tidy(live, true));
   const move =
-    moveTrafficBack(liveDeployment, deployment, isSettled) ??
+    moveTrafficBack(live, deployment, isSettled) ??
     (removal && (awaiting(router?.lag) ?? onceSettled(isSettled, removal))) ??
-    tidy(liveDeployment, isSettled);
+    tidy(live, isSettled);
   return heading('back', move);
 }

@@ -60,11 +60,7 @@ export function restoringStable(deployment: Workload, stable: Workload): Restore
   };
 }
 
-export function objectionToDeployment(
-  liveDeployment: LiveDeployment,
-  deployment: Workload,
-  others: Service[],
-): Why | undefined {
+export function objectionToDeployment(live: LiveDeployment, deployment: Workload, others: Service[]): Why | undefined {
   const { name, namespace } = deployment.metadata;
   const { paused, strategy, template } = deployment.spec;
   if (isMarked(deployment) && !paused) {
@@ -74,17 +70,15 @@ export function objectionToDeployment(
   const unfit = (message: string) => ({ reason: 'TargetUnfit', message });
   if (strategy?.type === 'Recreate')
     return unfit(`Deployment ${name} has the strategy Recreate, so two revisions may not run at once. Change that.`);
-  const lost = liveDeployment.services.find((service) => !wouldSelect(service, template.metadata?.labels));
+  const lost = live.services.find((service) => !wouldSelect(service, template.metadata?.labels));
   if (lost)
     return unfit(`Service ${lost.metadata.name} would not select the new pods. Have it select labels that both have.`);
   const shared = others.find((service) => wouldSelect(service, template.metadata?.labels));
-  if (shared && liveDeployment.services.length === 0)
+  if (shared && live.services.length === 0)
     return unfit(
       `Service ${shared.metadata.name} does not select just the stable pods, so the new ones cannot be kept out of it. Fix its selector.`,
     );
   const taken = others.map(({ metadata }) => metadata.name);
-  const clash = liveDeployment.services
-    .map(({ metadata }) => twinName(metadata.name))
-    .find((twin) => taken.includes(twin));
+  const clash = live.services.map(({ metadata }) => twinName(metadata.name)).find((twin) => taken.includes(twin));
   return clash ? unfit(`The canary's pods need the name of Service ${clash}. Delete or rename that.`) : undefined;
 }

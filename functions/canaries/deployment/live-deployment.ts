@@ -37,8 +37,8 @@ export const podsIn = (replicaSet: Workload | undefined, { pods }: LiveDeploymen
   pods.filter(({ metadata }) => replicaSet && metadata.labels?.[HASH_LABEL] === hashIn(replicaSet));
 
 /** Its status knows of minReadySeconds, and its pods know sooner of a loss. */
-export const readyIn = (replicaSet: Workload | undefined, liveDeployment: LiveDeployment): number =>
-  Math.min(replicaSet?.status?.availableReplicas ?? 0, podsIn(replicaSet, liveDeployment).filter(isReady).length);
+export const readyIn = (replicaSet: Workload | undefined, live: LiveDeployment): number =>
+  Math.min(replicaSet?.status?.availableReplicas ?? 0, podsIn(replicaSet, live).filter(isReady).length);
 
 export const replicasIn = ({ deployment }: LiveDeployment): number => deployment?.spec.replicas ?? 1;
 
@@ -46,20 +46,20 @@ export const isHandedOver = ({ services, canary }: LiveDeployment): boolean =>
   canary !== undefined && services.some((service) => pinOf(service) === hashIn(canary));
 
 /** The canary's percentage of the traffic. */
-export function weightIn(liveDeployment: LiveDeployment): number {
-  const { canary, stable, services, router } = liveDeployment;
+export function weightIn(live: LiveDeployment): number {
+  const { canary, stable, services, router } = live;
   if (!canary) return 0;
-  if (isHandedOver(liveDeployment)) return 100;
+  if (isHandedOver(live)) return 100;
   if (router) return router.weight ?? 0;
   if (services.length > 0 && services.every(pinOf)) return 0;
-  const ready = readyIn(canary, liveDeployment);
-  return ready && Math.max(1, Math.round((100 * ready) / (ready + readyIn(stable, liveDeployment))));
+  const ready = readyIn(canary, live);
+  return ready && Math.max(1, Math.round((100 * ready) / (ready + readyIn(stable, live))));
 }
 
 /** The pods for so much of the traffic. The stable ones are never fewer, so a rollback needs no new pod. */
-export function podsFor(weight: number, liveDeployment: LiveDeployment): number {
-  const replicas = replicasIn(liveDeployment);
-  const needed = liveDeployment.router ? (replicas * weight) / 100 : (replicas * weight) / (100 - weight);
+export function podsFor(weight: number, live: LiveDeployment): number {
+  const replicas = replicasIn(live);
+  const needed = live.router ? (replicas * weight) / 100 : (replicas * weight) / (100 - weight);
   return Math.max(1, Math.min(replicas, Math.ceil(needed || 0)));
 }
 

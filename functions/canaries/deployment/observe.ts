@@ -21,7 +21,7 @@ import { healthOf } from './pods.js';
 import { blueprintOf, isReleased, restartOf, versionsOf } from './revisions.js';
 import { observeHttpRoute } from './routers/http-route.js';
 import { observeIngress } from './routers/ingress.js';
-import { readyIn, replicasIn, type Router, type LiveDeployment, weightIn } from './live-deployment.js';
+import { type LiveDeployment, readyIn, replicasIn, type Router, weightIn } from './live-deployment.js';
 import { isOwnService } from './services.js';
 
 interface Context {
@@ -52,11 +52,11 @@ async function observeLiveDeployment(namespace: string, name: string, read: Read
   const beside = sets.find((each) => isMade(each) && !controllerOf(each));
   // Once the old ReplicaSets are gone there is no way back, and the canary is the stable one.
   const stable = stableAmong(owned) ?? (deployment && beside);
-  const live = allPods.filter((pod) => isPresent(pod) && !hasEnded(pod));
+  const livePods = allPods.filter((pod) => isPresent(pod) && !hasEnded(pod));
   const isOwnPod = ({ metadata }: KubeObject) => deployment && selects(deployment.spec.selector, metadata.labels ?? {});
   const [twins, theirs] = [allServices.filter(isMade), allServices.filter((each) => !isMade(each))];
-  const others = live.filter((pod) => !isOwnPod(pod));
-  const liveDeployment: LiveDeployment = {
+  const others = livePods.filter((pod) => !isOwnPod(pod));
+  const live: LiveDeployment = {
     name,
     deployment,
     owned,
@@ -66,37 +66,37 @@ async function observeLiveDeployment(namespace: string, name: string, read: Read
     // Without the Deployment nothing tells which are in use. They go with it.
     copies: deployment ? copies : [],
     config: deployment ? (await configOf(deployment, (type, at) => read.get(type, at))).filter(isReleased) : [],
-    pods: live.filter(isOwnPod),
+    pods: livePods.filter(isOwnPod),
     services: theirs.filter((service) => isOwnService(service, name, stable ?? deployment, others)),
   };
-  return { liveDeployment, theirs };
+  return { live, theirs };
 }
 
 function observeRouter(
   { metadata, spec }: Canary,
-  liveDeployment: LiveDeployment,
+  live: LiveDeployment,
   context: Context,
 ): Promise<Router> | undefined {
   const { httpRoute, ingress } = spec.traffic ?? {};
   const backends = unique([
-    ...liveDeployment.services.map((service) => service.metadata.name),
-    ...liveDeployment.twins.flatMap((twin) => twin.metadata.labels?.[TWIN_LABEL] ?? []),
+    ...live.services.map((service) => service.metadata.name),
+    ...live.twins.flatMap((twin) => twin.metadata.labels?.[TWIN_LABEL] ?? []),
   ]);
-  const where = { ...context, liveDeployment, backends, namespace: metadata.namespace ?? '' };
+  const where = { ...context, live, backends, namespace: metadata.namespace ?? '' };
   return httpRoute ? observeHttpRoute(httpRoute.name, where) : ingress && observeIngress(ingress.name, where);
 }
 
 function meterOf(
   { metadata, spec }: Canary,
-  liveDeployment: LiveDeployment,
+  live: LiveDeployment,
   canaryName: string,
   read: Readers,
 ): Meter | undefined {
   const { histogram } = spec.analysis ?? {};
-  if (liveDeployment.router?.meter && !histogram) return liveDeployment.router.meter;
+  if (live.router?.meter && !histogram) return live.router.meter;
   if (!read.cluster.prometheus) return undefined;
   return prometheusMeter(read, { namespace: metadata.namespace ?? '', histogram }, (side) =>
-    side === 'canary' ? canaryName : (liveDeployment.stable?.metadata.name ?? ''),
+    side === 'canary' ? canaryName : (live.stable?.metadata.name ?? ''),
   );
 }
 
@@ -110,15 +110,15 @@ export async function observeDeployment(canary: Canary, context: Context): Promi
   const { read, objection } = context;
   const { metadata, spec } = canary;
   const [namespace, name] = [metadata.namespace ?? '', spec.targetRef?.name ?? ''];
-  const { liveDeployment, theirs } = await observeLiveDeployment(namespace, name, read);
-  liveDeployment.router = await observeRouter(canary, liveDeployment, context);
-  const { deployment, stable, config, router } = liveDeployment;
+  const { live, theirs } = await observeLiveDeployment(namespace, name, read);
+  live.router = await observeRouter(canary, live, context);
+  const { deployment, stable, config, router } = live;
 
   const canaryName = replicaSetName(name, deployment ? blueprintOf(deployment, stable, config).hash : '');
-  const meter = meterOf(canary, liveDeployment, canaryName, read);
+  const meter = meterOf(canary, live, canaryName, read);
   const unmeasured = !meter && termsOf(spec).builtins.length > 0 ? NO_METRICS : undefined;
   const refusal = deployment
-    ? (objectionToDeployment(liveDeployment, deployment, theirs) ?? router?.refusal ?? objection ?? unmeasured)
+    ? (objectionToDeployment(live, deployment, theirs) ?? router?.refusal ?? objection ?? unmeasured)
     : { reason: 'TargetNotFound', message: `There is no Deployment ${name}. Create it, or correct the name.` };
   const standing = { refusal, isDryRun: Boolean(spec.guardrails?.dryRun || read.cluster.guardrails?.dryRun) };
   return {
@@ -126,9 +126,9 @@ export async function observeDeployment(canary: Canary, context: Context): Promi
     refusal,
     meter,
     canaryName,
-    weight: weightIn(liveDeployment),
-    pods: healthOf(liveDeployment),
-    ...(deployment && !isRolling(liveDeployment) && versionsOf(deployment, stable, config)),
+    weight: weightIn(live),
+    pods: healthOf(live),
+    ...(deployment && !isRolling(live) && versionsOf(deployment, stable, config)),
     restart: deployment && {
       id: restartIdOf(deployment.spec.template),
       isDue: stable !== undefined && restartOf(deployment, stable, config) !== undefined,
@@ -137,8 +137,8 @@ export async function observeDeployment(canary: Canary, context: Context): Promi
       deployment && isUnderCanary(deployment)
         ? [`Deployment ${name} is paused, so that it changes only by canary.`]
         : [],
-    isDown: stable && replicasIn(liveDeployment) > 0 && readyIn(stable, liveDeployment) === 0,
+    isDown: stable && replicasIn(live) > 0 && readyIn(stable, live) === 0,
     ref: { kind: deployments.kind, namespace, name, uid: deployment?.metadata.uid ?? '' },
-    moveTo: (aim, isSettled) => moveIn(liveDeployment, standing, aim, isSettled),
+    moveTo: (aim, isSettled) => moveIn(live, standing, aim, isSettled),
   };
 }

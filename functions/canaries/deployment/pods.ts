@@ -8,15 +8,15 @@ import type { ObjectStep } from '../steps.js';
 import type { PodHealth } from '../target.js';
 import { HASH_LABEL, madeFor, replicaSetName, REVISION_LABEL } from './names.js';
 import type { Blueprint } from './revisions.js';
-import { podsFor, podsIn, readyIn, type LiveDeployment, weightIn } from './live-deployment.js';
+import { type LiveDeployment, podsFor, podsIn, readyIn, weightIn } from './live-deployment.js';
 import { creating, patching, removing } from './writes.js';
 
 /** The reasons for which a container waits that are no fault. */
 const STARTING = ['ContainerCreating', 'PodInitializing'];
 
-export const copying = (liveDeployment: LiveDeployment, deployment: Workload, { copies }: Blueprint): ObjectStep[] =>
+export const copying = (live: LiveDeployment, deployment: Workload, { copies }: Blueprint): ObjectStep[] =>
   [...copies]
-    .filter(([name]) => !liveDeployment.copies.some(({ metadata }) => metadata.name === name))
+    .filter(([name]) => !live.copies.some(({ metadata }) => metadata.name === name))
     .map(([name, original]) =>
       creating(
         configMaps,
@@ -85,9 +85,9 @@ export function adopting({ apiVersion, kind, metadata: { name, uid } }: Workload
   );
 }
 
-export function healthOf(liveDeployment: LiveDeployment): PodHealth {
-  const pods = podsIn(liveDeployment.canary, liveDeployment);
-  const ready = readyIn(liveDeployment.canary, liveDeployment);
+export function healthOf(live: LiveDeployment): PodHealth {
+  const pods = podsIn(live.canary, live);
+  const ready = readyIn(live.canary, live);
   const [fault] = pods.flatMap((pod) =>
     containerStatusesOf(pod).flatMap(({ state }) => {
       const reason = state?.waiting?.reason;
@@ -96,9 +96,9 @@ export function healthOf(liveDeployment: LiveDeployment): PodHealth {
   );
   return {
     ready,
-    wanted: liveDeployment.canary?.spec.replicas ?? 0,
+    wanted: live.canary?.spec.replicas ?? 0,
     fault,
-    carriesWeight: ready >= (liveDeployment.router ? podsFor(weightIn(liveDeployment), liveDeployment) : 1),
+    carriesWeight: ready >= (live.router ? podsFor(weightIn(live), live) : 1),
     restarts: restartsOf(pods),
   };
 }

@@ -3,7 +3,7 @@ import { selects } from '../../../shared/kube/selectors.js';
 import type { Workload } from '../../../shared/workloads/types.js';
 import type { ObjectStep } from '../steps.js';
 import { HASH_LABEL, MADE_FOR, madeFor, markFor, TWIN_LABEL, twinName } from './names.js';
-import { pinOf, type LiveDeployment } from './live-deployment.js';
+import { type LiveDeployment, pinOf } from './live-deployment.js';
 import { creating, patching } from './writes.js';
 
 export function wouldSelect({ spec: { selector = {} } }: Service, labels: Record<string, string> = {}): boolean {

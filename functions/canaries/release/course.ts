@@ -1,6 +1,6 @@
 import { MINUTE } from '../../../shared/time/duration.js';
 import type { Sample } from '../analysis/figures.js';
-import { beginAnalysis, judged, type AnalysisInput, type AnalysisRun } from '../analysis/run.js';
+import { type AnalysisInput, type AnalysisRun, beginAnalysis, judged } from '../analysis/run.js';
 import { DEFAULTS } from '../kind.js';
 import type { Move, Target } from '../target.js';
 import { type Terms, termsOf } from '../terms.js';

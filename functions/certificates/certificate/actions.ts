@@ -15,9 +15,9 @@ import { type Certificate, DEFAULT_DURATION, keepsKey } from './kind.js';
 import { requestedProfile, withSignerSubject } from './request.js';
 import { contentFor, type Issued, keyIn, keystoresFor, type Pair, pairIn } from './secret.js';
 import {
+  type CertificateInput,
   type CertificateMemo,
   type CertificateObservation,
-  type CertificateInput,
   type CertificateStep,
   signerIn,
 } from './state.js';

@@ -17,7 +17,7 @@ import { retryDelay } from './ordering/order.js';
 import { claimOn, SECRET_OWNED } from './ownership.js';
 import { requestedProfile } from './request.js';
 import { certificateIn, chainIn, changeOf, pairIn, revisionOf } from './secret.js';
-import { type CertificateMemo, type CertificateInput, type CertificateStep, signerIn } from './state.js';
+import { type CertificateInput, type CertificateMemo, type CertificateStep, signerIn } from './state.js';
 
 type CertificateDecision = Decision<CertificateStatus, CertificateStep, CertificateMemo>;
 

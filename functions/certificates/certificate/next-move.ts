@@ -8,7 +8,7 @@ import type { Held } from './checks.js';
 import { outdatedKeystores } from './keystores.js';
 import { type Certificate, keepsKey } from './kind.js';
 import { contentFor, keystoresFor, type Pair, RENEWAL_ANNOTATION } from './secret.js';
-import type { CertificateObservation, CertificateInput, Move } from './state.js';
+import type { CertificateInput, CertificateObservation, Move } from './state.js';
 
 export function nextMove({
   input,

@@ -17,7 +17,7 @@ import { certificatesIn, firstCertificate, isSelfSigned, type ParsedCertificate,
 import { encodeKey, parseKey } from '../x509/keys.js';
 import { KEYSTORE, type Keystores, TRUSTSTORE } from './keystores.js';
 import type { Certificate } from './kind.js';
-import { ORDERED_ANNOTATION, orderDigestOf } from './ordering/order.js';
+import { orderDigestOf, ORDERED_ANNOTATION } from './ordering/order.js';
 import type { CertificateObservation } from './state.js';
 
 export const OWNER_ANNOTATION = OWNER_ANNOTATIONS.Certificate;

@@ -7,7 +7,7 @@ import type { Issuer } from '../issuer/kinds.js';
 import { type Material, type Signer, signerOf } from '../issuer/signer.js';
 import type { Keystores } from './keystores.js';
 import type { Certificate } from './kind.js';
-import type { Order, Backoff } from './ordering/order.js';
+import type { Backoff, Order } from './ordering/order.js';
 
 export interface CertificateObservation {
   secret?: Secret;

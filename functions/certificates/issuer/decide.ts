@@ -2,7 +2,7 @@ import { mergedOf } from '../../../shared/collections.js';
 import type { Decision } from '../../../shared/engine/reconciler.js';
 import { soonestAfter } from '../../../shared/time/clock.js';
 import { decideBundles } from './bundle.js';
-import type { Duty, IssuerMemo, IssuerInput, IssuerStep } from './duty.js';
+import type { Duty, IssuerInput, IssuerMemo, IssuerStep } from './duty.js';
 import type { IssuerStatus } from './kinds.js';
 import { decideRemote } from './remote.js';
 import { decideLeaving, decideRollover } from './rollover/decide.js';

@@ -12,7 +12,7 @@ import { jsonAs } from '../../../shared/json.js';
 import type { ObjectName } from '../../../shared/kube/objects.js';
 import { encodeKey, parseKey } from '../x509/keys.js';
 import type { CAFiles } from './authority.js';
-import { sharedName, keyStoreName } from './key-store-names.js';
+import { keyStoreName, sharedName } from './key-store-names.js';
 
 const storedKey = z.object({ format: z.literal(1), privateKey: z.string() });
 const storedCA = storedKey.extend({

@@ -10,7 +10,7 @@ import { HOUR, MINUTE } from '../../../shared/time/duration.js';
 import { WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
 import { type ChangeState, describeHold, isWatched } from './changes.js';
 import type { RunbookRun } from './kind.js';
-import type { RunMemo, RunInput } from './state.js';
+import type { RunInput, RunMemo } from './state.js';
 
 /** The sweep finds a change to a workload, a ConfigMap or a node. Nothing tells of one to the other targets. */
 const READ_AGAIN = { watched: 5 * MINUTE, held: HOUR };

@@ -2,7 +2,7 @@ import { sameJson } from '../../../shared/collections.js';
 import type { Reader, Readers } from '../../../shared/engine/clients.js';
 import { lastingAmong } from '../../../shared/engine/plans/lasting.js';
 import { titleOf } from '../../../shared/engine/plans/object-action.js';
-import type { ActionStep, PlanStep, Reading, ActionRegistry } from '../../../shared/engine/plans/plan.js';
+import type { ActionRegistry, ActionStep, PlanStep, Reading } from '../../../shared/engine/plans/plan.js';
 import type { Run } from '../../../shared/engine/plans/run.js';
 import { HOLD_SYNC } from '../../../shared/gitops/hold.js';
 import { qualifiedName } from '../../../shared/kube/objects.js';

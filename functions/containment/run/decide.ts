@@ -15,7 +15,7 @@ import {
 import { isContainment, recoveredAtOf, type RunbookRun, type RunStatus, START_WITHIN } from './kind.js';
 import { onRecovery } from './recovery.js';
 import { reportOf } from './report.js';
-import type { RunMemo, RunInput } from './state.js';
+import type { RunInput, RunMemo } from './state.js';
 
 /** A bucket that does not answer must not keep a containment waiting. */
 const EVIDENCE_TRIES = 3;

@@ -1,7 +1,7 @@
 import { mapConcurrently } from '../../../shared/collections.js';
 import type { Readers } from '../../../shared/engine/clients.js';
 import { targetOf } from '../../../shared/engine/plans/object-action.js';
-import type { ActionStep, ActionRegistry } from '../../../shared/engine/plans/plan.js';
+import type { ActionRegistry, ActionStep } from '../../../shared/engine/plans/plan.js';
 import type { PlanMemory, Run } from '../../../shared/engine/plans/run.js';
 import { defineReconciler, type Reconciler } from '../../../shared/engine/reconciler.js';
 import { HOLD_SYNC } from '../../../shared/gitops/hold.js';

@@ -4,7 +4,7 @@ import type { Run } from '../../../shared/engine/plans/run.js';
 import { timestamp } from '../../../shared/time/clock.js';
 import { SECOND } from '../../../shared/time/duration.js';
 import { hasEnded, recoveredAtOf, type RunStatus } from './kind.js';
-import type { RunMemo, RunInput } from './state.js';
+import type { RunInput, RunMemo } from './state.js';
 
 const FINISHED = 'Finished';
 

@@ -1,6 +1,6 @@
 import { sameJson } from '../../../shared/collections.js';
 import type { Why } from '../../../shared/engine/findings.js';
-import { type MinimumGuardrails, hourlyLimit } from '../../../shared/engine/plans/guardrail-fields.js';
+import { hourlyLimit, type MinimumGuardrails } from '../../../shared/engine/plans/guardrail-fields.js';
 import { isDisruptive } from '../../../shared/engine/plans/plan.js';
 import { BREAKER_OPEN_FOR, FAILURES_TO_OPEN } from '../../../shared/engine/plans/run.js';
 import type { Request } from '../../../shared/store/command-items.js';

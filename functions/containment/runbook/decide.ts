@@ -9,7 +9,7 @@ import { HOUR, MINUTE, parseDuration } from '../../../shared/time/duration.js';
 import { isContainment, type RunbookRun } from '../run/kind.js';
 import { type Procedure, referencesOf } from '../steps/pin.js';
 import { breakerOf, type Delay, type History } from './admission.js';
-import { judgeHealth, type HealthWatch, type HealthResult, type Watched } from './health.js';
+import { type HealthResult, type HealthWatch, judgeHealth, type Watched } from './health.js';
 import type { Runbook } from './kind.js';
 import { checkParameters } from './parameters.js';
 import { decideRuns, type RunStep } from './runs.js';

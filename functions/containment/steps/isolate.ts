@@ -2,10 +2,10 @@ import { sameJson } from '../../../shared/collections.js';
 import type { Why } from '../../../shared/engine/findings.js';
 import { pinned, targetOf } from '../../../shared/engine/plans/object-action.js';
 import {
+  type ActionRegistry,
   type ActionStep,
   type PlanAction,
   type Reading,
-  type ActionRegistry,
   StepRefused,
 } from '../../../shared/engine/plans/plan.js';
 import { networkPolicies, type NetworkPolicy, type Pod, pods } from '../../../shared/kube/builtins.js';

@@ -1,10 +1,10 @@
 import type { V1Container, V1JobSpec } from '@kubernetes/client-node';
 import {
+  type ActionRegistry,
   type ActionStep,
   type PlanAction,
   type PlanCheck,
   type PlanStep,
-  type ActionRegistry,
   StepRefused,
   type Target,
 } from '../../../shared/engine/plans/plan.js';

@@ -1,10 +1,10 @@
 import { digestOf } from '../../../shared/digest.js';
 import { objectAction, targetOf, titleOf } from '../../../shared/engine/plans/object-action.js';
 import {
+  type ActionRegistry,
   type ActionStep,
   type PlanAction,
   type Reading,
-  type ActionRegistry,
   StepRefused,
 } from '../../../shared/engine/plans/plan.js';
 import { type ConfigMap, configMaps, pods } from '../../../shared/kube/builtins.js';

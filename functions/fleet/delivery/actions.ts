@@ -8,7 +8,7 @@ import { fieldManagerOf, USERS } from '../names.js';
 import { describeObject } from '../revision.js';
 import type { FleetDelivery } from './kind.js';
 import { mayPrune, ownFieldsOf, toApply } from './ownership.js';
-import type { DeliveryStep, Entry, Memo, ObservedInput, Observation } from './state.js';
+import type { DeliveryStep, Entry, Memo, Observation, ObservedInput } from './state.js';
 
 type DeliveryAction<Name> = Action<DeliveryStep & { action: Name }, FleetDelivery, Observation, Memo>;
 

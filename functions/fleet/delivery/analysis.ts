@@ -1,5 +1,5 @@
 import { MINUTE, parseDuration } from '../../../shared/time/duration.js';
-import type { ObservedInput, AnalysisRun } from './state.js';
+import type { AnalysisRun, ObservedInput } from './state.js';
 import type { Survey } from './survey.js';
 
 /** A controller may say that it has failed until what it needs, which came with it, is ready. */
@@ -52,11 +52,11 @@ export function judged(survey: Survey, current: ObservedInput): AnalysisRun {
     };
   }
 
-  const patience = Math.min(parseDuration(order.terms.timeout), complaint.isGrave ? GRAVE_TIMEOUT : Infinity);
+  const timeout = Math.min(parseDuration(order.terms.timeout), complaint.isGrave ? GRAVE_TIMEOUT : Infinity);
   const { since = now, seenAt = now } = trial.ailing ?? {};
   if (now - seenAt > LONGEST_GAP)
-    return { ...trial, ailing: { since: Math.max(since, now - patience + MINUTE / 2), seenAt: now } };
-  if (now - since + (trial.relapsedFor ?? 0) < patience) return { ...trial, ailing: { since, seenAt: now } };
+    return { ...trial, ailing: { since: Math.max(since, now - timeout + MINUTE / 2), seenAt: now } };
+  if (now - since + (trial.relapsedFor ?? 0) < timeout) return { ...trial, ailing: { since, seenAt: now } };
   return failing(
     complaint.isGrave ? complaint.message : `It was not healthy within ${order.terms.timeout}. ${complaint.message}`,
   );

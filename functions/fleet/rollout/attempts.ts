@@ -2,7 +2,7 @@ import { unique } from '../../../shared/collections.js';
 import { digestOf } from '../../../shared/digest.js';
 import type { FleetRollout } from './kind.js';
 import { describeProgress, hasPassed, isOn, phaseOf } from './progress.js';
-import type { Attempt, Memo, ObservedInput, ClusterProgress } from './state.js';
+import type { Attempt, ClusterProgress, Memo, ObservedInput } from './state.js';
 
 const wavesOf = ({ spec }: FleetRollout): string =>
   digestOf(spec.waves.map(({ clusters, approval }) => [clusters, approval]));

@@ -8,7 +8,7 @@ import { intentOf, openWave, remembered, stageOf } from './attempts.js';
 import { discarding, ENROL_AGAIN, lostOrdersAmong, releasing, resending, stepsFor } from './directing.js';
 import { findingsOf, statusOf } from './report.js';
 import { isChanging, objectionToWaves, phaseOf, progressOfClusters } from './progress.js';
-import type { RolloutDecision, RolloutInput, ObservedInput } from './state.js';
+import type { ObservedInput, RolloutDecision, RolloutInput } from './state.js';
 
 /** The sweep finds each new report too, within a minute. */
 const REQUEUE_AFTER = { soon: 2 * SECOND, later: 15 * SECOND };

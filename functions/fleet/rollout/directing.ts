@@ -5,7 +5,7 @@ import type { Order } from '../orders.js';
 import { openWave, relapseIn } from './attempts.js';
 import { DEFAULTS } from './kind.js';
 import { isChanging, isOn } from './progress.js';
-import type { Attempt, Memo, RolloutStep, ObservedInput, ClusterProgress } from './state.js';
+import type { Attempt, ClusterProgress, Memo, ObservedInput, RolloutStep } from './state.js';
 
 // Which cluster is told what.
 

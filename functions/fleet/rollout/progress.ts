@@ -2,7 +2,7 @@ import type { Why } from '../../../shared/engine/findings.js';
 import type { Phase } from '../delivery/kind.js';
 import { isSelected } from '../revision.js';
 import type { FleetRollout } from './kind.js';
-import type { Attempt, Observed, ClusterProgress } from './state.js';
+import type { Attempt, ClusterProgress, Observed } from './state.js';
 
 export const progressOfClusters = ({ spec }: FleetRollout, { members, orders }: Observed): ClusterProgress[] =>
   members

@@ -8,7 +8,7 @@ import { sourcesOf } from '../sources.js';
 import { decideRollout } from './decide.js';
 import { type FleetRollout, fleetRollouts, type RolloutStatus } from './kind.js';
 import { wantedBy } from './source.js';
-import type { Memo, RolloutStep, Observation } from './state.js';
+import type { Memo, Observation, RolloutStep } from './state.js';
 
 function refusalOf({ metadata }: FleetRollout, cluster: string, hub: string | undefined): Why | undefined {
   const remedy = hub ? `Create it in ${hub}.` : 'Name one in the setting hub.';

@@ -4,7 +4,7 @@ import { counted, listed } from '../../../shared/words.js';
 import { openWave, relapseIn } from './attempts.js';
 import type { RolloutStatus } from './kind.js';
 import { describeProgress, hasPassed, isOn, phaseOf } from './progress.js';
-import type { Attempt, ObservedInput, ClusterProgress } from './state.js';
+import type { Attempt, ClusterProgress, ObservedInput } from './state.js';
 
 const ROLLED_OUT = 'RolledOut';
 const aliasesOf = (clusters: ClusterProgress[]): string => listed(clusters.map(({ cluster }) => cluster.alias));

@@ -2,7 +2,7 @@ import type { Operator } from '../../../shared/store/operator-item.js';
 import type { Workload } from '../../../shared/workloads/types.js';
 import { isCalled, nameOf, versionIn, versionOf } from '../identity.js';
 import { type ServiceVersion, serviceVersionOver, type Subscription } from '../olm.js';
-import { followsCrds, type Rbac, permissionsOf, watchesCluster } from './access.js';
+import { followsCrds, permissionsOf, type Rbac, watchesCluster } from './access.js';
 
 export interface AddOn {
   name: string;

@@ -12,7 +12,7 @@ import { containerStatusesOf } from '../../../shared/workloads/containers.js';
 import type { Workload } from '../../../shared/workloads/types.js';
 import { isReady, podsOf, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
 import { listOfOlm, serviceVersions, subscriptions } from '../olm.js';
-import { privilegeOf, permissionsOf } from './access.js';
+import { permissionsOf, privilegeOf } from './access.js';
 import type { Provenance } from './aws.js';
 import { missingRules, problemsOf } from './diagnose.js';
 import { type AddOn, findOperators, type Found, type Stock } from './find.js';

@@ -15,7 +15,7 @@ import { admissionNameOf } from './admission.js';
 import { decidePolicy } from './decide.js';
 import { operatorPolicies, type OperatorPolicy, type PolicySpec, type PolicyStatus } from './kind.js';
 import { rollBackOperator } from './rollback.js';
-import type { Memo, PolicyStep, Observation } from './state.js';
+import type { Memo, Observation, PolicyStep } from './state.js';
 
 const isFromTemplate = (object: KubeObject): boolean =>
   ['apps', 'batch'].includes(apiGroupOf(controllerOf(object) ?? {}));

@@ -7,7 +7,7 @@ import { ADMIN_USER, SOURCE_TAG } from '../names.js';
 import type { Call } from './aurora.js';
 import { type Cluster, ENGINE, type Instance } from './facts.js';
 import { DEFAULTS, type PostgresClusterSpec, SERVERLESS } from './kind.js';
-import type { Origin, RdsStep, Observation } from './state.js';
+import type { Observation, Origin, RdsStep } from './state.js';
 
 // Each change in RDS as a step. The two that need the password get it only as they are sent.
 

@@ -7,7 +7,7 @@ import type { Call } from './aurora.js';
 import { decideCluster } from './decide.js';
 import { adminSecretOf, type PostgresCluster, postgresClusters } from './kind.js';
 import { observeCluster } from './observe.js';
-import { type ClusterStep, keyOfStep, type Memo, RDS_ACTIONS, type RdsStep, type Observation } from './state.js';
+import { type ClusterStep, keyOfStep, type Memo, type Observation, RDS_ACTIONS, type RdsStep } from './state.js';
 
 const CALLS_KEPT = 20;
 

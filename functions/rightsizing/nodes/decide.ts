@@ -15,7 +15,7 @@ import { applying, type Candidate, choose } from '../verdict.js';
 import { adviseGroup, type GroupAdvice } from './advice.js';
 import { markedBy, planFor } from './plan.js';
 import { nodeToRemove } from './removal.js';
-import { type CountChange, type GroupFacts, type GroupMemo, type GroupInput, instanceOf } from './state.js';
+import { type CountChange, type GroupFacts, type GroupInput, type GroupMemo, instanceOf } from './state.js';
 
 export type UncordonStep = Step & { action: 'uncordon'; node: Node };
 type GroupDecision = Decision<RightsizerStatus, UncordonStep, GroupMemo>;

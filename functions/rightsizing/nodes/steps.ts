@@ -1,10 +1,10 @@
 import { describeRefusal, isFinalRefusal } from '../../../shared/aws/errors.js';
 import { objectAction, pinned } from '../../../shared/engine/plans/object-action.js';
 import {
-  type PlanAction,
-  type Reading,
   type ActionRegistry,
   combineRegistries,
+  type PlanAction,
+  type Reading,
   StepRefused,
 } from '../../../shared/engine/plans/plan.js';
 import { type Node, nodes } from '../../../shared/kube/builtins.js';

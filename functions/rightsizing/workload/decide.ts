@@ -17,7 +17,7 @@ import { factsOf } from './facts.js';
 import { type HoldStep, isHeld, stepsToRelease } from './hold.js';
 import { planFor } from './plan.js';
 import { hasSize, isNear, shrinks, sizeOf, stillInForce } from './size.js';
-import { type Change, type Facts, isResize, type WorkloadMemo, type WorkloadInput } from './state.js';
+import { type Change, type Facts, isResize, type WorkloadInput, type WorkloadMemo } from './state.js';
 import { hasAdvice, patchFor, statusOf } from './status.js';
 
 type WorkloadDecision = Decision<RightsizerStatus, HoldStep, WorkloadMemo>;

@@ -3,7 +3,7 @@ import { withReading } from '../demand.js';
 import { killsIn, withKills } from '../usage/kills.js';
 import { NOT_IN_PLACE } from './in-place.js';
 import { inEffect, sizeOf } from './size.js';
-import { type Facts, isResize, type WorkloadMemo, type WorkloadInput } from './state.js';
+import { type Facts, isResize, type WorkloadInput, type WorkloadMemo } from './state.js';
 
 /** The memo, with what the plan that has just ended teaches. */
 function afterPlan({ resource, memo = {}, plans, now }: WorkloadInput): WorkloadMemo {

@@ -1,12 +1,12 @@
 import type { Reader } from '../../../shared/engine/clients.js';
 import { pinned, titleOf } from '../../../shared/engine/plans/object-action.js';
 import type {
+  ActionRegistry,
   CheckResult,
   PlanAction,
   PlanCheck,
   PlanStep,
   Reading,
-  ActionRegistry,
   Target,
 } from '../../../shared/engine/plans/plan.js';
 import { type Pod, pods } from '../../../shared/kube/builtins.js';

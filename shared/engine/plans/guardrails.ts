@@ -3,7 +3,7 @@ import { type Commands, describePause, pauseOn } from '../../store/command-items
 import { timestamp } from '../../time/clock.js';
 import { HOUR } from '../../time/duration.js';
 import type { Why } from '../findings.js';
-import { type MinimumGuardrails, type Guardrails, hourlyLimit } from './guardrail-fields.js';
+import { type Guardrails, hourlyLimit, type MinimumGuardrails } from './guardrail-fields.js';
 import { approvalIdOf, isAtApprovalStep, isWithinStage, type PlanMemory, recentStarts, type Run } from './run.js';
 
 /** Why a plan may not go on now. */

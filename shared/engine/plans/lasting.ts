@@ -1,6 +1,6 @@
 import { keyOf } from '../../kube/objects.js';
 import type { Reader } from '../clients.js';
-import type { ActionStep, PlanStep, Reading, ActionRegistry } from './plan.js';
+import type { ActionRegistry, ActionStep, PlanStep, Reading } from './plan.js';
 
 export const culpritOf = ({ changedBy }: Reading): string =>
   changedBy ? `the field manager "${changedBy}"` : 'something else';

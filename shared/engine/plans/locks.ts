@@ -3,7 +3,7 @@ import { sameJson } from '../../collections.js';
 import { readItem } from '../../store/items.js';
 import { ITEM_FORMAT, partitions } from '../../store/partitions.js';
 import type { Why } from '../findings.js';
-import { type LockRequest, type LocksByHolder, decideLock } from './lock-rules.js';
+import { decideLock, type LockRequest, type LocksByHolder } from './lock-rules.js';
 
 /** An attempt fails whenever another plan writes first, so a storm of alarms needs many attempts. */
 const ATTEMPTS = 64;

@@ -9,11 +9,11 @@ import { type Hold, holdOn, requiresApproval } from './guardrails.js';
 import { missingChangeAmong } from './lasting.js';
 import { approvalNotification } from './notification.js';
 import {
+  type ActionRegistry,
   describeStep,
   limitExceededBy,
   type Plan,
   type PlanStep,
-  type ActionRegistry,
   type StageStep,
   targetsOf,
   type UndoRequest,

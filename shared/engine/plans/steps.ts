@@ -11,17 +11,17 @@ import type { ReconcileContext } from '../context.js';
 import { culpritOf, missingChangeAmong } from './lasting.js';
 import { titleOf } from './object-action.js';
 import {
+  type ActionRegistry,
   type ActionStep,
   type CheckRef,
   type CheckResult,
   describeStep,
+  isDisruptive,
   kilobytesOf,
   MAX_PROGRESS_KB,
-  isDisruptive,
   type PlanAction,
   type PlanStep,
   type Reading,
-  type ActionRegistry,
   type StageStep,
   StepRefused,
 } from './plan.js';

@@ -20,13 +20,11 @@ const groupsOf = (bindings: Binding[], services: string[]): string[] =>
   bindings.flatMap(({ spec }) => (services.includes(spec.serviceRef.name) ? (spec.targetGroupARN ?? []) : []));
 
 /** A pod is Ready well before a load balancer has registered it and found it healthy. */
-async function unservedAmong(services: string[], bindings: Binding[], { liveDeployment, ports }: Where) {
+async function unservedAmong(services: string[], bindings: Binding[], { live, ports }: Where) {
   async function unserved(name: string): Promise<Unserved | undefined> {
     const waitsFor = `the load balancer to find the pods of Service ${name} healthy`;
-    const service = [...liveDeployment.services, ...liveDeployment.twins].find(
-      ({ metadata }) => metadata.name === name,
-    );
-    const addresses = liveDeployment.pods
+    const service = [...live.services, ...live.twins].find(({ metadata }) => metadata.name === name);
+    const addresses = live.pods
       .filter((pod) => isReady(pod) && selects({ matchLabels: service?.spec.selector }, pod.metadata.labels ?? {}))
       .map(({ status }) => status?.podIP ?? '');
     const hasEnough = (healthy: string[]) =>
@@ -63,7 +61,7 @@ export async function observeIngress(name: string, where: Where): Promise<Router
   const present = { annotations: ingress.metadata.annotations ?? {}, spec: ingress.spec };
   const [original, weight] = [plain(present), weightOf(present)];
   const { used, problem: ofActions } = survey(original, where.backends);
-  const ofServices = where.liveDeployment.services
+  const ofServices = where.live.services
     .filter(({ metadata }) => used.includes(metadata.name))
     .map((service) => problemWithService(service, original.annotations));
   const problem = [ofActions, ...ofServices].find(Boolean);

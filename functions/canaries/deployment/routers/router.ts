@@ -1,12 +1,12 @@
 import type { Readers } from '../../../../shared/engine/clients.js';
 import type { Why } from '../../../../shared/engine/findings.js';
 import type { Ports } from '../../ports.js';
-import type { Router, LiveDeployment } from '../live-deployment.js';
+import type { LiveDeployment, Router } from '../live-deployment.js';
 
 export interface Where {
   read: Readers;
   ports: Ports;
-  liveDeployment: LiveDeployment;
+  live: LiveDeployment;
   namespace: string;
   /** The names of the Deployment's Services. */
   backends: string[];
@@ -21,9 +21,9 @@ export const missingRoute = (kind: string, name: string): Router => ({
   refusal: { reason: 'RouteNotFound', message: `There is no ${kind} ${name}. Create it, or correct the name.` },
 });
 
-export const unrelatedRoute = (kind: string, name: string, { liveDeployment }: Where): Why =>
+export const unrelatedRoute = (kind: string, name: string, { live }: Where): Why =>
   unfitRoute(
-    `${kind} ${name} sends to no Service that selects the pods of Deployment ${liveDeployment.name} alone. Give it one.`,
+    `${kind} ${name} sends to no Service that selects the pods of Deployment ${live.name} alone. Give it one.`,
   );
 
 export const shiftWords = (kind: string, name: string, before: number | undefined, weight: number | undefined) => ({

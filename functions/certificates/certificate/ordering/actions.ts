@@ -22,13 +22,13 @@ import { certificateIn, keyIn } from '../secret.js';
 import { type CertificateInput, occasionOf, signerIn } from '../state.js';
 import { faultInIssued } from './checks.js';
 import {
+  type Backoff,
   keyIdOf,
   nextKeyNameOf,
   ORDER_TIMEOUT,
   orderDigestOf,
   orderedProfile,
   retryDelay,
-  type Backoff,
 } from './order.js';
 
 const taskIdOf = (order: string): string => `proofs/${order}`;

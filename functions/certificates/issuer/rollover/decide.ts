@@ -6,7 +6,7 @@ import { MINUTE, parseDuration, SECOND } from '../../../../shared/time/duration.
 import { RELOADS_ANNOTATION } from '../../../../shared/workloads/dependents.js';
 import { firstCertificate, pemOf } from '../../x509/certificate.js';
 import type { CAFiles } from '../authority.js';
-import type { Duty, IssuerObservation, IssuerInput, RolloverStep } from '../duty.js';
+import type { Duty, IssuerInput, IssuerObservation, RolloverStep } from '../duty.js';
 import { DEFAULT_SETTLE, type ManagedCASpec } from '../kinds.js';
 import { signerOf } from '../signer.js';
 import { stalePodsAmong, unwrittenAmong } from './holders.js';

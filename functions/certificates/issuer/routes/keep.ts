@@ -5,7 +5,7 @@ import { isAlreadyThere, isForbidden, isInvalid } from '../../../../shared/kube/
 import { mergePatch } from '../../../../shared/kube/merge-patch.js';
 import { ADOPT_ANNOTATION } from '../../../../shared/names.js';
 import { certificates } from '../../certificate/kind.js';
-import type { IssuerMemo, IssuerInput, RouteStep } from '../duty.js';
+import type { IssuerInput, IssuerMemo, RouteStep } from '../duty.js';
 
 export async function keepCertificate(
   { wanted, made }: RouteStep,
