@@ -9,13 +9,13 @@ import { isPassing } from './retry.js';
 import type { Site } from './site.js';
 
 /** With its function gone, nothing would release a capability's finalizers, policies, holds or paused Deployments. */
-export async function checkDropped({ installation, kube, patiently }: Site): Promise<void> {
+export async function checkDropped({ installation, kube, withRetries }: Site): Promise<void> {
   for (const { name, kinds } of catalog.filter((each) => !installation.capabilities.includes(each.name))) {
-    const wasInstalled = await patiently(MINUTE, isPassing, () => kube.get(clusterRoles, { name: groupOf(name) }));
+    const wasInstalled = await withRetries(MINUTE, isPassing, () => kube.get(clusterRoles, { name: groupOf(name) }));
     if (!wasInstalled) continue;
     for (const kind of kinds) {
       const request = { method: 'GET', path: pathOf(kind, {}), query: { limit: '1' } } as const;
-      const page = await patiently(MINUTE, isPassing, () =>
+      const page = await withRetries(MINUTE, isPassing, () =>
         kube.request<{ items: KubeObject[] }>(request).catch(ignoreNotFound),
       );
       const [left] = page?.items ?? [];

@@ -11,7 +11,7 @@ import { systemClock } from '../../shared/time/clock.js';
 import { SECOND } from '../../shared/time/duration.js';
 import { answerTo, sendAnswer } from './custom-resource.js';
 import { installerDefinition, type KEEP_ACTIVE, WATCHER_FILE } from './definition.js';
-import { patience } from './retry.js';
+import { retrying } from './retry.js';
 import { siteIn } from './site.js';
 
 const TIME_TO_ANSWER = 30 * SECOND;
@@ -19,7 +19,7 @@ const TIME_TO_ANSWER = 30 * SECOND;
 const root = requiredVariable('LAMBDA_TASK_ROOT');
 const tools = powertools(installerDefinition.name, readDeployment(root).name);
 const eks = new EKSClient(clientConfig);
-const patiently = patience(systemClock, sleep);
+const withRetries = retrying(systemClock, sleep);
 
 export const handler = tools.instrument(
   async (request: CloudFormationCustomResourceEvent | typeof KEEP_ACTIVE, context) => {
@@ -27,13 +27,13 @@ export const handler = tools.instrument(
     const telemetry = tools.telemetry.with({ correlation_id: request.RequestId, resource: request.LogicalResourceId });
     const deadline = AbortSignal.timeout(Math.max(0, context.getRemainingTimeInMillis() - TIME_TO_ANSWER));
     const answer = await answerTo(request, {
-      siteOf: (installation) => siteIn(eks, { installation, patiently, telemetry }, deadline),
+      siteOf: (installation) => siteIn(eks, { installation, withRetries, telemetry }, deadline),
       watcherBundle: () => readFileSync(join(root, WATCHER_FILE)),
       deadline,
     });
     if (answer.Reason) telemetry.error(`${request.RequestType} failed`, { error: answer.Reason });
     else telemetry.info(`${request.RequestType} succeeded`);
-    await patiently(
+    await withRetries(
       TIME_TO_ANSWER / 2,
       () => true,
       () => sendAnswer(request, answer),

@@ -16,8 +16,8 @@ const isWorthRetrying = (error: unknown) => isPassing(error) || isSpreading(erro
 
 /** Waits for access, and refuses a cluster that is not fit. It changes nothing. */
 export async function checkSite(site: Site): Promise<void> {
-  const { installation, patiently } = site;
-  const claim = await patiently(2 * MINUTE, isWorthRetrying, async () => {
+  const { installation, withRetries } = site;
+  const claim = await withRetries(2 * MINUTE, isWorthRetrying, async () => {
     await checkIdentityAgent(site);
     return presentClaim(site);
   }).catch((error: unknown) => {
@@ -37,7 +37,7 @@ export async function checkSite(site: Site): Promise<void> {
 
 export async function applyManifests(site: Site, watcherBundle: Buffer): Promise<void> {
   const manifests = manifestsFor(site.installation, watcherBundle);
-  await site.patiently(MINUTE, isWorthRetrying, async () => {
+  await site.withRetries(MINUTE, isWorthRetrying, async () => {
     const ofKind = (type: ResourceType) => manifests.filter(({ kind }) => kind === type.kind);
     for (const manifest of ofKind(namespaces)) await apply(site, manifest);
     await establish(site, ofKind(crds));
@@ -48,7 +48,7 @@ export async function applyManifests(site: Site, watcherBundle: Buffer): Promise
 }
 
 export const awaitWatcher = (site: Site): Promise<void> =>
-  site.patiently(5 * MINUTE, isWorthRetrying, () => checkWatcher(site));
+  site.withRetries(5 * MINUTE, isWorthRetrying, () => checkWatcher(site));
 
 export async function presentClaim({ kube }: Site): Promise<string | undefined> {
   const namespace = await kube.get(namespaces, { name: SYSTEM_NAMESPACE });

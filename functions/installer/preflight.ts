@@ -13,9 +13,9 @@ const OLDEST_MINOR = 32;
 const AGENT = 'eks-pod-identity-agent';
 
 /** What can be checked before the installer has access to the cluster. It changes nothing. */
-export async function preflight({ installation, describe, kube, patiently }: Site): Promise<void> {
+export async function preflight({ installation, describe, kube, withRetries }: Site): Promise<void> {
   const { clusterName, region } = installation;
-  const cluster = await patiently(MINUTE, isAccessDenied, describe);
+  const cluster = await withRetries(MINUTE, isAccessDenied, describe);
   if (!cluster) {
     throw new UserError(
       `There is no EKS cluster named ${clusterName} in ${region}. "aws eks list-clusters --region ${region}" shows the names.`,
@@ -24,7 +24,7 @@ export async function preflight({ installation, describe, kube, patiently }: Sit
   const problem = problemWith(cluster, installation);
   if (problem) throw new UserError(problem);
 
-  await patiently(30 * SECOND, isPassing, () => kube.request({ method: 'GET', path: '/version' })).catch(
+  await withRetries(30 * SECOND, isPassing, () => kube.request({ method: 'GET', path: '/version' })).catch(
     (error: unknown) => {
       if (isUnreachable(error)) throw new UserError(`${messageOf(error)}. ${routeRemedy(cluster)}`);
       if (!isRefused(error)) throw error; // a refusal is an answer

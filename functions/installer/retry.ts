@@ -26,7 +26,7 @@ export const isPassing = (error: unknown): boolean =>
 export type Retry = <T>(limit: number, retries: (error: unknown) => boolean, attempt: () => Promise<T>) => Promise<T>;
 
 /** The one place where a function waits: CloudFormation wants a single answer, and has no way to ask again. */
-export function patience(clock: Clock, sleep: (milliseconds: number) => Promise<unknown>): Retry {
+export function retrying(clock: Clock, sleep: (milliseconds: number) => Promise<unknown>): Retry {
   return async (limit, retries, attempt) => {
     const end = clock().getTime() + limit;
     for (let attempts = 1; ; attempts++) {

@@ -13,7 +13,7 @@ export interface Site {
   /** Undefined when there is no such cluster. */
   describe: () => Promise<Cluster | undefined>;
   kube: KubeClient;
-  patiently: Retry;
+  withRetries: Retry;
   telemetry: Telemetry;
 }
 

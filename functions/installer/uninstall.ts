@@ -9,7 +9,7 @@ import type { Site } from './site.js';
 
 export async function uninstall(site: Site): Promise<void> {
   try {
-    await site.patiently(2 * MINUTE, isPassing, () => removeFrom(site));
+    await site.withRetries(2 * MINUTE, isPassing, () => removeFrom(site));
   } catch (error) {
     if (isUnreachable(error)) {
       throw new UserError(

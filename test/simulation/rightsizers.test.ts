@@ -308,6 +308,16 @@ describe('harm', () => {
     expect(await rig.size()).toEqual(LARGE);
   });
 
+  test('a crash loop puts it back', async () => {
+    await watched();
+    const [pod] = await rig.pods();
+    const state = { waiting: { reason: 'CrashLoopBackOff' } };
+    const containerStatuses = pod.status.containerStatuses.map((each) => ({ ...each, state }));
+    await patchPodStatus(rig.place, pod, { containerStatuses });
+    await rig.reach(/^Undone: Pod .* keeps crashing/, '20s');
+    expect(await rig.size()).toEqual(LARGE);
+  });
+
   test('a pod that stays unready puts it back, and one that recovers does not', async () => {
     await watched();
     async function setReady(status) {

@@ -54,7 +54,7 @@ test('a scale that is only up takes no replica away, and does not cap an HPA', a
   expect(await specOf('HorizontalPodAutoscaler')).toMatchObject(AUTOSCALER);
 });
 
-test('an undo stops at a Job that fails, says how to go on, and then makes that Job again', async () => {
+test('an undo stops at a Job that fails, says how to go on, and then recreates that Job', async () => {
   const name = await run([{ job: { spec: jobOf('job:1'), undo: jobOf('undo:crash') } }]);
   await rig.reach(['Succeeded'], '2s');
   await rig.undo(name);
@@ -66,11 +66,86 @@ test('an undo stops at a Job that fails, says how to go on, and then makes that 
 });
 
 test('if one step has lost its target, none is taken', async () => {
-  // Each container of a Job gets every parameter.
-  const containers = Array.from({ length: 60 }, (_, index) => ({ name: `c${index}`, image: 'job:1' }));
-  const parameters = [...'abcdefghijklmnop'].map((name) => ({ name, default: 'x'.repeat(250) }));
-  const job = { spec: { template: { spec: { containers } } } };
-  const name = await run([{ scale: { ...web, replicas: 5 } }, { job }], { parameters });
+  const name = await run([{ scale: { ...web, replicas: 5 } }, { suspendCronJob: { name: 'gone' } }]);
+  expect([(await rig.statusOf(name)).phase, await place.rolls()]).toEqual(['Failed', { web: 0 }]);
+});
+
+test('a run is pinned to its targets: it fails on a recreated object, and leaves that alone', async () => {
+  const name = await run([{ wait: '1m' }, { scale: { ...web, replicas: 5 } }]);
+  await place.delete('Deployment', 'web');
+  await place.workload('web');
+  await rig.sweep('1m');
+  expect([(await rig.statusOf(name)).failure, await place.rolls()]).toEqual([
+    expect.stringContaining('recreated'),
+    { web: 0 },
+  ]);
+});
+
+test('scale, restart and suspendCronJob are taken in order, and undone in reverse', async () => {
+  await place.create('CronJob', 'web', { spec: LEAP_DAY });
+  const name = await run([{ scale: { ...web, replicas: 3 } }, { restart: web }, { suspendCronJob: { name: 'web' } }]);
+  await rig.reach(['Succeeded']);
+  expect([(await specOf('Deployment')).replicas, await place.rolls(), (await specOf('CronJob')).suspend]).toEqual([
+    3,
+    { web: 2 },
+    true,
+  ]);
+  await rig.undo(name);
+  expect((await timeline(name)).slice(-3, -1)).toEqual([
+    'Put CronJob web back to suspend false.',
+    'Put Deployment web back to replicas 2.',
+  ]);
+  expect([(await specOf('Deployment')).replicas, (await specOf('CronJob')).suspend]).toEqual([2, false]);
+});
+
+test.each([
+  [6, { minReplicas: 6, maxReplicas: 6 }],
+  [3, { minReplicas: 3, maxReplicas: 4 }],
+  [1, { minReplicas: 1, maxReplicas: 1 }],
+])("a scale to %d sets the HPA's bounds, where one owns the replicas", async (replicas, bounds) => {
+  await place.create('HorizontalPodAutoscaler', 'web', { spec: AUTOSCALER });
+  const name = await run([{ scale: { ...web, replicas } }]);
+  await rig.reach(['Succeeded']);
+  expect(await specOf('HorizontalPodAutoscaler')).toMatchObject(bounds);
+  await rig.undo(name);
+  await rig.reach(['Undone']);
+  expect(await specOf('HorizontalPodAutoscaler')).toMatchObject(AUTOSCALER);
+  expect(rig.writes.filter((write) => write.includes('/deployments/'))).toEqual([]);
+});
+
+test('an isolated pod is kept, replaced and selected by a policy that allows nothing, and the undo gives it back', async () => {
+  await place.create('NetworkPolicy', 'allow-web', {
+    spec: { podSelector: { matchLabels: { app: 'web' } }, ingress: [{}] },
+  });
+  const [{ metadata }] = await place.list('Pod');
+  const name = await run([{ isolate: { pod: '$(pod)' } }], { parameters: [{ name: 'pod' }] }, { pod: metadata.name });
+
+  const { labels } = (await place.get('Pod', metadata.name)).metadata;
+  expect(labels).toEqual({ 'outrigger.dev/isolated': `${name}-1` });
+  expect(await specOf('NetworkPolicy', `${name}-1`)).toEqual({
+    podSelector: { matchLabels: labels },
+    policyTypes: ['Ingress', 'Egress'],
+  });
+  await eventually(async () => expect(await place.list('Pod')).toHaveLength(3));
+  expect(await rig.statusOf(name)).toMatchObject({ phase: 'Succeeded', holds: [`Pod ${metadata.name} is isolated.`] });
+
+  await rig.undo(name);
+  await rig.reach(['Undone']);
+  expect(await place.get('NetworkPolicy', `${name}-1`)).toBeUndefined();
+  await eventually(async () =>
+    expect((await place.list('Pod')).map((pod) => pod.metadata.labels.app)).toEqual(['web', 'web']),
+  );
+});
+
+test('a run whose undo would outgrow its table item fails, and is undone completely', async () => {
+  const entries = Array.from({ length: 400 }, (_, index) => [`platform.example.com/label-${index}`, 'v'.repeat(60)]);
+  const labels = { app: 'web', ...Object.fromEntries(entries) };
+  await place.patch('Deployment', 'web', { spec: { replicas: 12, template: { metadata: { labels } } } });
+  await place.rolledOut();
+  const isolated = async () =>
+    (await place.list('Pod')).filter(({ metadata }) => metadata.labels['outrigger.dev/isolated']);
+
+  const name = await run([{ isolate: web }]);
   expect(await rig.statusOf(name)).toMatchObject({ phase: 'Failed', failure: expect.stringContaining('280 KB') });
   expect(await isolated()).toHaveLength(6);
 

@@ -166,14 +166,14 @@ export class ObjectRestorer {
     if (isSameType(type, namespaces)) line.name = job.targets.get(name) ?? name;
 
     if (objectResult instanceof RetryableError) {
-      const { tier, patience, message } = objectResult;
+      const { tier, timeout, message } = objectResult;
       const now = work.clock().getTime();
       const waited = now - (since ?? now);
       const { chunk, index } = position;
       const deferred = { chunk, index, why: `It waits with ${line.resource} ${line.name}: ${message}.` };
       if (tier > progress.tier) return void progress.deferred.push({ ...deferred, tier, at: now });
       const at = now + Math.min(Math.max(SECOND, waited / 2), 30 * SECOND);
-      if (waited < patience)
+      if (waited < timeout)
         return void progress.deferred.push({ ...deferred, tier: progress.tier, at, since: since ?? now });
       objectResult = { result: 'fail', remark: message };
     }

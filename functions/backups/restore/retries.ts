@@ -11,7 +11,7 @@ export class RetryableError extends Error {
 
   constructor(
     message: string,
-    readonly patience = 5 * MINUTE,
+    readonly timeout = 5 * MINUTE,
     /** The tier at whose end to try again, if that is later than its own. */
     readonly tier = 0,
   ) {

@@ -65,6 +65,13 @@ const ROLLING = workload({ status: { availableReplicas: 1 } });
 
 table('advice', [
   [
+    "a request stays at a LimitRange's minimum",
+    setting({
+      limitRanges: [{ metadata: { name: 'team' }, spec: { limits: [{ type: 'Container', min: { cpu: '250m' } }] } }],
+    }),
+    requests('250m', '440Mi'),
+  ],
+  [
     'Recommend is the default, and gives a patch',
     { spec: { mode: undefined } },
     {

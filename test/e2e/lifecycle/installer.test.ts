@@ -3,7 +3,7 @@ import { readBundle } from '../../../cdk/bundles.js';
 import { answerTo } from '../../../functions/installer/custom-resource.js';
 import { INSTALLATION, PREFLIGHT, ROLLOUT, WATCHER_FILE } from '../../../functions/installer/definition.js';
 import { claimOf } from '../../../functions/installer/manifests/index.js';
-import { patience } from '../../../functions/installer/retry.js';
+import { retrying } from '../../../functions/installer/retry.js';
 import { siteIn } from '../../../functions/installer/site.js';
 import { clientOf } from '../../../sandbox/client.js';
 import { productEntries } from '../../../sandbox/logs.js';
@@ -65,7 +65,7 @@ async function ask(
     credentials: await sandbox.keysFor(role.attributes.Arn),
   });
   let now = 0;
-  const patiently = patience(
+  const withRetries = retrying(
     () => new Date(now),
     async () => ((now += 20_000), onWait()),
   );
@@ -80,7 +80,7 @@ async function ask(
     { RequestType, ResourceType, ResourceProperties, OldResourceProperties: ResourceProperties, ...request },
     {
       siteOf(installation) {
-        const site = siteIn(eks, { installation, patiently, telemetry: recordingTelemetry() }, deadline);
+        const site = siteIn(eks, { installation, withRetries, telemetry: recordingTelemetry() }, deadline);
         return { ...site, kube: new KubeClient({ json: async (each) => (onRequest(each), site.kube.request(each)) }) };
       },
       watcherBundle: () => readBundle(WATCHER_FILE),

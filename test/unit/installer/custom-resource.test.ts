@@ -12,10 +12,10 @@ const ResourceProperties = {
   watcherImage: 'node',
   region: 'eu-west-1',
 };
-const ask = (request, patiently, deadline = new AbortController().signal) =>
+const ask = (request, withRetries, deadline = new AbortController().signal) =>
   answerTo(
     { RequestType: 'Create', ResourceType: INSTALLATION, ResourceProperties, ...request },
-    { siteOf: (installation) => ({ installation, patiently }), deadline },
+    { siteOf: (installation) => ({ installation, withRetries }), deadline },
   );
 
 test('work that hangs is answered at the deadline', async () => {
