@@ -8,6 +8,7 @@ import { KubeClient } from '../../shared/kube/client.js';
 import { failureOf, type Request, urlOf } from '../../shared/kube/connection.js';
 import { KubeError } from '../../shared/kube/errors.js';
 import { SECOND } from '../../shared/time/duration.js';
+import { headersFor } from './credentials.js';
 
 const TIMEOUT = 60 * SECOND;
 
@@ -18,9 +19,12 @@ export interface UserCluster {
 }
 
 async function signIn(config: KubeConfig, options: RequestOptions): Promise<void> {
-  await config.applyToHTTPSOptions(options).catch((error: unknown) => {
+  try {
+    await config.applyToHTTPSOptions(options);
+    options.headers = { ...options.headers, ...headersFor(config) };
+  } catch (error) {
     throw new UserError(`Cannot sign in to the context "${config.getCurrentContext()}": ${messageOf(error).trim()}`);
-  });
+  }
 }
 
 async function send<T>(config: KubeConfig, server: string, request: Request): Promise<T> {

@@ -4,6 +4,7 @@ import { delimiter, join } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { getProxyForUrl } from 'proxy-from-env';
 import { messageOf, UserError } from '../../shared/errors.js';
+import { completeUsers, letPluginsPrompt } from './credentials.js';
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
@@ -11,6 +12,7 @@ function load(file: string): KubeConfig {
   const config = new KubeConfig();
   try {
     config.loadFromFile(file, { onInvalidEntry: 'filter' });
+    config.users = completeUsers(config.users, file);
   } catch (error) {
     // The rest of a YAML error quotes the file, which holds credentials.
     throw new UserError(`Cannot read the kubeconfig ${file}: ${messageOf(error).split('\n')[0]}`);
@@ -42,6 +44,7 @@ function merged(): KubeConfig {
 /** The user's kubeconfig, with this context or else its current one. */
 export function loadKubeconfig(context?: string): { config: KubeConfig; server: string; namespace: string } {
   const config = merged();
+  letPluginsPrompt(config);
   if (context) config.setCurrentContext(context);
   const name = config.getCurrentContext();
   const cluster = config.getCurrentCluster();

@@ -58,7 +58,15 @@ export async function checkUnderFault<Context extends { simulation: Simulation }
     const result = await runScenario(scenario, seed, injection);
     const isRecreated = result.hasStruck && injection.fault === 'the object deleted and recreated';
     const alsoRight = isRecreated ? scenario.afterRecreation : undefined;
-    return { hasStruck: result.hasStruck, differences: differencesIn(result, clean, injection, alsoRight) };
+    // A deleted resource need not send what it would have sent.
+    const expected = isRecreated ? [] : clean.notified;
+    const lost = expected
+      .filter((type) => !result.notified.includes(type) && !scenario.bestEffortNotifications?.includes(type))
+      .map((type) => `no notification of the type ${type} was sent`);
+    return {
+      hasStruck: result.hasStruck,
+      differences: [...differencesIn(result, clean, injection, alsoRight), ...lost],
+    };
   } catch (error) {
     return { hasStruck: true, differences: [messageOf(error)] };
   }

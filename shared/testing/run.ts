@@ -1,4 +1,4 @@
-import { sameJson } from '../collections.js';
+import { sameJson, unique } from '../collections.js';
 import { messageOf } from '../errors.js';
 import { parseKey } from '../kube/objects.js';
 import type { AuditEntry } from '../store/audit-entry.js';
@@ -47,6 +47,8 @@ export interface Scenario<Context extends { simulation: Simulation } = { simulat
   endState(stage: Stage<Context>, audit: AuditEntry[]): unknown;
   /** A recreated resource inherits nothing from the deleted one. This names what is then right too, if anything. */
   afterRecreation?: Partial<Pick<RunResult, 'endState' | 'things'>>;
+  /** The types of notification that are documented as not retried. Every other type must survive every fault. */
+  bestEffortNotifications?: string[];
   tearDown?: Hook<Context>;
 }
 
@@ -60,6 +62,8 @@ export interface RunResult {
   endState: unknown;
   things: Record<string, number>;
   announced: { notifications: number; plans: number };
+  /** The types of the notifications that were sent. */
+  notified: string[];
   /** What a last reconcile of each object wrote, when all should have been done. */
   furtherWrites: string[];
   violations: string[];
@@ -131,6 +135,7 @@ class Run<Context extends { simulation: Simulation }> {
         notifications: simulation.notifications.length,
         plans: audit.filter(({ action }) => action.endsWith('Plan')).length,
       },
+      notified: unique(simulation.notifications.map(({ attributes }) => attributes.type)),
       furtherWrites,
       violations: this.violations,
       actions,

@@ -137,6 +137,13 @@ test('an isolated pod is kept, replaced and selected by a policy that allows not
   );
 });
 
+test('the same step on four targets is not taken for a change that keeps being undone', async () => {
+  await place.patch('Deployment', 'web', { spec: { replicas: 4 } });
+  await place.rolledOut();
+  const name = await run((await place.list('Pod')).map(({ metadata }) => ({ isolate: { pod: metadata.name } })));
+  expect(await rig.statusOf(name)).toMatchObject({ phase: 'Succeeded', holds: { length: 4 } });
+});
+
 test('a run whose undo would outgrow its table item fails, and is undone completely', async () => {
   const entries = Array.from({ length: 400 }, (_, index) => [`platform.example.com/label-${index}`, 'v'.repeat(60)]);
   const labels = { app: 'web', ...Object.fromEntries(entries) };

@@ -25,7 +25,7 @@ const NEVER_RESTORED = new Set([
 
 export const isNeverRestored = (type: ResourceType): boolean => NEVER_RESTORED.has(resourceNameOf(type));
 
-export const REMADE = 'its controller makes it again';
+export const REMADE = 'its controller recreates it';
 const FINISHED = 'it had finished';
 
 type Rule = (object: AnyObject) => string | false | undefined;

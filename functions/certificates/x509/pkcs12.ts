@@ -4,6 +4,8 @@ import {
   Attribute,
   AuthenticatedSafe,
   CertBag,
+  EncryptedContentInfo,
+  EncryptedData,
   id_CertBag_X509Certificate,
   PBES2Params,
   PBKDF2Params,
@@ -106,11 +108,10 @@ async function decode(bytes: Buffer, password: ArrayBuffer): Promise<Keystore | 
   if (!keyBag) return safeBags.every(isTrustedByJava) ? { certificates } : undefined;
   if (!(keyBag instanceof PKCS8ShroudedKeyBag) || otherKeys.length > 0) return undefined;
   if (iterationsOf(keyBag) !== ITERATIONS) return undefined;
-  const key = Buffer.from(keyBag.toSchema().toBER());
-  return {
-    key: createPrivateKey({ key, format: 'der', type: 'pkcs8', passphrase: Buffer.from(password) }),
-    certificates,
-  };
+  const { encryptionAlgorithm: contentEncryptionAlgorithm, encryptedData: encryptedContent } = keyBag;
+  const encryptedContentInfo = new EncryptedContentInfo({ contentEncryptionAlgorithm, encryptedContent });
+  const key = Buffer.from(await new EncryptedData({ encryptedContentInfo }).decrypt({ password }));
+  return { key: createPrivateKey({ key, format: 'der', type: 'pkcs8' }), certificates };
 }
 
 const isTrustedByJava = ({ bagAttributes = [] }: SafeBag): boolean =>

@@ -1,5 +1,6 @@
 import { sameJson } from '../../collections.js';
 import { digestOf } from '../../digest.js';
+import { keyOf } from '../../kube/objects.js';
 import { after } from '../../time/clock.js';
 import { DAY, HOUR, MINUTE } from '../../time/duration.js';
 import type { Why } from '../findings.js';
@@ -105,7 +106,9 @@ export const isAtApprovalStep = (run: Run): boolean =>
 /** What to give to `outrigger approve`. Each approval step has an id of its own. */
 export const approvalIdOf = (run: Run): string => (isAtApprovalStep(run) ? `${run.id}-${run.position + 1}` : run.id);
 
-const actionDigest = ({ action, target, args }: ActionStep): string => digestOf([action, target.uid, args]);
+/** A target that the plan creates, or that is in AWS, has no uid. */
+const actionDigest = ({ action, target, args }: ActionStep): string =>
+  digestOf([action, target.uid || keyOf(target), args]);
 
 export const timesApplied = ({ applied }: PlanMemory, step: ActionStep, now: Date): number =>
   applied.filter(({ digest, at }) => digest === actionDigest(step) && at > now.getTime() - DAY).length;

@@ -51,27 +51,53 @@ const sharing = {
   endState: async ({ place }) => (await place.list('Secret')).map((secret) => rootsIn(secret).length),
 };
 
+async function serveAcme(run) {
+  run.zone = await createZone(`${run.place.namespace}.example.com`);
+  run.acme = await AcmeServer.inProcess(run.zone, run.rig.clock);
+  run.rig.reachAcme = (exchange) => run.acme.exchange(exchange);
+}
+
+async function orderFromAcme({ place, acme, zone }) {
+  await place.create('ClusterIssuer', place.namespace, { spec: { acme: acme.spec } });
+  await place.certificate('web', { issuerRef: issuerRefOf(place), dnsNames: [`*.${zone.name}`] });
+}
+
 export const SCENARIOS = {
   'an ACME order': {
     ...ordering,
-    async setUp(run) {
-      run.zone = await createZone(`${run.place.namespace}.example.com`);
-      run.acme = await AcmeServer.inProcess(run.zone, run.rig.clock);
-      run.rig.reachAcme = (exchange) => run.acme.exchange(exchange);
-    },
-    stages: [
-      async ({ place, acme, zone }) => {
-        await place.create('ClusterIssuer', place.namespace, { spec: { acme: acme.spec } });
-        await place.certificate('web', { issuerRef: issuerRefOf(place), dnsNames: [`*.${zone.name}`] });
-      },
-    ],
+    setUp: serveAcme,
+    stages: [orderFromAcme],
     // An order that was left has its records removed by a background task.
     afterwards: (run) => (run.rig.pass('3h'), run.settle()),
   },
 
+  'an ACME order whose Certificate is deleted': {
+    setUp: serveAcme,
+    stages: [orderFromAcme, ({ rig }) => rig.pass('3h')],
+    /** The user deletes the Certificate as soon as its proof is in the zone. */
+    async invariants(run) {
+      if (run.things.proofs || (await run.zone.records()).length === 0) return;
+      run.saw('proofs', 'published');
+      await run.place.delete('Certificate', 'web');
+    },
+    afterwards: (run) => (run.rig.pass('3h'), run.settle()),
+    // If the table is lost as well as the Certificate, nothing knows of the record. The guide to StateLost says so.
+    endState: ({ zone, hasLostTable }) => (hasLostTable ? [] : zone.records()),
+  },
+
   'a renewal at Private CA': {
     ...ordering,
-    async setUp({ rig, place }) {
+    /** Private CA bills each certificate, also one that never reaches the Secret. */
+    async invariants(run) {
+      await ordering.invariants(run);
+      const uid = (await run.place.get('Certificate', 'web'))?.metadata.uid;
+      run.firstUid ??= uid;
+      if (uid === run.firstUid && !run.hasLostTable) expect(run.tokens.size).toBeLessThanOrEqual(2);
+    },
+    async setUp(run) {
+      const { rig, place } = run;
+      run.tokens = new Set();
+      rig.interceptPrivateCA = ({ Csr, IdempotencyToken = Symbol() }) => Csr && run.tokens.add(IdempotencyToken);
       await place.create('ClusterIssuer', place.namespace, {
         spec: { awsPrivateCA: await createPrivateCA(rig.privateCA) },
       });

@@ -25,9 +25,12 @@ test('the keystores of release 0.1.0 are up to date, so that an upgrade restarts
   expect(outdatedKeystores(longer, present)).toHaveLength(1);
 });
 
-test('a keystore opens with what was put in it, in order', async () => {
+test.each([
+  ['is not ASCII', '密码 🔑'],
+  ['is long', 'p'.repeat(2000)],
+])('a keystore whose password %s opens with what was put in it', async (_, passphrase) => {
   const { key } = await decodeKeystore(released, password);
-  const opened = await decodeKeystore(await encodeKeystore({ key, certificates: [x509.raw] }, '密码 🔑'), '密码 🔑');
+  const opened = await decodeKeystore(await encodeKeystore({ key, certificates: [x509.raw] }, passphrase), passphrase);
   expect([opened.key.equals(key), opened.certificates]).toEqual([true, [x509.raw]]);
 });
 

@@ -4,6 +4,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
+import { jest } from '@jest/globals';
 import { connectAsUser } from '../../../cli/cluster/connect.js';
 import { loadKubeconfig } from '../../../cli/cluster/kubeconfig.js';
 
@@ -64,11 +65,12 @@ test.each([
 });
 
 describe('against a server', () => {
-  let server, cluster;
+  let server, cluster, stderr;
   const get = async () => (await connectAsUser()).kube.request({ method: 'GET', path: '/version' });
   const plugin = (script) => ({ exec: { command: process.execPath, args: ['-e', script] } });
 
   beforeEach(async () => {
+    stderr = jest.spyOn(process.stderr, 'write').mockReturnValue(true);
     const names = ['-subj', '/CN=api', '-addext', 'subjectAltName=IP:127.0.0.1'];
     const key = ['-newkey', 'ed25519', '-nodes', '-keyout', 'key.pem'];
     execFileSync('openssl', ['req', '-x509', ...key, ...names, '-out', 'ca.pem'], { cwd: folder, stdio: 'ignore' });
@@ -77,12 +79,39 @@ describe('against a server', () => {
     await once(server.listen(0, '127.0.0.1'), 'listening');
     cluster = { server: `https://127.0.0.1:${server.address().port}`, 'certificate-authority': 'ca.pem' };
   });
-  afterEach(() => server.close());
+  afterEach(() => {
+    server.close();
+    stderr.mockRestore();
+  });
 
   test('it signs in with an exec plugin, as EKS does, and impersonates whom the file names', async () => {
     const user = { ...plugin('console.log(JSON.stringify({ status: { token: "from-plugin" } }))'), as: 'viewer' };
     useFiles(kubeconfig('prod', cluster, { user }));
     expect(await get()).toMatchObject({ authorization: 'Bearer from-plugin', 'impersonate-user': 'viewer' });
+  });
+
+  test('it prefers a token file beside the kubeconfig, and impersonates groups and a uid too', async () => {
+    writeFileSync(join(folder, 'token'), 'from-file\n');
+    const user = { token: 'inline', tokenFile: 'token', as: 'viewer', 'as-groups': ['a', 'b'], 'as-uid': '7' };
+    useFiles(kubeconfig('prod', cluster, { user }));
+    expect(await get()).toMatchObject({
+      authorization: 'Bearer from-file',
+      'impersonate-group': 'a, b',
+      'impersonate-uid': '7',
+    });
+
+    useFiles(kubeconfig('prod', cluster, { user: { token: 'inline', as: '' } }));
+    expect(await get()).not.toHaveProperty('impersonate-user');
+  });
+
+  test('it runs the plugin beside the kubeconfig, tells it the API version, and shows its prompt', async () => {
+    const script = `#!${process.execPath}
+      console.error('Enter the code:');
+      console.log(JSON.stringify({ status: { token: JSON.parse(process.env.KUBERNETES_EXEC_INFO).apiVersion } }));`;
+    writeFileSync(join(folder, 'plugin'), script, { mode: 0o755 });
+    useFiles(kubeconfig('prod', cluster, { user: { exec: { command: './plugin', args: null, apiVersion: 'v1' } } }));
+    expect(await get()).toMatchObject({ authorization: 'Bearer v1' });
+    expect(stderr).toHaveBeenCalledWith('Enter the code:\n');
   });
 
   test("it gives a failing plugin's own words", async () => {
