@@ -13,7 +13,7 @@ const PROBE = {
 export class PolicyRig extends PlatformRig {
   equip() {
     this.work = { reconcilers: [policyReconciler(this.startCloudWatch())] };
-    return { capability: { ...operatorsCapability, routine: undefined }, ...this.work };
+    return { capability: { ...operatorsCapability, periodicTask: undefined }, ...this.work };
   }
 
   get admission() {

@@ -1,6 +1,6 @@
 import type { Readers } from '../../../shared/engine/clients.js';
 import { defineReconciler, type Reconciler } from '../../../shared/engine/reconciler.js';
-import { secrets, secretText } from '../../../shared/kube/builtins.js';
+import { type Secret, secrets, secretText } from '../../../shared/kube/builtins.js';
 import { observeDependents } from '../../../shared/workloads/dependents.js';
 import { restartRegistry } from '../../../shared/workloads/restart.js';
 import { clusterIssuers, type Issuer, issuers } from '../issuer/kinds.js';
@@ -13,10 +13,10 @@ import { hasDefaultLimits, observeForeignServices } from './default-limits.js';
 import { readKeystores } from './keystores.js';
 import { type Certificate, certificates } from './kind.js';
 import { orderActionsWith } from './ordering/actions.js';
-import { nextKeyNameOf } from './ordering/order.js';
+import { keyIdOf, nextKeyNameOf, type Order } from './ordering/order.js';
 import { conflictingOwnerName } from './ownership.js';
 import { requestedProfile } from './request.js';
-import { changeOf } from './secret.js';
+import { changeOf, keyIn } from './secret.js';
 import type { CertificateMemo, CertificateObservation } from './state.js';
 
 export function certificateReconciler(ports: Ports): Reconciler {
@@ -62,12 +62,17 @@ async function observe(
         : undefined,
     password,
     keystores: password ? await readKeystores(secret, password) : undefined,
-    nextKey:
-      memo?.order || material?.source === 'remote'
-        ? await read.get(secrets, { namespace, name: nextKeyNameOf(resource) })
-        : undefined,
+    nextKey: memo?.order || material?.source === 'remote' ? await nextKeyOf(resource, memo?.order, read) : undefined,
     dependents: change && (await observeDependents(namespace ?? '', change, read)),
   };
+}
+
+/** An order without its key is abandoned, and the issuer may bill the next one. So a missing key is confirmed. */
+async function nextKeyOf(resource: Certificate, order: Order | undefined, read: Readers): Promise<Secret | undefined> {
+  const name = { namespace: resource.metadata.namespace, name: nextKeyNameOf(resource) };
+  const secret = await read.get(secrets, name);
+  const key = keyIn(secret);
+  return !order || (key && keyIdOf(key) === order.keyId) ? secret : read.getUntracked(secrets, name);
 }
 
 async function passwordOf({ metadata: { namespace }, spec }: Certificate, read: Readers): Promise<string | undefined> {
