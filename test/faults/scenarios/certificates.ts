@@ -93,7 +93,9 @@ const restart = {
   stages: [async ({ rig }) => rig.pass('61d')],
   async whenIdle(run) {
     for (const { id, state } of (await run.rig.api('plans')).items) {
-      if (state !== 'AwaitingApproval') continue;
+      // A person approves only what they have been told of.
+      const isNotified = run.rig.notifications.some(({ attributes }) => attributes.plan === id);
+      if (state !== 'AwaitingApproval' || !isNotified) continue;
       run.isApproved = true;
       await run.rig.api('approve', { plan: id });
     }

@@ -11,6 +11,8 @@ async function noteRuns(run) {
 }
 
 const rollback = {
+  // If SNS refuses a notify step, the run goes on, and its timeline says so.
+  bestEffortNotifications: ['Runbook'],
   createRig: () => ContainmentRig.create({ cluster: { grants: [{ namespaces: ['*'], syncs: ['*'] }] } }),
   async setUp({ rig, place }) {
     await installSyncKinds(place);
