@@ -1,5 +1,5 @@
 import { ContainmentRig, web } from '../../support/containment-rig.js';
-import { eventually } from '../../support/eventually.js';
+import { eventually, nextSecond } from '../../support/eventually.js';
 import { concurrencyOf, createFunction } from '../../support/functions.js';
 import { jobOf, podOnNode } from '../../support/runbook-steps.js';
 import { installSyncKinds, syncOf } from '../../support/syncs.js';
@@ -33,6 +33,8 @@ const rollback = {
     },
     async (run) => {
       run.contained = await stateOfWeb(run);
+      // The pod of the undo must start later than the pod of the rollback, or both count as older than the ConfigMap.
+      await nextSecond();
       await run.rig.setAlarm('errors', 'OK');
     },
     async ({ rig }) => rig.pass('6m'),
