@@ -32,7 +32,7 @@ export async function launch(order: Omit<Order, 'programs'>, say: (line: string)
   daemon.send({ ...order, programs } satisfies Order);
 
   await new Promise<void>((resolve, reject) => {
-    let failure = 'It stopped with no word.';
+    let failure = 'Its process exited without giving a reason.';
     daemon.on('exit', () =>
       reject(new UserError(`The sandbox did not start. ${failure}\nIts logs are in ${layout.logs}.`)),
     );

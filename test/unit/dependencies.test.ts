@@ -1,0 +1,26 @@
+import { readFileSync } from 'node:fs';
+import { isBuiltin } from 'node:module';
+import { build } from 'esbuild';
+
+/** What runs from an installed package without being bundled: the constructs, and the sandbox's processes. */
+const UNBUNDLED = ['cdk/index.ts', 'cdk/app.ts', 'sandbox/daemon.ts', 'sandbox/aws/lambda-runtime.ts'];
+
+// A checkout has the development dependencies too, so nothing else in this tier notices a missing one.
+test('the package depends on exactly what its unbundled code imports', async () => {
+  const { metafile } = await build({
+    entryPoints: UNBUNDLED,
+    bundle: true,
+    packages: 'external',
+    platform: 'node',
+    format: 'esm',
+    outdir: 'unused',
+    write: false,
+    metafile: true,
+  });
+  const imported = Object.values(metafile.outputs)
+    .flatMap(({ imports }) => imports)
+    .filter(({ external, path }) => external && !isBuiltin(path))
+    .map(({ path }) => /^(@[^/]+\/)?[^/]+/.exec(path)[0]);
+  const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+  expect(Object.keys({ ...dependencies, ...peerDependencies }).sort()).toEqual([...new Set(imported)].sort());
+});
