@@ -34,6 +34,8 @@ export interface Readers extends Reader {
    * set `checksTenure`.
    */
   tenureOf(namespace: string | undefined): Promise<Tenure>;
+  /** The ids of the capability's background tasks in this cluster that are not done yet. */
+  pendingTaskIds(): Promise<string[]>;
 }
 
 export interface Writers {

@@ -151,6 +151,7 @@ export class Engine {
       parent: parentKey(kind, lease.key),
     });
     const handBacks = new HandBacks(journal, kube, telemetry);
+    const tasks = new BackgroundTasks(table, capability.name, cluster.alias);
     return {
       cluster,
       kinds,
@@ -161,12 +162,12 @@ export class Engine {
       clock,
       deadline,
       wokenAt,
-      client: new TrackingClient({ cluster, kube, telemetry, beforeRead, notify, holdersOf, handBacks }),
+      client: new TrackingClient({ cluster, kube, telemetry, beforeRead, notify, holdersOf, handBacks, tasks }),
       async startRecovery(cause) {
         commands.recovery = await new RecoveryStore(table, cluster.alias).start(cause, commands, clock());
       },
       locks: new DisruptionLocks(table, cluster.alias),
-      tasks: new BackgroundTasks(table, capability.name, cluster.alias),
+      tasks,
       announce: announcer(kube, clock, telemetry, correlationId),
     };
   }

@@ -6,6 +6,7 @@ import { keyOf, type KubeObject, type Manifest, type ObjectName, refTo, type Res
 import type { ClusterEntry } from '../lambda/deployment.js';
 import type { Telemetry } from '../lambda/telemetry.js';
 import { isPlatform } from '../ownership.js';
+import type { BackgroundTasks } from '../store/background-tasks.js';
 import type { Requests } from '../store/command-items.js';
 import type { Holder } from '../store/tenures.js';
 import { Tenure } from '../tenure.js';
@@ -21,6 +22,7 @@ export interface TrackingClientOptions {
   telemetry: Telemetry;
   notify: Notify;
   handBacks: HandBacks;
+  tasks: BackgroundTasks;
   /** Awaited before the first read of an object, so that a change just after that read cannot go unannounced. */
   beforeRead: (key: string) => Promise<void>;
   /** `age` is in milliseconds. */
@@ -69,6 +71,10 @@ export class TrackingClient extends ClusterReader implements Readers, Writers {
 
   async followOne<T>(source: Source<T>, name: string): Promise<T | undefined> {
     return (await this.follow(source, [name])).get(name);
+  }
+
+  pendingTaskIds(): Promise<string[]> {
+    return this.options.tasks.ids();
   }
 
   async tenureOf(name: string | undefined): Promise<Tenure> {

@@ -48,6 +48,10 @@ export class BackgroundTasks {
     return [...all, ...first].filter(({ dueAt }) => dueAt <= now.getTime());
   }
 
+  async ids(): Promise<string[]> {
+    return (await readItems<BackgroundTask>(this.table, this.pk)).map(({ id }) => id);
+  }
+
   async put(task: BackgroundTask): Promise<void> {
     await this.table.put(this.itemOf(task));
   }

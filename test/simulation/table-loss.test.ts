@@ -40,6 +40,23 @@ describe.each([
     expect(await replicas('api')).toBe(2);
   });
 
+  test('all the backups that were retired are deleted, also more than a checkpoint lists', async () => {
+    const rig = await BackupsRig.create();
+    const template = { includedResources: ['configmaps'] };
+    await rig.start('BackupSchedule', 'job', { schedule: '0 * * * *', template });
+    for (let hours = 0; hours < 25; hours++) for (const wait of ['1h', '0s', '0s']) await rig.sweep(wait);
+    const restorePoint = restorePointOf(rig);
+    await rig.place.patch('BackupSchedule', 'job', { spec: { retention: { last: 1 } } });
+    await rig.invoke({ kind: 'BackupSchedule', namespace: rig.place.namespace, name: 'job', correlationId: 'test' });
+    expect(Object.keys(await rig.stored())).toHaveLength(25);
+
+    putBack(rig, restorePoint);
+    await minutes(rig, 3);
+    await resume(rig);
+    await minutes(rig, 3);
+    expect(Object.keys(await rig.stored())).toEqual(['job-20300102010000']);
+  });
+
   test('a version that was rolled back gets no traffic again', async () => {
     const rig = await CanaryRig.create();
     await rig.canary(await rig.function(), { maxFailedChecks: 1 });

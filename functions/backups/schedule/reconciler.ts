@@ -5,7 +5,7 @@ import { ignoreExisting } from '../../../shared/kube/errors.js';
 import { keyOf, refTo, type ResourceType } from '../../../shared/kube/objects.js';
 import { backups } from '../backup/kind.js';
 import { refusalOf } from '../backup/reconciler.js';
-import { discardTask } from '../background-tasks.js';
+import { discardIdOf, discardTask } from '../background-tasks.js';
 import { SCHEDULE_LABEL } from '../names.js';
 import { clusterIdOf, objectionToBackup, originOf } from '../origin.js';
 import type { Ports } from '../ports.js';
@@ -37,7 +37,7 @@ export function scheduleReconciler(ports: Ports): Reconciler {
   async function observe(
     schedule: BackupSchedule,
     read: Readers,
-    { attempt, drill }: ScheduleMemo = {},
+    { attempt, drill, retired = [] }: ScheduleMemo = {},
   ): Promise<ScheduleObservation> {
     const { namespace = '', name } = schedule.metadata;
     const options = { namespace, labelSelector: `${SCHEDULE_LABEL}=${handleOf(name)}` };
@@ -46,6 +46,7 @@ export function scheduleReconciler(ports: Ports): Reconciler {
       backup: attempt && (await read.get(backups, { namespace, name: attempt.name })),
       drill: drill === undefined ? undefined : await read.get(restores, { namespace, name: drill }),
     };
+    const taskIds = new Set(retired.length > 0 ? await read.pendingTaskIds() : []);
     const [clusterId, tenure, stored, ...objects] = await Promise.all([
       clusterIdOf(read),
       read.tenureOf(namespace),
@@ -59,6 +60,7 @@ export function scheduleReconciler(ports: Ports): Reconciler {
       // Those of an earlier namespace of this name neither count nor are deleted.
       stored: stored.filter((backup) => !objectionToBackup(backup, read.cluster, tenure)),
       objects: objects.flat(),
+      unordered: retired.filter((id) => !taskIds.has(discardIdOf({ id, name, occasion: 'unwanted' }))),
       refusal: refusalOf(namespace, schedule.spec.template ?? {}, ports),
     };
   }

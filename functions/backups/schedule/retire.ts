@@ -7,11 +7,18 @@ import { lastCopiesAmong } from './last-copies.js';
 import { isFinished, surplusOf } from './retention.js';
 import type { Duty, ScheduleInput, ScheduleStep } from './state.js';
 
-/** Orders the deletion of the backups that no count keeps, except the last that holds something. */
+/**
+ * Orders the deletion of the backups that no count keeps, except the last that holds something. An order that the table
+ * has lost is given again.
+ */
 export function retire({ resource: { metadata, spec }, observed, memo = {}, now }: ScheduleInput): Duty {
   const policy = { ...spec, ttl: spec.template?.ttl };
+  const lost = observed.stored.filter(({ id = '' }) => observed.unordered?.includes(id));
   const retired = (memo.retired ?? []).filter((id) => observed.stored.some((each) => each.id === id));
-  if (!policy.retention && !policy.ttl) return { memo: { retired, successions: undefined, announced: undefined } };
+  if (!policy.retention && !policy.ttl) {
+    const ordered = retired.filter((id) => !observed.unordered?.includes(id));
+    return { memo: { retired: ordered, successions: undefined, announced: undefined } };
+  }
   // One that is as good as gone must not take another's place, and those of an earlier cluster are never touched.
   const own = observed.stored.filter(
     (each) => isFinished(each) && each.clusterId === observed.clusterId && !retired.includes(each.id ?? ''),
@@ -44,7 +51,8 @@ export function retire({ resource: { metadata, spec }, observed, memo = {}, now 
     afterwards: { announced: [...announced, ...news.flatMap(({ backup }) => backup.id ?? [])] },
   };
 
-  const backups = surplusOf(own, policy, now).filter((each) => !kept.some(({ backup }) => backup === each));
+  const surplus = surplusOf(own, policy, now).filter((each) => !kept.some(({ backup }) => backup === each));
+  const backups = [...lost, ...surplus];
   const deletion: ScheduleStep = {
     action: 'retireBackups',
     reason: 'BackupsRetired',
@@ -53,7 +61,7 @@ export function retire({ resource: { metadata, spec }, observed, memo = {}, now 
     backups,
     message: `Ordered ${counted(backups.length, 'backup')} deleted, which the retention no longer keeps.`,
     before: backups.slice(0, 50).map(({ name }) => name),
-    afterwards: { retired: [...retired, ...backups.flatMap(({ id }) => id ?? [])] },
+    afterwards: { retired: [...retired, ...surplus.flatMap(({ id }) => id ?? [])] },
   };
   return {
     memo: { retired, successions, announced },

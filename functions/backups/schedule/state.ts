@@ -48,6 +48,8 @@ export interface ScheduleObservation {
   /** In the bucket, the newest first. */
   stored: Summary[];
   objects: (Backup | Restore)[];
+  /** The ids of retired backups that have no deletion task. If such a backup is still stored, the table lost its task. */
+  unordered?: string[];
   /** Those that the memo names. */
   backup?: Backup;
   drill?: Restore;

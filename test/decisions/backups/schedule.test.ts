@@ -312,6 +312,20 @@ table('clean-up', [
     { actions: [], status: { backups: 2 }, memo: { retired: ['1h'] } },
   ],
   [
+    'a deletion that the table has lost is ordered again',
+    {
+      spec: { retention: { last: 2 } },
+      observed: { stored: THREE, unordered: ['3h', 'gone'] },
+      memo: { retired: ['3h', 'gone'] },
+    },
+    { steps: [{ action: 'retireBackups', before: ['web-3h'], afterwards: { retired: ['3h'] } }] },
+  ],
+  [
+    'a backup whose deletion was lost is kept once the retention has been removed',
+    { observed: { stored: THREE, unordered: ['3h'] }, memo: { retired: ['2h', '3h'] } },
+    { actions: [], memo: { retired: ['2h'] } },
+  ],
+  [
     'three failed Backups are kept',
     records('Backup', 'Failed'),
     { steps: [{ action: 'deleteRecord', target: 'Backup web-1' }] },
