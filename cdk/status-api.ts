@@ -117,13 +117,14 @@ export class StatusApi extends Construct {
         resourceName: `${STAGE}/${method}${pathOfRoute(name)}`,
       }),
     );
+    const purpose = level === 'evidence' ? 'read the evidence of runs' : level;
     const policy = new ManagedPolicy(this, `${idOf(level)}Policy`, {
-      description: `To ${level}, through Outrigger's API`,
+      description: `To ${purpose}, through Outrigger's API`,
       statements: [new PolicyStatement({ actions: ['execute-api:Invoke'], resources })],
     });
     new CfnOutput(stack, `${idOf(level)}PolicyArn`, {
       value: policy.managedPolicyArn,
-      description: `Attach it to those who may ${level}`,
+      description: `Attach it to those who may ${purpose}`,
     });
     return policy;
   }

@@ -2261,6 +2261,185 @@ paths:
           $ref: '#/components/responses/Forbidden'
         default:
           $ref: '#/components/responses/Error'
+  /v1/resolve:
+    post:
+      operationId: resolve
+      summary: Release a run's holds, and keep its other changes
+      description: Needs the operate policy.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                cluster:
+                  type: string
+                  maxLength: 40
+                  description: A cluster's alias.
+                namespace:
+                  type: string
+                  pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                name:
+                  type: string
+                  pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                  description: The name of the RunbookRun.
+                reason:
+                  description: For the audit trail.
+                  type: string
+                  maxLength: 500
+              required:
+                - cluster
+                - namespace
+                - name
+              additionalProperties: false
+      responses:
+        '200':
+          description: The answer.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  message:
+                    type: string
+                  correlationId:
+                    type: string
+                required:
+                  - message
+                  - correlationId
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        default:
+          $ref: '#/components/responses/Error'
+  /v1/evidence:
+    post:
+      operationId: evidence
+      summary: The logs, Events and pods that a run saved before its first step
+      description: Needs the evidence policy.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                cluster:
+                  type: string
+                  maxLength: 40
+                  description: A cluster's alias.
+                namespace:
+                  type: string
+                  pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                name:
+                  type: string
+                  pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
+                  description: The name of the RunbookRun.
+                reason:
+                  description: For the audit trail.
+                  type: string
+                  maxLength: 500
+              required:
+                - cluster
+                - namespace
+                - name
+              additionalProperties: false
+      responses:
+        '200':
+          description: The answer.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  recordedAt:
+                    type: string
+                  summary:
+                    type: array
+                    items:
+                      type: string
+                    description: The lines that the status shows. Logs may be sensitive, so it has
+                      none.
+                  subjects:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        subject:
+                          type: string
+                          description: Such as "Deployment web".
+                        lastChanges:
+                          type: array
+                          items:
+                            type: string
+                          description: Who last changed the subject and its ConfigMaps, and when.
+                        pods:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                              node:
+                                type: string
+                              state:
+                                type: string
+                            required:
+                              - name
+                              - state
+                        events:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              time:
+                                type: string
+                              type:
+                                type: string
+                              reason:
+                                type: string
+                              message:
+                                type: string
+                              on:
+                                type: string
+                            required:
+                              - time
+                              - on
+                        logs:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              pod:
+                                type: string
+                              container:
+                                type: string
+                              previous:
+                                type: boolean
+                                description: Whether the lines are from before the container's last restart.
+                              lines:
+                                type: array
+                                items:
+                                  type: string
+                              error:
+                                description: Why the log could not be read.
+                                type: string
+                            required:
+                              - pod
+                              - container
+                              - previous
+                      required:
+                        - subject
+                        - lastChanges
+                        - pods
+                        - events
+                        - logs
+                required:
+                  - recordedAt
+                  - summary
+                  - subjects
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        default:
+          $ref: '#/components/responses/Error'
   /v1/operators:
     get:
       operationId: operators

@@ -29,7 +29,14 @@ export const runCommands = (): Command[] => [
     .action(run),
   runCommand('undo', 'undo what a run did, beginning with its last step')
     .argument('<run>', 'the name of the RunbookRun')
-    .action(undo),
+    .action(ending('undo', ['Undone', 'Cancelled'])),
+  runCommand('resolve', "release a run's holds and keep its other changes, once the fix is in Git")
+    .argument('<run>', 'the name of the RunbookRun')
+    .action(ending('resolve', ['Resolved'])),
+  withPlace(apiCommand('evidence', 'show the logs, Events and pods that a run saved before its first step'))
+    .argument('<run>', 'the name of the RunbookRun')
+    .option('--reason <text>', 'for the audit trail')
+    .action(evidence),
 ];
 
 async function run(
@@ -45,15 +52,50 @@ async function run(
   await follow(api, { ...address, kind: runbookRuns.kind, name: answer.run }, ['Succeeded', 'DryRun'], options);
 }
 
-async function undo(word: string, options: Options): Promise<void> {
+/** A command that makes a run end again, in one of the phases `good`. */
+function ending(route: 'undo' | 'resolve', good: string[]) {
+  return async (word: string, options: Options): Promise<void> => {
+    const api = await Api.at(options.url);
+    const address = await addressIn(api, runbookRuns, word, options);
+    const full = { ...address, kind: runbookRuns.kind };
+    const before = options.wait ? endingsOf(await api.call('resource', full)) : 0;
+    const answer = await api.call(route, { ...address, reason: options.reason });
+    if (!options.wait) return showMessage(answer, options);
+    console.error(plain(answer.message));
+    await follow(api, full, good, options, before);
+  };
+}
+
+async function evidence(word: string, options: Options): Promise<void> {
   const api = await Api.at(options.url);
   const address = await addressIn(api, runbookRuns, word, options);
-  const full = { ...address, kind: runbookRuns.kind };
-  const before = options.wait ? endingsOf(await api.call('resource', full)) : 0;
-  const answer = await api.call('undo', { ...address, reason: options.reason });
-  if (!options.wait) return showMessage(answer, options);
-  await follow(api, full, ['Undone', 'Cancelled'], options, before);
+  const fetch = () => api.call('evidence', { ...address, reason: options.reason });
+  await show({ fetch, lines: evidenceLines }, options);
 }
+
+const section = (title: string, lines: string[]): string[] =>
+  lines.length > 0 ? ['', `${title}:`, ...lines.map((line) => `  ${line}`)] : [];
+
+const evidenceLines = ({ recordedAt, subjects }: ResponseOf<'evidence'>): string[] => [
+  `Recorded at ${recordedAt}.`,
+  ...subjects.flatMap(({ subject, lastChanges, pods, events, logs }) => [
+    ...section(subject, lastChanges),
+    ...section(
+      'Pods',
+      pods.map(({ name, node, state }) => `${name}${node ? ` on ${node}` : ''}: ${state}`),
+    ),
+    ...section(
+      'Events',
+      events.map(({ time, type, reason, on, message }) => [time, type, reason, `${on}:`, message].join(' ')),
+    ),
+    ...logs.flatMap(({ pod, container, previous, lines, error }) =>
+      section(
+        `Log of ${pod}/${container}${previous ? ', before its last restart' : ''}`,
+        lines ?? [`The log could not be read: ${error}`],
+      ),
+    ),
+  ]),
+];
 
 const statusOf = ({ status }: ResponseOf<'resource'>) => (status ?? {}) as Partial<RunStatus>;
 

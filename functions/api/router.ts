@@ -21,7 +21,17 @@ export type ApiRequest = APIGatewayProxyEventV2WithIAMAuthorizer;
 const COMMON_ENDPOINTS = mount(COMMON_ROUTES, { clusters, slo, command, query, ...queries, ...commands, ...doctor });
 
 /** These change only Outrigger's own records, or only read. */
-const COMMANDS_WHILE_OBSERVED = ['pause', 'resume', 'reconcile', 'reject', 'probe', 'redrive', 'survey', 'download'];
+const COMMANDS_WHILE_OBSERVED = [
+  'pause',
+  'resume',
+  'reconcile',
+  'reject',
+  'probe',
+  'redrive',
+  'survey',
+  'download',
+  'evidence',
+];
 
 /** Answers one request, by a common route or by one of the capabilities' `endpoints`. Every failure is JSON with a cause. */
 export async function respond(

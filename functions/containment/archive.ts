@@ -1,19 +1,13 @@
 import type { Bucket } from '../../shared/aws/bucket.js';
 import type { Revision } from '../../shared/workloads/revision.js';
 import { PREFIXES } from './prefixes.js';
+import type { Evidence } from './run/evidence-format.js';
 
 const FORMAT = 1;
 
 export interface HealthyRevision extends Revision {
   images: string;
   recordedAt: string;
-}
-
-export interface Evidence {
-  recordedAt: string;
-  /** The lines that the status shows. Log tails may hold sensitive data, so they stay in the bucket. */
-  summary: string[];
-  subjects: unknown[];
 }
 
 export interface ArchiveScope {

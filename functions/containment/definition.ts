@@ -21,6 +21,7 @@ import { runbooks } from './runbook/kind.js';
 export { PREFIXES } from './prefixes.js';
 export {
   hasEnded,
+  objectionToResolving,
   runbookOf,
   type RunbookRun,
   runbookRuns,
@@ -76,5 +77,10 @@ export const containmentCapability = defineCapability({
     })),
     { actions: ['s3:ListBucket'], on: 'bucket' },
     { actions: ['kms:Decrypt', 'kms:GenerateDataKey'], on: { keyVia: 's3' } },
+  ],
+  apiPermissions: [
+    { actions: ['s3:GetObject'], on: { objectsUnder: PREFIXES.evidence } },
+    { actions: ['s3:ListBucket'], on: 'bucket' },
+    { actions: ['kms:Decrypt'], on: { keyVia: 's3' } },
   ],
 });

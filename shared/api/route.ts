@@ -1,7 +1,7 @@
 import type * as z from 'zod';
 
 /** Each level is a managed policy. Every level includes `read`, and no other level. */
-export const ACCESS_LEVELS = ['read', 'operate', 'approve', 'download', 'delete'] as const;
+export const ACCESS_LEVELS = ['read', 'operate', 'approve', 'download', 'delete', 'evidence'] as const;
 export type Access = (typeof ACCESS_LEVELS)[number];
 
 /**

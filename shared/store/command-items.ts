@@ -69,6 +69,7 @@ interface BuiltInRequests {
   reset?: Request;
   run?: RunRequest;
   undo?: Request;
+  resolve?: Request;
   promote?: ReleaseRequest;
   abort?: ReleaseRequest;
   retry?: ReleaseRequest;

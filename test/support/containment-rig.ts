@@ -63,6 +63,17 @@ export class ContainmentRig extends AlarmRig {
     await this.drain();
   }
 
+  async resolve(name, input = {}) {
+    const answer = await this.api('resolve', { ...this.address(name), kind: undefined, ...input });
+    await this.drain();
+    return answer;
+  }
+
+  evidence(name) {
+    const bucket = { name: 'bucket', get: async (key) => this.archive.get(key) };
+    return this.api('evidence', { ...this.address(name), kind: undefined }, { bucket });
+  }
+
   /** Oldest first. */
   async runs() {
     const runs = await this.place.list('RunbookRun');

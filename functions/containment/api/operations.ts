@@ -1,7 +1,10 @@
+import { audited } from '../../../shared/api/audited.js';
 import { command, requestOf } from '../../../shared/api/command.js';
-import { ApiError, type Operation, resourceAt } from '../../../shared/api/context.js';
+import { ApiError, locate, type Operation, resourceAt } from '../../../shared/api/context.js';
+import { keyOf } from '../../../shared/kube/objects.js';
 import { CommandStore, describePause, pauseOn, requestsFor } from '../../../shared/sdk/core.js';
-import { hasEnded, runbookRuns, runNameOf, START_WITHIN } from '../run/kind.js';
+import { archiveIn } from '../archive.js';
+import { hasEnded, objectionToResolving, runbookOf, runbookRuns, runNameOf, START_WITHIN } from '../run/kind.js';
 import { runbooks } from '../runbook/kind.js';
 import { checkParameters, type Parameter } from '../runbook/parameters.js';
 import type { routes } from './routes.js';
@@ -46,6 +49,39 @@ export const undo: Operation<typeof routes.undo> = async ({ reason, ...address }
       'NothingToUndo',
       `The run ${address.name} has ended as ${phase}, and has nothing left to undo.`,
     );
+  if (requestsFor(await new CommandStore(call.table).over(scope), state.uid, state.requests).resolve)
+    throw new ApiError(409, 'NothingToUndo', `The run ${address.name} is being resolved, and keeps its changes.`);
   await command(scope, { action: 'undo', why: reason }, { undo: { ...requestOf(call), uid: state.uid, reason } }, call);
   return { message: `The run ${address.name} will be undone.`, correlationId: call.correlationId };
+};
+
+export const resolve: Operation<typeof routes.resolve> = async ({ reason, ...address }, call) => {
+  const { scope, state, status } = await resourceAt(runbookRuns, address, call);
+  const { namespace, name } = address;
+  const objection = objectionToResolving(status);
+  if (objection) throw new ApiError(409, 'NothingToResolve', `The run ${name} ${objection}.`);
+
+  const request = { ...requestOf(call), uid: state.uid, reason };
+  await command(scope, { action: 'resolve', why: reason, before: status.holds }, { resolve: request }, call);
+  const parent = keyOf({ kind: runbooks.kind, namespace, name: runbookOf(name) });
+  const pause = pauseOn(await new CommandStore(call.table).over({ ...scope, parent }), 'disruptive', call.clock());
+  const delay = pause && status.holds ? ` Its holds stay while it is ${describePause(pause)}.` : '';
+  return { message: `The run ${name} will be resolved.${delay}`, correlationId: call.correlationId };
+};
+
+/** The evidence outlasts its run, so this needs no record of the run. */
+export const evidence: Operation<typeof routes.evidence> = async ({ reason, ...address }, call) => {
+  const { cluster, key } = locate({ ...address, kind: runbookRuns.kind }, call);
+  const { bucket } = call;
+  const archive = archiveIn({
+    name: bucket.name,
+    get: async (name) => (await bucket.get(name))?.toString(),
+    put: (name, body) => bucket.put(name, body),
+  });
+  const found = await archive.evidence.get({ cluster, namespace: address.namespace }, address.name);
+  if (!found) {
+    const message = `There is no evidence of ${key} in ${cluster}. A run saves it before its first step, if a step has a target in the cluster.`;
+    throw new ApiError(404, 'NoEvidence', message);
+  }
+  return audited({ cluster, object: key }, { action: 'readEvidence', why: reason }, call, () => Promise.resolve(found));
 };

@@ -3,6 +3,7 @@ import { actionNamed, actionsOf, targetOf } from '../../../shared/sdk/core.js';
 import { timestamp } from '../../../shared/time/clock.js';
 import type { ContainmentClients } from '../clients.js';
 import { notificationAbout } from '../steps/notify.js';
+import { REGISTRY } from '../steps/registry.js';
 import type { ChangeState } from './changes.js';
 import { isFiring } from './kind.js';
 import type { RunInput } from './state.js';
@@ -19,6 +20,17 @@ export const releaseSync = defineAction<ChangeState>({
     if (current) await actionNamed([holdSync], undo.action)?.apply(undo, { ...context, current });
     const text = `${description} ${resource.spec.cause.trigger} still fires, and the sync may now put the run's changes back.`;
     if (isFiring(resource)) await write.notify(notificationAbout(targetOf(resource), write.cluster.alias, text));
+  },
+});
+
+/** Takes one undo step outside the plan. A pause delays it, as it would delay the undo. */
+export const releaseHold = defineAction<ChangeState>({
+  name: 'releaseHold',
+  impact: 'pausable',
+  reason: 'HoldReleased',
+  diff: ({ args: { undo } }) => ({ before: undo.expect, after: undo.args }),
+  async apply({ args: { undo, reading: current } }, context) {
+    if (current) await actionNamed(REGISTRY.actions, undo.action)?.apply(undo, { ...context, current });
   },
 });
 

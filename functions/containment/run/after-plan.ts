@@ -67,7 +67,11 @@ export function revertOf({ resource, observed, state = {}, plan, lastPlan, now }
 }
 
 export function nextReadOf({ resource, observed: { changes = [] }, state, now }: RunInput): Date | undefined {
-  if (!state?.revert && changes.some(({ undo }) => isWatched(undo, resource, state?.finishedAt, now)))
+  if (
+    !state?.revert &&
+    !state?.resolved &&
+    changes.some(({ undo }) => isWatched(undo, resource, state?.finishedAt, now))
+  )
     return after(now, POLL_INTERVAL.watched);
   return holdsAmong(changes, state).length > 0 ? after(now, POLL_INTERVAL.held) : undefined;
 }

@@ -44,7 +44,10 @@ export const syncReleasesOf = ({ proposal }: PlanSummary): ActionStep[] =>
     .filter(isSyncHold)
     .flatMap((step) => actionNamed([holdSync], HOLD_SYNC)?.undo?.(step, undefined) ?? [])
     .filter(isSyncHold)
-    .map((step) => ({ ...step, expect: { held: true } }));
+    .map((step) => ({ ...step, expect: { held: true } }))
+    .reverse();
+
+export const isIsolation = ({ action }: ActionStep): boolean => action === 'relabelPod';
 
 /** The undo steps that would revert a lasting change or resume a sync. */
 export const openUndoStepsOf = ({ undoSteps }: PlanSummary): ActionStep[] => [

@@ -12,6 +12,7 @@ import { recordEvidence } from './actions.js';
 import { endedHoldsOf, holdsAmong, holdsOf, nextReadOf, revertOf, syncReleasesAmong } from './after-plan.js';
 import { isContainment, recoveredAtOf, type RunbookRun, type RunStatus, START_WITHIN } from './kind.js';
 import { onRecovery } from './recovery.js';
+import { followResolution } from './resolution.js';
 import { reportOf } from './status.js';
 import type { RunInput, RunState } from './state.js';
 
@@ -41,6 +42,8 @@ export function decideRun(input: RunInput): RunDecision {
 }
 
 function progressOf(begun: PlanSummary | undefined, input: RunInput): Progress {
+  const { plan, requests } = input;
+  if (requests?.resolve && plan?.phase !== 'Undoing') return followResolution(requests.resolve, begun, input);
   if (begun) return followPlan(begun, input);
   return input.state?.ending ? { state: input.state } : prepare(input);
 }

@@ -9,7 +9,7 @@ import { containerStatusesOf, restartsOf } from '../../../shared/workloads/conta
 import { configOf, imagesOf } from '../../../shared/workloads/revision.js';
 import type { Workload } from '../../../shared/workloads/types.js';
 import { isReady, podsOf, WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
-import type { Evidence } from '../archive.js';
+import type { Evidence } from './evidence-format.js';
 
 // Evidence is gathered before the first step, so it is limited in size and time and cannot delay a containment.
 const MAX = { subjects: 10, pods: 20, podsWithLogs: 3, containers: 3, events: 30, logLines: '200', logBytes: '32768' };

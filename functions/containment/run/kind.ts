@@ -25,7 +25,7 @@ const cause = z.object({
   message: z.string().describe('The cause as a sentence.'),
 });
 
-const ENDINGS = ['Succeeded', 'Failed', 'Undone', 'Cancelled', 'DryRun'] as const;
+const ENDINGS = ['Succeeded', 'Failed', 'Undone', 'Cancelled', 'DryRun', 'Resolved'] as const;
 
 export const runbookRuns = defineKind({
   kind: 'RunbookRun',
@@ -34,7 +34,7 @@ export const runbookRuns = defineKind({
   namespaced: true,
   isRecord: true,
   cleansUp: true,
-  workingReasons: ['Waiting', 'Running', 'Undoing'],
+  workingReasons: ['Waiting', 'Running', 'Undoing', 'Resolving'],
   parentOf: (name) => ({ kind: runbooks.kind, name: runbookOf(name) }),
   description:
     "One run of a Runbook, and its record. Only Outrigger creates one, with the Runbook's steps as they then were.",
@@ -50,7 +50,7 @@ export const runbookRuns = defineKind({
     }),
   }),
   status: z.object({
-    phase: z.enum(['Waiting', 'Running', 'Undoing', ...ENDINGS]).describe('The phase of the run.'),
+    phase: z.enum(['Waiting', 'Running', 'Undoing', 'Resolving', ...ENDINGS]).describe('The phase of the run.'),
     failure: z.string().optional().describe('What went wrong, if anything.'),
     finishedAt: z.string().optional().describe('When the steps first finished.'),
     failedAt: z
@@ -86,7 +86,7 @@ export const runbookRuns = defineKind({
   }),
   unfinishedWorkOf: ({ phase, isInForce }) =>
     hasEnded(phase) && isInForce
-      ? 'Its changes are in force. Undo it, or delete it to keep all but its holds on syncs.'
+      ? 'Its changes are in force. Undo it, or resolve it to keep them and release its holds.'
       : undefined,
   columns: [
     { name: 'Phase', jsonPath: '.status.phase' },
@@ -113,3 +113,10 @@ export const isOpen = ({ spec, status }: RunbookRun): boolean =>
 
 /** Whether the run failed because its steps could not be resolved, and so took none of them. */
 export const failedToResolve = ({ status }: RunbookRun): boolean => status?.phase === 'Failed' && !status.targets;
+
+/** Why `outrigger resolve` does not apply to a run with this status, if it does not. */
+export function objectionToResolving({ phase, failure }: Partial<RunStatus>): string | undefined {
+  if (phase === 'Undoing') return 'is being undone. Wait until that has ended';
+  const isSettled = phase === 'Resolved' || phase === 'DryRun' || (phase === 'Undone' && !failure);
+  return isSettled ? `has ended as ${phase}, and has nothing left to resolve` : undefined;
+}

@@ -41,7 +41,7 @@ async function observe(run: RunbookRun, context: Context): Promise<RunObservatio
   const { cluster } = read;
   const { namespace = '', name } = run.metadata;
   const begun = begunOf(context);
-  if (state?.ending || (!begun && run.metadata.deletionTimestamp)) return {};
+  if (state?.ending || (!begun && (run.metadata.deletionTimestamp || read.requests.resolve))) return {};
   const changes = begun && (await observeChanges(run, begun, context));
   if (begun && !plan) {
     const needsOthers = awaitsUndo(run, begun) || (!state?.revert && changes?.some(({ revert }) => revert));
@@ -86,8 +86,11 @@ async function observeChanges(
   const open = openUndoStepsOf(begun);
   const isDeleted = run.metadata.deletionTimestamp !== undefined;
   if (plan && !isDeleted) return undefined;
-  const steps = isDeleted ? [...syncReleasesOf(begun), ...open.filter(({ action }) => action !== HOLD_SYNC)] : open;
+  const isResolved = context.read.requests.resolve !== undefined;
+  const steps =
+    isDeleted || isResolved ? [...syncReleasesOf(begun), ...open.filter(({ action }) => action !== HOLD_SYNC)] : open;
   const needsObserving = (undo: ActionStep) =>
-    describeHold(undo) !== undefined || (!state?.revert && isWatched(undo, run, state?.finishedAt, clock()));
+    describeHold(undo) !== undefined ||
+    (!state?.revert && !isResolved && isWatched(undo, run, state?.finishedAt, clock()));
   return mapConcurrently(steps.filter(needsObserving), 8, (undo) => observeChange(undo, run, context));
 }

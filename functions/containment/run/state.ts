@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import type { ReconcileInput } from '../../../shared/sdk/core.js';
-import type { Evidence } from '../archive.js';
 import type { Runbook } from '../runbook/kind.js';
 import type { Procedure } from '../steps/resolve.js';
 import type { ChangeState } from './changes.js';
+import type { Evidence } from './evidence-format.js';
 import type { RunbookRun } from './kind.js';
 
 export interface RunObservation {
@@ -34,6 +34,8 @@ export const runStateSchema = z.object({
   revert: z.object({ message: z.string(), at: z.string() }).optional(),
   /** The holds that someone else has ended, such as a cordon that was lifted. */
   endedHolds: z.array(z.string()).optional(),
+  /** Who resolved the run, and when its holds were released. */
+  resolved: z.object({ message: z.string(), at: z.string() }).optional(),
 });
 
 export type RunState = z.infer<typeof runStateSchema>;

@@ -14,11 +14,13 @@ import type { RunInput, RunState } from './state.js';
 
 const FINISHED = 'Finished';
 
-function phaseOf(
+type Outcome = Pick<RunStatus, 'phase' | 'failure'> & { message: string };
+
+function outcomeOfSteps(
   { plan, lastPlan }: RunInput,
   { ending, revert }: RunState,
   begun: PlanSummary | undefined,
-): Pick<RunStatus, 'phase' | 'failure'> & { message: string } {
+): Outcome {
   if (!begun)
     return ending
       ? { ...ending, failure: ending.phase === 'Failed' ? ending.message : undefined }
@@ -36,9 +38,19 @@ function phaseOf(
     : { phase: 'Failed', failure: message, message };
 }
 
+/** A resolved run keeps its failure, for the record and for the breaker. */
+function phaseOf(input: RunInput, state: RunState, begun: PlanSummary | undefined): Outcome {
+  const outcome = outcomeOfSteps(input, state, begun);
+  if (!input.requests?.resolve || outcome.phase === 'Undoing') return outcome;
+  const failure = input.lastPlan?.outcome === 'Superseded' ? undefined : outcome.failure;
+  return state.resolved
+    ? { phase: 'Resolved', failure, message: state.resolved.message }
+    : { phase: 'Resolving', failure, message: 'The run is releasing its holds.' };
+}
+
 function timelineOf(
   { resource, plan }: RunInput,
-  { evidence, ending, revert }: RunState,
+  { evidence, ending, revert, resolved }: RunState,
   begun: PlanSummary | undefined,
 ) {
   const { spec } = resource;
@@ -50,6 +62,7 @@ function timelineOf(
     [recoveredAtOf(resource), `${spec.cause.trigger} was over.`],
     [revert?.at, revert?.message ?? ''],
     [ending?.at, `${ending?.phase}. ${ending?.message}`],
+    [resolved?.at, `Resolved. ${resolved?.message}`],
   ];
   return entries
     .map(([time, message]) => ({ time: new Date(time ?? NaN), message }))
@@ -70,7 +83,7 @@ function failedAtOf(
 
 function finishedCondition(phase: RunStatus['phase'], isUndoRequested: boolean | undefined, why: Why): ConditionUpdate {
   if (!hasEnded(phase)) return pending(FINISHED, why);
-  const endedWell = phase === 'Succeeded' || phase === 'DryRun' || (phase === 'Undone' && isUndoRequested);
+  const endedWell = ['Succeeded', 'DryRun', 'Resolved'].includes(phase) || (phase === 'Undone' && isUndoRequested);
   return endedWell ? met(FINISHED, why) : stalled(FINISHED, why);
 }
 export function reportOf(
@@ -93,7 +106,8 @@ export function reportOf(
     finishedAt: state.ending?.at ?? state.finishedAt,
     failedAt: phase === 'Failed' ? failedAtOf(input, state, begun) : undefined,
     timeToContainment: containedIn === undefined ? undefined : `${Math.round(containedIn / SECOND)}s`,
-    isInForce: begun && phase !== 'Undone' && (begun.undoSteps.length > 0 || phase === 'Undoing'),
+    isInForce:
+      begun && phase !== 'Undone' && phase !== 'Resolved' && (begun.undoSteps.length > 0 || phase === 'Undoing'),
     steps: state.steps,
     idleSteps: state.idleSteps,
     targets: begun && targetsOf(begun.proposal),

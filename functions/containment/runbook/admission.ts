@@ -34,7 +34,9 @@ export type Delay = Why & { requeueAt?: Date };
 type Rule = (cause: Cause, values: Values, history: AdmissionInput) => Delay | undefined;
 
 const wasAttempted = (run: RunbookRun): boolean =>
-  !['Cancelled', 'DryRun'].includes(run.status?.phase ?? '') && !failedToResolve(run);
+  !['Cancelled', 'DryRun'].includes(run.status?.phase ?? '') &&
+  !failedToResolve(run) &&
+  (run.status?.phase !== 'Resolved' || run.status.targets !== undefined);
 
 export const endOf = ({ spec, status }: RunbookRun): number => Date.parse(status?.finishedAt ?? spec.createdAt);
 
@@ -59,7 +61,10 @@ function isOutdated(run: RunbookRun, { procedure }: AdmissionInput): boolean {
   const { phase, failure, idleSteps = [] } = run.status ?? {};
   const wasWithdrawn = phase === 'Undone' && !failure && recoveredAtOf(run) !== undefined;
   const hasNewWork = idleSteps.some((line) => !procedure.idle.includes(line)) && procedure.steps.some(isDisruptive);
-  return wasWithdrawn || hasNewWork || (failedToResolve(run) && procedure.problems.length === 0);
+  // An alarm that fires again after a run was resolved shows that the fix has not worked.
+  return (
+    phase === 'Resolved' || wasWithdrawn || hasNewWork || (failedToResolve(run) && procedure.problems.length === 0)
+  );
 }
 
 const notDuringCooldown: Rule = (cause, values, history) => {

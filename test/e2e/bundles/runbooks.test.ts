@@ -62,6 +62,12 @@ test('a bad deploy and SetAlarmState lead to a rollback, a verification and an a
   ]);
   expect(logLines(state.folder, 'containment').join()).toMatch(/"Name":"TimeToContainment","Unit":"Milliseconds"/);
 
+  for (const access of ['read', 'operate']) expect(await cli(`evidence ${name}`, access)).toMatchObject({ code: 3 });
+  expect(await cli(`evidence ${name}`, 'evidence')).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/Deployment web:.*runs app:crash.*Pods:.*Log of web-/s),
+  });
+
   expect(await cli(`undo ${name}`, 'read')).toMatchObject({ code: 3 });
   expect(await cli(`undo ${name} --wait --timeout 1m`, 'operate')).toMatchObject({ code: 0 });
   expect(await image()).toBe('app:crash');
@@ -111,6 +117,12 @@ test('outrigger run checks its parameters, shows a dry run, and waits for a real
   expect(await run('--param count=3 --wait --reason sale')).toMatchObject({
     code: 0,
     stdout: expect.stringContaining('may-operate asked for it (sale)'),
+  });
+  const { lastRun } = (await place.get('Runbook', 'grow')).status;
+  expect(await cli(`resolve ${lastRun}`, 'read')).toMatchObject({ code: 3 });
+  expect(await cli(`resolve ${lastRun} --wait --timeout 1m`, 'operate')).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('may-operate resolved the run'),
   });
   expect((await place.get('Deployment', 'web')).spec.replicas).toBe(3);
 });

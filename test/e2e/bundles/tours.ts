@@ -145,7 +145,9 @@ export async function containmentTour(place) {
   );
   await sandbox.setAlarm(namespace, 'ALARM');
   await reach(place, ['Undone']);
-  expect((await place.list('RunbookRun'))[0].status.failure).toContain('None has no data.');
+  const [run] = await place.list('RunbookRun');
+  expect(run.status.failure).toContain('None has no data.');
+  await cliJson(`evidence ${run.metadata.name} -n ${namespace}`);
   await sandbox.setAlarm(namespace, 'OK');
   await sandbox.advance(MINUTE);
 }
