@@ -51,6 +51,11 @@ export const archiveIn = (bucket: Bucket) => ({
   healthy: new DocumentStore<HealthyRevision>(bucket, `${PREFIXES.revisions}healthy/`),
   /** Keyed by the name of the run. */
   evidence: new DocumentStore<Evidence>(bucket, PREFIXES.evidence),
+  /** The values of a large plan's undo steps, which the engine stores. */
+  undoValues: {
+    get: (key: string) => bucket.get(`${PREFIXES.revisions}undo/${key}`),
+    put: (key: string, text: string) => bucket.put(`${PREFIXES.revisions}undo/${key}`, text),
+  },
 });
 
 export type Archive = ReturnType<typeof archiveIn>;

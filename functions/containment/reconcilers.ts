@@ -8,4 +8,5 @@ export const containmentWith = (clients: WriteClients): Behaviour => ({
   reconcilers: [runbookReconciler, runReconciler],
   sources: [clients.cloudWatch, alertSource],
   clients: { read: clients, write: clients },
+  largeValues: clients.archive.undoValues,
 });

@@ -11,6 +11,7 @@ import { clip } from './conditions.js';
 import { Convergence } from './converge.js';
 import { holdsLeftNotification } from './holds.js';
 import { isRace, noteReconcile } from './measures.js';
+import { withStoredRuns } from './plans/large-values.js';
 import { nextReconcileAt } from './requeue.js';
 import type { Reconciler } from './reconciler.js';
 import type { ReconcileContext } from './context.js';
@@ -58,7 +59,7 @@ export async function attempt(
 
   const failures = error === undefined ? 0 : (journal.state.failures ?? 0) + 1;
   const state: ObjectState = {
-    ...journal.state,
+    ...withStoredRuns(journal.state),
     failures,
     wasObserved: isObserved(context.cluster) || undefined,
     error: error === undefined || isConflict(error) ? undefined : clip(messageOf(error)),

@@ -3,6 +3,7 @@ import { jsonAs } from '../json.js';
 import { ITEM_FORMAT } from '../store/partitions.js';
 import type { ObjectState } from '../store/records.js';
 import type { Resource } from './kind.js';
+import { withStoredRuns } from './plans/large-values.js';
 import type { Reconciler } from './reconciler.js';
 import type { ReconcileContext } from './context.js';
 
@@ -18,10 +19,8 @@ type Checkpoint = Pick<ObjectState, 'memo' | 'stateVersion' | 'handled' | 'plans
 
 const checkpointSchema = z.looseObject({ format: z.int(), uid: z.string(), sequence: z.int() });
 
-export function serializeCheckpoint(
-  { uid, sequence, memo, stateVersion, handled, plans, tasks, requests }: ObjectState,
-  reconciler: Reconciler,
-): string {
+export function serializeCheckpoint(whole: ObjectState, reconciler: Reconciler): string {
+  const { uid, sequence, memo, stateVersion, handled, plans, tasks, requests } = withStoredRuns(whole);
   const kept = memo && reconciler.durablePartOf ? reconciler.durablePartOf(memo) : memo;
   // A plan's diffs are left out, since they can be read again.
   const run = plans?.run && { ...plans.run, diffs: undefined };

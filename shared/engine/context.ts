@@ -10,6 +10,7 @@ import type { Why } from './condition-updates.js';
 import type { Journal } from './journal.js';
 import type { Resource } from './kind.js';
 import type { Announce } from './kube-events.js';
+import type { LargeValues } from './plans/large-values.js';
 import type { DisruptionLocks } from './plans/locks.js';
 import type { TrackingClient } from './tracking-client.js';
 
@@ -23,6 +24,7 @@ export interface ReconcileContext {
   /** The capability's own. */
   clients: Clients;
   journal: Journal;
+  largeValues?: LargeValues;
   commands: Commands;
   locks: DisruptionLocks;
   tasks: BackgroundTasks;

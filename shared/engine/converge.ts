@@ -17,6 +17,7 @@ import { holdsAfter } from './holds.js';
 import { LeaseLostError } from './journal.js';
 import type { CommonStatus, Resource } from './kind.js';
 import { isRace, noteConverged, spendsBudget } from './measures.js';
+import { loadLargeValues } from './plans/large-values.js';
 import { reportOn } from './plans/report.js';
 import { Sequencer } from './plans/sequencer.js';
 import { observeInput, storedInputOf } from './reconcile-input.js';
@@ -77,6 +78,7 @@ export class Convergence {
     const requests = requestsFor(commands, uid, journal.state.requests);
     if (Object.keys(requests).length > 0) journal.state.requests = requests;
     try {
+      await loadLargeValues(journal.state.plans, this.context.largeValues);
       openState(journal.state, this.reconciler);
     } catch (error) {
       await this.report(failureOf(error)).catch(this.logUnreported);

@@ -28,6 +28,7 @@ import { type Kind, parentKey, type Resource } from './kind.js';
 import { announcer } from './kube-events.js';
 import { countReconcile } from './measures.js';
 import { operatorSource } from './original-operator.js';
+import type { LargeValues } from './plans/large-values.js';
 import { DisruptionLocks } from './plans/locks.js';
 import type { Enqueue } from './queue.js';
 import type { Reconciler } from './reconciler.js';
@@ -53,6 +54,8 @@ export interface EngineOptions {
   /** The actions of its background tasks. */
   tasks?: AnyAction[];
   clients?: Clients;
+  /** Without it, a plan fails before its undo steps would outgrow the table item. */
+  largeValues?: LargeValues;
   /** The kinds of all enabled capabilities. */
   kinds: ResourceType<Resource>[];
   table: Table;
@@ -64,7 +67,7 @@ export interface EngineOptions {
 }
 
 /** What a capability brings to the engine. */
-export type Behaviour = Pick<EngineOptions, 'reconcilers' | 'sources' | 'tasks' | 'clients'>;
+export type Behaviour = Pick<EngineOptions, 'reconcilers' | 'sources' | 'tasks' | 'clients' | 'largeValues'>;
 
 /**
  * Reconciles one object for each event: takes its lease, converges it, saves its state, and enqueues its dependents.
@@ -193,6 +196,7 @@ export class Engine {
       kinds,
       kube,
       journal,
+      largeValues: this.options.largeValues,
       commands,
       telemetry,
       clock,

@@ -6,6 +6,7 @@ import type { AuditEntry } from '../store/audit-entry.js';
 import type { Lease, ObjectState, Records } from '../store/records.js';
 import type { Clock } from '../time/clock.js';
 import { clip } from './conditions.js';
+import { withStoredRuns } from './plans/large-values.js';
 
 /** Another invocation now holds the lease, so this one must stop. */
 export class LeaseLostError extends Error {
@@ -38,14 +39,14 @@ export class Journal {
   async save(): Promise<void> {
     this.saves += 1;
     const sequence = (this.state.sequence ?? 0) + 1;
-    if (!(await this.stores.records.checkpoint(this.lease, { ...this.state, sequence })))
+    if (!(await this.stores.records.checkpoint(this.lease, { ...withStoredRuns(this.state), sequence })))
       throw new LeaseLostError('The lease has passed on');
     this.state.sequence = Math.max(sequence, this.state.sequence ?? 0);
   }
 
   /** Throws if another invocation now holds the lease. Unlike a save, it does not increase the sequence. */
   async confirmLease(): Promise<void> {
-    if (!(await this.stores.records.checkpoint(this.lease, this.state)))
+    if (!(await this.stores.records.checkpoint(this.lease, withStoredRuns(this.state))))
       throw new LeaseLostError('The lease has passed on');
   }
 

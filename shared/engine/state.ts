@@ -1,6 +1,7 @@
 import type * as z from 'zod';
 import type { Requests } from '../store/command-items.js';
 import type { ObjectState } from '../store/records.js';
+import { withStoredRuns } from './plans/large-values.js';
 import { kilobytesOf } from './plans/plan.js';
 
 /** The state shares one table item, of at most 400 KB, with the resource's plans and its status. */
@@ -30,7 +31,7 @@ export function openState(stored: ObjectState, reconciler: { state?: z.ZodType; 
 /** Throws for a state that is too large for the table, before any change is made that relies on it. */
 export function setState(stored: ObjectState, state: unknown): void {
   if (state === stored.memo) return;
-  if (kilobytesOf([state, stored.plans]) > MAX_STATE_KB)
+  if (kilobytesOf([state, withStoredRuns(stored).plans]) > MAX_STATE_KB)
     throw new Error(`Its state would pass ${MAX_STATE_KB} KB. Split it into several resources`);
   stored.memo = state;
 }

@@ -240,6 +240,18 @@ describe('the stored state', () => {
   });
 });
 
+test('a plan that has no bucket fails before its undo steps outgrow the table, and undoes what it did', async () => {
+  const [names, large] = [[...'bcdefghijk'], 'x'.repeat(50_000)];
+  const targets = [];
+  const steps = () => targets.map((target) => setValue({ target, args: 'new', description: `Set ${target.name}` }));
+  await start(() => ({ plan: { ...PLAN, onFailure: 'undo', once: true, steps: steps() } }), { actions: [setValue] });
+  for (const name of names)
+    targets.push(targetOf(await rig.place.create('ConfigMap', name, { data: { value: large } })));
+  await rig.reconcile('web');
+  expect(await planOf()).toMatchObject({ state: 'Undone', message: expect.stringContaining('280 KB') });
+  for (const name of names) expect((await rig.place.get('ConfigMap', name)).data.value).toBe(large);
+});
+
 describe('a stage that has begun', () => {
   let wanted, failure;
   const decide = ({ resource, observed, state = 0 }) => {

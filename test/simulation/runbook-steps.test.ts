@@ -144,7 +144,7 @@ test('the same step on four targets is not taken for a change that keeps being u
   expect(await rig.statusOf(name)).toMatchObject({ phase: 'Succeeded', holds: { length: 4 } });
 });
 
-test('a run whose undo would outgrow its table item fails, and is undone completely', async () => {
+test('a run whose undo would outgrow its table item isolates every pod, and is undone completely', async () => {
   const entries = Array.from({ length: 400 }, (_, index) => [`platform.example.com/label-${index}`, 'v'.repeat(60)]);
   const labels = { app: 'web', ...Object.fromEntries(entries) };
   await place.patch('Deployment', 'web', { spec: { replicas: 12, template: { metadata: { labels } } } });
@@ -153,12 +153,16 @@ test('a run whose undo would outgrow its table item fails, and is undone complet
     (await place.list('Pod')).filter(({ metadata }) => metadata.labels['outrigger.dev/isolated']);
 
   const name = await run([{ isolate: web }]);
-  expect(await rig.statusOf(name)).toMatchObject({ phase: 'Failed', failure: expect.stringContaining('280 KB') });
-  expect(await isolated()).toHaveLength(6);
+  expect(await rig.statusOf(name)).toMatchObject({ phase: 'Succeeded' });
+  const names = (await isolated()).map(({ metadata }) => metadata.name);
+  expect(names).toHaveLength(12);
+  expect(JSON.stringify(await rig.statusOf(name)).length).toBeLessThan(100_000);
 
   await rig.undo(name);
   await rig.reach(['Undone']);
   expect([await isolated(), await place.list('NetworkPolicy')]).toEqual([[], []]);
+  const givenBack = (await rig.audit()).filter(({ action, after }) => action === 'relabelPod' && after?.labels?.app);
+  expect(givenBack.map(({ after }) => after.labels)).toEqual(names.map(() => expect.objectContaining(labels)));
 });
 
 test('a plan that is too large to store changes nothing', async () => {

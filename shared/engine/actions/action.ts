@@ -57,6 +57,8 @@ export interface ActionStep<Args = unknown> extends Op<Args, Target> {
   isTransient?: boolean;
   /** Names steps that belong together. If the `expect` of one does not hold, the rest of the group is skipped. */
   group?: string;
+  /** The engine sets this on an undo step whose `args` and `expect` it keeps in the bucket. */
+  valuesAt?: string;
 }
 
 export interface CheckRef<Args = unknown> {

@@ -21,6 +21,7 @@ import { titleOf } from '../actions/object-action.js';
 import type { ReconcileContext } from '../context.js';
 import { LeaseLostError } from '../journal.js';
 import { noteAction } from '../measures.js';
+import { storedFormOf, withValuesInBucket } from './large-values.js';
 import { lastChangerOf, missingChangeAmong } from './lasting.js';
 import {
   describeStep,
@@ -125,27 +126,27 @@ async function survey(step: ActionStep, action: PlanAction, context: StepContext
   return first.reading && !first.isReached && !first.unexpectedChange ? first : look();
 }
 
-function remember(step: ActionStep, action: PlanAction, before: unknown, expect: unknown, context: StepContext): void {
-  const { run, memory, clock } = context;
+async function remember(step: ActionStep, action: PlanAction, before: unknown, expect: unknown, context: StepContext) {
+  const { run, memory, largeValues, clock } = context;
   if (run.phase === 'Undoing') return;
+  const isOnTarget = (each: PlanStep) => 'action' in each && !each.unconditional && sameJson(each.target, step.target);
+  const undo = (action.undo?.(step, before) ?? []).map((each) => (isOnTarget(each) ? { ...each, expect } : each));
+  run.undo.unshift(...(await withValuesInBucket(undo, run, largeValues)));
   recordApplied(memory, step, clock());
   run.hasChanged ||= isDisruptive(step);
-  const isOnTarget = (each: PlanStep) => 'action' in each && !each.unconditional && sameJson(each.target, step.target);
-  run.undo.unshift(
-    ...(action.undo?.(step, before) ?? []).map((each) => (isOnTarget(each) ? { ...each, expect } : each)),
-  );
 }
 
 /** After a loss of the table, a step that is already done may have been applied by this run, with no record of it. */
-function recoverUndo(step: ActionStep, action: PlanAction, { value }: Reading, context: StepContext): void {
+async function recoverUndo(step: ActionStep, action: PlanAction, { value }: Reading, context: StepContext) {
   if (!action.undo) return;
   const { run } = context;
   if (!('expect' in step)) run.notUndoable = unique([...(run.notUndoable ?? []), keyOf(step.target)]);
-  else if (!sameJson(step.expect, value)) remember(step, action, step.expect, value, context);
+  else if (!sameJson(step.expect, value)) await remember(step, action, step.expect, value, context);
 }
 
 /** The value before is stored twice while its change is made: for the undo, and for the audit entry. */
-const hasRoomToUndo = (run: Run, { value }: Reading): boolean => kilobytesOf([run, value, value]) <= MAX_PROGRESS_KB;
+const hasRoomToUndo = (run: Run, { value }: Reading): boolean =>
+  kilobytesOf([storedFormOf(run), value, value]) <= MAX_PROGRESS_KB;
 
 async function act(step: ActionStep, action: PlanAction, context: StepContext): Promise<StepResult> {
   const { run, memory, client, journal, clock } = context;
@@ -168,10 +169,10 @@ async function act(step: ActionStep, action: PlanAction, context: StepContext): 
   }
   const done = [`${step.description}.`, reading.remark].filter(Boolean).join(' ');
   if (isReached) {
-    if (!run.sending && run.wasRecovered && !isUndo) recoverUndo(step, action, reading, context);
+    if (!run.sending && run.wasRecovered && !isUndo) await recoverUndo(step, action, reading, context);
     if (!run.sending) return { done: `${step.description}: no change was needed.` };
 
-    remember(step, action, run.sending.before, reading.value, context); // The change was sent, and its reply was lost.
+    await remember(step, action, run.sending.before, reading.value, context); // The change was sent, and its reply was lost.
     return { done };
   }
   if (unexpectedChange) {
@@ -205,7 +206,7 @@ async function act(step: ActionStep, action: PlanAction, context: StepContext): 
   noteAction(context);
   if (action.isRollback && !isUndo) client.count('Rollbacks');
   if (step.within && !action.isDone(step, { ...reading, value })) return { waitUntil: after(clock(), RETRY_INTERVAL) };
-  remember(step, action, reading.value, value, context);
+  await remember(step, action, reading.value, value, context);
   await context.onApplied(step);
   return { done };
 }
