@@ -9,7 +9,7 @@ const deployables = readdirSync(`${import.meta.dirname}/functions`, { withFileTy
   .map(({ name }) => name);
 
 /** The functions that run every capability. Each other folder is a capability. */
-const COMMON = ['api', 'installer', 'sweep', 'watcher'];
+const COMMON = ['api', 'installer', 'notifier', 'sweep', 'watcher'];
 const capabilities = deployables.filter((name) => !COMMON.includes(name));
 
 /** An adapter may import the capability that it adapts. */

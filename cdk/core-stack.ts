@@ -2,6 +2,7 @@ import { Stack, type StackProps } from 'aws-cdk-lib';
 import { PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { Construct } from 'constructs';
 import { catalogAndAdapters } from '../functions/catalog.js';
+import { NOTIFIER } from '../functions/notifier/definition.js';
 import { sweepDefinition } from '../functions/sweep/definition.js';
 import type { FunctionDefinition } from '../shared/engine/definition.js';
 import { addBackbone, type Backbone } from './backbone.js';
@@ -10,6 +11,7 @@ import { enabledCapabilitiesOf, inModeOf } from './capabilities.js';
 import { idOf } from './ids.js';
 import { addInstaller } from './installer.js';
 import { addModeChecks } from './mode-check.js';
+import { addNotifier } from './notifier.js';
 import { outputAwsAuth, publishRole } from './stable-outputs.js';
 import { Alarms } from './monitoring/alarms.js';
 import { addDashboards } from './monitoring/dashboards.js';
@@ -24,6 +26,8 @@ export class CoreStack extends Stack {
   /** The functions that reach into clusters, by name. */
   readonly functions = new Map<string, QueueFunction>();
   readonly sweep: QueueFunction;
+  /** The functions that read a queue, by name. The notifier is one, and reaches no cluster. */
+  private readonly queueFunctions: Map<string, QueueFunction>;
   readonly api: StatusApi;
   readonly schedulerRole: Role;
   readonly installer: BundledFunction;
@@ -48,8 +52,10 @@ export class CoreStack extends Stack {
     for (const capability of capabilities) this.addFunction(capability, capability.entry ? 'Capability' : '');
     for (const off of catalogAndAdapters.filter((each) => !this.functions.has(each.name)))
       publishRole(off.name, addDisabledCapability(this, idOf(off.name), off, settings));
-    this.sweep = this.addFunction(sweepDefinition(capabilities));
-    this.api = new StatusApi(this, 'Api', this.backbone, this.functions);
+    this.sweep = this.addFunction(sweepDefinition(capabilities, !!settings.notifications));
+    this.queueFunctions = new Map(this.functions);
+    if (settings.notifications) this.queueFunctions.set(NOTIFIER, addNotifier(this, this.backbone));
+    this.api = new StatusApi(this, 'Api', this.backbone, this.queueFunctions);
     this.schedulerRole = this.newSchedulerRole();
     this.installer = addInstaller(this, settings);
     const handlers = [...this.functions.values(), this.api].map(({ handler }) => handler);
@@ -77,12 +83,13 @@ export class CoreStack extends Stack {
   }
 
   private addMonitoring(): void {
-    const { settings, functions, api } = this;
+    const { settings, queueFunctions: functions, api } = this;
     const scope = new Construct(this, 'Monitoring');
     const maker = new Alarms(scope, this.backbone);
     const alarms = [
       ...maker.ofAllClusters(),
       ...maker.forDeployment(functions),
+      ...maker.forChannels(),
       maker.throttled([this.sweep.handler, api.handler]),
     ];
     addDashboards(scope, { settings, functions, api, alarms }, this.region);

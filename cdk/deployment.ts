@@ -1,5 +1,7 @@
 import { typesOf } from '../shared/engine/definition.js';
+import { allAlertsOf, CONTAINMENT_WAITS } from '../shared/health/alerts.js';
 import type { ClusterEntry, Deployment } from '../shared/lambda/deployment.js';
+import { routesIn } from '../shared/notifications/routes.js';
 import { capabilityNamesOf, enabledCapabilitiesOf, knownCapabilitiesOf } from './capabilities.js';
 import { remoteFor, remoteOf } from './remotes.js';
 import { type ClusterSettings, fieldsAddedBy, type Settings } from './settings.js';
@@ -23,6 +25,11 @@ const CLUSTER_FIELDS = [
 const pick = (values: object, names: string[]): Record<string, unknown> =>
   Object.fromEntries(Object.entries(values).filter(([name]) => names.includes(name)));
 
+const noticedAlertsOf = (settings: Settings): string[] =>
+  allAlertsOf(enabledCapabilitiesOf(settings))
+    .filter((alert) => !alert.isAnnounced || alert === CONTAINMENT_WAITS)
+    .map(({ name }) => name);
+
 /** The part of the settings that a function reads at run time. */
 export function deploymentFor(functionName: string, settings: Settings): Deployment {
   const known = knownCapabilitiesOf(settings);
@@ -43,6 +50,10 @@ export function deploymentFor(functionName: string, settings: Settings): Deploym
     clusters,
     account: settings.account,
     troubleshootingUrl: settings.troubleshootingUrl,
+    notifications: settings.notifications && {
+      routes: routesIn(settings.notifications),
+      noticedAlerts: noticedAlertsOf(settings),
+    },
     nodeImage: settings.watcherImage,
     settings: pick(settings, Object.keys(fieldsAddedBy(known, 'settings'))),
   };

@@ -195,7 +195,8 @@ export function grantPermissions(
     name,
     awsPermissions,
     usesPrimaryAccountOnly,
-  }: Pick<FunctionDefinition, 'name' | 'awsPermissions' | 'usesPrimaryAccountOnly'>,
+    reachesNoCluster,
+  }: Pick<FunctionDefinition, 'name' | 'awsPermissions' | 'usesPrimaryAccountOnly' | 'reachesNoCluster'>,
   backbone: Backbone,
   queues: Queues,
 ): void {
@@ -204,8 +205,9 @@ export function grantPermissions(
   grant(role, [
     ...awsPermissions.map((permission) => statementOf(permission, ownScope(role, permission.on, backbone, queues))),
     { actions: ['kms:Decrypt'], ...keyVia(role, key, 'dynamodb') },
-    { actions: ['sts:AssumeRole'], resources: ownRoles },
   ]);
+  if (reachesNoCluster) return;
+  grant(role, [{ actions: ['sts:AssumeRole'], resources: ownRoles }]);
   // Such a function does every cluster's work with this role, so the role follows every cluster's settings.
   const resolved = awsPermissions.map(({ on, ...permission }) => ({
     ...permission,

@@ -1,6 +1,8 @@
 import { unique } from '../shared/collections.js';
 import { isObserved } from '../shared/mode.js';
 import { ALIAS_PATTERN } from '../shared/names.js';
+import { routesIn } from '../shared/notifications/routes.js';
+import { matches } from '../shared/patterns.js';
 import { hasToken } from '../shared/settings.js';
 import { listed } from '../shared/words.js';
 import { capabilityNamesOf, knownCapabilitiesOf } from './capabilities.js';
@@ -13,7 +15,25 @@ export const contradictionsIn = (settings: Settings): string[] => [
   ...ofCapabilities(settings),
   ...ofEnvironments(settings),
   ...ofModes(settings),
+  ...ofNotifications(settings),
 ];
+
+function* ofNotifications({ notifications, clusters }: Settings): Generator<string> {
+  const routes = routesIn(notifications);
+  const repeated = routes.find(({ name }, index) => routes.findIndex((other) => other.name === name) !== index);
+  if (repeated)
+    yield `Two routes in notifications have the name "${repeated.name}". Give one of them another, as its "name".`;
+
+  const granted = clusters.flatMap(({ alias, predecessor = alias, grants = [] }) => [
+    ...[alias, predecessor].map((each) => `outrigger/${each}/*/*`),
+    ...grants.flatMap(({ secrets = [] }) => secrets.map((pattern) => pattern.replaceAll('{namespace}', '*'))),
+  ]);
+  for (const { secretId } of routes) {
+    const pattern = granted.find((each) => matches(secretId, each));
+    if (pattern)
+      yield `A namespace could read ${secretId}, the secret of a route in notifications, because namespaces may read ${pattern}. Give the secret a name outside that pattern.`;
+  }
+}
 
 function* ofModes({ clusters }: Settings): Generator<string> {
   const [observed, managed] = [clusters.find(isObserved), clusters.find((each) => !isObserved(each))];

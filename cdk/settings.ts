@@ -3,6 +3,7 @@ import { type BuiltInCapability, catalog, catalogAndAdapters } from '../function
 import { DEFAULT_WATCHER_IMAGE } from '../functions/watcher/definition.js';
 import type { Capability } from '../shared/engine/definition.js';
 import { SERVICE_ADDRESS, URL_ADDRESS } from '../shared/monitoring/address.js';
+import { notificationsSetting } from '../shared/notifications/routes.js';
 import { everOpens } from '../shared/schedule/windows.js';
 import { ALIAS, BUCKET_NAME, choice, count, KEY_ARN, list, literal, reference, REGION } from '../shared/settings.js';
 import { DURATION_PATTERN } from '../shared/time/duration.js';
@@ -136,6 +137,7 @@ const deploymentFields = z.strictObject({
   bucketName: reference(...BUCKET_NAME).optional(),
   permissionsBoundary: reference(/^arn:[\w-]+:iam::(\d{12}|aws):policy\/.+$/, "a managed policy's ARN").optional(),
   troubleshootingUrl: literal(/^https?:\/\/[^\s#]{1,300}$/, 'the URL of a page, with no #').optional(),
+  notifications: notificationsSetting.optional(),
   tracing: z
     .strictObject({
       otlpEndpoint: reference(

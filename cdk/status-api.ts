@@ -42,7 +42,10 @@ export class StatusApi extends Construct {
     // The queues' full URLs would not fit in Lambda's 4 KB of environment, so their common prefix is passed once.
     const names = [...functions].map(([name, { queue }]) => [name, queue.queueName]);
     // The routes of a capability that is not enabled still answer: its backups can be listed and downloaded, for example.
-    const definition = apiDefinition(inModeOf(backbone.settings, knownCapabilitiesOf(backbone.settings)));
+    const definition = apiDefinition(
+      inModeOf(backbone.settings, knownCapabilitiesOf(backbone.settings)),
+      !!backbone.settings.notifications,
+    );
     const handler = new BundledFunction(this, 'Handler', {
       definition,
       // The API needs no cluster access. In a VPC it would be deactivated when idle, and the first "outrigger pause"

@@ -6,6 +6,7 @@ import { packageRoot } from '../cdk/bundles.js';
 import { UserError } from '../shared/errors.js';
 import { commandCommand, queryCommand } from './api/declared.js';
 import { doctorCommands } from './api/doctor.js';
+import { notifyCommand } from './api/notify.js';
 import { readCommands } from './api/read-commands.js';
 import { runCommands } from './api/runs.js';
 import { sloCommand } from './api/slo.js';
@@ -45,6 +46,7 @@ const groups = {
   'Govern:': [operatorsCommand(), checkCommand()],
   'Fix and install:': [
     ...doctorCommands(),
+    notifyCommand(),
     verifyCommand(version ?? ''),
     manifestsCommand(),
     convertCommand(),

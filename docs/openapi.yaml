@@ -1767,6 +1767,108 @@ paths:
           $ref: '#/components/responses/Forbidden'
         default:
           $ref: '#/components/responses/Error'
+  /v1/channels:
+    get:
+      operationId: channels
+      summary: The routes to chat and paging, and how each has answered
+      description: Needs the read policy.
+      parameters: []
+      responses:
+        '200':
+          description: The answer.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  channels:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: The route's name.
+                        service:
+                          type: string
+                          enum:
+                            - slack
+                            - teams
+                            - pagerDuty
+                            - webhook
+                        owners:
+                          type: array
+                          items:
+                            type: string
+                        severities:
+                          type: array
+                          items:
+                            type: string
+                            enum:
+                              - page
+                              - ticket
+                              - notice
+                        acceptedAt:
+                          description: When the service last accepted a message.
+                          type: string
+                        error:
+                          description: Why the last attempt failed.
+                          type: string
+                        test:
+                          description: The result of the last test.
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                            error:
+                              type: string
+                          required:
+                            - id
+                      required:
+                        - name
+                        - service
+                        - severities
+                required:
+                  - channels
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        default:
+          $ref: '#/components/responses/Error'
+  /v1/testChannels:
+    post:
+      operationId: testChannels
+      summary: Send a test message to each route
+      description: Needs the operate policy.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                route:
+                  description: 'Default: every route.'
+                  type: string
+                  maxLength: 63
+              additionalProperties: false
+      responses:
+        '200':
+          description: The answer.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  message:
+                    type: string
+                  correlationId:
+                    type: string
+                required:
+                  - message
+                  - correlationId
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        default:
+          $ref: '#/components/responses/Error'
   /v1/redrive:
     post:
       operationId: redrive

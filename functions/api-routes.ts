@@ -12,7 +12,7 @@ import { routes as rightsizing } from './rightsizing/api/routes.js';
 
 export type { Knowledge } from '../shared/api/fields.js';
 export type { ResourceView } from '../shared/api/resource-view.js';
-export type { Check, PauseView, PlanView, Trouble } from './api/definition.js';
+export type { ChannelView, Check, PauseView, PlanView, Trouble } from './api/definition.js';
 export type { BackupView } from './backups/api/routes.js';
 export type { SavingView } from './rightsizing/api/routes.js';
 

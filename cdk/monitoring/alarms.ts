@@ -14,11 +14,13 @@ import {
 } from 'aws-cdk-lib/aws-cloudwatch';
 import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
 import type { Construct } from 'constructs';
+import { failingMetricOf, NOTIFIER } from '../../functions/notifier/definition.js';
 import { SWEEP } from '../../functions/sweep/definition.js';
 import { type AlertName, allAlertsOf, type Severity } from '../../shared/health/alerts.js';
-import { helpFor } from '../../shared/health/help.js';
+import { helpLines, sectionOf } from '../../shared/health/help.js';
 import { BURNS, MIN_FAULTS_IN_LONG_WINDOW, type Objective, OBJECTIVES } from '../../shared/health/indicators.js';
 import { ownerIn } from '../../shared/health/owner.js';
+import { routesIn } from '../../shared/notifications/routes.js';
 import { enabledCapabilitiesOf } from '../capabilities.js';
 import type { Backbone } from '../backbone.js';
 import type { BundledFunction } from '../bundled-function.js';
@@ -58,11 +60,15 @@ const SILENCES = {
     name: 'SweepSilent',
     description: 'No sweep has succeeded for ten minutes',
     severity: 'page',
+    remedy:
+      'Renewals and backups may not be happening. "outrigger status" gives the last error, and "outrigger doctor" says which connection is broken.',
   },
   WatcherHealthy: {
     name: 'WatcherSilent',
     description: 'The watcher has not been well for ten minutes, so changes wait for the sweep',
     severity: 'ticket',
+    remedy:
+      'Read the log of the watcher in outrigger-system. The usual causes are an image that cannot be pulled, a missing Pod Identity agent, and no route to EventBridge.',
   },
 } satisfies Record<string, AlertName>;
 
@@ -101,7 +107,12 @@ export class Alarms {
     );
     const deadLetters = [...functions].map(([part, { deadLetters: queue }]) =>
       this.add(
-        { name: 'DeadLetters', description: `The ${part} function gave up on a message`, severity: 'ticket' },
+        {
+          name: 'DeadLetters',
+          description: `The ${part} function gave up on a message`,
+          severity: 'ticket',
+          remedy: `Find the error in the function's log, fix its cause, and run "outrigger redrive".`,
+        },
         anyOf(queue.metricApproximateNumberOfMessagesVisible()),
         { part },
       ),
@@ -109,7 +120,13 @@ export class Alarms {
     // A function that crashes publishes no metrics, so the burn-rate alarms would miss it.
     const crashes = [...functions].map(([part, { handler }]) =>
       this.add(
-        { name: 'Crashing', description: `The ${part} function keeps crashing or timing out`, severity: 'page' },
+        {
+          name: 'Crashing',
+          description: `The ${part} function keeps crashing or timing out`,
+          severity: 'page',
+          remedy:
+            "Look in the function's log for Runtime errors, timeouts and the memory used. If this began with an upgrade, deploy the previous release.",
+        },
         {
           ...anyOf(handler.function.metricErrors()),
           evaluationPeriods: 3,
@@ -125,6 +142,22 @@ export class Alarms {
     return [...burns, ...crashes, ...alerts, ...deadLetters];
   }
 
+  /** An alarm stays as it is while its route has no message, so only a delivery clears it. */
+  forChannels(): Alarm[] {
+    return routesIn(this.backbone.settings.notifications).map((route) =>
+      this.add(
+        {
+          name: 'ChannelFailing',
+          description: `Messages are not reaching the route ${route.name}`,
+          severity: 'page',
+          remedy: `Run "outrigger notify test ${route.name}" for the cause, and correct the secret ${route.secretId}. Messages are retried for a day.`,
+        },
+        anyOf(this.metrics.ofFunction(NOTIFIER, highestOf(failingMetricOf(route)))),
+        { part: route.name },
+      ),
+    );
+  }
+
   /** These have no reserved concurrency, so they are throttled only when the account has none left. */
   throttled(handlers: BundledFunction[]): Alarm {
     const usingMetrics = Object.fromEntries(
@@ -136,6 +169,7 @@ export class Alarms {
         name: 'Throttled',
         description: "Lambda's quota has kept the sweep or the API from running",
         severity: 'ticket',
+        remedy: 'Raise "Concurrent executions" in Service Quotas. "outrigger doctor" says how much Outrigger needs.',
       },
       { ...anyOf(metric), treatMissingData: TreatMissingData.NOT_BREACHING },
     );
@@ -171,11 +205,11 @@ export class Alarms {
   }
 
   private burning(objective: Objective, severity: Severity, suppressor?: CompositeAlarm): CompositeAlarm {
-    const { name, title } = objective;
+    const { name, title, remedy } = objective;
     const { rate, long, short } = BURNS[severity];
     const [id, alarmName] = [`${name}${idOf(severity)}`, `${this.backbone.settings.name}-${name}-${severity}`];
     const description = `${title} spends its error budget at ${rate} times the rate that it may`;
-    const alarmDescription = this.describe({ name, description, severity });
+    const alarmDescription = this.describe({ name, description, severity, remedy });
     const windows = [long, short].map(
       (minutes) =>
         new Alarm(this.scope, `${id}${minutes}m`, {
@@ -200,15 +234,10 @@ export class Alarms {
     return this.routed(alarm, severity);
   }
 
-  private describe({ name, description }: AlertName, cluster?: ClusterSettings): string {
-    const owner = cluster && ownerIn(cluster);
+  private describe({ name, description, remedy }: AlertName, cluster?: ClusterSettings): string {
     const where = cluster ? `, in the cluster ${cluster.alias}` : '';
-    const lines = [
-      `${description}${where}.`,
-      owner && `Owner: ${owner}`,
-      helpFor(name, this.backbone.settings.troubleshootingUrl),
-    ];
-    return lines.filter(Boolean).join('\n');
+    const link = sectionOf(name, this.backbone.settings.troubleshootingUrl);
+    return [`${description}${where}.`, ...helpLines({ owner: cluster && ownerIn(cluster), remedy, link })].join('\n');
   }
 
   /** Recoveries are published too, so that a pager can close the incident. */

@@ -17,7 +17,7 @@ import type { Construct } from 'constructs';
 import { SWEEP } from '../../functions/sweep/definition.js';
 import { chunks } from '../../shared/collections.js';
 import { allAlertsOf } from '../../shared/health/alerts.js';
-import { helpFor } from '../../shared/health/help.js';
+import { helpLines, sectionOf } from '../../shared/health/help.js';
 import { budgetOf, BURNS, OBJECTIVES, p95Of, sumOf, TALLIES } from '../../shared/health/indicators.js';
 import { capabilityNamesOf, enabledCapabilitiesOf } from '../capabilities.js';
 import type { BundledFunction } from '../bundled-function.js';
@@ -96,7 +96,8 @@ function onCall(metrics: DeploymentMetrics, { settings, functions, alarms }: Wat
         })
       : [],
   );
-  const help = helpFor('alarms', settings.troubleshootingUrl);
+  const remedy = 'Each alarm has its remedy in its description. Start with "outrigger status".';
+  const help = helpLines({ remedy, link: sectionOf('alarms', settings.troubleshootingUrl) }).join(' ');
   return [
     [heading(`## What is wrong?\n\`outrigger ui\` names the resources. ${help}`)],
     chunks(alarms, ALARMS_IN_A_WIDGET).map(

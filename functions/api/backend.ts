@@ -1,9 +1,11 @@
 import type { Cluster } from '@aws-sdk/client-eks';
 import type * as common from '../../shared/api/context.js';
 import type { Route } from '../../shared/api/route.js';
+import type { Notify } from '../../shared/aws/topic.js';
 import type { Capability } from '../../shared/engine/definition.js';
 import type { ClusterEntry } from '../../shared/lambda/deployment.js';
 import type { CloudWatch } from '../../shared/monitoring/cloudwatch.js';
+import type { Route as ChannelRoute } from '../../shared/notifications/routes.js';
 import type { DeadLetters } from './dead-letters.js';
 import type { COMMON_ROUTES } from './definition.js';
 
@@ -16,7 +18,10 @@ export interface Backend extends common.Backend {
   settings: Record<string, unknown>;
   describeCluster: (cluster: ClusterEntry) => Promise<Cluster>;
   deadLetters: DeadLetters;
-  /** Counts a topic's confirmed subscriptions. */
+  /** The routes to chat and paging. */
+  routes: ChannelRoute[];
+  notify: Notify;
+  /** Counts a topic's confirmed subscriptions, besides the notifier's. */
   countSubscribers: (topic: 'pages' | 'notices') => Promise<number>;
   /** The account's concurrency that no function has reserved. */
   lambdaQuota: () => Promise<number>;

@@ -4,7 +4,7 @@ import type { ClusterEntry } from '../../shared/lambda/deployment.js';
 import { groupOf, SYSTEM_NAMESPACE } from '../../shared/names.js';
 import type { ClusterHealth, ProbeResult } from '../../shared/store/health.js';
 import { counted, series } from '../../shared/words.js';
-import type { Check } from './responses.js';
+import type { ChannelView, Check } from './responses.js';
 import { sweepProblem, watcherProblem } from './views.js';
 
 export interface Evidence {
@@ -17,6 +17,7 @@ export interface Evidence {
   deadLetters: [string, number][];
   /** The number of subscriptions to each topic, or the error of that call. */
   subscribers: Record<'pages' | 'notices', number | string>;
+  channels: ChannelView[];
   lambda: { quota: number | string; clusters: number };
   now: Date;
 }
@@ -34,12 +35,9 @@ export const checksOf = (evidence: Evidence): Check[] => [
   ...probedLinks(evidence),
   ...silences(evidence),
   deadLetters(evidence),
-  subscribers('Pages', evidence.subscribers.pages, 'no alarm reaches anyone'),
-  subscribers(
-    'Notices',
-    evidence.subscribers.notices,
-    'no team is notified of an approval request or a failing resource',
-  ),
+  subscribers(TOPICS.pages, evidence.subscribers.pages, evidence),
+  subscribers(TOPICS.notices, evidence.subscribers.notices, evidence),
+  ...evidence.channels.map(channel),
   lambdaQuota(evidence),
 ];
 
@@ -123,15 +121,49 @@ function deadLetters({ deadLetters: counts }: Evidence): Check {
   );
 }
 
-function subscribers(link: 'Pages' | 'Notices', count: number | string, consequence: string): Check {
+const TOPICS = {
+  pages: { link: 'Pages', severity: 'page', consequence: 'no alarm reaches anyone' },
+  notices: {
+    link: 'Notices',
+    severity: 'notice',
+    consequence: 'no team is notified of an approval request or a failing resource',
+  },
+} as const;
+
+function subscribers(
+  topic: (typeof TOPICS)[keyof typeof TOPICS],
+  count: number | string,
+  { channels }: Evidence,
+): Check {
+  const { link, severity, consequence } = topic;
+  // Most alarms have no owner, so a route that takes only some owners' pages does not get them.
+  const routes = channels.filter(
+    ({ severities, owners }) => severities.includes(severity) && !(owners && severity === 'page'),
+  );
+  if (routes.length > 0)
+    return pass(
+      link,
+      `They go to ${series(
+        routes.map(({ name }) => name),
+        'and',
+      )}.`,
+    );
   if (typeof count === 'string')
     return fail(link, `The subscriptions cannot be listed: ${count}`, 'Deploy the core stack again.');
   if (count > 0) return pass(link, `The topic has ${counted(count, 'subscription')}.`);
   return fail(
     link,
     `Nothing subscribes to the ${link.toLowerCase()}, so ${consequence}.`,
-    `Subscribe to the topic in the core stack's output ${link}TopicArn, and confirm the subscription.`,
+    `Add a route to the setting notifications, or subscribe to the topic in the core stack's output ${link}TopicArn and confirm the subscription.`,
   );
+}
+
+function channel({ name, acceptedAt, error }: ChannelView): Check {
+  const [link, test] = [`Route ${name}`, `"outrigger notify test ${name}"`];
+  if (error) return fail(link, error, `Correct the route's secret or its channel, and run ${test}.`);
+  return acceptedAt
+    ? pass(link, `It accepted a message at ${acceptedAt}.`)
+    : fail(link, 'It has never had a message.', `Run ${test}.`);
 }
 
 function lambdaQuota({ lambda: { quota, clusters } }: Evidence): Check {

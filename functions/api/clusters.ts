@@ -9,8 +9,10 @@ import { pauseOfRecovery } from '../../shared/store/command-items.js';
 import { CommandStore } from '../../shared/store/commands.js';
 import { type ClusterHealth, HealthStore } from '../../shared/store/health.js';
 import type { Call, Operation } from './backend.js';
+import { channelViews } from './notifications.js';
 import type { HoldView, Trouble } from './responses.js';
 import {
+  troubleOfChannels,
   troubleOfCluster,
   troubleOfPauses,
   troubleOfQueues,
@@ -63,9 +65,10 @@ async function survey({ alias: cluster, name, mayBeOffline, remote }: ClusterEnt
 
 export const clusters: Operation<'clusters'> = async (_, call) => {
   const now = call.clock();
-  const [health, everything, deadLetters] = await Promise.all([
+  const [health, everything, channels, deadLetters] = await Promise.all([
     new HealthStore(call.table).all(),
     new CommandStore(call.table).list(),
+    channelViews(call),
     // The rest of the status is needed most during an outage, so this failure is ignored.
     call.deadLetters.counts().catch(() => []),
   ]);
@@ -81,6 +84,7 @@ export const clusters: Operation<'clusters'> = async (_, call) => {
       ...found.flatMap(({ trouble }) => trouble),
       ...troubleOfPauses(pauses, now),
       ...troubleOfQueues(deadLetters),
+      ...troubleOfChannels(channels),
     ]),
     kinds: call.capabilities.flatMap(({ kinds }) => kinds.map(({ kind }) => kind)),
   };

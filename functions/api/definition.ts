@@ -1,10 +1,10 @@
 import { route } from '../../shared/api/route.js';
-import type { AwsPermission, Capability } from '../../shared/engine/definition.js';
+import { type AwsPermission, type Capability, NOTIFY_PERMISSIONS } from '../../shared/engine/definition.js';
 import { partitions } from '../../shared/store/partitions.js';
 import { requests } from './requests.js';
 import { responses } from './responses.js';
 
-export { type Check, type PauseView, type PlanView, responses, type Trouble } from './responses.js';
+export { type ChannelView, type Check, type PauseView, type PlanView, responses, type Trouble } from './responses.js';
 
 /** The routes that work for every capability. */
 export const COMMON_ROUTES = {
@@ -39,6 +39,13 @@ export const COMMON_ROUTES = {
   ),
   query: route('read', 'Run a query that a capability declares', requests.customQuery, responses.query),
   probe: route('operate', 'Send an event through every function to a cluster', requests.cluster, responses.done),
+  channels: route(
+    'read',
+    'The routes to chat and paging, and how each has answered',
+    requests.none,
+    responses.channels,
+  ),
+  testChannels: route('operate', 'Send a test message to each route', requests.testChannels, responses.done),
   redrive: route('operate', 'Move dead letters back to their queues', requests.redrive, responses.redrive),
 };
 
@@ -69,14 +76,23 @@ const awsPermissions: AwsPermission[] = [
   { actions: ['sqs:GetQueueAttributes', 'sqs:SendMessage'], on: { queues: 'all' } },
 ];
 
+const NOTIFIER_PERMISSIONS: AwsPermission[] = [
+  { actions: ['dynamodb:Query'], on: { partitions: [partitions.channels()] } },
+  ...NOTIFY_PERMISSIONS,
+];
+
 export const API = 'api';
 
 /** The API function has no access to any cluster. */
-export const apiDefinition = (capabilities: Capability[]) => ({
+export const apiDefinition = (capabilities: Capability[], hasNotifier = false) => ({
   name: API,
   description: 'Answers the status API from the table, and records approvals and pauses.',
   timeoutSeconds: 29,
   memoryMiB: 512,
   loadsCapabilities: true,
-  awsPermissions: [...awsPermissions, ...capabilities.flatMap(({ apiPermissions = [] }) => apiPermissions)],
+  awsPermissions: [
+    ...awsPermissions,
+    ...(hasNotifier ? NOTIFIER_PERMISSIONS : []),
+    ...capabilities.flatMap(({ apiPermissions = [] }) => apiPermissions),
+  ],
 });

@@ -7,6 +7,7 @@ import { HealthStore } from '../../shared/store/health.js';
 import { SWEEP } from '../sweep/definition.js';
 import type { Call, Operation } from './backend.js';
 import { checksOf, type Evidence } from './checks.js';
+import { channelViews } from './notifications.js';
 import type { Check } from './responses.js';
 
 export const probe: Operation<'probe'> = async ({ cluster }, call) => {
@@ -57,6 +58,7 @@ export const diagnosis: Operation<'diagnosis'> = async ({ cluster, probe: id }, 
     probes,
     deadLetters,
     subscribers: { pages, notices },
+    channels: await channelViews(call),
     lambda: { quota, clusters: call.clusters.length },
     health: health.get(entry.alias) ?? {},
     now: call.clock(),

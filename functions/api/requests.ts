@@ -29,6 +29,7 @@ export const requests = {
     since: z.iso.datetime({ offset: true }).optional(),
     ...page,
   }),
+  testChannels: z.strictObject({ route: z.string().max(63).optional().describe('Default: every route.') }),
   diagnosis: z.strictObject({ cluster, probe: z.uuid().describe('What POST /v1/probe gave.') }),
   approve: z.strictObject({
     plan: z.string().max(32),

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { answer, done, next } from '../../shared/api/fields.js';
 import { identity, resourceViewSchema as resource } from '../../shared/api/resource-view.js';
+import { SERVICES, SEVERITIES } from '../../shared/notifications/routes.js';
 import { auditEntrySchema } from '../../shared/store/audit-entry.js';
 
 const pause = z.object({
@@ -36,6 +37,16 @@ const trouble = z.object({
   resource: objectRef.optional(),
   owner: z.string().optional(),
   since: z.string().optional(),
+});
+
+const channel = z.object({
+  name: z.string().describe("The route's name."),
+  service: z.enum(SERVICES),
+  owners: z.array(z.string()).optional(),
+  severities: z.array(z.enum(SEVERITIES)),
+  acceptedAt: z.string().optional().describe('When the service last accepted a message.'),
+  error: z.string().optional().describe('Why the last attempt failed.'),
+  test: z.object({ id: z.string(), error: z.string().optional() }).optional().describe('The result of the last test.'),
 });
 
 const objective = z.object({
@@ -136,6 +147,7 @@ export const responses = {
   done,
   verdict: done.extend({ plan: plan.describe('The plan, as it was when it was approved or rejected.') }),
   query: answer({ result: z.unknown().describe('The answer, as the capability declares it.') }),
+  channels: z.object({ channels: z.array(channel) }),
   redrive: z.object({ moved: z.int(), more: z.boolean() }),
   error: z.object({ error: z.object({ code: z.string(), message: z.string() }) }),
 };
@@ -144,4 +156,5 @@ export type PlanView = z.infer<typeof plan>;
 export type HoldView = z.infer<typeof hold>;
 export type PauseView = z.infer<typeof pause>;
 export type Trouble = z.infer<typeof trouble>;
+export type ChannelView = z.infer<typeof channel>;
 export type Check = z.infer<typeof check>;

@@ -12,13 +12,24 @@ import * as commands from './commands.js';
 import { command, query } from './declared.js';
 import { COMMON_ROUTES } from './definition.js';
 import * as doctor from './doctor.js';
+import { channels, testChannels } from './notifications.js';
 import * as queries from './queries.js';
 import { slo } from './slo.js';
 import { validated } from './validation.js';
 
 export type ApiRequest = APIGatewayProxyEventV2WithIAMAuthorizer;
 
-const COMMON_ENDPOINTS = mount(COMMON_ROUTES, { clusters, slo, command, query, ...queries, ...commands, ...doctor });
+const COMMON_ENDPOINTS = mount(COMMON_ROUTES, {
+  clusters,
+  slo,
+  command,
+  query,
+  ...queries,
+  ...commands,
+  ...doctor,
+  channels,
+  testChannels,
+});
 
 /** These change only Outrigger's own records, or only read. */
 const COMMANDS_WHILE_OBSERVED = [
@@ -27,6 +38,7 @@ const COMMANDS_WHILE_OBSERVED = [
   'reconcile',
   'reject',
   'probe',
+  'testChannels',
   'redrive',
   'survey',
   'download',

@@ -7,7 +7,7 @@ import { SQSClient } from '@aws-sdk/client-sqs';
 import { busNamed } from '../../shared/aws/bus.js';
 import { clientConfig } from '../../shared/aws/client-config.js';
 import { describeCluster } from '../../shared/aws/eks.js';
-import { countSubscribers } from '../../shared/aws/topic.js';
+import { countSubscribers, topicAt } from '../../shared/aws/topic.js';
 import { type Capability, enabledAmong } from '../../shared/engine/definition.js';
 import { requiredVariable } from '../../shared/environment.js';
 import { withCustomCapabilities } from '../../shared/lambda/custom-capabilities.js';
@@ -16,6 +16,7 @@ import { ownBucket } from '../../shared/lambda/own-bucket.js';
 import { startRuntime } from '../../shared/lambda/runtime.js';
 import { VARIABLES } from '../../shared/lambda/variables.js';
 import { CloudWatch } from '../../shared/monitoring/cloudwatch.js';
+import { NOTIFIER } from '../notifier/definition.js';
 import type { Backend, Endpoint } from './backend.js';
 import { DeadLetters } from './dead-letters.js';
 import { API } from './definition.js';
@@ -43,8 +44,14 @@ export function apiHandler(builtIn: Capability[], endpoints: Endpoint[]) {
     putEvents: busNamed(new EventBridgeClient(clientConfig), requiredVariable(VARIABLES.bus)),
     describeCluster: (cluster) => describeCluster(eksOf(cluster), cluster.name),
     deadLetters: new DeadLetters(new SQSClient(clientConfig), queues),
+    routes: deployment.notifications?.routes ?? [],
+    notify: topicAt(sns, requiredVariable(VARIABLES.topic)),
     countSubscribers: (topic) =>
-      countSubscribers(sns, requiredVariable(topic === 'pages' ? VARIABLES.pagesTopic : VARIABLES.topic)),
+      countSubscribers(
+        sns,
+        requiredVariable(topic === 'pages' ? VARIABLES.pagesTopic : VARIABLES.topic),
+        queues[NOTIFIER]?.split('/').at(-1),
+      ),
     lambdaQuota: async () =>
       (await lambda.send(new GetAccountSettingsCommand())).AccountLimit?.UnreservedConcurrentExecutions ?? 0,
     cloudWatch: new CloudWatch(new CloudWatchClient(clientConfig), clock),

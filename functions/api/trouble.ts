@@ -6,7 +6,7 @@ import type { ClusterHealth } from '../../shared/store/health.js';
 import type { ObjectState } from '../../shared/store/records.js';
 import { timestamp } from '../../shared/time/clock.js';
 import { counted } from '../../shared/words.js';
-import type { PauseView, Trouble } from './responses.js';
+import type { ChannelView, PauseView, Trouble } from './responses.js';
 import { sweepProblem, watcherProblem } from './views.js';
 
 const MAX_TROUBLE = 100;
@@ -71,6 +71,17 @@ export const troubleOfQueues = (deadLetters: [string, number][]): Trouble[] =>
       severity: 'ticket',
       message: `The ${name} function gave up on ${counted(count, 'message')}.`,
     }));
+
+export const troubleOfChannels = (channels: ChannelView[]): Trouble[] =>
+  channels.flatMap(({ name, error }) =>
+    error
+      ? {
+          reason: 'ChannelFailing',
+          severity: 'page',
+          message: `The route ${name} did not take its last message. ${error}`,
+        }
+      : [],
+  );
 
 export const troubleOfPauses = (pauses: PauseView[], now: Date): Trouble[] =>
   pauses

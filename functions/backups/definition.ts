@@ -34,12 +34,16 @@ export const backupsCapability = defineCapability({
       name: 'RpoBreaches',
       description: 'A BackupSchedule has had no good backup within its rpo',
       severity: 'page',
+      remedy:
+        'Describe the schedule to see its last Backup, whose status says why it failed. After you fix the cause, the next backup clears this.',
       ...PAST_ALARM_TIME,
     },
     {
       name: 'DrillsFailed',
       description: "A BackupSchedule's last drill failed",
       severity: 'ticket',
+      remedy:
+        "Do not rely on that backup. Describe the Restore that the schedule's lastDrill names, to see what failed.",
       holds: ({ seen }) => Boolean(seen?.status?.conditions?.some(({ reason }) => reason === 'DrillFailed')),
       isAnnounced: true,
     },

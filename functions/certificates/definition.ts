@@ -22,6 +22,8 @@ export const CERTIFICATES_EXPIRING: AlertDefinition = {
   name: 'CertificatesExpiring',
   description: 'A Certificate is halfway from its renewal time to its end',
   severity: 'page',
+  remedy:
+    'The status says why it has not been renewed. Fix that, and run "outrigger renew ocert/NAME" to retry at once.',
   ...PAST_ALARM_TIME,
 };
 

@@ -1,9 +1,15 @@
 import { addressedTo, type Notification } from '../../shared/aws/topic.js';
 import { digestOf } from '../../shared/digest.js';
 import { readyOf } from '../../shared/engine/conditions.js';
-import { type AlertDefinition, LONG_PAUSE, type Severity, STATE_LOST } from '../../shared/health/alerts.js';
+import {
+  type AlertDefinition,
+  LONG_PAUSE,
+  problemKeyOf,
+  type Severity,
+  STATE_LOST,
+} from '../../shared/health/alerts.js';
 import { ownerIn } from '../../shared/health/owner.js';
-import { parseKey } from '../../shared/kube/objects.js';
+import { describeCommand } from '../../shared/kube/objects.js';
 import type { ClusterEntry } from '../../shared/lambda/deployment.js';
 import { describePause, type Pause, type Recovery, type Scope } from '../../shared/store/command-items.js';
 import type { ObjectRecord } from '../../shared/store/records.js';
@@ -16,7 +22,9 @@ const NOTIFICATIONS_PER_SWEEP = 20;
  */
 const MAX_TRACKED = { page: 1200, ticket: 1100, notice: 1000 };
 
-type Topic = Pick<AlertDefinition, 'name' | 'description' | 'isAnnounced'> & { severity: Severity | 'notice' };
+type Topic = Pick<AlertDefinition, 'name' | 'description' | 'remedy' | 'isAnnounced'> & {
+  severity: Severity | 'notice';
+};
 
 /** One occurrence of an alert for one subject. */
 export interface Case {
@@ -25,27 +33,22 @@ export interface Case {
   notification: Notification;
 }
 
-function describeCommand(key: string, cluster: string): string {
-  const { kind, namespace, name } = parseKey(key);
-  return `outrigger describe ${kind}/${name}${namespace ? ` -n ${namespace}` : ''} --cluster ${cluster}`;
-}
-
 export function caseOf(
   { sk: object, state = {} }: ObjectRecord,
   alert: Topic,
   cluster: ClusterEntry,
   { episode, details }: { episode?: string | number; details?: string },
 ): Case {
-  const { name: type, description, severity } = alert;
-  const lines = [
-    `${description}: ${object}, in the cluster ${cluster.alias}.`,
-    details ?? state.error ?? readyOf(state.seen?.status?.conditions)?.message,
-    describeCommand(object, cluster.alias),
-  ];
+  const { name: type, description, severity, remedy } = alert;
+  const cause = details ?? state.error ?? readyOf(state.seen?.status?.conditions)?.message;
+  const lines = [`${description}: ${object}, in the cluster ${cluster.alias}.`, cause].filter(Boolean);
+  const command = describeCommand(object, cluster.alias);
+  const incident = severity === 'notice' ? undefined : problemKeyOf(alert, object, state);
   const notification = {
     subject: `Outrigger: ${type}: ${object} in ${cluster.alias}`,
-    text: lines.filter(Boolean).join('\n\n'),
+    text: [...lines, command].join('\n\n'),
     attributes: { type, severity, cluster: cluster.alias, object },
+    details: { summary: lines.join('\n'), commands: [command], remedy, incident },
   };
   return {
     id: digestOf([type, object, state.uid, episode].filter((part) => part !== undefined)),
@@ -69,36 +72,38 @@ export const casesAmong = (
       );
   });
 
+/** The problems that no alarm counts any more, and that are not over. */
+export const lastingProblemsAmong = (records: ObjectRecord[], alerts: AlertDefinition[], now: Date): string[] =>
+  records.flatMap(({ sk, state = {} }) =>
+    alerts.filter((alert) => alert.lasts?.(state, now)).map((alert) => problemKeyOf(alert, sk, state)),
+  );
+
 export function recoveryCaseOf({ revision, since, cause }: Recovery, cluster: ClusterEntry): Case {
-  const { name: type, description, severity } = STATE_LOST;
+  const { name: type, description, severity, remedy } = STATE_LOST;
+  const id = digestOf([type, revision]);
   const notification = {
     subject: `Outrigger: ${type}: ${cluster.alias}`,
     text: `${description} in the cluster ${cluster.alias}, since ${since}. ${cause}\n\nCheck "outrigger plans", and then: outrigger resume --cluster ${cluster.alias}`,
     attributes: { type, severity, cluster: cluster.alias },
+    details: { remedy, incident: id },
   };
-  return {
-    id: digestOf([type, revision]),
-    alert: STATE_LOST,
-    notification: addressedTo(ownerIn(cluster), notification),
-  };
+  return { id, alert: STATE_LOST, notification: addressedTo(ownerIn(cluster), notification) };
 }
 
 export const longPausesAmong = (items: { scope: Scope; pause?: Pause }[], cluster: ClusterEntry, now: Date): Case[] =>
   items.flatMap(({ scope, pause }) => {
     if (!pause || !LONG_PAUSE.holds(pause, now)) return [];
-    const { name: type, severity } = LONG_PAUSE;
+    const { name: type, severity, remedy } = LONG_PAUSE;
     const what = [scope.object, scope.cluster].filter(Boolean).join(' in ') || 'Everything';
+    const id = digestOf([type, what, pause.since]);
     const notification = {
       subject: `Outrigger: ${type}: ${what}`,
       text: `${what} has been ${describePause(pause)}, since ${pause.since}.`,
       attributes: { type, severity, ...(scope.cluster && { cluster: scope.cluster }) },
+      details: { remedy, incident: id },
     };
     const owner = scope.cluster && ownerIn(cluster);
-    return {
-      id: digestOf([type, what, pause.since]),
-      alert: LONG_PAUSE,
-      notification: addressedTo(owner, notification),
-    };
+    return { id, alert: LONG_PAUSE, notification: addressedTo(owner, notification) };
   });
 
 /**

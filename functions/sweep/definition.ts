@@ -11,7 +11,7 @@ export const SWEEP = 'sweep';
 export const PAUSES_PREFIX = 'pauses/';
 export const TENURES_PREFIX = 'tenures/';
 
-export const sweepDefinition = (capabilities: Capability[]): FunctionDefinition => ({
+export const sweepDefinition = (capabilities: Capability[], hasNotifier = false): FunctionDefinition => ({
   name: SWEEP,
   description:
     'Every minute, enqueues the resources that are due or that changed without an event, sends notifications of alerts, and archives the audit trail.',
@@ -32,6 +32,9 @@ export const sweepDefinition = (capabilities: Capability[]): FunctionDefinition 
       on: { partitions: [partitions.health(), partitions.probes(SWEEP), partitions.recovery('*')] },
     },
     { actions: ['dynamodb:Query', 'dynamodb:PutItem'], on: { partitions: [partitions.tenures('*')] } },
+    ...(hasNotifier
+      ? [{ actions: ['dynamodb:Query', 'dynamodb:UpdateItem'], on: { partitions: [partitions.incidents('*')] } }]
+      : []),
     { actions: ['dynamodb:Query'], on: 'audit index' },
     { actions: ['s3:PutObject'], on: { objectsUnder: ARCHIVE_PREFIX } },
     ...[PAUSES_PREFIX, TENURES_PREFIX].map((objectsUnder) => ({

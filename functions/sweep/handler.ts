@@ -25,12 +25,13 @@ const bucket = bucketNamed(new S3Client(clientConfig), requiredVariable(VARIABLE
 const notify = topicAt(new SNSClient(clientConfig), requiredVariable(VARIABLES.topic), deployment.troubleshootingUrl);
 const capabilities = enabledAmong(withCustomCapabilities(catalogAndAdapters, deployment), deployment.capabilities);
 
+const options = { capabilities, table, putEvents, bucket, notify, clock, hasNotifier: !!deployment.notifications };
+
 export const handler = queueHandler(runtime, {
   'Sweep Due': async (event, invocation) => {
     const reportsGlobalPause = invocation.cluster.alias === deployment.clusters[0]?.alias;
     if (isOvertaken(event, clock())) invocation.telemetry.warn('Dropped a sweep that a later one has overtaken');
-    else
-      await new Sweep({ capabilities, table, putEvents, bucket, notify, clock, reportsGlobalPause }, invocation).run();
+    else await new Sweep({ ...options, reportsGlobalPause }, invocation).run();
   },
   // PutEvents succeeds even for a missing bus, so only a heartbeat's arrival proves that events get through.
   'Watcher Heartbeat': async ({ time, detail: { buffered, dropped, failingKinds } }, { telemetry, cluster }) => {

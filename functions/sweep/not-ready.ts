@@ -14,6 +14,7 @@ export const NOT_READY = {
   name: 'NotReady',
   description: 'A resource has stayed not Ready',
   severity: 'notice',
+  remedy: "The resource's message says what to do, and the command above shows the details.",
 } as const;
 
 /**
@@ -39,6 +40,7 @@ function summaryOf(members: [Failure, ...Failure[]], cluster: ClusterEntry): Cas
     subject: `Outrigger: ${NOT_READY.name}: ${what}`,
     text: `Also not Ready in the cluster ${cluster.alias}: ${what}. The latest first: ${listed(names, 20)}.\n\noutrigger get ${kind} --not-ready --cluster ${cluster.alias}`,
     attributes: { type: NOT_READY.name, severity: NOT_READY.severity, cluster: cluster.alias },
+    details: { remedy: 'List the resources with the command above. Their messages say what to do.' },
   };
   const id = digestOf(members.map(({ record, episode }) => [record.sk, episode]));
   return { id, alert: NOT_READY, notification: addressedTo(first.state?.owner ?? ownerIn(cluster), notification) };

@@ -21,14 +21,24 @@ import { BackgroundTasks } from '../../shared/store/background-tasks.js';
 import type { Commands } from '../../shared/store/command-items.js';
 import { type ClusterCommands, CommandStore } from '../../shared/store/commands.js';
 import { type ClusterHealth, HealthStore } from '../../shared/store/health.js';
+import { IncidentStore } from '../../shared/store/incidents.js';
 import { type ObjectRecord, Records } from '../../shared/store/records.js';
 import { Tenures } from '../../shared/store/tenures.js';
 import { type Clock, timestamp } from '../../shared/time/clock.js';
 import { MINUTE, SECOND } from '../../shared/time/duration.js';
+import { NOTIFIER } from '../notifier/definition.js';
 import { archive } from './archive.js';
 import { availabilityOf } from './availability.js';
-import { type Case, casesAmong, longPausesAmong, newCasesAmong, recoveryCaseOf } from './alerts.js';
+import {
+  type Case,
+  casesAmong,
+  lastingProblemsAmong,
+  longPausesAmong,
+  newCasesAmong,
+  recoveryCaseOf,
+} from './alerts.js';
 import { type Wake, wakesFor } from './decide.js';
+import { endIncidents } from './incidents.js';
 import { notReadyAmong } from './not-ready.js';
 import { syncPauseCopy } from './pause-copy.js';
 import { syncTenureCopy } from './tenure-copy.js';
@@ -46,6 +56,8 @@ export interface SweepOptions {
   clock: Clock;
   /** Only one cluster's sweep sends the notification about a pause of all clusters. */
   reportsGlobalPause?: boolean;
+  /** Whether the deployment has routes to chat or paging, whose incidents the sweep ends. */
+  hasNotifier?: boolean;
 }
 
 /** One sweep of one cluster. A failure is recorded but not retried, because the next sweep is at most a minute away. */
@@ -53,6 +65,7 @@ export class Sweep {
   private readonly failures: string[] = [];
   private hasReadAll = true;
   private readonly cases: Case[] = [];
+  private readonly lastingProblems: string[] = [];
   /** Whether `cases` is complete. */
   private hasAllCases = true;
   private readonly cluster: string;
@@ -73,7 +86,8 @@ export class Sweep {
     const { table, clock, bucket } = this.options;
     const { telemetry } = this.invocation;
     const health = new HealthStore(table);
-    const sweptAt = timestamp(clock());
+    const startedAt = clock();
+    const sweptAt = timestamp(startedAt);
 
     const before = await this.attempt("read the cluster's health", () => health.of(this.cluster));
     const { unanswered = 0, archivedThrough: mark, reachedAt = '' } = before ?? {};
@@ -103,6 +117,7 @@ export class Sweep {
           return through === mark ? undefined : through;
         }),
     ]);
+    await this.attempt('end the incidents that are over', () => this.endIncidents(startedAt));
     const known = {
       ...pauseCopy,
       ...tenureCopy,
@@ -147,6 +162,16 @@ export class Sweep {
       }),
     );
     return sameJson(told, before) ? undefined : told;
+  }
+
+  private async endIncidents(startedAt: Date): Promise<void> {
+    const { table, putEvents, hasNotifier } = this.options;
+    if (!hasNotifier || !this.hasAllCases) return;
+    const problems = [...this.cases.map(({ notification }) => notification.details?.incident), ...this.lastingProblems];
+    if (!(await endIncidents(new IncidentStore(table, this.cluster), new Set(problems), startedAt))) return;
+    const detail = { capability: NOTIFIER, correlationId: this.invocation.correlationId };
+    const [refusal] = await putEvents(this.cluster, [{ type: 'Chores Due', detail }]);
+    if (refusal) throw new Error(refusal.code);
   }
 
   /** A cluster that was silent gets one short attempt, so that every list does not have to time out. */
@@ -240,6 +265,7 @@ export class Sweep {
   private casesOf(records: ObjectRecord[], capability: Capability): Case[] {
     const [{ cluster }, now] = [this.invocation, this.options.clock()];
     const cases = casesAmong(records, alertsOf(capability), cluster, now);
+    this.lastingProblems.push(...lastingProblemsAmong(records, alertsOf(capability), now));
     // A page about a resource already says that it is not Ready.
     const pages = cases.filter(({ alert }) => alert.severity === 'page');
     const paged = new Set(pages.map(({ notification }) => notification.attributes.object));

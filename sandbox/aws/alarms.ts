@@ -2,6 +2,7 @@ import { ALARM_EVENT } from '../../events/outside.js';
 import type { SandboxClock } from '../clock.js';
 import { arnOf } from './account.js';
 import type { Entry } from './eventbridge.js';
+import type { Publish } from './sns.js';
 
 export const ALARM_STATES = ['OK', 'ALARM', 'INSUFFICIENT_DATA'] as const;
 export type AlarmState = (typeof ALARM_STATES)[number];
@@ -12,6 +13,9 @@ export interface AlarmInput {
   AlarmRule?: string;
   /** Only a log alarm has one. */
   ScheduledQueryConfiguration?: object;
+  AlarmDescription?: string;
+  AlarmActions?: string[];
+  OKActions?: string[];
   ActionsEnabled?: boolean;
   ActionsSuppressor?: string;
   Tags?: { Key: string; Value: string }[];
@@ -35,6 +39,7 @@ export class Alarms {
   constructor(
     private readonly putEvent: (entry: Entry) => Promise<unknown>,
     private readonly clock: SandboxClock,
+    private readonly publish?: Publish,
   ) {}
 
   find(nameOrArn: string): Alarm | undefined {
@@ -95,6 +100,18 @@ export class Alarms {
       Resources: [alarm.AlarmArn],
       Detail: JSON.stringify({ alarmName: alarm.AlarmName, state, previousState }),
     });
+    await this.takeActions(alarm, previousState.value);
+  }
+
+  private async takeActions(alarm: Alarm, OldStateValue: AlarmState): Promise<void> {
+    const { AlarmName, AlarmArn, AlarmDescription = null, ActionsEnabled } = alarm;
+    if (!ActionsEnabled || this.suppressionOf(alarm) || this.muted.has(AlarmName)) return;
+    const { value: NewStateValue, reason: NewStateReason, timestamp: StateChangeTime } = stateOf(alarm);
+    const change = { NewStateValue, NewStateReason, StateChangeTime, OldStateValue };
+    const Message = JSON.stringify({ AlarmName, AlarmArn, AlarmDescription, ...change });
+    const topics = { ALARM: alarm.AlarmActions, OK: alarm.OKActions, INSUFFICIENT_DATA: [] }[NewStateValue];
+    for (const TopicArn of topics ?? [])
+      await this.publish?.({ TopicArn, Subject: `${NewStateValue}: "${AlarmName}"`.slice(0, 100), Message });
   }
 
   private suppressionOf({ ActionsSuppressor = '' }: Alarm): string | undefined {

@@ -33,7 +33,7 @@ import { route53 } from './route53.js';
 import { bucketProvider, s3 } from './s3.js';
 import { fireSchedules } from './scheduler.js';
 import { secretsManager } from './secrets-manager.js';
-import { sns } from './sns.js';
+import { publisher, sns } from './sns.js';
 import { Sqs } from './sqs.js';
 import { ssm } from './ssm.js';
 import { sts } from './sts.js';
@@ -74,7 +74,8 @@ export async function startCloud({
   gateway.route(AUTHENTICATOR_PATH, eks.reviewToken);
   const sqs = await Sqs.start(gateway.url, processes.logOf('messages'));
   const events = eventBridge(stacks, iam, sqs, clock);
-  const alarms = new Alarms(events.put, clock);
+  const publish = publisher(stacks, sqs, clock);
+  const alarms = new Alarms(events.put, clock, publish);
   const ecr = new Ecr();
   const metrics = new Metrics(clock);
   const aurora = new Aurora(postgres, clock);
@@ -129,7 +130,7 @@ export async function startCloud({
       pricing,
       secretsmanager: secretsManager(emulator, events.put, clock),
       s3: s3(emulator, stacks),
-      sns: sns(stacks, sqs, clock, processes.emptyLog('notices')),
+      sns: sns(stacks, publish, processes.emptyLog('notices')),
     };
     stacks.provide({ 'AWS::S3::Bucket': bucketProvider(emulator) });
     gateway.serve(services, (name) => otherService(emulator, name));

@@ -11,11 +11,53 @@ const formOf = ({ body }: Incoming) => new URLSearchParams(body.toString());
 
 const LOG_SUBSCRIPTION = '00000000-0000-4000-8000-000000000000';
 
+interface Publication {
+  TopicArn?: string;
+  Subject?: string;
+  Message?: string;
+  attributes?: Record<string, string | null>;
+}
+
+/** For a message and its attributes together. */
+const MAX_BYTES = 256 * 1024;
+
+const subscriptionsTo = (stacks: Stacks, topicArn?: string) =>
+  stacks
+    .all<{ TopicArn: string; Endpoint: string }>('AWS::SNS::Subscription')
+    .filter(({ properties }) => properties.TopicArn === topicArn);
+
+/** Puts a message in the queues that the templates subscribe to its topic. Returns its id. */
+export const publisher =
+  (stacks: Stacks, sqs: Sqs, clock: SandboxClock) =>
+  async ({ attributes = {}, ...message }: Publication): Promise<string> => {
+    const MessageId = randomUUID();
+    const typed = Object.entries(attributes).map(([name, Value]) => [name, { Type: 'String', Value }] as const);
+    const envelope = {
+      Type: 'Notification',
+      MessageId,
+      ...message,
+      Timestamp: clock.now().toISOString(),
+      MessageAttributes: typed.length > 0 ? Object.fromEntries(typed) : undefined,
+    };
+    for (const { properties } of subscriptionsTo(stacks, message.TopicArn))
+      if (queueAdmits(stacks, properties.Endpoint, 'sns', properties.TopicArn))
+        await sqs.put(properties.Endpoint, JSON.stringify(envelope));
+    return MessageId;
+  };
+
+export type Publish = ReturnType<typeof publisher>;
+
 /** Each topic begins with one subscription, which stands for the sandbox's log. It can be ended, and made again. */
-function answerSubscriptionCall(operation: string, form: URLSearchParams, ended: Set<string>): Reply {
+function answerSubscriptionCall(operation: string, form: URLSearchParams, ended: Set<string>, stacks: Stacks): Reply {
   const TopicArn = form.get('TopicArn') ?? '';
   const SubscriptionArn = form.get('SubscriptionArn') ?? `${TopicArn}:${LOG_SUBSCRIPTION}`;
   const reply = (result: Elements) => xmlReply({ [`${operation}Response`]: { [`${operation}Result`]: result } });
+  const ofTemplates = subscriptionsTo(stacks, TopicArn).map(({ properties: { Endpoint } }, index) => ({
+    TopicArn,
+    SubscriptionArn: `${TopicArn}:${index}`,
+    Protocol: 'sqs',
+    Endpoint,
+  }));
   switch (operation) {
     case 'Subscribe':
       ended.delete(SubscriptionArn);
@@ -24,20 +66,18 @@ function answerSubscriptionCall(operation: string, form: URLSearchParams, ended:
       ended.add(SubscriptionArn);
       return reply({});
     case 'ListSubscriptionsByTopic':
-      return reply({ Subscriptions: { member: ended.has(SubscriptionArn) ? [] : [{ TopicArn, SubscriptionArn }] } });
+      return reply({
+        Subscriptions: {
+          member: [...ofTemplates, ...(ended.has(SubscriptionArn) ? [] : [{ TopicArn, SubscriptionArn }])],
+        },
+      });
     default:
       return awsError(400, 'InvalidAction', 'Of SNS, the sandbox has only Publish and the calls about subscriptions.');
   }
 }
 
 /** Publishes to a file, and to the queues that the templates subscribe. */
-export const sns = (
-  stacks: Stacks,
-  sqs: Sqs,
-  clock: SandboxClock,
-  file: string,
-  ended = new Set<string>(),
-): Service => ({
+export const sns = (stacks: Stacks, publish: Publish, file: string, ended = new Set<string>()): Service => ({
   operationOf: (request) => formOf(request).get('Action') ?? 'Unknown',
   needs(call) {
     const resource = formOf(call).get('TopicArn') ?? '*';
@@ -52,7 +92,7 @@ export const sns = (
   },
   async handle(call) {
     const form = formOf(call);
-    if (call.operation !== 'Publish') return answerSubscriptionCall(call.operation, form, ended);
+    if (call.operation !== 'Publish') return answerSubscriptionCall(call.operation, form, ended, stacks);
     const [TopicArn, Subject, Message] = ['TopicArn', 'Subject', 'Message'].map((name) => form.get(name) ?? undefined);
     if (Subject !== undefined && !/^[^\p{Cc}]{1,100}$/u.test(Subject))
       return awsError(400, 'InvalidParameter', 'Invalid parameter: Subject');
@@ -61,21 +101,13 @@ export const sns = (
         field.endsWith('.Name') ? [[name, form.get(field.replace(/Name$/, 'Value.StringValue'))] as const] : [],
       ),
     );
+    if (Object.values(attributes).some((value) => !value))
+      return awsError(400, 'ParameterValueInvalid', 'A message attribute must not be empty.');
+    if (Buffer.byteLength([Message, ...Object.entries(attributes).flat()].join('')) > MAX_BYTES)
+      return awsError(400, 'InvalidParameter', 'Invalid parameter: Message too long');
     appendFileSync(file, `${JSON.stringify({ subject: Subject, text: Message, attributes })}\n`);
 
-    const MessageId = randomUUID();
-    const envelope = {
-      Type: 'Notification',
-      MessageId,
-      TopicArn,
-      Subject,
-      Message,
-      Timestamp: clock.now().toISOString(),
-    };
-    for (const { properties } of stacks.all<{ TopicArn: string; Endpoint: string }>('AWS::SNS::Subscription')) {
-      if (properties.TopicArn === TopicArn && queueAdmits(stacks, properties.Endpoint, 'sns', TopicArn))
-        await sqs.put(properties.Endpoint, JSON.stringify(envelope));
-    }
+    const MessageId = await publish({ TopicArn, Subject, Message, attributes });
     return xmlReply({ PublishResponse: { PublishResult: { MessageId } } });
   },
 });

@@ -1,6 +1,7 @@
 import { paginateListSubscriptionsByTopic, PublishCommand, type SNSClient } from '@aws-sdk/client-sns';
 import { digestOf } from '../digest.js';
-import { helpFor } from '../health/help.js';
+import { helpLines, sectionOf } from '../health/help.js';
+import { bounded, type Details } from '../notifications/details.js';
 
 export interface Notification {
   /** ASCII, on one line, and at most 100 characters. */
@@ -8,6 +9,8 @@ export interface Notification {
   text: string;
   /** Subscriptions filter by these. The type is also the name of a section in the troubleshooting page. */
   attributes: { type: string } & Record<string, string>;
+  /** The parts that chat and paging lay out. `text` has them all but the remedy, which is added to its end. */
+  details?: Omit<Details, 'link'>;
 }
 
 export type Notify = (notification: Notification) => Promise<void>;
@@ -18,17 +21,22 @@ export const addressedTo = (owner: string | undefined, notification: Notificatio
 /** @internal */
 export function topicAt(sns: SNSClient, TopicArn: string, troubleshootingUrl?: string): Notify {
   return async (notification) => {
-    const { subject, text, attributes } = notification;
-    // SNS may deliver twice, and a crash may send twice. A copy has the same id.
-    const entries = Object.entries({ ...attributes, id: digestOf(notification) }).map(
+    const { subject, text, attributes, details } = notification;
+    const help = { remedy: details?.remedy, link: sectionOf(attributes.type, troubleshootingUrl) };
+    const added = {
+      // SNS may deliver twice, and a crash may send twice. A copy has the same id.
+      id: digestOf(notification),
+      details: JSON.stringify(bounded({ ...details, ...help, summary: details?.summary ?? text })),
+    };
+    const entries = Object.entries({ ...attributes, ...added }).map(
       ([name, StringValue]) => [name, { DataType: 'String', StringValue }] as const,
     );
-    const footer = [attributes.owner && `Owner: ${attributes.owner}`, helpFor(attributes.type, troubleshootingUrl)];
+    const footer = helpLines({ ...help, owner: attributes.owner });
     await sns.send(
       new PublishCommand({
         TopicArn,
         Subject: subject.slice(0, 99),
-        Message: `${text}\n\n${footer.filter(Boolean).join('\n')}`,
+        Message: `${text}\n\n${footer.join('\n')}`.trimEnd(),
         MessageAttributes: Object.fromEntries(entries),
       }),
     );
@@ -37,11 +45,14 @@ export function topicAt(sns: SNSClient, TopicArn: string, troubleshootingUrl?: s
 
 /**
  * SNS lists a subscription that is unconfirmed or deleted with a word in place of its ARN, and sends it nothing.
+ * The queue named `except` is not counted.
  * @internal
  */
-export async function countSubscribers(client: SNSClient, TopicArn: string): Promise<number> {
+export async function countSubscribers(client: SNSClient, TopicArn: string, except?: string): Promise<number> {
   let count = 0;
   for await (const { Subscriptions = [] } of paginateListSubscriptionsByTopic({ client }, { TopicArn }))
-    count += Subscriptions.filter(({ SubscriptionArn }) => SubscriptionArn?.startsWith('arn:')).length;
+    count += Subscriptions.filter(
+      ({ SubscriptionArn, Endpoint }) => SubscriptionArn?.startsWith('arn:') && !Endpoint?.endsWith(`:${except}`),
+    ).length;
   return count;
 }

@@ -85,6 +85,8 @@ export interface FunctionDefinition {
   awsPermissions: AwsPermission[];
   /** The function uses AWS only in the core stack's account, also for clusters in other accounts. */
   usesPrimaryAccountOnly?: boolean;
+  /** The function has no access to any cluster, and no role in other accounts. */
+  reachesNoCluster?: boolean;
   /** The function needs every capability's definition, so the custom capabilities' bundles are packed with it. */
   loadsCapabilities?: boolean;
 }
@@ -164,7 +166,7 @@ export type NoSettings = z.ZodObject<Record<never, never>>;
 
 export type CapabilityInput<Settings extends z.ZodObject, ClusterSettings extends z.ZodObject> = Omit<
   Capability<Settings, ClusterSettings>,
-  'triggers' | 'loadsCapabilities' | Defaulted
+  'triggers' | 'loadsCapabilities' | 'reachesNoCluster' | Defaulted
 > &
   Partial<Pick<Capability, Defaulted>>;
 

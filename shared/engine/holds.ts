@@ -19,4 +19,7 @@ export const holdsLeftNotification = (cluster: string, object: string, descripti
     ...descriptions.map((description) => `  ${description}`),
   ].join('\n'),
   attributes: { type: 'HoldsLeft', cluster, object },
+  details: {
+    remedy: 'End each hold by hand. For example, resume the Deployment, delete the isolated pod, or uncordon the node.',
+  },
 });

@@ -1,4 +1,5 @@
 import { unique } from '../collections.js';
+import { digestOf } from '../digest.js';
 import type { Pause } from '../store/command-items.js';
 import type { ObjectState } from '../store/records.js';
 import { DAY, HOUR, MINUTE } from '../time/duration.js';
@@ -15,7 +16,11 @@ export interface AlertDefinition<Subject = ObjectState> {
   description: string;
   /** Each cluster has its own alarm for a page. The deployment has one for a ticket. */
   severity: Severity;
+  /** What to do, in a sentence or two. It goes into the notice and the alarm. */
+  remedy?: string;
   holds(subject: Subject, now: Date): boolean;
+  /** Whether the problem goes on although the alarm no longer counts it. Its page is not resolved meanwhile. */
+  lasts?(subject: Subject, now: Date): boolean;
   /** When it began, in epoch milliseconds, if that is not when Ready last changed. */
   since?(subject: Subject): number | undefined;
   /** The notification is sent again whenever this value changes while the alert lasts. */
@@ -35,18 +40,37 @@ export const PAST_ALARM_TIME: Pick<AlertDefinition, 'holds' | 'since'> = {
   since: ({ alarmAt }) => alarmAt,
 };
 
+/** The same for as long as one resource has one alert, so that a pager opens one incident for it. */
+export const problemKeyOf = ({ name }: { name: string }, object: string, { uid }: ObjectState): string =>
+  digestOf([name, object, uid]);
+
+/** The request for approval is the page. It stays open until the plan has ended and its holds are released. */
+export const CONTAINMENT_WAITS: AlertDefinition = {
+  name: 'ContainmentsWaiting',
+  description: 'A containment waits for approval, so the incident is not being contained',
+  severity: 'page',
+  remedy: 'Read the plan with "outrigger plans", and then run "outrigger approve ID" or "outrigger reject ID".',
+  holds: ({ plans: { run } = {} }) => run?.plan.urgency === 'containment' && run.state.reason === 'AwaitingApproval',
+  lasts: ({ plans, holds }) => plans?.run?.plan.urgency === 'containment' || holds !== undefined,
+  since: ({ plans: { run } = {} }) => run?.heldSince ?? run?.proposedAt,
+  isAnnounced: true,
+};
+
 /** Any resource that has plans can have these. */
 const PLAN_ALERTS: AlertDefinition[] = [
+  CONTAINMENT_WAITS,
   {
     name: 'BreakersOpen',
     description: "A resource's plans kept failing, and its breaker has stopped them",
     severity: 'ticket',
+    remedy: 'Fix the cause that the status gives, and run "outrigger resume KIND/NAME" to close the breaker.',
     holds: ({ plans }, now) => (plans?.breaker?.until ?? 0) > now.getTime(),
   },
   {
     name: 'ApprovalsOverdue',
     description: 'A plan has waited long for an approval',
     severity: 'ticket',
+    remedy: 'Approve or reject the plan, which "outrigger plans" shows. Check that its owner gets the notices.',
     holds: ({ plans: { run } = {} }, now) =>
       run?.state.reason === 'AwaitingApproval' &&
       (run.heldSince ?? run.proposedAt) + LONG_FOR_APPROVAL[run.plan.urgency] <= now.getTime(),
@@ -62,6 +86,8 @@ export function dataLost(...reasons: string[]): AlertDefinition {
     name: 'DataLost',
     description: "A resource's data, key or quorum is gone",
     severity: 'page',
+    remedy:
+      "Restore the data as the resource's status says. Outrigger never replaces lost data with an empty substitute.",
     holds: (state) => lossIn(state) !== undefined,
     details: (state) => lossIn(state)?.message,
   };
@@ -72,6 +98,8 @@ export const LONG_HOLDS: AlertDefinition = {
   name: 'LongHolds',
   description: 'A resource has kept something paused, suspended or cut off for more than a day',
   severity: 'ticket',
+  remedy:
+    '"outrigger status" lists the holds. Once the fix is in Git, release those of a run with "outrigger resolve RUN".',
   holds: ({ holds }, now) => holds !== undefined && holds.since + DAY <= now.getTime(),
   since: ({ holds }) => holds?.since,
   episode: ({ holds }, now) => Math.floor((now.getTime() - (holds?.since ?? 0)) / DAY),
@@ -82,12 +110,15 @@ export const STATE_LOST: AlertName = {
   name: 'StateLost',
   description: 'The table is new or has gone back in time, so disruptive work is paused',
   severity: 'page',
+  remedy:
+    'Containments are paused too. Check "outrigger plans", reject any plan that should not run, and then run "outrigger resume --cluster ALIAS".',
 };
 
 export const LONG_PAUSE: AlertDefinition<Pause> = {
   name: 'LongPauses',
   description: 'A pause with no end has lasted more than a day',
   severity: 'ticket',
+  remedy: 'The pause also blocks containments. End it with "outrigger resume", or set it again with --for.',
   holds: ({ since, until }, now) => !until && Date.parse(since) + DAY <= now.getTime(),
 };
 
@@ -96,7 +127,7 @@ export const alertsOf = ({ alerts = [] }: { alerts?: AlertDefinition[] }): Alert
   ...PLAN_ALERTS,
 ];
 
-export type AlertName = Pick<AlertDefinition, 'name' | 'description' | 'severity'>;
+export type AlertName = Pick<AlertDefinition, 'name' | 'description' | 'severity' | 'remedy' | 'isAnnounced'>;
 
 /** Every alert that a deployment with these capabilities can raise, without duplicates. */
 export function allAlertsOf(capabilities: { alerts?: AlertDefinition[] }[]): AlertName[] {

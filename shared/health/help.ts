@@ -1,6 +1,21 @@
-/** Where the page is in the package. The setting `troubleshootingUrl` says where a team has published it. */
-const TROUBLESHOOTING_PAGE = 'docs/troubleshooting.md';
+const REMEDY = 'What to do: ';
+const LINK = 'More: ';
 
-/** A section is headed by the name of its alarm, or the type of its notice. */
-export const helpFor = (name: string, page = TROUBLESHOOTING_PAGE): string =>
-  `What to do: ${page}#${name.toLowerCase()}`;
+/** A section of the troubleshooting page is headed by the name of its alarm, or the type of its notice. */
+export const sectionOf = (name: string, page?: string): string | undefined => page && `${page}#${name.toLowerCase()}`;
+
+/** The last lines of a notice, or of an alarm's description. They need no link, because a link needs a setting. */
+export const helpLines = ({ owner, remedy, link }: Help): string[] =>
+  [owner && `Owner: ${owner}`, remedy && REMEDY + remedy, link && LINK + link].filter((line): line is string => !!line);
+
+export interface Help {
+  owner?: string;
+  remedy?: string;
+  link?: string;
+}
+
+/** Reads back what `helpLines` wrote. */
+export function helpIn(lines: string[]): Help {
+  const after = (label: string) => lines.find((line) => line.startsWith(label))?.slice(label.length);
+  return { owner: after('Owner: '), remedy: after(REMEDY), link: after(LINK) };
+}

@@ -17,12 +17,16 @@ export interface Objective {
   bad: Figure;
   /** For a latency: an event that takes more milliseconds than this is bad. */
   limit?: number;
+  /** What to do when its error budget burns. */
+  remedy: string;
 }
+
+type Indicator = Omit<Objective, 'remedy'>;
 
 export const sumOf = (metric: string): Figure => ({ metric, statistic: 'Sum' });
 export const p95Of = (metric: string): Figure => ({ metric, statistic: 'p95' });
 
-const ratio = (name: string, title: string, target: number, all: string, bad: string): Objective => ({
+const ratio = (name: string, title: string, target: number, all: string, bad: string): Indicator => ({
   name,
   title,
   target,
@@ -31,7 +35,7 @@ const ratio = (name: string, title: string, target: number, all: string, bad: st
 });
 
 /** "p95 under the limit" is expressed as "95% of events within the limit", which gives it an error budget. */
-const latency = (metric: string, title: string, limit: number): Objective => ({
+const latency = (metric: string, title: string, limit: number): Indicator => ({
   name: metric,
   title,
   limit,
@@ -40,13 +44,28 @@ const latency = (metric: string, title: string, limit: number): Objective => ({
   bad: { metric, statistic: `TC(${limit}:)` },
 });
 
+const SEE_SILENCE = 'The on-call dashboard shows the clusters, and "outrigger doctor" says which connection is broken.';
+const SEE_BACKLOG =
+  'Check the debug dashboard for a silent watcher, a backlog, throttling, and invocations that time out.';
+
 export const OBJECTIVES: Objective[] = [
-  ratio('ReconcileSuccess', 'Reconcile success', 0.999, 'Reconciles', 'ReconcileFaults'),
-  latency('TimeToConverge', 'Change to converged', 30 * SECOND),
-  ratio('WatcherAvailability', 'Watcher availability', 0.9995, 'WatcherChecks', 'WatcherFaults'),
-  ratio('SweepAvailability', 'Sweep availability', 0.9995, 'SweepsDue', 'SweepFaults'),
-  ratio('ApiSuccess', 'API success', 0.99, 'ApiRequests', 'ApiErrors'),
-  latency('ActionLatency', 'Action latency', 2 * MINUTE),
+  {
+    ...ratio('ReconcileSuccess', 'Reconcile success', 0.999, 'Reconciles', 'ReconcileFaults'),
+    remedy:
+      '"outrigger get --not-ready" shows the resources. Check for a cluster that does not answer, a revoked permission, and throttling by AWS.',
+  },
+  { ...latency('TimeToConverge', 'Change to converged', 30 * SECOND), remedy: SEE_BACKLOG },
+  {
+    ...ratio('WatcherAvailability', 'Watcher availability', 0.9995, 'WatcherChecks', 'WatcherFaults'),
+    remedy: SEE_SILENCE,
+  },
+  { ...ratio('SweepAvailability', 'Sweep availability', 0.9995, 'SweepsDue', 'SweepFaults'), remedy: SEE_SILENCE },
+  {
+    ...ratio('ApiSuccess', 'API success', 0.99, 'ApiRequests', 'ApiErrors'),
+    remedy:
+      "Search the debug dashboard's log for the correlation id of an error. Approvals and pauses depend on the API.",
+  },
+  { ...latency('ActionLatency', 'Action latency', 2 * MINUTE), remedy: SEE_BACKLOG },
 ];
 
 /**

@@ -108,3 +108,9 @@ export function hasAnnotationAmong(
   const keys = [...Object.keys(annotations), ...onTemplate.map((field) => field.replace(/^f:/, ''))];
   return keys.some((key) => prefixes.some((prefix) => key.startsWith(prefix)));
 }
+
+/** The command that shows the resource with this key. */
+export function describeCommand(key: string, cluster: string): string {
+  const { kind, namespace, name } = parseKey(key);
+  return `outrigger describe ${kind}/${name}${namespace ? ` -n ${namespace}` : ''} --cluster ${cluster}`;
+}

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Remote } from '../aws/remote.js';
 import type { MinimumGuardrails } from '../engine/plans/guardrail-fields.js';
+import type { Route } from '../notifications/routes.js';
 import type { Grant } from '../ownership.js';
 import type { Resource } from '../engine/kind.js';
 import type { ResourceType } from '../kube/objects.js';
@@ -46,6 +47,11 @@ export interface Deployment {
   /** The watcher's image, which has Node and which every cluster can pull. */
   nodeImage: string;
   troubleshootingUrl?: string;
+  notifications?: {
+    routes: Route[];
+    /** The alerts that send a notice for each resource. Their alarms only count those, and would page a second time. */
+    noticedAlerts: string[];
+  };
   /** The values of the settings that capabilities declare in `settings`. */
   settings: Record<string, unknown>;
 }

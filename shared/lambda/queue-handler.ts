@@ -62,7 +62,7 @@ export function queueHandler(runtime: Runtime, handlers: EventHandlers) {
   );
 }
 
-async function reportingFailure<T>(telemetry: Telemetry, work: () => T | Promise<T>): Promise<T> {
+export async function reportingFailure<T>(telemetry: Telemetry, work: () => T | Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {

@@ -5,6 +5,7 @@ export const VARIABLES = {
   key: 'OUTRIGGER_KEY',
   topic: 'OUTRIGGER_TOPIC',
   pagesTopic: 'OUTRIGGER_PAGES_TOPIC',
+  ticketsTopic: 'OUTRIGGER_TICKETS_TOPIC',
   bucket: 'OUTRIGGER_BUCKET',
   /** JSON: the URLs of each function's queue and dead letters. */
   queues: 'OUTRIGGER_QUEUES',

@@ -19,6 +19,10 @@ export const partitions = {
   operators: (cluster: string) => `operators#${cluster}`,
   disruptions: (cluster: string) => `disruptions#${cluster}`,
   audit: (cluster: string, objectKey: string) => `audit#${cluster}#${objectKey}`,
+  incidents: (cluster: string) => `incidents#${cluster}`,
+  /** What each route has last been sent about each incident. */
+  deliveries: (route: string) => `deliveries#${route}`,
+  channels: () => 'channels',
   health: () => 'health',
   probes: (functionName: string) => `probes#${functionName}`,
 };

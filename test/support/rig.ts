@@ -117,6 +117,7 @@ export class Rig extends Simulation {
     const response = await respond(request, capabilityEndpoints, {
       deployment: 'outrigger',
       region: 'us-east-1',
+      routes: [],
       deadLetters: { counts: async () => [] },
       clusters: [this.cluster],
       capabilities: [this.capability],

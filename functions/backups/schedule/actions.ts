@@ -1,7 +1,7 @@
 import type { Summary } from '../repository.js';
 import { mapConcurrently } from '../../../shared/collections.js';
 import { ignoreExisting } from '../../../shared/kube/errors.js';
-import { keyOf, type Manifest, refTo, type ResourceType } from '../../../shared/kube/objects.js';
+import { describeCommand, keyOf, type Manifest, refTo, type ResourceType } from '../../../shared/kube/objects.js';
 import { actionsOf, type Op, type RunContext } from '../../../shared/sdk/core.js';
 import { discardTask } from '../background-tasks.js';
 import { backups } from '../backup/kind.js';
@@ -48,10 +48,17 @@ export const retireBackups = defineAction<{ backups: Summary[] }>(
 
 export const sendNotice = defineAction<object>(
   { name: 'sendNotice', reason: 'Notified' },
-  ({ description }, { resource: { metadata }, write }) =>
-    write.notify({
+  ({ description }, { resource: { metadata }, write }) => {
+    const [cluster, object] = [write.cluster.alias, keyOf(refTo(backupSchedules, metadata))];
+    return write.notify({
       subject: `Outrigger: the backups of ${metadata.namespace}/${metadata.name} need a look`,
-      text: `BackupSchedule ${metadata.namespace}/${metadata.name} in ${write.cluster.alias}: ${description}`,
-      attributes: { type: 'Backup', cluster: write.cluster.alias, object: keyOf(refTo(backupSchedules, metadata)) },
-    }),
+      text: `BackupSchedule ${metadata.namespace}/${metadata.name} in ${cluster}: ${description}`,
+      attributes: { type: 'Backup', cluster, object },
+      details: {
+        commands: [describeCommand(object, cluster)],
+        remedy:
+          "The schedule's status names the last backup and drill, whose statuses say what failed. If data has disappeared by accident, restore the backup that this notice names.",
+      },
+    });
+  },
 );

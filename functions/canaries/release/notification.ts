@@ -27,6 +27,12 @@ export function notifyEndingOp(release: Release, ending: Ending, { resource, obs
         subject: `Outrigger: ${ending.outcome}: ${namespace}/${name} in ${cluster}`,
         text: lines.join('\n'),
         attributes: { type: 'Release', outcome: ending.outcome, cluster, namespace, object },
+        details: {
+          remedy:
+            ending.outcome === 'Promoted'
+              ? undefined
+              : `A revision that failed is not tried again until you change it, or run "outrigger retry ${name} -n ${namespace}".`,
+        },
       },
     },
   });

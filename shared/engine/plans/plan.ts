@@ -1,5 +1,6 @@
 import { unique } from '../../collections.js';
 import { keyOf } from '../../kube/objects.js';
+import type { CausingAlert } from '../../notifications/details.js';
 import type { ActionStep, AnyAction, Target, VerifyStep } from '../actions/action.js';
 import type { Diff } from '../actions/diff.js';
 import type { Why } from '../condition-updates.js';
@@ -46,6 +47,8 @@ export interface Plan extends Why {
   warnings?: string[];
   /** What rejecting the plan will do, if that is more than stopping it. */
   onReject?: string;
+  /** The alert or alarm that caused the plan. A request for approval carries it. */
+  alert?: CausingAlert;
 }
 
 /**
@@ -80,6 +83,7 @@ export const withoutPreview = (plan: Plan): Plan => ({
   failure: undefined,
   warnings: undefined,
   onReject: undefined,
+  alert: undefined,
 });
 
 // A plan, its undo steps and the resource's status share one table item, which holds at most 400 KB.

@@ -8,6 +8,7 @@ import type { Diff } from '../actions/diff.js';
 import { diffOf, readContextOf } from '../actions/executor.js';
 import { clip } from '../conditions.js';
 import type { ReconcileContext } from '../context.js';
+import { storedFormOf } from './large-values.js';
 import { describeStep, kilobytesOf, MAX_PROGRESS_KB, type Plan, type PlanStep } from './plan.js';
 import { type Run, stepsOf } from './run.js';
 
@@ -41,7 +42,7 @@ export const previewOf = (run: Run): PlanPreview => ({
 
 export function recordDiff(run: Run, index: number, diff: Diff): void {
   const diffs = { ...run.diffs, [index]: diff };
-  const fits = kilobytesOf(diffs) <= MAX_DIFFS_KB && kilobytesOf({ ...run, diffs }) <= MAX_PROGRESS_KB;
+  const fits = kilobytesOf(diffs) <= MAX_DIFFS_KB && kilobytesOf({ ...storedFormOf(run), diffs }) <= MAX_PROGRESS_KB;
   run.diffs = fits ? diffs : { ...diffs, [index]: TOO_LARGE };
 }
 
@@ -74,6 +75,7 @@ export async function updatePreview(run: Run, sources: Sources, { isFresh }: { i
   if (proposal?.intent === run.plan.intent && proposal !== run.plan) {
     run.warnings = proposal.warnings?.slice(0, 20).map((warning) => warning.slice(0, 500));
     run.onReject = proposal.onReject;
+    run.alert = proposal.alert;
   }
   const wanted = [...stepsOf(run).entries()].filter(
     ([index]) => index >= run.position && (isFresh || !run.diffs?.[index]),

@@ -68,6 +68,7 @@ export interface Run {
   diffs?: Record<number, Diff>;
   warnings?: string[];
   onReject?: string;
+  alert?: Plan['alert'];
 }
 
 export type Ending = 'Succeeded' | 'Failed' | 'Undone' | 'Superseded';

@@ -244,7 +244,7 @@ export class Sequencer {
     if (run.notified === run.state.message) return;
     await journal.save(); // The plan must be stored before anyone is asked to approve it.
     try {
-      await client.notify(approvalNotification(cluster.alias, journal.key, run));
+      await client.notify(approvalNotification(cluster.alias, journal, run));
       run.notified = run.state.message;
       await journal.save();
     } catch (error) {

@@ -88,7 +88,7 @@ test('every metric of an alarm or a dashboard is emitted with its dimensions, an
   expect((await cli('slo --window 5m')).stderr).toContain('Give one from 1h to 60d');
 
   expect(jsonLines('notices').find(({ attributes }) => attributes.namespace === place.namespace)).toMatchObject({
-    text: expect.stringMatching(/\n\nOwner: payments\nWhat to do: docs\/troubleshooting.md#runbook$/),
+    text: expect.stringMatching(/\n\nOwner: payments\nWhat to do: .*outrigger.*$/),
     attributes: { owner: 'payments', id: expect.stringMatching(/^\w{16}$/) },
   });
 

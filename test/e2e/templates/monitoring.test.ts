@@ -14,6 +14,7 @@ const { core, clusters } = new Outrigger(new App(), 'Outrigger', {
   ],
   capabilities: catalog.map(({ name }) => name).filter((name) => name !== 'postgres'),
   troubleshootingUrl: PAGE,
+  notifications: [{ pagerDuty: { secretId: 'outrigger/pagerduty' } }],
 });
 const templates = [core, ...clusters].map((stack) => Template.fromStack(stack));
 const all = (type) =>
@@ -48,12 +49,30 @@ test('every alarm, dashboard and notice links to a section of the troubleshootin
   expect([...new Set(linked)].sort()).toEqual(sections.sort());
 });
 
+test('every alarm has its remedy, within the limit of a description', () => {
+  const isWhole = ({ AlarmDescription: text }) => /^What to do: .{30,}\.$/m.test(text) && text.length <= 1024;
+  expect(alarms.filter((alarm) => !isWhole(alarm)).map(({ AlarmName }) => AlarmName)).toEqual([]);
+});
+
+test("the notifier reads only its routes' secrets, and reaches no cluster", () => {
+  const policies = Object.entries(templates[0].findResources('AWS::IAM::Policy'));
+  const own = JSON.stringify(policies.filter(([id]) => id.startsWith('Notifier')));
+  expect(own.match(/:secret:[^"]*/g)).toEqual([':secret:outrigger/pagerduty-??????']);
+  expect(own).not.toMatch(/eks:|sts:/);
+  expect(JSON.stringify(all('AWS::EKS::AccessEntry'))).not.toMatch(/notifier/i);
+});
+
 test('pages and tickets go to their own topics, and an edge site may be silent', () => {
   const alerts = (cluster) =>
-    ['CertificatesExpiring', 'ContainmentsFailed', 'DataLost', 'RpoBreaches', 'StateLost'].map(
+    ['CertificatesExpiring', 'ContainmentsFailed', 'ContainmentsWaiting', 'DataLost', 'RpoBreaches', 'StateLost'].map(
       (name) => `${cluster}-${name}`,
     );
-  expect(sentTo('Pages')).toEqual([...alerts('edge'), ...alerts('prod'), 'prod-SweepSilent']);
+  expect(sentTo('Pages')).toEqual([
+    'ChannelFailing-pagerduty',
+    ...alerts('edge'),
+    ...alerts('prod'),
+    'prod-SweepSilent',
+  ]);
   expect(sentTo('Tickets')).toEqual([
     'ApprovalsOverdue',
     'BreakersOpen',
@@ -68,7 +87,7 @@ test('pages and tickets go to their own topics, and an edge site may be silent',
     ComparisonOperator: 'LessThanThreshold',
     AlarmDescription: expect.stringContaining('Owner: platform'),
   });
-  expect(alarms.filter(({ AlarmName }) => AlarmName.includes('DeadLetters'))).toHaveLength(core.functions.size);
+  expect(alarms.filter(({ AlarmName }) => AlarmName.includes('DeadLetters'))).toHaveLength(core.functions.size + 1);
 });
 
 test.each([

@@ -40,6 +40,7 @@ const CHANGES = {
   tableName: { tableName: 'own' },
   bucketName: { bucketName: 'own' },
   tracing: { tracing: { otlpEndpoint: 'https://otel.example.com:4318' } },
+  notifications: { notifications: [{ slack: { secretId: 'outrigger/slack' } }] },
   backupCopies: { backupCopies: { region: 'us-west-2', bucketName: 'copies', keyArn: keyIn('us-west-2') } },
   permissionsBoundary: { permissionsBoundary: `arn:aws:iam::${HOME.account}:policy/Boundary` },
   'name of a cluster': ofCluster({ name: 'renamed', alias: 'prod' }),

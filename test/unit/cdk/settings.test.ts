@@ -27,6 +27,18 @@ test.each([
   [{ clusters: undefined }, 'clusters is not set; it must list at least one EKS cluster, as in: -c clusters=prod'],
   [{ clusters: 'arn:aws:eks:eu-west-1:111122223333:cluster/prod' }, 'not as an ARN'],
   [{ tableName: 'state-restored-20300101' }, 'tableName is named like a table that a Restore makes'],
+  [{ notifications: [{ owners: ['a'] }] }, 'must have exactly one of slack, teams, pagerDuty and webhook'],
+  [{ notifications: [{ slack: { secretId: 'https://hooks.example.com/a' } }] }, 'must be the name of a secret'],
+  [{ notifications: [{ pagerDuty: { secretId: 'a' }, severities: ['notice'] }] }, 'nothing would resolve them'],
+  [{ notifications: [{ slack: { secretId: 'a/chat' } }, { teams: { secretId: 'b/chat' } }] }, 'have the name "chat"'],
+  [{ clusters: 'prod', notifications: [{ slack: { secretId: 'outrigger/prod/shop/a' } }] }, 'A namespace could read'],
+  [
+    {
+      clusters: [{ name: 'a', grants: [{ namespaces: ['*'], secrets: ['shared/*'] }] }],
+      notifications: [{ slack: { secretId: 'shared/slack' } }],
+    },
+    'because namespaces may read shared/*',
+  ],
   [{ clusters: 'prod,Prod' }, 'Two clusters have the alias "prod"'],
   [{ clusters: 'a=prod,b=prod' }, 'Two clusters have the name "prod"'],
   [{ clusters: [{ name: 'a', mode: 'observe' }, 'b'] }, 'The cluster a is observed and b is managed'],
