@@ -206,17 +206,27 @@ describe('after the operator has synced', () => {
         expect((await handover()).problem).toContain('no credentials of its own');
       },
     );
+
+    test.each(['Periodic', 'CreatedOnce'])(
+      'the handover names a %s find that reaches past the grants',
+      async (refreshPolicy) => {
+        rig.cluster.grants = [{ namespaces: ['*'], secrets: ['outrigger/*'] }];
+        await asIfByOperator({ dataFrom: [{ find: { name: { regexp: '^outrigger/.*main$' } } }], refreshPolicy });
+        rig.cluster.grants = [];
+        expect((await handover()).problem).toContain('the find could match');
+      },
+    );
   });
 
   test('a find that the namespace may read only in part does not shrink the Secret', async () => {
     rig.cluster.grants = [{ namespaces: ['*'], secrets: ['shared/*'] }];
     await rig.store('shared/main', 'theirs');
-    const before = await asIfByOperator({ dataFrom: [{ find: { name: { regexp: 'main$' } } }] });
-    expect(Object.keys(before.data)).toHaveLength(2);
+    const before = await asIfByOperator({ dataFrom: [{ find: { name: { regexp: '^shared/' } } }] });
+    expect(Object.keys(before.data)).toHaveLength(1);
     rig.cluster.grants = [];
     await rig.sweep('2h');
     expect([await rig.ready(), await place.secret('app')]).toEqual([
-      expect.objectContaining(failed('Grant them')),
+      expect.objectContaining(failed('the find could match')),
       before,
     ]);
   });

@@ -28,10 +28,33 @@ describe.each([
   ['SecretsManager', ''],
   ['ParameterStore', '/'],
 ])('a store for %s with no credentials', (service, root) => {
-  test("finds only what is the namespace's by name, grant or tag", async () => {
+  test.each([
+    ['its own prefix', () => ({ name: { regexp: `^${root}${rig.id('')}` } }), () => place.namespace],
+    ['a granted path', () => ({ path: `${root}shared/`, name: { regexp: '/a$' } }), () => 'shared'],
+  ])('finds what is under %s', async (_, find, value) => {
     await rig.addStore({ service });
-    await rig.declare({ dataFrom: [{ find: { name: { regexp: '/a$' } } }] });
-    expect(Object.values(await rig.data()).sort()).toEqual(['shared', 'tagged', place.namespace].sort());
+    await rig.declare({ dataFrom: [{ find: find() }] });
+    expect(Object.values(await rig.data())).toEqual([value()]);
+  });
+
+  test("refuses a find that could match another namespace's, in the same words whether or not it does", async () => {
+    await rig.addStore({ service });
+    await rig.declare(one(`${root}shared/a`));
+    const finds = [
+      ...['/a$', `^${root}${bank}`, `^${root}${bank}bsent`, `^${root}shared/|bank`].map((regexp) => ({
+        name: { regexp },
+      })),
+      { path: `${root}share`, name: { regexp: '.*' } },
+      { tags: { team: 'shop' } },
+    ];
+    const answers = new Set();
+    for (const find of finds) {
+      const { status, message } = await rig.change({ spec: { dataFrom: [{ find }] } });
+      answers.add(`${status} ${message}`);
+      expect(await rig.data()).toEqual({ v: 'shared' });
+    }
+    expect([...answers]).toEqual([expect.stringMatching(/^False .*the find could match/)]);
+    expect([...answers][0]).not.toContain('bank');
   });
 
   test.each([{}, { metadataPolicy: 'Fetch' }, { version: '1' }])(

@@ -1,12 +1,13 @@
 import type { ParameterStringFilter } from '@aws-sdk/client-ssm';
 import { ignoring } from '../../../shared/aws/errors.js';
-import { type Occupant, OWNER_TAG, ownersOf } from '../../../shared/ownership.js';
+import type { Occupant } from '../../../shared/ownership.js';
 import { asClause } from '../../../shared/words.js';
 import { objectionToParameter } from '../../secrets/access.js';
 import type { ParameterMetadata, ParameterStore } from '../../secrets/parameters.js';
 import { type Bytes, bytesOf } from '../go/bytes.js';
 import { refuse } from '../refusal.js';
 import type { Find, RemoteRef } from '../secret/spec.js';
+import { checkScope, refuseEarlier } from './scope.js';
 import { type Found, named, type SecretSource, tagsAsJson, valuesOf } from './source.js';
 
 const tagFilter = (key: string, Values: string[]): ParameterStringFilter => ({
@@ -47,35 +48,24 @@ export class ParameterSource implements SecretSource {
     const { parameters, tenant } = this;
     const { path, name, tags } = query;
     if (!name && !tags) refuse('find has neither a name nor tags. Add one of them');
+    if (tenant) await checkScope(tenant, 'parameters', query);
     const all =
       name && !tenant ? await parameters.getBelow(path ?? '/').catch(ignoring('AccessDeniedException')) : undefined;
     if (all) {
       const matches = named(all, query, (each) => each.name);
-      return { values: new Map(matches.map((each) => [each.name, bytesOf(each.value)])), isPartial: false };
+      return new Map(matches.map((each) => [each.name, bytesOf(each.value)]));
     }
 
     const tagFilters = Object.entries((!name && tags) || {}).map(([key, value]) => tagFilter(key, [value]));
     const matches = named(await parameters.describe([...tagFilters, ...pathFilters(path)]), query, (each) => each.name);
-    const readable = tenant ? await this.ownAmong(matches, tenant) : matches;
-    const values = await valuesOf(
-      readable.map((each) => each.name),
+    // The scope has shown that the names are the namespace's, so no owner tag is read.
+    for (const each of matches)
+      if (tenant && (await objectionToParameter(tenant, each.name, each, () => Promise.resolve(undefined))))
+        refuseEarlier('parameters');
+    return valuesOf(
+      matches.map((each) => each.name),
       async (id) => parameters.get(id).then((found) => found && bytesOf(found.value)),
     );
-    return { values, isPartial: readable.length < matches.length };
-  }
-
-  private async ownAmong(matches: ParameterMetadata[], tenant: Occupant): Promise<ParameterMetadata[]> {
-    const owners = [...new Set(ownersOf(tenant))];
-    // One search finds all the tagged parameters, where reading the tags would take a call for each.
-    let tagged: Promise<ParameterMetadata[]> | undefined;
-    const ownerOf = async ({ name }: ParameterMetadata) =>
-      (await (tagged ??= this.parameters.describe([tagFilter(OWNER_TAG, owners)]))).some((each) => each.name === name)
-        ? owners[0]
-        : undefined;
-    const own: ParameterMetadata[] = [];
-    for (const each of matches)
-      if (!(await objectionToParameter(tenant, each.name, each, () => ownerOf(each)))) own.push(each);
-    return own;
   }
 
   private async checkAccess(name: string, entry?: ParameterMetadata): Promise<void> {

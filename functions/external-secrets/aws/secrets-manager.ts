@@ -16,6 +16,7 @@ import { nameOf } from '../../secrets/kind.js';
 import { type Bytes, bytesOf } from '../go/bytes.js';
 import { refuse } from '../refusal.js';
 import type { Find, RemoteRef } from '../secret/spec.js';
+import { checkScope, refuseEarlier } from './scope.js';
 import { type Found, named, type SecretSource, tagsAsJson, valuesOf } from './source.js';
 
 const entryOf = ({ Tags, CreatedDate }: SecretListEntry) => ({
@@ -43,6 +44,7 @@ export class SecretsManagerSource implements SecretSource {
   async find(query: Find): Promise<Found> {
     const { path, name, tags = {} } = query;
     if (!name && Object.keys(tags).length === 0) refuse('find has neither a name nor tags. Add one of them');
+    if (this.tenant) await checkScope(this.tenant, 'secrets', query);
     const filters = Object.entries(tags).flatMap(([key, value]): Filter[] => [
       { Key: 'tag-key', Values: [key] },
       { Key: 'tag-value', Values: [value] },
@@ -55,16 +57,17 @@ export class SecretsManagerSource implements SecretSource {
       query,
       ({ Name = '' }) => Name,
     );
-    const readable: string[] = [];
     for (const secret of matches)
-      if (!this.tenant || !(await objectionToSecret(this.tenant, secret.Name ?? '', entryOf(secret))))
-        readable.push(secret.Name ?? '');
+      if (this.tenant && (await objectionToSecret(this.tenant, secret.Name ?? '', entryOf(secret))))
+        refuseEarlier('secrets');
 
     // With a path or with tags alone, the operator reads in batches, which leave out what the role may not read.
     const isBatch = path !== undefined || !name;
     const skipped = ignoring(...(isBatch && !this.tenant ? ['AccessDeniedException'] : []));
-    const values = await valuesOf(readable, (id) => this.value(id).catch(skipped));
-    return { values, isPartial: values.size < matches.length };
+    return valuesOf(
+      matches.map(({ Name = '' }) => Name),
+      (id) => this.value(id).catch(skipped),
+    );
   }
 
   /** The name that is checked is the one that Secrets Manager reports, however the key spells it. */

@@ -6,11 +6,7 @@ import { Dict } from '../go/values.js';
 import { refuse } from '../refusal.js';
 import type { Find, RemoteRef } from '../secret/spec.js';
 
-export interface Found {
-  values: Map<Bytes, Bytes>;
-  /** Whether something else matched too, which the namespace may not read. */
-  isPartial: boolean;
-}
+export type Found = Map<Bytes, Bytes>;
 
 /** Secrets Manager or Parameter Store, as one store reaches it. */
 export interface SecretSource {
@@ -30,10 +26,7 @@ export function named<T>(items: T[], { name }: Find, nameOf: (item: T) => string
   return items.filter((item) => pattern.test(nameOf(item)));
 }
 
-export async function valuesOf(
-  names: string[],
-  read: (name: string) => Promise<Bytes | undefined>,
-): Promise<Found['values']> {
+export async function valuesOf(names: string[], read: (name: string) => Promise<Bytes | undefined>): Promise<Found> {
   if (names.length > MAX_MATCHES) refuse(`more than ${MAX_MATCHES} secrets match. Narrow the search`);
   const values = await mapConcurrently(names, 8, read);
   return new Map(names.flatMap((name, index) => (values[index] === undefined ? [] : [[name, values[index]]])));

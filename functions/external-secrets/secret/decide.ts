@@ -10,7 +10,7 @@ import { contentFor, contentIn } from './content.js';
 import type { Fetched } from './fetch.js';
 import { secretNameOf, type Status } from './kind.js';
 import { syncedVersionOf } from './marks.js';
-import { nextRefreshOf, wasSyncedByOperator } from './refresh.js';
+import { nextRefreshOf } from './refresh.js';
 import type { SecretInput, SecretObservation } from './state.js';
 
 type SecretDecision = Decision<Status, RetryState>;
@@ -44,21 +44,12 @@ const working = (run: Op[]): SecretDecision => ({
   run,
 });
 
-/** The operator searched with its own, wider access. A narrower result must not silently replace what it found. */
-function checkNothingIsLost({ resource }: SecretInput, { isPartial }: Fetched): void {
-  if (isPartial && wasSyncedByOperator(resource))
-    refuse(
-      "a find matches secrets that are not this namespace's, and the Secret would change without them. Grant them to the namespace, or narrow the find",
-    );
-}
-
-function decideWithoutValues(input: SecretInput, fetched: Fetched): SecretDecision {
+function decideWithoutValues(input: SecretInput): SecretDecision {
   const {
     resource,
     observed: { secret },
   } = input;
   const { creationPolicy, deletionPolicy } = resource.spec.target;
-  if (secret) checkNothingIsLost(input, fetched);
   if (deletionPolicy === 'Retain')
     return synced(input, 'SecretSynced', 'The sources hold no value, so nothing was written.');
   if (creationPolicy !== 'Owner')
@@ -75,7 +66,7 @@ function decideRefresh(input: SecretInput, fetched: Fetched): SecretDecision {
   } = input;
   const { creationPolicy, deletionPolicy } = resource.spec.target;
   const name = secretNameOf(resource);
-  if (fetched.values.size === 0 && deletionPolicy !== 'Merge') return decideWithoutValues(input, fetched);
+  if (fetched.values.size === 0 && deletionPolicy !== 'Merge') return decideWithoutValues(input);
   if (creationPolicy === 'None')
     return synced(input, 'SecretSynced', 'The sources were read. The creationPolicy None writes no Secret.');
   if (creationPolicy === 'Merge' && !secret)
@@ -86,8 +77,6 @@ function decideRefresh(input: SecretInput, fetched: Fetched): SecretDecision {
     );
 
   const [present, wanted] = [contentIn(secret), contentFor(resource, secret, fetched)];
-  const isSameData = sameJson(wanted.data, present.data);
-  if (secret && !isSameData) checkNothingIsLost(input, fetched);
   if (secret && !present.immutable && wanted.type !== present.type)
     refuse(`the Secret has the type ${present.type}, which cannot be changed. Delete the Secret`);
   // The operator keeps the metadata of an immutable Secret up to date, even when its data cannot be.

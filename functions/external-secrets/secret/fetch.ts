@@ -20,8 +20,6 @@ export interface TemplateText extends Pick<TemplateFrom, 'target' | 'valuesDecod
 export interface Fetched {
   values: Values;
   templates: TemplateText[];
-  /** Whether a `find` has left out something that the namespace may not read. */
-  isPartial: boolean;
 }
 
 async function at<T>(place: string, work: () => Promise<T>): Promise<T> {
@@ -43,7 +41,6 @@ export class Fetch {
   private readonly sources = new Map<string, Promise<SecretSource>>();
   private readonly secrets = new Map<string, Promise<Bytes | undefined>>();
   private readonly namespace: string;
-  private isPartial = false;
 
   constructor(
     private readonly resource: ExternalSecret,
@@ -71,7 +68,7 @@ export class Fetch {
       for (const text of await at(place, () => this.templatesOf(item)))
         templates.push({ ...text, place, target: part, valuesDecodingStrategy });
     }
-    return { values, templates, isPartial: this.isPartial };
+    return { values, templates };
   }
 
   private source(store = this.resource.spec.secretStoreRef): Promise<SecretSource> {
@@ -102,9 +99,7 @@ export class Fetch {
       const json = await this.one(extract, store);
       return json === undefined ? new Map() : treated(fieldsIn(json), rewrite, extract);
     }
-    const { values, isPartial } = await (await this.source(store)).find(find);
-    this.isPartial ||= isPartial;
-    return treated(values, rewrite, find);
+    return treated(await (await this.source(store)).find(find), rewrite, find);
   }
 
   private async templatesOf({ configMap, secret, literal }: TemplateFrom) {

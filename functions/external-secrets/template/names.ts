@@ -2,6 +2,30 @@ import { capitalized } from '../../../shared/words.js';
 
 // The functions that templates can call. The names are apart from the code, so that checking a template loads none of it.
 
+/** Sprig has each of these twice, as in `mustToJson`. In a template, both fail in the same way. */
+const WITH_MUST = {
+  strings: ['regexMatch', 'regexFind', 'regexFindAll', 'regexReplaceAll', 'regexReplaceAllLiteral', 'regexSplit'],
+  encodings: ['toJson', 'toPrettyJson', 'toRawJson'],
+  collections: [
+    'first',
+    'last',
+    'rest',
+    'initial',
+    'append',
+    'push',
+    'prepend',
+    'reverse',
+    'uniq',
+    'without',
+    'has',
+    'compact',
+    'slice',
+    'merge',
+    'mergeOverwrite',
+    'deepCopy',
+  ],
+} as const;
+
 export const BUILTINS = [
   'and',
   'or',
@@ -32,6 +56,7 @@ export const BUILTINS = [
 ] as const;
 
 export const STRINGS = [
+  ...WITH_MUST.strings,
   'toString',
   'upper',
   'lower',
@@ -69,32 +94,14 @@ export const STRINGS = [
   'ext',
   'clean',
   'isAbs',
-  'regexMatch',
-  'regexFind',
-  'regexFindAll',
-  'regexReplaceAll',
-  'regexReplaceAllLiteral',
-  'regexSplit',
   'regexQuoteMeta',
 ] as const;
 
 export const COLLECTIONS = [
+  ...WITH_MUST.collections,
   'list',
   'tuple',
-  'first',
-  'last',
-  'rest',
-  'initial',
-  'append',
-  'push',
-  'prepend',
   'concat',
-  'reverse',
-  'uniq',
-  'without',
-  'has',
-  'compact',
-  'slice',
   'sortAlpha',
   'toStrings',
   'dict',
@@ -108,9 +115,6 @@ export const COLLECTIONS = [
   'omit',
   'pluck',
   'dig',
-  'merge',
-  'mergeOverwrite',
-  'deepCopy',
 ] as const;
 
 export const NUMBERS = [
@@ -134,6 +138,7 @@ export const NUMBERS = [
 ] as const;
 
 export const ENCODINGS = [
+  ...WITH_MUST.encodings,
   'b64enc',
   'b64dec',
   'b32enc',
@@ -150,9 +155,6 @@ export const ENCODINGS = [
   'js',
   'fromJson',
   'mustFromJson',
-  'toJson',
-  'toPrettyJson',
-  'toRawJson',
   'fromYaml',
   'toYaml',
 ] as const;
@@ -168,35 +170,6 @@ export const CERTIFICATES = [
   'jwkPrivateKeyPem',
 ] as const;
 
-/** Sprig has each of these twice, as in `mustToJson`. In a template, both fail in the same way. */
-const WITH_MUST = [
-  'toJson',
-  'toPrettyJson',
-  'toRawJson',
-  'first',
-  'last',
-  'rest',
-  'initial',
-  'append',
-  'push',
-  'prepend',
-  'reverse',
-  'uniq',
-  'without',
-  'has',
-  'compact',
-  'slice',
-  'merge',
-  'mergeOverwrite',
-  'deepCopy',
-  'regexMatch',
-  'regexFind',
-  'regexFindAll',
-  'regexReplaceAll',
-  'regexReplaceAllLiteral',
-  'regexSplit',
-] as const;
-
 const NAMES = [...BUILTINS, ...STRINGS, ...COLLECTIONS, ...NUMBERS, ...ENCODINGS, ...CERTIFICATES];
 
 export type FunctionName = (typeof NAMES)[number];
@@ -204,5 +177,7 @@ export type FunctionName = (typeof NAMES)[number];
 /** The function that each word in a template stands for. */
 export const FUNCTION_NAMES = new Map<string, FunctionName>([
   ...NAMES.map((name) => [name, name] as const),
-  ...WITH_MUST.map((name) => [`must${capitalized(name)}`, name] as const),
+  ...Object.values(WITH_MUST)
+    .flat()
+    .map((name) => [`must${capitalized(name)}`, name] as const),
 ]);
