@@ -36,12 +36,18 @@ export const certificate: Converter = (conversion) => {
 };
 
 function solversOf(given: unknown, conversion: Conversion): Tree[] {
-  const solvers = treesOf(given).flatMap((solver, index) => {
+  const solvers = treesOf(given).flatMap((solver, index): Tree[] => {
     const { http01, dns01, selector } = solver;
     const path = `spec.acme.solvers[${index}]`;
     const provider = Object.keys(treeOf(dns01)).find((key) => key !== 'cnameStrategy');
-    if (http01) conversion.lose(`${path}.http01`, 'there is no HTTP-01. Prove its names by DNS-01 in Route 53');
-    else if (provider !== 'route53') conversion.lose(`${path}.dns01.${provider}`, 'DNS-01 works only with Route 53');
+    if (http01) {
+      conversion.lose(
+        `${path}.http01`,
+        "the solver is kept, but it is answered by DNS-01. Its names must be in Route 53 and in the cluster's setting acme.dns01ForHttp01",
+      );
+      return [{ selector, http01: {} }];
+    }
+    if (provider !== 'route53') conversion.lose(`${path}.dns01.${provider}`, 'DNS-01 works only with Route 53');
     else {
       const { route53, cnameStrategy } = treeOf(dns01);
       const { hostedZoneID, region, role, ...credentials } = treeOf(route53);
@@ -58,7 +64,7 @@ function solversOf(given: unknown, conversion: Conversion): Tree[] {
     }
     return [];
   });
-  if (solvers.length === 0) throw new Unconvertible('none of its solvers is DNS-01 in Route 53');
+  if (solvers.length === 0) throw new Unconvertible('none of its solvers is HTTP-01, or DNS-01 in Route 53');
   return solvers;
 }
 

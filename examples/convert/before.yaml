@@ -1,4 +1,4 @@
-# What "outrigger convert" takes. It names the HTTP-01 solver, which it cannot carry over.
+# What "outrigger convert" takes. It names the HTTP-01 solver, which will be answered by DNS-01.
 apiVersion: cert-manager.io/v1
 kind: ClusterIssuer
 metadata: { name: letsencrypt }

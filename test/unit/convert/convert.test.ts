@@ -14,10 +14,13 @@ test('the example becomes these, and what is lost is named', () => {
   const { status, stdout, stderr } = run(EXAMPLE);
   expect([status, stderr.match(/lost: .*/g)]).toEqual([
     2,
-    [expect.stringContaining('spec.acme.solvers[0].http01: there is no HTTP-01')],
+    [expect.stringContaining('spec.acme.solvers[0].http01: the solver is kept, but it is answered by DNS-01')],
   ]);
   expect(documentsIn(stdout)).toMatchObject([
-    { kind: 'ClusterIssuer', spec: { acme: { solvers: [{ selector: { dnsZones: ['example.com'] } }] } } },
+    {
+      kind: 'ClusterIssuer',
+      spec: { acme: { solvers: [{ http01: {} }, { selector: { dnsZones: ['example.com'] } }] } },
+    },
     { kind: 'Certificate', metadata: { annotations: adopt }, spec: documentsIn(EXAMPLE)[1].spec },
     {
       kind: 'ManagedSecret',
