@@ -1,7 +1,13 @@
+import { baselineOf, baselinePatch } from '../../functions/reloader/baseline.js';
 import { reloaderAdapter } from '../../functions/reloader/definition.js';
-import { unique, valueAt } from '../../shared/collections.js';
+import { type ConfigReader, observe } from '../../functions/reloader/observe.js';
+import { mapConcurrently, unique, valueAt } from '../../shared/collections.js';
+import type { Reader } from '../../shared/engine/clients.js';
+import type { KubeClient } from '../../shared/kube/client.js';
 import type { KubeObject, ResourceType } from '../../shared/kube/objects.js';
 import type { Workload } from '../../shared/workloads/types.js';
+import { WORKLOAD_TYPES } from '../../shared/workloads/workload.js';
+import type { Served } from './survey.js';
 
 // What Reloader does in a cluster that no served workload's annotations show.
 
@@ -52,4 +58,21 @@ export function reloaderObstaclesIn(workloads: Workload[], all: KubeObject[]): {
         .map((why) => ({ object, why })),
     ),
   ];
+}
+
+/** The function writes nothing while Reloader runs, so the baseline for a change during the handover comes from here. */
+export async function recordBaselines(served: Served[], reader: Reader, kube: KubeClient): Promise<void> {
+  const read: ConfigReader = {
+    get: (type, name) => reader.getUntracked(type, name),
+    getUntracked: (type, name) => reader.getUntracked(type, name),
+    listMetadata: (type, options) => reader.listMetadata(type, options),
+    watchAll: () => Promise.resolve(),
+  };
+  await mapConcurrently(served, 8, async ({ kind, object }) => {
+    const type = WORKLOAD_TYPES.find(({ plural }) => plural === kind.plural);
+    const workload = type && (await read.get(type, object.metadata));
+    const observed = workload && (await observe(workload, read));
+    const patch = observed && baselinePatch(workload, baselineOf(workload, observed));
+    if (patch) await kube.patch(type, workload.metadata, patch);
+  });
 }

@@ -6,6 +6,9 @@ export const PAUSE_PERIOD = `deployment.${DOMAIN}/pause-period`;
 /** Reloader and Outrigger both set this on a Deployment that they pause, so either can resume it. */
 export const PAUSED_AT = `deployment.${DOMAIN}/paused-at`;
 
+/** With its strategy `annotations`, Reloader restarts a workload by setting this on the pod template. */
+export const LAST_RELOADED = `${DOMAIN}/last-reloaded-from`;
+
 /** These two go on a ConfigMap or a Secret. */
 export const MATCH = `${DOMAIN}/match`;
 export const IGNORE = `${DOMAIN}/ignore`;

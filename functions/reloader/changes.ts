@@ -1,50 +1,64 @@
-import { createHmac } from 'node:crypto';
-import { canonicalJson } from '../../shared/collections.js';
-import { digestOf } from '../../shared/digest.js';
-import type { KubeObject } from '../../shared/kube/objects.js';
+import { valueAt } from '../../shared/collections.js';
 import { lastWriteOf } from '../../shared/kube/managers.js';
-import { triggersRestart } from './rules.js';
-import type { Observation, State } from './state.js';
+import type { Workload } from '../../shared/workloads/types.js';
+import { entryOf, recordedOn } from './baseline.js';
+import { hasHashFor, wasHandledByReloader } from './hashes.js';
+import { type ConfigKind, triggersRestart } from './rules.js';
+import type { Baseline, Config, Input } from './state.js';
 
-/** A plain hash would let a reader of the table test guesses at a weak password. */
-export const fingerprintOf = (key: string, value: unknown): string =>
-  createHmac('sha256', key).update(canonicalJson(value)).digest('hex').slice(0, 16);
-
-const wasEditedAfterCreation = (object: KubeObject): boolean =>
-  lastWriteOf(object, (fields) => 'f:data' in fields || 'f:binaryData' in fields) >
-  (object.metadata.creationTimestamp ?? '');
+const LAST_APPLIED = 'f:kubectl.kubernetes.io/last-applied-configuration';
 
 export interface Change {
   title: string;
   resourceVersion: string;
 }
 
+const hasData = (fields: object): boolean => 'f:data' in fields || 'f:binaryData' in fields;
+
+/** Kubernetes keeps one date for each writer, so the date of one that also writes labels may be that of a new label. */
+const hasOnlyData = (fields: object): boolean =>
+  hasData(fields) &&
+  ['f:labels', 'f:annotations', 'f:ownerReferences', 'f:finalizers']
+    .flatMap((part) => Object.keys(valueAt(fields, ['f:metadata', part]) ?? {}))
+    .every((key) => key === '.' || key === LAST_APPLIED);
+
+const wasEditedAfterCreation = (object: Config, isWriter = hasData): boolean =>
+  lastWriteOf(object, isWriter) > (object.metadata.creationTimestamp ?? '');
+
+/** Whether the dates show that the data was edited after the workload was last deployed, or restarted by Reloader. */
+function wasEditedSinceRollout(workload: Workload, kind: ConfigKind, object: Config): boolean {
+  const deployedAt = lastWriteOf(
+    workload,
+    (fields) => !('f:status' in fields) && Boolean(valueAt(fields, ['f:spec', 'f:template']) ?? fields['f:metadata']),
+  );
+  const isWriter = hasHashFor(workload, kind, object.metadata.name) ? hasData : hasOnlyData;
+  return wasEditedAfterCreation(object, isWriter) && lastWriteOf(object, isWriter) > deployedAt;
+}
+
 /**
- * Compares the objects with how they were last seen. Creating or deleting one is no change. Without an earlier state
- * nothing has changed, so a first sight of a workload never restarts it.
+ * Compares the objects with how they were last seen: in the table, or else in the baseline on the workload. Creating or
+ * deleting an object is no change.
  */
-export function changesIn(
-  { watched, key }: Observation,
-  state: State | undefined,
-): Pick<State, 'rules' | 'seen'> & { changes: Change[] } {
-  const digest = digestOf([watched.map(({ rules }) => rules), fingerprintOf(key, '')]);
-  const seen: State['seen'] = {};
-  const changes: Change[] = [];
-  for (const { kind, rules, objects } of watched)
-    for (const object of objects) {
-      const { name, uid, resourceVersion } = object.metadata;
-      const title = `${kind} ${name}`;
-      const [before, now] = [
-        state?.seen[title],
-        { identity: fingerprintOf(key, uid), data: fingerprintOf(key + uid, { ...object.data, ...object.binaryData }) },
-      ];
-      // Under the same rules, an unknown object was created since the last reconcile, and may have been edited too.
-      const hasChanged =
-        before?.identity === now.identity
-          ? before.data !== now.data
-          : state?.rules === digest && wasEditedAfterCreation(object);
-      seen[title] = now;
-      if (hasChanged && triggersRestart(object, rules)) changes.push({ title, resourceVersion });
+export function changesIn({ resource: workload, observed, state }: Input, present: Baseline): Change[] {
+  const before = state ?? recordedOn(workload);
+
+  function hasChanged(kind: ConfigKind, object: Config): boolean {
+    if (!state && before?.hashes !== present.hashes) {
+      if (wasHandledByReloader(workload, kind, object)) return false;
+      // Reloader may have given the pods other data than the baseline's, so a return to that is a change too.
+      if (wasEditedSinceRollout(workload, kind, object)) return true;
     }
-  return { rules: digest, seen, changes };
+    if (!before) return false;
+    const [identity, data] = entryOf(observed.key, object);
+    // Under the same rules, an unknown object was created since the baseline, and may have been edited too.
+    return identity in before.seen
+      ? before.seen[identity] !== data
+      : before.rules === present.rules && wasEditedAfterCreation(object);
+  }
+
+  return observed.watched.flatMap(({ kind, rules, objects }) =>
+    objects
+      .filter((object) => triggersRestart(object, rules) && hasChanged(kind, object))
+      .map(({ metadata: { name, resourceVersion } }) => ({ title: `${kind} ${name}`, resourceVersion })),
+  );
 }

@@ -22,9 +22,10 @@ import { listed } from '../../shared/words.js';
 import { isBackCheck, markOn, restartStep } from '../../shared/workloads/restart.js';
 import type { Workload } from '../../shared/workloads/types.js';
 import { rolloutOf, whyItCannotRestart } from '../../shared/workloads/workload.js';
-import { restartAfterPause, resume } from './actions.js';
+import { recordBaseline, restartAfterPause, resume } from './actions.js';
 import { PAUSE_PERIOD, PAUSED_AT } from './annotations.js';
-import { type Change, changesIn, fingerprintOf } from './changes.js';
+import { baselineOf, baselinePatch, fingerprintOf } from './baseline.js';
+import { type Change, changesIn } from './changes.js';
 import { type Reloaded, RESTART_PENDING, type Status } from './kinds.js';
 import { invalidPatternsIn } from './rules.js';
 import type { Input, Observation, Restart, State } from './state.js';
@@ -56,7 +57,14 @@ function restartOf(input: Input, changes: Change[]): Restart | undefined {
   const template = fingerprintOf(observed.key, workload.spec.template);
   if (changes.length > 0) {
     const causes = unique([...changes.map(({ title }) => title), ...(known?.causes ?? [])]).slice(0, 20);
-    return { id: digestOf(changes), causes, template, earlierPlan: lastPlan?.id };
+    const id = digestOf(changes);
+    // After a loss of the table, the restart for these changes may have been made already.
+    return {
+      id,
+      causes,
+      template: markOn(workload, RELOAD_ANNOTATION) === id ? undefined : template,
+      earlierPlan: lastPlan?.id,
+    };
   }
   if (!known) return undefined;
   if (markOn(workload, RELOAD_ANNOTATION) === known.id)
@@ -121,9 +129,9 @@ export function decideReload({
 }
 
 function decideObserved(input: Input): Decision<Status, State> {
-  const { resource: workload, observed, state, now } = input;
-  const { changes, ...sighting } = changesIn(observed, state);
-  const restart = restartOf(input, changes);
+  const { resource: workload, observed, now } = input;
+  const baseline = baselineOf(workload, observed);
+  const restart = restartOf(input, changesIn(input, baseline));
   const { condition, plan } = decideRestart(input, restart);
 
   const invalid = observed.watched.flatMap(({ rules }) => invalidPatternsIn(rules));
@@ -131,12 +139,21 @@ function decideObserved(input: Input): Decision<Status, State> {
   const pauseEnd = pauseEndOf(workload);
   const isPauseOver = pauseEnd !== undefined && pauseEnd <= now;
   const hasPatterns = observed.watched.some(({ rules }) => rules.patterns.length > 0);
+  const conditions = [
+    ...(invalid.length > 0 ? [stalled('Valid', { reason: 'InvalidPattern', message })] : []),
+    condition,
+  ];
+  const run = isPauseOver ? [resume(workload)] : [];
+  // Until a restart has begun, the old baseline stays, so that the change is found again if the table is lost.
+  const patch = isPauseOver || restart?.template ? undefined : baselinePatch(workload, baseline);
   return {
-    conditions: [...(invalid.length > 0 ? [stalled('Valid', { reason: 'InvalidPattern', message })] : []), condition],
+    conditions,
     status: { changed: restart?.causes },
-    state: { ...sighting, restart },
+    state: { ...baseline, restart },
     plan,
-    run: isPauseOver ? [resume(workload)] : [],
+    run: patch ? [recordBaseline(workload, patch)] : run,
+    // Recording the baseline is no obstacle to a handover.
+    foreseen: { conditions, run },
     requeueAt: soonestAfter(now, [pauseEnd, hasPatterns ? after(now, PATTERN_INTERVAL) : undefined]),
   };
 }

@@ -4,10 +4,12 @@ import type { ReconcileInput } from '../../shared/sdk/core.js';
 import type { Reloaded } from './kinds.js';
 import type { ConfigKind, Rules } from './rules.js';
 
+export type Config = ConfigMap & Secret;
+
 export interface Watched {
   kind: ConfigKind;
   rules: Rules;
-  objects: (ConfigMap & Secret)[];
+  objects: Config[];
 }
 
 export interface Observation {
@@ -27,14 +29,18 @@ const restartSchema = z.object({
   earlierPlan: z.string().optional(),
 });
 
-export const stateSchema = z.object({
+export const baselineSchema = z.object({
   /** A digest of the rules under which `seen` was collected. */
   rules: z.string(),
-  /** Fingerprints of each object's uid and data, by `Kind name`. */
-  seen: z.record(z.string(), z.object({ identity: z.string(), data: z.string() })),
-  restart: restartSchema.optional(),
+  /** A fingerprint of each object's data, by a fingerprint of its uid. */
+  seen: z.record(z.string(), z.string()),
+  /** A fingerprint of the hashes that Reloader has left in the pod template. */
+  hashes: z.string(),
 });
 
+export const stateSchema = baselineSchema.extend({ restart: restartSchema.optional() });
+
+export type Baseline = z.infer<typeof baselineSchema>;
 export type Restart = z.infer<typeof restartSchema>;
 export type State = z.infer<typeof stateSchema>;
 export type Input = ReconcileInput<Reloaded, Observation, State>;

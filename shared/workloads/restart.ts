@@ -23,17 +23,24 @@ export const restartStep = (target: Target, args: Mark) =>
 export const isBackCheck = (target: Target, mark?: Mark) =>
   workloadIsBack({ target, args: mark, description: `${titleOf(target)} is back` });
 
-export const restartWorkload = defineObjectAction<Mark, Workload>({
-  name: 'restartWorkload',
-  impact: 'disruptive',
+/** The parts that all actions share which restart a workload by setting a mark. */
+export const MARKING = {
+  impact: 'disruptive' as const,
   types: WORKLOAD_TYPES,
-  valueOf: (workload, { key }) => ({ [key]: markOn(workload, key) ?? null }),
-  wanted: ({ key, value }) => ({ [key]: value }),
-  diff: (workload, { args: { key, value } }) => ({
+  valueOf: (workload: Workload, { key }: Mark) => ({ [key]: markOn(workload, key) ?? null }),
+  wanted: ({ key, value }: Mark) => ({ [key]: value }),
+  diff: (workload: Workload, { args: { key, value } }: { args: Mark }) => ({
     before: { annotations: { [key]: markOn(workload, key) } },
     after: { annotations: { [key]: value } },
   }),
-  changes: (_, { key, value }) => ({ spec: { template: { metadata: { annotations: { [key]: value } } } } }),
+};
+
+export const templateWith = ({ key, value }: Mark) => ({ metadata: { annotations: { [key]: value } } });
+
+export const restartWorkload = defineObjectAction<Mark, Workload>({
+  ...MARKING,
+  name: 'restartWorkload',
+  changes: (_, mark) => ({ spec: { template: templateWith(mark) } }),
 });
 
 export const workloadIsBack = defineCheck<Mark | undefined>(

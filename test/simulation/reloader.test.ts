@@ -1,5 +1,9 @@
 import { createHash } from 'node:crypto';
+import { recordBaselines } from '../../cli/migrate/reloader.js';
 import { digestOf } from '../../shared/digest.js';
+import { ClusterReader } from '../../shared/engine/cluster-reader.js';
+import { deployments } from '../../shared/kube/builtins.js';
+import { KubeClient } from '../../shared/kube/client.js';
 import { base64 } from '../support/cluster.js';
 import { AUTO, ReloaderRig } from '../support/reloader-rig.js';
 
@@ -63,15 +67,77 @@ test('a new annotation, a deletion, a creation and the loss of the table restart
   ).toBe(1);
 });
 
-test('a change that Reloader has handled while it ran is not handled again', async () => {
+test('a change that is made while the table is lost restarts the workload once', async () => {
   await after(() => rig.deploy());
-  const before = await podNames();
+  loseTable();
+  await rig.configure('two');
+  rig.pass('1h');
   await after(
-    () => place.workload('reloader', { image: 'ghcr.io/stakater/reloader:v1.4.21' }),
-    () => rig.configure('two'),
+    () => {},
+    () => rig.api('resume', { cluster: rig.cluster.alias }),
+    loseTable,
+    () => rig.api('resume', { cluster: rig.cluster.alias }),
   );
-  expect(await rig.ready()).toMatchObject({ reason: 'OperatorRunning' });
-  expect([await after(() => place.remove('Deployment', 'reloader')), await podNames()]).toEqual([0, before]);
+  expect(await place.list('ReplicaSet')).toHaveLength(2);
+});
+
+describe.each([
+  ['with a baseline from outrigger migrate', true],
+  ['without a baseline', false],
+])('at a handover %s', (_, hasBaseline) => {
+  const stopReloader = () => place.remove('Deployment', 'reloader');
+  async function changeUnderReloader(value) {
+    await rig.configure(value);
+    const env = [{ name: 'STAKATER_APP_SECRET', value: createHash('sha1').update(`key=${value}`).digest('hex') }];
+    const containers = [{ ...(await place.get('Deployment', 'web')).spec.template.spec.containers[0], env }];
+    await place.patch(
+      'Deployment',
+      'web',
+      { spec: { template: { spec: { containers } } } },
+      { fieldManager: 'Reloader' },
+    );
+  }
+
+  beforeEach(async () => {
+    await after(
+      () => place.workload('reloader', { image: 'ghcr.io/stakater/reloader:v1.4.21' }),
+      () => rig.deploy(),
+    );
+    expect(await rig.ready()).toMatchObject({ reason: 'OperatorRunning' });
+    const kube = new KubeClient(place.connection, {});
+    const served = [{ kind: deployments, object: await place.get('Deployment', 'web') }];
+    if (hasBaseline) await recordBaselines(served, new ClusterReader(rig.cluster, kube), kube);
+  });
+
+  test('no pod is restarted for a change that Reloader has handled, or for one of the metadata', async () => {
+    await after(
+      () => changeUnderReloader('two'),
+      () => rig.configure('two', { annotations: { chart: '2' } }),
+    );
+    const before = (await podNames()).filter((name) => name.startsWith('web'));
+    expect((await rig.api('resources', { kind: 'Deployment.apps' })).items[0].handover).toEqual({ changes: [] });
+    expect([await after(stopReloader), await podNames()]).toEqual([0, before]);
+  });
+
+  test('no pod is restarted for new metadata from the writer of the data', async () => {
+    await after(() => rig.configure('one', { annotations: { chart: '2' } }));
+    expect(await after(stopReloader)).toBe(0);
+  });
+
+  test.each([
+    [[], 'two'],
+    [['two'], 'three'],
+    [['two'], 'one'],
+  ])('after Reloader has handled %j, a change to %s in the gap restarts the workload once', async (handled, value) => {
+    for (const each of handled) await after(() => changeUnderReloader(each));
+    await stopReloader();
+    expect(
+      await after(
+        () => rig.configure(value),
+        () => rig.sweep('1h'),
+      ),
+    ).toBe(1);
+  });
 });
 
 test('a pattern covers a ConfigMap that is created later', async () => {

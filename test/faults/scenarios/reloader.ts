@@ -10,11 +10,10 @@ const pausedRestart = {
   stages: [({ rig }) => rig.configure('two'), ({ rig }) => rig.pass('2h')],
   /** A Deployment that is created after the change needs no restart. */
   afterRecreation: { endState: { isPaused: false, rollouts: 0 } },
-  /** A lost table may lose the restart. Nothing may repeat it, or leave the Deployment paused. */
-  async endState({ place, hasLostTable }) {
+  async endState({ place }) {
     const rollouts = (await place.list('ReplicaSet')).length - 1;
     const { spec } = await place.get('Deployment', 'web');
-    return { isPaused: spec.paused ?? false, rollouts: hasLostTable ? Math.max(rollouts, 1) : rollouts };
+    return { isPaused: spec.paused ?? false, rollouts };
   },
 };
 
