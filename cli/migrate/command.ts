@@ -20,7 +20,7 @@ export const migrateCommand = (): Command =>
     .addArgument(new Argument('<operator>').choices(OPERATOR_NAMES))
     .option('--context <name>', 'the context in your kubeconfig (default: the current one)')
     .option('--url <url>', 'the API (default: $OUTRIGGER_URL)')
-    .option('--yes', 'protect the CRDs, and record the Secrets for the comparison afterwards')
+    .option('--yes', 'prepare the objects and protect the CRDs, and record the Secrets for the comparison afterwards')
     .option('--force', 'go on although some objects are not served, or would change')
     .option('--back', 'hand the objects back to the operator')
     .action((name: string, options: Options) => run(name, options).catch(explainFailure));

@@ -7,10 +7,11 @@ import { keyOf } from '../../shared/kube/objects.js';
 import { counted, series } from '../../shared/words.js';
 import type { Workload } from '../../shared/workloads/types.js';
 import { section } from '../text.js';
+import { prepareForCertManager } from './cert-manager.js';
 import type { Operator } from './operators.js';
 import { helmWouldDelete, policyNameOf, protect } from './protect.js';
 import { changesSince, fingerprintsOf, loadRecord, saveRecord } from './record.js';
-import { reloaderObstaclesIn, rollouts } from './reloader.js';
+import { recordBaselines, reloaderObstaclesIn, rollouts } from './reloader.js';
 import {
   leftoverWebhooks,
   notReadyIn,
@@ -75,7 +76,7 @@ const releasesOf = (definitions: CustomResourceDefinition[]): string[] =>
   );
 
 async function prepare(migration: Migration, found: Survey): Promise<Outcome> {
-  const { operator, kube, yes, force } = migration;
+  const { operator, kube, read, yes, force } = migration;
   const { name, keepOption, caution } = operator;
   const { signs, served, definitions } = found;
   const obstacles = [...obstaclesIn(found), ...(await unservedIn(migration, found))];
@@ -89,10 +90,13 @@ async function prepare(migration: Migration, found: Survey): Promise<Outcome> {
     return { lines: [...lines, '', 'Nothing was changed. Resolve these, or accept them with --force.'], isGood: false };
 
   if (yes && definitions.length > 0) await protect(operator, definitions, kube);
+  if (yes && name === 'reloader') await recordBaselines(served, read, kube);
   if (yes) await saveRecord(operator, await fingerprintsOf(served, kube), kube);
   const preparations = [
     definitions.length > 0 &&
       `Protect ${counted(definitions.length, 'CRD')}, and so the Secrets of their objects, with the admission policy ${policyNameOf(operator)}.`,
+    name === 'reloader' &&
+      'Annotate each workload with the configuration that it has now, so that no change is missed. This restarts no pod.',
     'Record the Secrets and objects as they are now.',
   ];
   const steps = [
@@ -119,9 +123,12 @@ async function prepare(migration: Migration, found: Survey): Promise<Outcome> {
 
 async function prepareToGoBack({ operator, kube, yes }: Migration, { served }: Survey): Promise<Outcome> {
   const { name, reinstallOption } = operator;
+  const isCertManager = name === 'cert-manager';
+  if (yes && isCertManager) await prepareForCertManager(served, kube);
   if (yes) await saveRecord(operator, await fingerprintsOf(served, kube), kube);
   const steps = [
-    !yes && 'Run this command again with --yes, which records the Secrets and objects as they are now.',
+    !yes &&
+      `Run this command again with --yes, which records the Secrets and objects as they are now.${isCertManager ? " It also marks the Secrets as cert-manager's, so that it reissues none." : ''}`,
     `Install ${name} again${reinstallOption ? `. With Helm, add: ${reinstallOption}` : '.'}`,
     `Outrigger stops writing by itself. Wait a minute, and confirm with: outrigger migrate ${name} --back`,
   ];

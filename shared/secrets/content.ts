@@ -42,11 +42,15 @@ export function revisionIn(secret: Secret | undefined): number {
   return /^\d{1,9}$/.test(recorded) ? Number(recorded) : 0;
 }
 
-/** What must change in `secret` for it to hold `content`. Null removes. */
-export function changesTo(secret: Secret, content: SecretContent): Record<Part, Changes> {
+/** What must change in `secret` for it to hold `content`. Null removes, and only the `removable` keys are removed. */
+export function changesTo(
+  secret: Secret,
+  content: SecretContent,
+  removable = (part: Part) => keptKeys(secret, part),
+): Record<Part, Changes> {
   const changes = (part: Part, present: Entries = {}): Changes => {
     const wanted = content[part];
-    const removed = keptKeys(secret, part).filter((key) => Object.hasOwn(present, key) && !Object.hasOwn(wanted, key));
+    const removed = removable(part).filter((key) => Object.hasOwn(present, key) && !Object.hasOwn(wanted, key));
     const changed = Object.entries(wanted).filter(([key, value]) => present[key] !== value);
     return Object.fromEntries<string | null>([...removed.map((key) => [key, null] as const), ...changed]);
   };

@@ -215,6 +215,21 @@ test('an ACME ClusterIssuer orders, and shows Issuing meanwhile', async () => {
   expect([acme.orders.length, await zone.records(), (await place.list('Secret')).length]).toEqual([1, [], 1]);
 });
 
+test('a certificate spells and repeats what its spec does', async () => {
+  await issued({
+    uris: ['spiffe://Example.com/a'],
+    ipAddresses: ['10.0.0.1', '10.0.0.1'],
+    usages: ['email protection', 's/mime'],
+  });
+  await rig.sweep('1h');
+  const { subjectAltName, keyUsage } = checkPair(await secret());
+  expect([subjectAltName.split(', ').sort(), keyUsage, (await stored()).revision]).toEqual([
+    ['DNS:web.example.com', 'IP Address:10.0.0.1', 'IP Address:10.0.0.1', 'URI:spiffe://Example.com/a'],
+    ['1.3.6.1.5.5.7.3.4', '1.3.6.1.5.5.7.3.4'],
+    1,
+  ]);
+});
+
 describe('while cert-manager is running', () => {
   const controller = { image: 'quay.io/jetstack/cert-manager-controller:v1.21.1' };
   const writes = () => rig.writes.splice(0);

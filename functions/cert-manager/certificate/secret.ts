@@ -1,8 +1,8 @@
-import { valueAt } from '../../../shared/collections.js';
+import { unique, valueAt } from '../../../shared/collections.js';
 import { type Secret, secrets, secretText } from '../../../shared/kube/builtins.js';
 import { FIELD_MANAGER, GROUP } from '../../../shared/names.js';
 import type { Writers } from '../../../shared/sdk/core.js';
-import { base64, REVISION_ANNOTATION, type SecretContent } from '../../../shared/secrets/content.js';
+import { base64, changesTo, REVISION_ANNOTATION, type SecretContent } from '../../../shared/secrets/content.js';
 import {
   encodeOutdatedKeystores,
   KEYSTORE,
@@ -34,9 +34,9 @@ export const TRIGGER_ANNOTATION = `${GROUP}/renewal-trigger`;
 /** The spec's duration at the last issuance. It is empty if the spec had none. */
 export const DURATION_ANNOTATION = `${GROUP}/duration`;
 
-const LABELS = { [`controller.${CERT_MANAGER}/fao`]: 'true' };
+export const LABELS = { [`controller.${CERT_MANAGER}/fao`]: 'true' };
 /** Whoever wrote these, they would hold an old key once the spec no longer asks for them. */
-const DERIVED_KEYS = ['key.der', 'tls-combined.pem', KEYSTORE, TRUSTSTORE, 'keystore.jks', 'truststore.jks'];
+export const DERIVED_KEYS = ['key.der', 'tls-combined.pem', KEYSTORE, TRUSTSTORE, 'keystore.jks', 'truststore.jks'];
 
 type Part = keyof SecretContent;
 type Entries = Record<string, string>;
@@ -108,37 +108,20 @@ function writtenKeys({ metadata }: Secret, part: Part): string[] {
     .flatMap(({ fieldsV1 }) => Object.keys(valueAt(fieldsV1, path) ?? {}).map((member) => member.slice(2)));
 }
 
-function changesTo(
-  secret: Secret,
-  content: SecretContent,
-  isIssuing: boolean,
-): Record<Part, Record<string, string | null>> {
+function removableIn(secret: Secret, isIssuing: boolean): (part: Part) => string[] {
   // Between issuances, only what the template or an output format put there is removed.
   const describesIssuance = (key: string) => key.startsWith(`${CERT_MANAGER}/`) && key !== ALLOW_INJECTION;
   const isKept = (key: string) => key.startsWith(`${GROUP}/`) || (!isIssuing && describesIssuance(key));
-  function changesIn(part: Part, present: Entries = {}) {
-    const removable = [...writtenKeys(secret, part), ...(part === 'data' && isIssuing ? DERIVED_KEYS : [])];
-    const removed = removable.filter(
-      (key) => Object.hasOwn(present, key) && !Object.hasOwn(content[part], key) && !isKept(key),
-    );
-    const changed = Object.entries(content[part]).filter(
-      ([key, value]) => present[key] !== value || (part === 'data' && !value),
-    );
-    return Object.fromEntries<string | null>([...removed.map((key) => [key, null] as const), ...changed]);
-  }
-  const { labels, annotations } = secret.metadata;
-  return {
-    labels: changesIn('labels', labels),
-    annotations: changesIn('annotations', annotations),
-    data: changesIn('data', secret.data),
-  };
+  return (part) =>
+    [...writtenKeys(secret, part), ...(part === 'data' && isIssuing ? DERIVED_KEYS : [])].filter((key) => !isKept(key));
 }
 
 /** The keys of the data, and the other parts, that must change although the certificate stays. */
 export function outdatedPartsOf(input: ServedInput, secret: Secret, pair: Pair): string[] {
-  const { data, ...marks } = changesTo(secret, contentFor(input, pair), false);
+  const content = contentFor(input, pair);
+  const { data, ...marks } = changesTo(secret, content, removableIn(secret, false));
   return [
-    ...Object.keys(data),
+    ...unique([...Object.keys(data), ...Object.keys(content.data).filter((key) => !content.data[key])]),
     ...Object.entries(marks).flatMap(([part, changes]) => (Object.keys(changes).length > 0 ? [part] : [])),
   ];
 }
@@ -154,7 +137,9 @@ export async function storeSecret(pair: Pair, input: ServedInput, write: Writers
     await encodeOutdatedKeystores(Object.fromEntries(missing), { password: observed.password }),
   );
 
-  const { data, ...marks } = observed.secret ? changesTo(observed.secret, content, issued !== undefined) : content;
+  const { data, ...marks } = observed.secret
+    ? changesTo(observed.secret, content, removableIn(observed.secret, issued !== undefined))
+    : content;
   if (observed.secret) return write.patch(secrets, observed.secret.metadata, { metadata: marks, data });
   const { labels, annotations } = content;
   const metadata = { namespace: resource.metadata.namespace, name: resource.spec.secretName, labels, annotations };

@@ -56,6 +56,10 @@ const fields = certificateFields
 
 type Fields = z.output<typeof fields>;
 
+/** A capital in the scheme, an empty fragment, or a character that Go escapes or rejects in a path or a fragment. */
+const REWRITTEN_URI =
+  /^[^:]*[A-Z]|^[^#]*#$|^[^:]*:\/[^?#]*(["<>\\^`{|}]|%(?![\da-fA-F]{2}))|#.*(["#<>\\^`{|}]|%(?![\da-fA-F]{2}))/;
+
 /** What cert-manager's webhook checks, as the field and the problem. */
 function* problemsIn(spec: Fields): Generator<[field: string, problem: string]> {
   const { literalSubject, subject = {}, duration = DEFAULT_DURATION, renewBefore, privateKey: key = {} } = spec;
@@ -70,6 +74,12 @@ function* problemsIn(spec: Fields): Generator<[field: string, problem: string]> 
     yield ['commonName', 'X.509 allows 64 bytes here; put the name in dnsNames alone'];
   if (literalSubject && (spec.commonName ?? Object.values(subject).some((part) => part.length > 0)))
     yield ['literalSubject', 'it is the whole subject; remove commonName and subject, or remove it'];
+  // cert-manager rewrites such a URI in its request, finds that the request differs from the spec, and never issues.
+  if (spec.uris?.some((uri) => REWRITTEN_URI.test(uri)))
+    yield [
+      'uris',
+      'write each scheme in lower case, percent-encode special characters, and leave out an empty fragment',
+    ];
 
   if (renewBefore && spec.renewBeforePercentage)
     yield ['renewBeforePercentage', 'set either renewBefore or renewBeforePercentage'];

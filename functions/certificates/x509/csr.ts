@@ -6,10 +6,15 @@ import { algorithmFor, publicKeyInfoOf } from './sign.js';
 import type { SignatureAlgorithm } from './signature-algorithms.js';
 
 /** A PKCS#10 request, in DER. */
-export function signingRequestFor(profile: Profile, key: KeyObject, signatureAlgorithm?: SignatureAlgorithm): Buffer {
+export function signingRequestFor(
+  profile: Profile,
+  key: KeyObject,
+  signatureAlgorithm?: SignatureAlgorithm,
+  subject = encodeSubject(profile.subject),
+): Buffer {
   const { algorithm, hash } = algorithmFor(key, signatureAlgorithm);
   const certificationRequestInfo = new CertificationRequestInfo({
-    subject: encodeSubject(profile.subject),
+    subject,
     subjectPKInfo: publicKeyInfoOf(key),
     attributes: new Attributes([extensionRequest(profile)]),
   });

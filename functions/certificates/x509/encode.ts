@@ -21,16 +21,17 @@ interface Issuance {
 
 export const derOf = (value: unknown): Buffer => Buffer.from(AsnConvert.serialize(value));
 
-function encodeAttribute({ oid, value }: Attribute): asn.AttributeTypeAndValue {
+function encodeAttribute({ oid, value }: Attribute, usesIa5: boolean): asn.AttributeTypeAndValue {
   const isPrintable = /^[A-Za-z0-9 '()+,./:=?-]*$/.test(value);
-  const wantsIa5 = (oid === ATTRIBUTES.DC || oid === ATTRIBUTES.EMAILADDRESS) && /^[ -~]*$/.test(value);
+  const wantsIa5 = usesIa5 && (oid === ATTRIBUTES.DC || oid === ATTRIBUTES.EMAILADDRESS) && /^[ -~]*$/.test(value);
   const form = wantsIa5 ? 'ia5String' : isPrintable ? 'printableString' : 'utf8String';
   return new asn.AttributeTypeAndValue({ type: oid, value: new asn.AttributeValue({ [form]: value }) });
 }
 
-/** x509.Name does not sort the attributes of a part, as DER requires. */
-export function encodeSubject(subject: Subject): asn.Name {
-  const inDerOrder = (part: Attribute[]) => part.map(encodeAttribute).sort((a, b) => derOf(a).compare(derOf(b)));
+/** x509.Name does not sort the attributes of a part, as DER requires. Go writes no IA5String in a subject. */
+export function encodeSubject(subject: Subject, { usesIa5 = true } = {}): asn.Name {
+  const inDerOrder = (part: Attribute[]) =>
+    part.map((each) => encodeAttribute(each, usesIa5)).sort((a, b) => derOf(a).compare(derOf(b)));
   return new asn.Name(subject.map((part) => new asn.RelativeDistinguishedName(inDerOrder(part))));
 }
 

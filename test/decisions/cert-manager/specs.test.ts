@@ -16,6 +16,10 @@ test.each([
   [{ privateKey: { curve: 'P256' } }, 'spec.privateKey.curve'],
   [{ suspend: true }, 'spec.suspend'],
   [{ dnsNames: [] }, 'needs a name'],
+  ...['HTTPS://example.com/a', 'https://example.com/#', 'spiffe://example.com/{a}'].map((uri) => [
+    { uris: [uri] },
+    'spec.uris',
+  ]),
   [{ duration: '90d' }, 'spec.duration'],
   [{ duration: '30m' }, 'at least 1h'],
   [{ duration: '24h', renewBefore: '48h' }, 'shorter than duration'],
