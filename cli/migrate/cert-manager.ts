@@ -6,7 +6,7 @@ import {
   REQUEST_REVISION,
   requestFor,
 } from '../../functions/cert-manager/certificate/hand-back.js';
-import { certificates } from '../../functions/cert-manager/definition.js';
+import { CERTIFICATE_NAME, certificates } from '../../functions/cert-manager/definition.js';
 import { pairIn } from '../../functions/certificates/certificate/secret.js';
 import { collect, mapConcurrently } from '../../shared/collections.js';
 import { compatibleCrdOf } from '../../shared/engine/crd.js';
@@ -22,15 +22,14 @@ const requests = {
   namespaced: true,
 };
 
-/** A Certificate that is not Ready is left for cert-manager to issue. */
-async function issuanceOf({ kind, object, view }: Served, kube: KubeClient): Promise<Issuance | undefined> {
-  const spec =
-    kind.kind === certificates.kind && view?.ready === 'True'
-      ? certificates.spec.safeParse((object as Issuance['object']).spec).data
-      : undefined;
-  const secret = spec && (await kube.get(secrets, { namespace: object.metadata.namespace, name: spec.secretName }));
+async function issuanceOf({ kind, object }: Served, kube: KubeClient): Promise<Issuance | undefined> {
+  if (kind.kind !== certificates.kind) return undefined;
+  const { name, namespace } = object.metadata;
+  const spec = certificates.spec.safeParse((object as Issuance['object']).spec).data;
+  const secret = spec && (await kube.get(secrets, { namespace, name: spec.secretName }));
+  if (!spec || secret?.metadata.annotations?.[CERTIFICATE_NAME] !== name) return undefined;
   const { certificate, key } = pairIn(secret);
-  return secret && certificate && key && { object, spec, secret, certificate, key };
+  return certificate && key && { object, spec, secret, certificate, key };
 }
 
 /** A cluster that never had cert-manager lacks this CRD. Installing cert-manager replaces it, like the others. */

@@ -11,6 +11,7 @@ import { encodeSubject } from '../../certificates/x509/encode.js';
 import { commonNamesOf } from '../../certificates/x509/subject.js';
 import { API_VERSION, CERT_MANAGER } from '../fields.js';
 import { CERTIFICATE_NAME, detailAnnotations, originAnnotations } from './annotations.js';
+import type { StoredStatus } from './kind.js';
 import { spelledProfile } from './profile.js';
 import { DERIVED_KEYS, LABELS } from './secret.js';
 import type { ServedSpec } from './spec.js';
@@ -19,7 +20,7 @@ import type { ServedSpec } from './spec.js';
 
 /** A Certificate as it is stored, its parsed spec, and its Secret. */
 export interface Issuance extends Pair {
-  object: KubeObject & { spec?: Record<string, unknown>; status?: { revision?: number } };
+  object: KubeObject & { spec?: Record<string, unknown>; status?: StoredStatus };
   spec: ServedSpec;
   secret: Secret;
 }
@@ -60,11 +61,18 @@ export function ownershipPatch({ object, spec, secret, certificate }: Issuance):
   return sameJson(entries, managedFields) ? undefined : { metadata: { managedFields: entries } };
 }
 
+const isReady = ({ metadata, status }: Issuance['object']): boolean =>
+  status?.conditions?.some(
+    (each) => each.type === 'Ready' && each.status === 'True' && each.observedGeneration === metadata.generation,
+  ) ?? false;
+
 /**
  * Without a CertificateRequest, cert-manager wants the certificate's common name among the spec's commonName and
- * dnsNames. It overlooks one in a literalSubject, and reissues.
+ * dnsNames. It overlooks one in a literalSubject, and reissues. A Certificate that is not Ready gets no request,
+ * because that would hide from cert-manager that it must be reissued.
  */
-export const needsRequest = ({ spec, certificate }: Issuance): boolean =>
+export const needsRequest = ({ object, spec, certificate }: Issuance): boolean =>
+  isReady(object) &&
   spec.literalSubject !== undefined &&
   commonNamesOf(certificate.profile.subject).some((name) => !spec.givenDnsNames.includes(name));
 
