@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { CERTIFICATE_NAME, certificates } from '../../functions/cert-manager/definition.js';
 import {
   type Issuance,
   needsRequest,
   ownershipPatch,
+  pairIn,
   REQUEST_REVISION,
   requestFor,
-} from '../../functions/cert-manager/certificate/hand-back.js';
-import { CERTIFICATE_NAME, certificates } from '../../functions/cert-manager/definition.js';
-import { pairIn } from '../../functions/certificates/certificate/secret.js';
+} from '../../functions/cert-manager/scan.js';
 import { collect, mapConcurrently } from '../../shared/collections.js';
 import { compatibleCrdOf } from '../../shared/engine/crd.js';
 import { crds, secrets } from '../../shared/kube/builtins.js';

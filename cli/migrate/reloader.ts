@@ -1,6 +1,5 @@
-import { baselineOf, baselinePatch } from '../../functions/reloader/baseline.js';
 import { reloaderAdapter } from '../../functions/reloader/definition.js';
-import { type ConfigReader, observe } from '../../functions/reloader/observe.js';
+import { baselineOf, baselinePatch, type ConfigReader, observe } from '../../functions/reloader/scan.js';
 import { mapConcurrently, unique, valueAt } from '../../shared/collections.js';
 import type { Reader } from '../../shared/engine/clients.js';
 import type { KubeClient } from '../../shared/kube/client.js';

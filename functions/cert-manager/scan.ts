@@ -6,6 +6,10 @@ import { certificates } from './certificate/kind.js';
 import { clusterIssuers, issuers } from './issuer/kinds.js';
 import { LIMITS_ANNOTATION, ownFormOf } from './issuer/own-form.js';
 
+// What the CLI needs to examine a Secret before a hand-back. None of it writes.
+export { pairIn } from '../certificates/certificate/secret.js';
+export { type Issuance, needsRequest, ownershipPatch, REQUEST_REVISION, requestFor } from './certificate/hand-back.js';
+
 // For `outrigger scan`: the objects that are served, but only after a change of settings.
 
 export { renewalTime } from '../certificates/lifetime.js';

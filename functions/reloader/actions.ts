@@ -1,6 +1,5 @@
 import { deployments } from '../../shared/kube/builtins.js';
-import { typeAmong } from '../../shared/engine/actions/object-action.js';
-import { defineObjectAction, type Op, patchObject } from '../../shared/sdk/core.js';
+import { defineObjectAction, type Op, patchObject, typeAmong } from '../../shared/sdk/core.js';
 import { timestamp } from '../../shared/time/clock.js';
 import { type Mark, MARKING, templateWith } from '../../shared/workloads/restart.js';
 import type { Workload } from '../../shared/workloads/types.js';

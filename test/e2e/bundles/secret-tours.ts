@@ -91,7 +91,11 @@ export async function externalSecretsTour(place) {
   await place.create('ConfigMap', 'template', { data: { all: '{{ values (fromJson (toJson .)) | sortAlpha }}' } });
 
   const ofCluster = { storeRef: { kind: 'ClusterSecretStore', name: namespace } };
-  const find = { name: { regexp: namespace } };
+  const find = { name: { regexp: `^outrigger/sandbox/${namespace}/` } };
+  const findParameters = {
+    find: { path: `/outrigger/sandbox/${namespace}`, name: { regexp: '.*' } },
+    sourceRef: ofCluster,
+  };
   const data = [
     ...['role', 'reader'].map((name) => ({
       secretKey: name,
@@ -99,6 +103,7 @@ export async function externalSecretsTour(place) {
       sourceRef: { storeRef: { name } },
     })),
     { secretKey: 'secret', remoteRef: { key: secrets.named[0] } },
+    { secretKey: 'tagged', remoteRef: { key: secrets.tagged[0] } },
     { secretKey: 'parameter', remoteRef: { key: taggedParameter }, sourceRef: ofCluster },
   ];
   const template = { templateFrom: [{ configMap: { name: 'template', items: [{ key: 'all' }] } }] };
@@ -107,11 +112,11 @@ export async function externalSecretsTour(place) {
     spec: {
       secretStoreRef: { name: 'own' },
       data,
-      dataFrom: [{ find }, { find, sourceRef: ofCluster }],
+      dataFrom: [{ find }, findParameters],
       target: { template },
     },
   });
-  const all = '[named named named other other tagged tagged tagged]';
+  const all = '[named named named other other tagged tagged]';
   await eventually(async () =>
     expect([await readyOf(EXTERNAL_SECRET, 'app'), secretText(await place.secret('app'), 'all')]).toMatchObject([
       { status: 'True' },
@@ -124,7 +129,7 @@ export async function externalSecretsTour(place) {
   await eventually(async () => expect(secretText(await place.secret('app'), 'all')).toBe(all));
   await place.patch(EXTERNAL_SECRET, 'app', { spec: { target: { name: 'renamed' } } }, { fieldManager: 'kubectl' });
   await eventually(async () => expect(await place.secret('app')).toBeUndefined());
-  const missing = [{ find, sourceRef: ofCluster }, { extract: { key: `${secrets.named[0]}bsent` } }];
+  const missing = [findParameters, { extract: { key: `${secrets.named[0]}bsent` } }];
   await place.create(EXTERNAL_SECRET, 'waiting', { spec: { secretStoreRef: { name: 'own' }, dataFrom: missing } });
   await eventually(async () =>
     expect((await readyOf(EXTERNAL_SECRET, 'waiting'))?.message).toContain('does not exist'),
@@ -163,7 +168,9 @@ export async function reloaderTour(place) {
   await place.patch('ConfigMap', 'site-de', { data: { key: 'two' } });
   const isOwn = ({ namespace, name }) => namespace === place.namespace && name === 'daemonset';
   await eventually(async () => cliJson(`approve ${(await cliJson('plans')).items.find(isOwn).id}`));
-  await eventually(async () => expect(await place.rolls()).toEqual({ deployment: 2, statefulset: 2, daemonset: 2 }));
+  // A Deployment's generation also counts changes of its annotations, such as the baseline, so its ReplicaSets are counted.
+  const rolls = async () => ({ ...(await place.rolls()), deployment: (await place.list('ReplicaSet')).length - 1 });
+  await eventually(async () => expect(await rolls()).toEqual({ deployment: 2, statefulset: 2, daemonset: 2 }));
   for (const name of ['nightly', 'once']) expect(await place.eventReasons(name)).toContain('Unsupported');
   await place.rolledOut();
   for (const kind of ['Job', 'CronJob']) await place.remove(kind);
