@@ -8,6 +8,8 @@ const FORMAT = 1;
 export interface HealthyRevision extends Revision {
   images: string;
   recordedAt: string;
+  /** When its ConfigMaps were last written, in epoch milliseconds by the API server's clock. */
+  configWrittenAt?: number;
 }
 
 export interface ArchiveScope {

@@ -3,6 +3,7 @@ import {
   type CloudWatchClient,
   type CompositeAlarm,
   ListTagsForResourceCommand,
+  type MetricAlarm,
   paginateDescribeAlarms,
   paginateGetMetricData,
   paginateListAlarmMuteRules,
@@ -30,6 +31,15 @@ export interface Alarm {
   reason: string;
   /** Why CloudWatch itself takes no action on it, if so. */
   muted?: string;
+  description?: string;
+  dimensions?: Record<string, string>;
+}
+
+/** An alarm on metric math has several metrics. A dimension on which they disagree is left out. */
+function dimensionsOf({ Dimensions = [], Metrics = [] }: MetricAlarm): Record<string, string> {
+  const all = [...Dimensions, ...Metrics.flatMap(({ MetricStat }) => MetricStat?.Metric?.Dimensions ?? [])];
+  const agreed = all.filter(({ Name, Value }) => all.every((other) => other.Name !== Name || other.Value === Value));
+  return Object.fromEntries(agreed.map(({ Name = '', Value = '' }) => [Name, Value]));
 }
 
 function alarmOf(found: CompositeAlarm): Alarm {
@@ -43,7 +53,8 @@ function alarmOf(found: CompositeAlarm): Alarm {
   const since = (found.StateTransitionedTimestamp ?? found.StateUpdatedTimestamp)?.toISOString() ?? '';
   const suppressed = ActionsSuppressedBy && `its actions are suppressed (${ActionsSuppressedBy})`;
   const muted = found.ActionsEnabled === false ? 'its actions are disabled' : suppressed;
-  return { name: AlarmName, arn: AlarmArn, state: StateValue, since, reason: StateReason, muted };
+  const details = { description: found.AlarmDescription, dimensions: dimensionsOf(found) };
+  return { name: AlarmName, arn: AlarmArn, state: StateValue, since, reason: StateReason, muted, ...details };
 }
 
 /** Alarms, as a source, and metrics. */

@@ -11,6 +11,7 @@ test('the clean runs do what they are meant to, and every action is in one', asy
     { runs: 1, policies: 1, Jobs: 2 },
     { runs: 2, 'deleted runs': 1 },
     {},
+    { runs: 1 },
   ]);
   expect(results.map(({ endState }) => endState)).toEqual([
     {
@@ -25,6 +26,7 @@ test('the clean runs do what they are meant to, and every action is in one', asy
     },
     { image: 'app:1', tenants: 0, phases: ['Succeeded'] },
     { image: 'app:1', mode: 'good', isHeld: false, templates: 2, phases: [] },
+    { image: 'app:1', mode: 'good', isHeld: false, templates: 3, phases: ['Resolved'] },
   ]);
   expect(results.flatMap(({ violations, furtherWrites }) => [...violations, ...furtherWrites])).toEqual([]);
   const taken = results.flatMap(({ actions }) => actions);

@@ -15,7 +15,7 @@ beforeEach(async () => {
 });
 
 const isSuspended = async () => (await place.get('Kustomization', 'shop')).spec.suspend ?? false;
-const isPaging = async (run) => failedContainment.holds((await rig.record(run, 'RunbookRun')).state, rig.clock());
+const isPaging = async (run) => failedContainment.lasts((await rig.record(run, 'RunbookRun')).state, rig.clock());
 
 /** An alarm fires under app:2. Gives the name of the run that rolls it back. */
 async function rollBack(moreSteps = [], spec = {}) {
@@ -60,6 +60,7 @@ test('an alarm that fires again after resolve starts a run with no cooldown', as
 test('resolve ends the page of a failed run', async () => {
   const run = await rollBack([{ verify: { checks: [{ alarm: 'errors' }], within: '10s' } }]);
   await rig.reach(['Failed']);
+  await rig.sweep('2h');
   expect(await isPaging(run)).toBe(true);
   await rig.resolve(run);
   expect([await isPaging(run), await isSuspended()]).toEqual([false, false]);

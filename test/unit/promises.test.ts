@@ -22,6 +22,18 @@ HARMLESS.push(
   ].map((rule) => `ManagedSecret.spec.sources[] has the new rule ${rule}`),
 );
 
+// A rollback's target had to be a name, which still matches. The other rules are about fields that did not exist.
+const NAME_OR_PARAMETER = String.raw`self.matches(r'''^([a-z0-9][-.a-z0-9]*|\$\([a-z][a-zA-Z0-9]*\))$''')`;
+HARMLESS.push(
+  ...[
+    ['rollback.targetRef.name', NAME_OR_PARAMETER],
+    ['revertConfig.targetRef.name', NAME_OR_PARAMETER],
+    ['isolate', '!has(self.targetRef) || !has(self.__namespace__)'],
+    ['verify.checks[]', exactlyOneOf('alarm', 'metric', 'promql', 'triggerCleared').rule],
+    ['verify.checks[]', '!has(self.triggerCleared) || !has(self.min) && !has(self.max)'],
+  ].map(([field, rule]) => `Runbook.spec.steps[].${field} has the new rule ${rule}`),
+);
+
 const withoutWords = (key, value) =>
   ['description', 'message'].includes(key) && typeof value === 'string' ? undefined : value;
 const crds = JSON.parse(

@@ -5,7 +5,7 @@ import type { ContainmentClients } from '../clients.js';
 import { notificationAbout } from '../steps/notify.js';
 import { REGISTRY } from '../steps/registry.js';
 import type { ChangeState } from './changes.js';
-import { isFiring } from './kind.js';
+import { causingAlertOf, isFiring } from './kind.js';
 import type { RunInput } from './state.js';
 
 const defineAction = actionsOf<RunInput, ContainmentClients>();
@@ -19,7 +19,10 @@ export const releaseSync = defineAction<ChangeState>({
     const { resource, write } = context;
     if (current) await actionNamed([holdSync], undo.action)?.apply(undo, { ...context, current });
     const text = `${description} ${resource.spec.cause.trigger} still fires, and the sync may now put the run's changes back.`;
-    if (isFiring(resource)) await write.notify(notificationAbout(targetOf(resource), write.cluster.alias, text));
+    if (isFiring(resource))
+      await write.notify(
+        notificationAbout(targetOf(resource), write.cluster.alias, text, causingAlertOf(resource.spec.cause)),
+      );
   },
 });
 

@@ -10,7 +10,7 @@ import {
 import { soonestAfter, timestamp } from '../../../shared/time/clock.js';
 import { recordEvidence } from './actions.js';
 import { endedHoldsOf, holdsAmong, holdsOf, nextReadOf, revertOf, syncReleasesAmong } from './after-plan.js';
-import { isContainment, recoveredAtOf, type RunbookRun, type RunStatus, START_WITHIN } from './kind.js';
+import { causingAlertOf, isContainment, recoveredAtOf, type RunbookRun, type RunStatus, START_WITHIN } from './kind.js';
 import { onRecovery } from './recovery.js';
 import { followResolution } from './resolution.js';
 import { reportOf } from './status.js';
@@ -113,6 +113,7 @@ const planOf = ({ spec: { cause, onFailure, parameters = {} } }: RunbookRun, ste
   ].join(' '),
   urgency: isContainment(cause) ? 'containment' : 'normal',
   troubleSince: isContainment(cause) ? Date.parse(cause.since) : undefined,
+  alert: causingAlertOf(cause),
   onFailure: onFailure === 'Undo' ? 'undo' : 'hold',
   once: true,
   steps,

@@ -1,8 +1,10 @@
 import * as z from 'zod';
 import { digestOf } from '../../../shared/digest.js';
 import { GROUP } from '../../../shared/names.js';
+import type { CausingAlert } from '../../../shared/notifications/details.js';
 import { defineKind, planStatusSchema, type ResourceOf } from '../../../shared/sdk/core.js';
 import { HOUR } from '../../../shared/time/duration.js';
+import { alertTextSchema } from '../runbook/alert-text.js';
 import { procedureFields, runbooks } from '../runbook/kind.js';
 
 export const RUNBOOK_LABEL = `${GROUP}/runbook`;
@@ -23,6 +25,9 @@ const cause = z.object({
   trigger: z.string().describe('The trigger that fired, or the user who asked for the run.'),
   since: z.string().describe('When the alarm or alert began, the slot came, or the request was made.'),
   message: z.string().describe('The cause as a sentence.'),
+  ...alertTextSchema.shape,
+  alarm: z.string().optional().describe('The name of the alarm.'),
+  labels: z.record(z.string(), z.string()).optional().describe('The labels that identify the alerts of this incident.'),
 });
 
 const ENDINGS = ['Succeeded', 'Failed', 'Undone', 'Cancelled', 'DryRun', 'Resolved'] as const;
@@ -51,6 +56,7 @@ export const runbookRuns = defineKind({
   }),
   status: z.object({
     phase: z.enum(['Waiting', 'Running', 'Undoing', 'Resolving', ...ENDINGS]).describe('The phase of the run.'),
+    alert: alertTextSchema.optional().describe('What the alarm or alert that started the run says about itself.'),
     failure: z.string().optional().describe('What went wrong, if anything.'),
     finishedAt: z.string().optional().describe('When the steps first finished.'),
     failedAt: z
@@ -99,6 +105,13 @@ export type RunStatus = z.infer<typeof runbookRuns.status>;
 export type RunCause = z.infer<typeof cause>;
 
 export const isContainment = ({ type }: RunCause): boolean => type === 'Alarm' || type === 'Alert';
+
+/** What a notification says of the alarm or alert. kube-prometheus names the object only in the description. */
+export function causingAlertOf({ summary, description, runbookUrl: url }: Partial<RunCause> = {}):
+  CausingAlert | undefined {
+  const text = [summary, description].filter(Boolean).join(' ');
+  return text || url ? { summary: text || undefined, url } : undefined;
+}
 
 export const hasEnded = (phase: string | undefined): boolean => ENDINGS.some((ending) => ending === phase);
 

@@ -62,6 +62,8 @@ async function observe(run: RunbookRun, context: Context): Promise<RunObservatio
       runbook: runbook.metadata.name,
       run: targetOf(run),
       values: run.spec.parameters ?? {},
+      scope: run.spec.scope,
+      cause: run.spec.cause,
       get: read.getUntracked.bind(read),
       readAlarms: (names) => clients.cloudWatch.read(names),
     }),

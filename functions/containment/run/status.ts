@@ -100,8 +100,10 @@ export function reportOf(
   const condition = finishedCondition(phase, begun?.isUndoRequested, why);
 
   const { containedIn } = begun ?? {};
+  const { summary, description, runbookUrl } = input.resource.spec.cause;
   const status = {
     phase,
+    alert: (summary ?? description ?? runbookUrl) ? { summary, description, runbookUrl } : undefined,
     failure,
     finishedAt: state.ending?.at ?? state.finishedAt,
     failedAt: phase === 'Failed' ? failedAtOf(input, state, begun) : undefined,

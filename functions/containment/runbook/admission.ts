@@ -1,4 +1,4 @@
-import { sameJson } from '../../../shared/collections.js';
+import { canonicalJson, sameJson } from '../../../shared/collections.js';
 import {
   BREAKER_OPEN_FOR,
   FAILURES_TO_OPEN,
@@ -12,6 +12,7 @@ import { timestamp } from '../../../shared/time/clock.js';
 import { HOUR, parseDuration } from '../../../shared/time/duration.js';
 import { failedToResolve, hasEnded, isContainment, recoveredAtOf, type RunbookRun } from '../run/kind.js';
 import type { Procedure } from '../steps/resolve.js';
+import { hasParameters, haveSameTargets, incidentOf, rollbackFieldsOf } from '../steps/targets.js';
 import type { Runbook } from './kind.js';
 import type { Values } from './parameters.js';
 import type { Cause } from './triggers.js';
@@ -19,12 +20,24 @@ import type { Cause } from './triggers.js';
 // Decides whether a cause may start a run now. A run's own guardrails see only that run, so the limits that depend on
 // earlier runs are here.
 
+/** What a run with certain values would find. */
+export interface Preview {
+  /** Why the values name something outside the scope. */
+  outOfScope?: string;
+  /** The steps, if the last run with these values had nothing to do or could not resolve them. */
+  procedure?: Procedure;
+}
+
+export const keyOfValues = (values: Values): string => canonicalJson(values);
+
 export interface AdmissionInput {
   runbook: Runbook;
   /** Newest first. */
   runs: RunbookRun[];
   /** The Runbook's steps, as they would be resolved now. */
   procedure: Procedure;
+  /** For the firing causes that have values of their own, by `keyOfValues`. */
+  previews?: Map<string, Preview>;
   minimum?: MinimumGuardrails;
   reset?: Request;
   now: Date;
@@ -42,16 +55,37 @@ export const endOf = ({ spec, status }: RunbookRun): number => Date.parse(status
 
 export const cooldownOf = ({ spec }: Runbook): number => parseDuration(spec.cooldown ?? '30m');
 
-/** Alerts with different parameters, such as two nodes, are different incidents. */
-export const isSameIncident = ({ spec }: RunbookRun, values: Values): boolean =>
-  isContainment(spec.cause) && sameJson(spec.parameters ?? {}, values);
+/** Alerts about different things, such as two nodes, are different incidents. */
+export const areOneIncident = ({ spec: { steps } }: Runbook, a: Values, b: Values): boolean =>
+  sameJson(incidentOf(steps, a), incidentOf(steps, b));
 
-const notWhileBusy: Rule = (cause, values, { runs }) => {
+export const isSameIncident = ({ spec }: RunbookRun, values: Values, runbook: Runbook): boolean =>
+  isContainment(spec.cause) && areOneIncident(runbook, spec.parameters ?? {}, values);
+
+/**
+ * Whether the rate limit and the breaker count for each target. They never do for drains, since one limit for all nodes
+ * is what keeps a storm of alerts from draining the cluster.
+ */
+export const countsEachTarget = ({ spec: { scope, steps } }: Runbook): boolean =>
+  (scope !== undefined || rollbackFieldsOf(steps).some(hasParameters)) && !steps.some(({ drain }) => drain);
+
+/** The history as a cause with these values sees it. */
+export function historyFor(values: Values, history: AdmissionInput): AdmissionInput {
+  const { runbook, runs, previews, procedure } = history;
+  const isOfTarget = ({ spec }: RunbookRun) => haveSameTargets(runbook.spec.steps, spec.parameters ?? {}, values);
+  return {
+    ...history,
+    runs: countsEachTarget(runbook) ? runs.filter(isOfTarget) : runs,
+    procedure: previews?.get(keyOfValues(values))?.procedure ?? procedure,
+  };
+}
+
+const notWhileBusy: Rule = (cause, values, { runbook, runs }) => {
   // A containment waits neither for a routine run nor for one that is waiting at an approval step.
   const isAwaitingApproval = ({ status }: RunbookRun) =>
     status?.phase === 'Running' && status.plan?.state === 'AwaitingApproval';
   const blocks = (run: RunbookRun) =>
-    !isContainment(cause) || (isSameIncident(run, values) && !isAwaitingApproval(run));
+    !isContainment(cause) || (isSameIncident(run, values, runbook) && !isAwaitingApproval(run));
   const blocking = runs.find((run) => !hasEnded(run.status?.phase) && blocks(run));
   return blocking && { reason: 'Busy', message: `the run ${blocking.metadata.name} has not ended` };
 };
@@ -69,7 +103,7 @@ function isOutdated(run: RunbookRun, { procedure }: AdmissionInput): boolean {
 
 const notDuringCooldown: Rule = (cause, values, history) => {
   const { runbook, runs, now } = history;
-  const last = runs.find((run) => isSameIncident(run, values) && run.status?.phase !== 'Cancelled');
+  const last = runs.find((run) => isSameIncident(run, values, runbook) && run.status?.phase !== 'Cancelled');
   const until = last && !isOutdated(last, history) ? new Date(endOf(last) + cooldownOf(runbook)) : undefined;
   return isContainment(cause) && until && until > now
     ? { reason: 'Cooldown', message: `the cooldown lasts until ${timestamp(until)}`, requeueAt: until }
@@ -107,5 +141,5 @@ export const delayOf: Rule = (cause, values, history) =>
   cause.dryRun
     ? undefined
     : [notWhileBusy, notWhileBreakerOpen, notDuringCooldown, notOverRateLimit]
-        .map((rule) => rule(cause, values, history))
+        .map((rule) => rule(cause, values, historyFor(values, history)))
         .find(Boolean);

@@ -10,6 +10,7 @@ const alertsSchema = z.array(
     fingerprint: z.string(),
     startsAt: z.string(),
     labels: z.record(z.string(), z.string()),
+    annotations: z.record(z.string(), z.string()).nullish(),
     /** `suppressed` is silenced or inhibited. */
     status: z.object({ state: z.string() }),
   }),
@@ -41,3 +42,6 @@ export const alertSource: Source<Alerts> = {
           alerts.firing.map(({ fingerprint, startsAt, status }) => [fingerprint, startsAt, status.state].join()).sort(),
         ),
 };
+
+export const alertsWith = (labels: Record<string, string>, alerts: Alert[]): Alert[] =>
+  alerts.filter((alert) => Object.entries(labels).every(([name, value]) => alert.labels[name] === value));

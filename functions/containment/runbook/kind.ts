@@ -8,6 +8,7 @@ import {
   duration,
   exactlyOneOf,
   guardrailsSchema,
+  labelSelector,
   type ResourceOf,
   timeZone,
   validated,
@@ -49,6 +50,15 @@ const trigger = validated(
 
 /** The fields that a run copies from its Runbook. */
 export const procedureFields = {
+  scope: z
+    .object({
+      namespaceSelector: labelSelector()
+        .optional()
+        .describe('The namespaces that a parameter may name. {} selects all. Only in outrigger-system.'),
+      selector: labelSelector().optional().describe('The objects that a parameter may name. Default all.'),
+    })
+    .optional()
+    .describe('What a parameter may name. An alarm or alert about anything else starts no run.'),
   steps: z
     .array(stepSchema)
     .min(1)
@@ -71,6 +81,18 @@ const parameters = z
   .max(16)
   .meta({ 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['name'] });
 
+const incident = z.object({
+  trigger: z.string().describe('The trigger that fires.'),
+  target: z.string().optional().describe('The objects that its parameters name.'),
+  since: z.string().describe('When it began to fire.'),
+  summary: z.string().optional().describe('What the alarm or alert says about itself.'),
+  state: z
+    .enum(['Unresolved', 'Waiting', 'Containing', 'Contained'])
+    .describe('Unresolved and Waiting mean that nothing is being done about it, and make the Runbook not Ready.'),
+  message: z.string().describe('The state in full.'),
+  run: z.string().optional().describe('The newest run for it.'),
+});
+
 export const runbooks = defineKind({
   kind: 'Runbook',
   plural: 'runbooks',
@@ -87,7 +109,9 @@ export const runbooks = defineKind({
       .describe('What starts a run. A Runbook without triggers is only run by hand.'),
     parameters: parameters
       .optional()
-      .describe('The parameters, whose values come from "outrigger run --param" or an alert\'s labels.'),
+      .describe(
+        'The parameters, whose values come from "outrigger run --param", an alert\'s labels or an alarm\'s dimensions.',
+      ),
     ...procedureFields,
     cooldown: duration('0s')
       .optional()
@@ -103,6 +127,7 @@ export const runbooks = defineKind({
       .array(z.string())
       .optional()
       .describe('The state of each trigger, and why one that fires has started no run.'),
+    incidents: z.array(incident).optional().describe('The alarms and alerts that are firing, the most urgent first.'),
     healthyRevisions: z.array(z.string()).optional().describe('The revisions that a rollback would return to.'),
     warnings: z.array(z.string()).optional().describe('What may keep a step from having its effect.'),
     parameters: z
@@ -117,3 +142,5 @@ export const runbooks = defineKind({
 
 export type Runbook = ResourceOf<typeof runbooks>;
 export type Trigger = z.infer<typeof trigger>;
+export type Incident = z.infer<typeof incident>;
+export type Scope = NonNullable<Runbook['spec']['scope']>;

@@ -22,7 +22,11 @@ export const parameterSchema = validated(
       .describe('The only values that the parameter may have.'),
     minimum: z.int().optional().describe('The smallest value of an integer.'),
     maximum: z.int().optional().describe('The largest value of an integer.'),
-    fromLabel: z.string().max(128).optional().describe('The label of an alert that supplies the value.'),
+    fromLabel: z
+      .string()
+      .max(128)
+      .optional()
+      .describe("The alert's label or the alarm's dimension that supplies the value."),
   }),
   {
     rule: "(!has(self.minimum) && !has(self.maximum)) || (has(self.type) && self.type == 'integer')",
@@ -75,4 +79,17 @@ export const valuesFromLabels = (declared: Parameter[], labels: Record<string, s
     declared.flatMap(({ name, fromLabel }) =>
       fromLabel && Object.hasOwn(labels, fromLabel) ? [[name, labels[fromLabel] ?? '']] : [],
     ),
+  );
+
+/** The labels that these values came from. */
+export const labelsOf = (values: Values, declared: Parameter[]): Record<string, string> =>
+  Object.fromEntries(
+    declared.flatMap(({ name, fromLabel }) =>
+      fromLabel && Object.hasOwn(values, name) ? [[fromLabel, values[name] ?? '']] : [],
+    ),
+  );
+
+export const defaultsOf = (declared: Parameter[] = []): Values =>
+  Object.fromEntries(
+    declared.flatMap((each) => (each.default === undefined ? [] : [[each.name, String(each.default)]])),
   );

@@ -1,6 +1,5 @@
 import { isAlarm } from '../../../shared/checks/access.js';
 import { alarmNameOf } from '../../../shared/checks/fields.js';
-import type { Alert, Alerts } from './alertmanager.js';
 import type { Alarm } from '../../../shared/monitoring/cloudwatch.js';
 import { isPlatform } from '../../../shared/ownership.js';
 import { nextSlot } from '../../../shared/schedule/windows.js';
@@ -8,8 +7,11 @@ import { type ConditionUpdate, pending, type RunRequest, stalled, type Why } fro
 import { timestamp } from '../../../shared/time/clock.js';
 import { asClause } from '../../../shared/words.js';
 import { type RunCause, START_WITHIN } from '../run/kind.js';
+import { incidentOf } from '../steps/targets.js';
+import { textOfAlarm, textOfAlert } from './alert-text.js';
+import { type Alert, type Alerts, alertsWith } from './alertmanager.js';
 import type { Runbook, Trigger } from './kind.js';
-import { type Values, valuesFromLabels } from './parameters.js';
+import { labelsOf, type Values, valuesFromLabels } from './parameters.js';
 
 export const TRIGGERS_VALID = 'TriggersValid';
 
@@ -31,6 +33,8 @@ export interface TriggerState {
   isKnown: boolean;
   /** When an alarm last changed its state. */
   changedAt?: string;
+  /** The values that an alarm's dimensions give, whatever its state. */
+  given?: Values;
   problem?: ConditionUpdate;
   requeueAt?: Date;
 }
@@ -44,19 +48,22 @@ export interface Signals {
   now: Date;
 }
 
-function alarmState(nameOrArn: string, { alarms }: Signals): TriggerState {
+function alarmState(nameOrArn: string, { spec }: Runbook, { alarms }: Signals): TriggerState {
   const title = `Alarm ${alarmNameOf(nameOrArn)}`;
   const alarm = alarms.get(nameOrArn) ?? { reason: 'AlarmNotFound', message: `${title} was not read.` };
   if (!isAlarm(alarm))
     return { title, summary: 'not usable', causes: [], isKnown: false, problem: pending(TRIGGERS_VALID, alarm) };
   const { state, since, reason, muted } = alarm;
+  const given = valuesFromLabels(spec.parameters ?? [], alarm.dimensions ?? {});
   const cause: Cause = {
     type: 'Alarm',
     trigger: title,
     since,
     id: `${title} ${since}`,
-    given: {},
+    given,
     muted,
+    alarm: alarm.name,
+    ...textOfAlarm(alarm.description),
     message: `${title} began to fire: ${asClause(reason.slice(0, 300))}.`,
   };
   return {
@@ -65,6 +72,7 @@ function alarmState(nameOrArn: string, { alarms }: Signals): TriggerState {
     causes: state === 'ALARM' ? [cause] : [],
     isKnown: state !== 'INSUFFICIENT_DATA',
     changedAt: since,
+    given,
   };
 }
 
@@ -99,19 +107,22 @@ function alertState(
     return unusable(stalled(TRIGGERS_VALID, { reason: 'NotAllowed', message }));
   }
 
-  const wanted = Object.entries({ ...matchLabels, ...(!isPlatform({ namespace }) && { namespace }) });
-  const causeOf = ({ fingerprint, startsAt, labels, status }: Alert): Cause => ({
-    type: 'Alert',
-    trigger: title,
-    since: startsAt,
-    id: `Alert ${fingerprint} ${startsAt}`,
-    message: `The alert ${JSON.stringify((labels.alertname ?? fingerprint).slice(0, 100))} began to fire.`,
-    given: valuesFromLabels(spec.parameters ?? [], labels),
-    muted: status.state === 'active' ? undefined : 'Alertmanager has silenced or inhibited it',
-  });
-  const causes = alerts.firing
-    .filter(({ labels }) => wanted.every(([name, value]) => labels[name] === value))
-    .map(causeOf);
+  const wanted = { ...matchLabels, ...(!isPlatform({ namespace }) && { namespace }) };
+  const causeOf = ({ fingerprint, startsAt, labels, annotations, status }: Alert): Cause => {
+    const given = valuesFromLabels(spec.parameters ?? [], labels);
+    return {
+      type: 'Alert',
+      trigger: title,
+      since: startsAt,
+      id: `Alert ${fingerprint} ${startsAt}`,
+      message: `The alert ${JSON.stringify((labels.alertname ?? fingerprint).slice(0, 100))} began to fire.`,
+      given,
+      labels: { ...wanted, ...labelsOf(incidentOf(spec.steps, given), spec.parameters ?? []) },
+      muted: status.state === 'active' ? undefined : 'Alertmanager has silenced or inhibited it',
+      ...textOfAlert(annotations ?? {}),
+    };
+  };
+  const causes = alertsWith(wanted, alerts.firing).map(causeOf);
   return { title, summary: causes.length > 0 ? 'firing' : 'quiet', causes, isKnown: true };
 }
 
@@ -135,7 +146,7 @@ function scheduleState(
 }
 
 function stateOf(trigger: Trigger, runbook: Runbook, signals: Signals): TriggerState {
-  if (trigger.alarm) return alarmState(trigger.alarm, signals);
+  if (trigger.alarm) return alarmState(trigger.alarm, runbook, signals);
   if (trigger.alertmanager) return alertState(trigger.alertmanager.matchLabels, runbook, signals);
   return scheduleState(trigger.schedule ?? '', trigger, signals);
 }

@@ -13,6 +13,8 @@ import {
 import type { Workload } from '../../../shared/workloads/types.js';
 import { WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
 import type { ReadClients } from '../clients.js';
+import type { RunCause } from '../run/kind.js';
+import type { Scope } from '../runbook/kind.js';
 import type { Values } from '../runbook/parameters.js';
 import type { WorkloadRef } from './fields.js';
 
@@ -29,10 +31,14 @@ export class StepError extends Error implements Why {
 /** What resolving a step needs. A Runbook resolves its steps too, to report in advance what would fail. */
 export interface StepContext {
   cluster: ClusterEntry;
+  /** The Runbook's namespace or, for a step with a target, the target's. */
   namespace: string;
   runbook: string;
   run: Target;
+  /** Absent while the Runbook tries its steps. */
+  cause?: RunCause;
   values: Values;
+  scope?: Scope;
   clients: ReadClients;
   read: Reader;
   /** For a Runbook this is a tracked get, so that a change to a target triggers a reconcile. */

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { checkSchema } from '../../../shared/checks/fields.js';
+import { BOUNDS_RULES, checkFields } from '../../../shared/checks/fields.js';
 import { REFERENCE } from '../../../shared/references.js';
-import { duration, exactlyOneOf, matching, objectName, validated } from '../../../shared/sdk/core.js';
+import { duration, exactlyOneOf, matching, validated } from '../../../shared/sdk/core.js';
 
 export const MAX_STEPS = 20;
 
@@ -23,15 +23,38 @@ const countOrParameter = () =>
     },
   );
 
-const workloadRef = (name: z.ZodString, ...kinds: [string, ...string[]]) =>
+const namespaceOrParameter = () =>
+  matching(
+    new RegExp(`^([a-z0-9][-a-z0-9]*|${REFERENCE})$`),
+    63,
+    "must be a namespace's name, or a parameter such as $(namespace)",
+  )
+    .optional()
+    .describe("The target's namespace. Default the Runbook's. Only a Runbook in outrigger-system can name another.");
+
+const workloadRef = (...kinds: [string, ...string[]]) =>
   z
     .object({
       kind: z.enum(kinds).describe('The kind of the workload.'),
-      name: name.describe('The name of the workload, in the same namespace.'),
+      name: nameOrParameter().describe('The name of the workload.'),
+      namespace: namespaceOrParameter(),
     })
     .describe('The workload.');
 
-const anyWorkload = (name: z.ZodString) => workloadRef(name, 'Deployment', 'StatefulSet', 'DaemonSet');
+const anyWorkload = () => workloadRef('Deployment', 'StatefulSet', 'DaemonSet');
+
+const check = validated(
+  z.object({
+    ...checkFields,
+    triggerCleared: z
+      .object({})
+      .optional()
+      .describe('Passes when the alarm or alert that started the run has cleared. Write it as {}.'),
+  }),
+  exactlyOneOf('alarm', 'metric', 'promql', 'triggerCleared'),
+  ...BOUNDS_RULES,
+  { rule: '!has(self.triggerCleared) || !has(self.min) && !has(self.max)', message: 'triggerCleared takes no bounds' },
+);
 
 const container = z.looseObject({ name: z.string().regex(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/), image: z.string() });
 const podSpec = z.object({
@@ -50,32 +73,32 @@ const jobSpec = () =>
 const actions = {
   rollback: z
     .object({
-      targetRef: anyWorkload(objectName()),
+      targetRef: anyWorkload(),
       withConfig: z.boolean().optional().describe('Whether to roll back its ConfigMaps too. Default true.'),
     })
     .describe('Go back to the last revision that was healthy.'),
   revertConfig: z
-    .object({ targetRef: anyWorkload(objectName()) })
+    .object({ targetRef: anyWorkload() })
     .describe("Put back the last healthy revision's ConfigMaps alone, and restart."),
   scale: z
     .object({
-      targetRef: workloadRef(nameOrParameter(), 'Deployment', 'StatefulSet'),
+      targetRef: workloadRef('Deployment', 'StatefulSet'),
       replicas: countOrParameter().describe('The number of replicas.'),
       only: z.enum(['Up', 'Down']).optional().describe('Allows scaling in only this direction. Default both.'),
     })
     .describe('Set the replicas, or the bounds of the HPA that owns them.'),
-  restart: z
-    .object({ targetRef: anyWorkload(nameOrParameter()) })
-    .describe('Restart the pods of a workload with a rollout.'),
+  restart: z.object({ targetRef: anyWorkload() }).describe('Restart the pods of a workload with a rollout.'),
   isolate: validated(
     z.object({
       pod: nameOrParameter().optional().describe('The name of one pod.'),
-      targetRef: anyWorkload(nameOrParameter()).optional().describe('All the pods of a workload, at most 20.'),
+      namespace: namespaceOrParameter(),
+      targetRef: anyWorkload().optional().describe('All the pods of a workload, at most 20.'),
     }),
     exactlyOneOf('pod', 'targetRef'),
+    { rule: '!has(self.targetRef) || !has(self.__namespace__)', message: 'put the namespace in targetRef' },
   ).describe('Cut pods off from the network and from their controller, and keep them.'),
   suspendCronJob: z
-    .object({ name: nameOrParameter().describe('The CronJob.') })
+    .object({ name: nameOrParameter().describe('The CronJob.'), namespace: namespaceOrParameter() })
     .describe('Suspend a CronJob, so that it starts no more Jobs.'),
   throttle: z
     .object({
@@ -104,7 +127,7 @@ const actions = {
     .describe('Run a Job, and wait for it.'),
   verify: z
     .object({
-      checks: z.array(checkSchema).min(1).max(8).describe('The checks, which must all pass at the same time.'),
+      checks: z.array(check).min(1).max(8).describe('The checks, which must all pass at the same time.'),
       within: duration('1s').optional().describe('How long to wait for the checks to pass. Default 5m.'),
     })
     .describe('Wait for checks to pass, and fail if they do not.'),

@@ -1,15 +1,17 @@
 import type { Notification } from '../../../shared/aws/topic.js';
 import { messageOf } from '../../../shared/errors.js';
 import { keyOf } from '../../../shared/kube/objects.js';
+import type { CausingAlert } from '../../../shared/notifications/details.js';
 import { filled } from '../../../shared/references.js';
 import { defineAction, type PlanStep, StepRefused, type Target } from '../../../shared/sdk/core.js';
 import { asClause } from '../../../shared/words.js';
+import { causingAlertOf } from '../run/kind.js';
 import type { StepOf } from './fields.js';
 import type { ResolvedStep, StepContext } from './context.js';
 
 export function resolveNotify(
   { message }: StepOf<'notify'>,
-  { run, values }: StepContext,
+  { run, values, cause }: StepContext,
   stepId: string,
 ): ResolvedStep {
   const text = filled(message, values);
@@ -17,7 +19,7 @@ export function resolveNotify(
     steps: [
       notify({
         target: run,
-        args: { text, occasion: stepId },
+        args: { text, occasion: stepId, alert: causingAlertOf(cause) },
         description: `Notify: ${asClause(text)}`,
         optional: true,
         shared: true,
@@ -33,16 +35,22 @@ export function withIdleSteps(step: PlanStep, idle: string[]): PlanStep {
   return { ...step, args: { ...args, text: `${args.text}\n\nNot every step was needed. ${idle.join(' ')}` } };
 }
 
-export function notificationAbout(run: Target, cluster: string, text: string): Notification {
+export function notificationAbout(run: Target, cluster: string, text: string, alert?: CausingAlert): Notification {
   const { namespace = '', name } = run;
+  const place = `-n ${namespace} --cluster ${cluster}`;
   return {
     subject: `Outrigger: ${namespace}/${name} in ${cluster}`,
-    text,
+    text: [text, alert?.summary, alert?.url, `outrigger describe orun/${name} ${place}`].filter(Boolean).join('\n\n'),
     attributes: { type: 'Runbook', cluster, namespace, object: keyOf(run) },
+    details: {
+      summary: text,
+      alert,
+      remedy: `Once the fix is in Git, release the run's holds with "outrigger resolve ${name} ${place}".`,
+    },
   };
 }
 
-export const notify = defineAction<{ text: string; occasion: string }>({
+export const notify = defineAction<{ text: string; occasion: string; alert?: CausingAlert }>({
   name: 'notify',
   impact: 'routine',
   claimsEarlierChanges: true,
@@ -51,12 +59,12 @@ export const notify = defineAction<{ text: string; occasion: string }>({
   isDone: () => false,
   diff: () => ({}),
   async apply({ target, args }, { write }) {
-    const cluster = write.cluster.alias;
-    const text = `${args.text}\n\noutrigger describe orun/${target.name} -n ${target.namespace} --cluster ${cluster}`;
-    await write.notify(notificationAbout(target, cluster, text)).catch((error: unknown) => {
-      // Refuse instead of retrying, so that later steps do not wait for SNS.
-      throw new StepRefused(messageOf(error));
-    });
+    await write
+      .notify(notificationAbout(target, write.cluster.alias, args.text, args.alert))
+      .catch((error: unknown) => {
+        // Refuse instead of retrying, so that later steps do not wait for SNS.
+        throw new StepRefused(messageOf(error));
+      });
     return 'sent';
   },
 });

@@ -11,6 +11,7 @@ import { canRoll } from './restart.js';
 import { deleteStuckPod, restoreConfigMap, restoreTemplate } from './rollback.js';
 import { setFields } from './set-fields.js';
 import { setConcurrency } from './throttle.js';
+import { alertClears } from './verify.js';
 
 /** The actions and checks that a run's plan can use. */
 export const REGISTRY: Registry = {
@@ -28,5 +29,5 @@ export const REGISTRY: Registry = {
     setConcurrency,
     notify,
   ],
-  checks: [workloadIsBack, holdSticks, nodeIsDrained, jobEnds, recovers, canRoll, isCutOff],
+  checks: [workloadIsBack, holdSticks, nodeIsDrained, jobEnds, recovers, canRoll, isCutOff, alertClears],
 };

@@ -1,21 +1,21 @@
-import { objectionTo } from '../../../shared/checks/access.js';
-import { alarmsIn } from '../../../shared/checks/fields.js';
-import { recoversCheck } from '../../../shared/checks/judge.js';
 import { unique } from '../../../shared/collections.js';
 import { holdStep, holdSticksCheck, syncOver } from '../../../shared/gitops/hold.js';
 import type { KubeObject } from '../../../shared/kube/objects.js';
 import { referencesIn } from '../../../shared/references.js';
 import { type CheckRef, limitExceededBy, type PlanStep, type Target, type Why } from '../../../shared/sdk/core.js';
+import { type ResolvedStep, type StepContext, StepError } from './context.js';
 import { checkMayDrain, resolveDrain } from './drain.js';
-import type { RunbookStep, StepOf } from './fields.js';
+import type { RunbookStep } from './fields.js';
 import { isolationLimitationsIn, resolveIsolate } from './isolate.js';
 import { checkJob, resolveJob } from './job.js';
 import { resolveNotify, withIdleSteps } from './notify.js';
-import { type ResolvedStep, type StepContext, StepError } from './context.js';
 import { resolveRestart } from './restart.js';
 import { resolveRollback } from './rollback.js';
+import { checkTargetField, namespaceInScope } from './scope.js';
 import { resolveScale, resolveSuspendCronJob } from './set-fields.js';
+import { referencesOf, targetFieldOf } from './targets.js';
 import { resolveThrottle } from './throttle.js';
+import { resolveVerify } from './verify.js';
 
 /** The time to wait before checking a sync hold. A controller that reverts the hold will have done so by then. */
 const HOLD_SETTLES_IN = '10s';
@@ -33,23 +33,12 @@ export interface Procedure {
   limitations: Why[];
 }
 
-/** The parameters that a step refers to. Jobs and checks are left out, because $(name) has its own meaning in them. */
-export const referencesOf = ({ job, verify, ...step }: RunbookStep): string[] =>
-  job || verify ? [] : referencesIn(JSON.stringify(step));
-
-async function resolveVerify({ checks, within = '5m' }: StepOf<'verify'>, context: StepContext): Promise<ResolvedStep> {
-  const alarms = await context.readAlarms(alarmsIn(checks));
-  for (const check of checks) {
-    const objection = await objectionTo(check, alarms, context, context.clients.cloudWatch);
-    if (objection) throw new StepError(objection.reason, objection.message);
-  }
-  return { steps: [{ verify: checks.map(recoversCheck), within }] };
-}
-
 /** `stepId` is unique to this step of this run, and names the objects that the step creates. */
 async function resolveStep(given: RunbookStep, context: StepContext, stepId: string): Promise<ResolvedStep> {
   if (given.drain) checkMayDrain(context);
   if (given.job) checkJob(given.job);
+  const field = targetFieldOf(given);
+  if (field) checkTargetField(field, context);
   // Outside a run, a required parameter has no value. A count can be replaced by 1 to try the step, but a name cannot.
   const hasNoValue = (name: string) => !Object.hasOwn(context.values, name);
   const count = (field: number | string = 0) => (referencesIn(String(field)).some(hasNoValue) ? 1 : field);
@@ -62,6 +51,11 @@ async function resolveStep(given: RunbookStep, context: StepContext, stepId: str
   if (referencesOf(step).some(hasNoValue))
     return { steps: [], limitations: step.isolate && (await isolationLimitationsIn(context)) };
 
+  const namespace = field ? await namespaceInScope(field, context) : context.namespace;
+  return resolveWithValues(step, { ...context, namespace }, stepId);
+}
+
+async function resolveWithValues(step: RunbookStep, context: StepContext, stepId: string): Promise<ResolvedStep> {
   const { rollback, revertConfig, wait } = step;
   if (rollback)
     return resolveRollback(

@@ -59,7 +59,7 @@ export async function resolveRollback(
       `A Canary releases ${titleOf(target)}. Give it the check, and it rolls back itself.`,
     );
   const healthy = await clients.archive.healthy.get(
-    { cluster: cluster.alias, namespace },
+    { cluster: cluster.alias, namespace: context.run.namespace },
     healthyName(runbook, target.uid),
   );
   if (!healthy) throw new StepError('NoHealthyRevision', `${titleOf(target)} has no healthy revision to go back to.`);

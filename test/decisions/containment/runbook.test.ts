@@ -165,7 +165,7 @@ table('an alert', [
   [
     'an invalid label starts nothing, with a warning',
     firingAlert({ app: 'db' }),
-    { ready: 'Ready: ArmedWithWarnings', actions: [], requeueAt: later('15m') },
+    { ready: 'Reconciling: IncidentUnresolved', actions: [], requeueAt: later('15m') },
   ],
   ['the cooldown holds an alert about the same thing', merged(firingAlert(), about('api')), held(/cooldown/)],
   ['the cooldown does not hold one about another thing', merged(firingAlert(), about('web')), STARTS],

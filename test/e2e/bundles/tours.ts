@@ -170,6 +170,17 @@ export async function drainTour(place) {
       await cliJson(`run ${node} --wait --timeout 1m`);
     }
     await reach(system, ['Succeeded']);
+
+    // A scope lists namespaces, and a run reads its target's.
+    await system.kubectl('apply -f examples/runbooks');
+    await system.create('Runbook', 'scoped', {
+      spec: {
+        parameters: [{ name: 'ns', default: place.namespace }],
+        scope: { namespaceSelector: { matchLabels: { chosen: 'no' } } },
+        steps: [{ rollback: { targetRef: { kind: 'Deployment', name: 'web', namespace: '$(ns)' } } }],
+      },
+    });
+    await system.becomes('scoped', { reason: 'OutOfScope' }, 'Runbook');
   } finally {
     await place.delete('Node', node);
     await system.clear(catalog.find(({ name }) => name === 'containment').kinds);

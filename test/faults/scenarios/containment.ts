@@ -186,9 +186,47 @@ const deletedRun = {
   endState: async (run) => ({ ...(await stateOfWeb(run)), phases: await run.rig.phases() }),
 };
 
+const resolved = {
+  createRig: rollback.createRig,
+  async setUp({ rig, place }) {
+    await installSyncKinds(place);
+    await rig.webWithConfig();
+    await syncOf(place, 'Kustomization', 'shop', ['web']);
+    await rig.alarm('errors', 'OK', { Dimensions: [{ Name: 'Service', Value: 'web' }] });
+  },
+  stages: [
+    ({ place }) => {
+      const steps = [{ rollback: { targetRef: { kind: 'Deployment', name: '$(app)' } } }];
+      const parameters = [{ name: 'app', fromLabel: 'Service' }];
+      return place.create('Runbook', 'book', { spec: { triggers: [{ alarm: 'errors' }], parameters, steps } });
+    },
+    async ({ rig }) => rig.pass('11m'),
+    async ({ rig }) => {
+      await rig.deploy('app:2');
+      await rig.setAlarm('errors', 'ALARM');
+    },
+    async (run) => {
+      run.isAsked = true;
+      await resolveIfOpen(run);
+    },
+  ],
+  whenIdle: resolveIfOpen,
+  invariants: noteRuns,
+  endState: async (run) => ({ ...(await stateOfWeb(run)), phases: await run.rig.phases() }),
+};
+
+/** A user asks again if the request was lost. */
+async function resolveIfOpen({ rig, isAsked }) {
+  const [{ metadata, status } = {}] = await rig.runs();
+  if (!isAsked || status?.phase !== 'Succeeded') return;
+  const request = { ...rig.address(metadata.name), kind: undefined };
+  await rig.api('resolve', request).catch((error) => expect(error.code).toMatch(/UnknownResource|NothingToResolve/));
+}
+
 export const SCENARIOS = {
   'a rollback under a hold, undone on recovery': rollback,
   'an isolation, a throttle and a Job, undone on request': request,
   "a StatefulSet's rollback and a drain, twice": platform,
   'a run that is deleted while it holds a sync': deletedRun,
+  'a rollback of one workload of a scope, which is then resolved': resolved,
 };
