@@ -84,6 +84,7 @@ paths:
                           type: integer
                           minimum: -9007199254740991
                           maximum: 9007199254740991
+                          description: The plans that are waiting or running. A rejected one is neither.
                         approvals:
                           type: integer
                           minimum: -9007199254740991
@@ -155,7 +156,8 @@ paths:
                             - page
                             - ticket
                             - notReady
-                          description: An incident is a containment under way.
+                          description: An incident is a containment under way, or an alarm that nothing
+                            answers.
                         reason:
                           type: string
                           description: For a page or a ticket, also its section of the troubleshooting
@@ -641,6 +643,11 @@ paths:
                       - steps
                       - warnings
                       - onReject
+                  undoSteps:
+                    description: What an undo of its plan would do now, in order.
+                    type: array
+                    items:
+                      type: string
                   pauses:
                     type: array
                     items:
@@ -1164,6 +1171,9 @@ paths:
                   description: How long it holds. Default 24h, at most 7d.
                   type: string
                   pattern: ^([0-9]{1,5}d|[0-9]{1,6}(\.[0-9]{1,9})?h|[0-9]{1,8}(\.[0-9]{1,9})?m|[0-9]{1,9}(\.[0-9]{1,9})?m?s)([0-9]{1,6}(\.[0-9]{1,9})?h|[0-9]{1,8}(\.[0-9]{1,9})?m|[0-9]{1,9}(\.[0-9]{1,9})?m?s){0,3}$
+                override:
+                  description: Approve the plan although someone has rejected it.
+                  type: boolean
               required:
                 - plan
               additionalProperties: false
@@ -1277,6 +1287,9 @@ paths:
                   description: For the audit trail.
                   type: string
                   maxLength: 500
+                unlessApproved:
+                  description: Refuse this if someone has approved the plan meanwhile.
+                  type: boolean
               required:
                 - plan
               additionalProperties: false
@@ -2221,6 +2234,11 @@ paths:
                   type: string
                   pattern: ^[a-z0-9][a-z0-9.-]{0,252}$
                   description: The name of the Canary.
+                release:
+                  description: The release or revision that you saw. The command is refused for
+                    any other.
+                  type: string
+                  maxLength: 128
                 reason:
                   description: For the audit trail.
                   type: string
@@ -3042,6 +3060,11 @@ paths:
                   enum:
                     - Canary
                     - FleetRollout
+                release:
+                  description: The release or revision that you saw. The command is refused for
+                    any other.
+                  type: string
+                  maxLength: 128
                 reason:
                   description: For the audit trail.
                   type: string
@@ -3098,6 +3121,11 @@ paths:
                   enum:
                     - Canary
                     - FleetRollout
+                release:
+                  description: The release or revision that you saw. The command is refused for
+                    any other.
+                  type: string
+                  maxLength: 128
                 reason:
                   description: For the audit trail.
                   type: string

@@ -1,6 +1,6 @@
 // Every route of the API, as data, for the stack, the CLI, the console and the OpenAPI file.
 import * as z from 'zod';
-import { addressOf, done, reason } from '../shared/api/fields.js';
+import { addressOf, done, reason, release } from '../shared/api/fields.js';
 import { route } from '../shared/api/route.js';
 import { COMMON_ROUTES } from './api/definition.js';
 import { routes as backups } from './backups/api/routes.js';
@@ -16,9 +16,10 @@ export type { ChannelView, Check, PauseView, PlanView, Trouble } from './api/def
 export type { BackupView } from './backups/api/routes.js';
 export type { SavingView } from './rightsizing/api/routes.js';
 
-const release = z.strictObject({
+const releaseCommand = z.strictObject({
   ...addressOf('resource'),
   kind: z.enum(['Canary', 'FleetRollout']).optional().describe('Default Canary.'),
+  release,
   reason,
 });
 
@@ -31,8 +32,8 @@ export const CAPABILITY_ROUTES = {
   ...postgres,
   ...rightsizing,
   // The capabilities canaries and fleet share these two.
-  abort: route('operate', "Roll back a Canary's release, or a FleetRollout's revision", release, done),
-  retry: route('operate', 'Release a revision again that was rolled back', release, done),
+  abort: route('operate', "Roll back a Canary's release, or a FleetRollout's revision", releaseCommand, done),
+  retry: route('operate', 'Release a revision again that was rolled back', releaseCommand, done),
 };
 
 export const ROUTES = { ...COMMON_ROUTES, ...CAPABILITY_ROUTES };

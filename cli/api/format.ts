@@ -1,4 +1,4 @@
-import type { Check, PauseView, PlanView, ResourceView, ResponseOf } from '../../functions/api-routes.js';
+import type { Check, PauseView, PlanView, ResourceView, ResponseOf, Trouble } from '../../functions/api-routes.js';
 import { diffLines } from '../../shared/engine/actions/diff.js';
 import type { WouldDo } from '../../shared/engine/would-do.js';
 import { type ObjectRef, qualifiedName } from '../../shared/kube/objects.js';
@@ -12,7 +12,11 @@ const titleOf = (ref: ObjectRef): string => `${ref.kind} ${qualifiedName(ref)}`;
 const pauseLine = (pause: PauseView): string =>
   `${[pause.object, pause.cluster].filter(Boolean).join(' in ') || 'Everything'} is ${describePause(pause)}${pause.all ? ', routine work too' : ''}`;
 
-export const statusLines = ({ clusters, pauses, holds }: ResponseOf<'clusters'>): string[] => [
+/** The problems of the deployment itself, such as a channel that fails. */
+export const deploymentProblemsIn = (trouble: Trouble[]): string[] =>
+  trouble.filter(({ cluster, reason }) => !cluster && reason !== 'LongPauses').map(({ message }) => message);
+
+export const statusLines = ({ clusters, pauses, holds, trouble }: ResponseOf<'clusters'>): string[] => [
   ...table([
     ['CLUSTER', 'HEALTHY', 'RESOURCES', 'NOT READY', 'PLANS', 'LAST SWEEP', 'WATCHER HEARD'],
     ...clusters.map((each) => [
@@ -25,10 +29,10 @@ export const statusLines = ({ clusters, pauses, holds }: ResponseOf<'clusters'>)
       each.watcherSeenAt ?? 'never',
     ]),
   ]),
-  ...section(
-    'Problems',
-    clusters.flatMap(({ cluster, problems }) => problems.map((problem) => `${cluster}: ${problem}`)),
-  ),
+  ...section('Problems', [
+    ...deploymentProblemsIn(trouble),
+    ...clusters.flatMap(({ cluster, problems }) => problems.map((problem) => `${cluster}: ${problem}`)),
+  ]),
   ...section('Pauses', pauses.map(pauseLine)),
   ...section(
     'Holds',
@@ -82,8 +86,18 @@ export const approvalLines = ({ message, plan }: ResponseOf<'approve'>): string[
 
 export const rejectionLines = ({ message, plan }: ResponseOf<'reject'>): string[] => [message, plan.onReject];
 
-export const plansLines = ({ items }: { items: PlanView[] }): string[] =>
-  items.length === 0 ? ['No plan is waiting or running.'] : items.flatMap((plan) => ['', ...planLines(plan)]).slice(1);
+export function plansLines({ items }: { items: PlanView[] }): string[] {
+  const [open, rejected] = [
+    items.filter(({ state }) => state !== 'Rejected'),
+    items.filter(({ state }) => state === 'Rejected'),
+  ];
+  return [
+    ...(open.length === 0
+      ? ['No plan is waiting or running.']
+      : open.flatMap((plan) => ['', ...planLines(plan)]).slice(1)),
+    ...section('Set aside, unless you approve them with --override', rejected.flatMap(planLines)),
+  ];
+}
 
 const auditRow = ({
   time,

@@ -6,7 +6,7 @@ import { EXIT, ExitError } from '../exit.js';
 import { addressOf, kindAndName } from './address.js';
 import { Api } from './client.js';
 import { apiCommand, type CommonOptions, withPlace, withWatch } from './command.js';
-import { auditLines, describeLines, plansLines, resourceLines, statusLines } from './format.js';
+import { auditLines, deploymentProblemsIn, describeLines, plansLines, resourceLines, statusLines } from './format.js';
 import { show } from './output.js';
 
 const MAX_AUDIT_ENTRIES = 10_000;
@@ -40,7 +40,8 @@ async function status(options: CommonOptions): Promise<void> {
     {
       fetch,
       lines: statusLines,
-      isUnhealthy: ({ clusters }) => clusters.some(({ healthy, notReady }) => !healthy || notReady > 0),
+      isUnhealthy: ({ clusters, trouble }) =>
+        deploymentProblemsIn(trouble).length > 0 || clusters.some(({ healthy, notReady }) => !healthy || notReady > 0),
     },
     options,
   );

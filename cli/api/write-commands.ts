@@ -10,7 +10,7 @@ import { apiCommand, type CommonOptions, withPlace } from './command.js';
 import { approvalLines, rejectionLines } from './format.js';
 import { show, showMessage } from './output.js';
 
-type Options = CommonOptions & { reason?: string; for?: string; all?: boolean };
+type Options = CommonOptions & { reason?: string; for?: string; all?: boolean; override?: boolean };
 
 const writeCommand = (name: string, description: string) =>
   apiCommand(name, description).option('--reason <text>', 'for the audit trail');
@@ -35,9 +35,11 @@ export const writeCommands = (): Command[] => [
   writeCommand('approve', 'approve a plan, exactly as "outrigger plans" shows it')
     .argument('<plan>', "the plan's id")
     .option('--for <duration>', 'how long the approval is valid, at most 7d (default: 24h)')
+    .option('--override', 'approve it although someone has rejected it')
     .action(async (plan: string, options: Options) => {
       const api = await Api.at(options.url);
-      const fetch = () => api.call('approve', { plan, reason: options.reason, for: options.for });
+      const fetch = () =>
+        api.call('approve', { plan, reason: options.reason, for: options.for, override: options.override });
       await show({ fetch, lines: approvalLines }, options);
     }),
   writeCommand('reject', 'reject a plan')

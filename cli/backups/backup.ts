@@ -6,6 +6,7 @@ import {
   backups,
   type BackupSchedule,
   backupSchedules,
+  FROM_SCHEDULE_ANNOTATION,
   memberOf,
 } from '../../functions/backups/definition.js';
 import { archiveNameOf, type Origin, pathOfOrigin } from '../../shared/backups/layout.js';
@@ -102,7 +103,8 @@ async function createBackup(name: string | undefined, options: CreateOptions): P
   // A backup whose spec a flag has changed must not count as the schedule's newest good backup.
   const isMember = fromSchedule && Object.values(given).every((value) => value === undefined);
   const member = memberOf(fromSchedule ?? 'backup', new Date());
-  const metadata = name ? { name } : isMember ? member : { name: member.name };
+  const annotations = fromSchedule ? { [FROM_SCHEDULE_ANNOTATION]: fromSchedule } : undefined;
+  const metadata = { ...(isMember && !name ? member : { name: name ?? member.name }), annotations };
 
   const created = await create<Backup>(cluster, backups, metadata, spec);
   const backup = options.wait ? await follow(cluster, backups, created, options) : created;

@@ -3,7 +3,7 @@ import { MAX_PAGE_SIZE } from '../../shared/api/limits.js';
 import { recordsIn } from '../../shared/api/paging.js';
 import { resourceView } from '../../shared/api/resource-view.js';
 import { mapConcurrently } from '../../shared/collections.js';
-import { alertsOf } from '../../shared/health/alerts.js';
+import { alertsOf, alertsRaisedBy } from '../../shared/health/alerts.js';
 import type { ClusterEntry } from '../../shared/lambda/deployment.js';
 import { pauseOfRecovery } from '../../shared/store/command-items.js';
 import { CommandStore } from '../../shared/store/commands.js';
@@ -40,14 +40,17 @@ async function survey({ alias: cluster, name, mayBeOffline, remote }: ClusterEnt
     const { state = {} } = record;
     const view = resourceView(cluster, record);
     if (!view) continue;
-    const possible = alertsOf(call.capabilities.find((each) => each.name === capability) ?? {});
-    const alerts = possible.filter((alert) => alert.holds(state, now));
+    const { alerts: declared, kinds = [] } = call.capabilities.find((each) => each.name === capability) ?? {};
+    const alerts = alertsRaisedBy(state, alertsOf({ alerts: declared }), now);
+    const found = troubleOfResource(view, state, { alerts, kind: kinds.find(({ kind }) => kind === view.kind) }, now);
     problems.push(...alerts.map(({ description }) => `${description}: ${record.sk}`));
-    trouble.push(...troubleOfResource(view, state, alerts, now));
+    if (alerts.length === 0 && found.some(({ severity }) => severity === 'incident'))
+      problems.push(`An incident is open: ${record.sk}: ${view.message}`);
+    trouble.push(...found);
     holds.push(...holdViews(cluster, record));
     counts.resources += 1;
     counts.notReady += Number(view.ready !== 'True');
-    counts.plans += Number(state.plans?.run !== undefined);
+    counts.plans += Number(state.plans?.run !== undefined && state.plans.run.state.reason !== 'Rejected');
     counts.approvals += Number(state.plans?.run?.state.reason === 'AwaitingApproval');
   }
   const { sweptAt, watcherSeenAt } = health;

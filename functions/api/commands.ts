@@ -1,4 +1,4 @@
-import { command, requestOf } from '../../shared/api/command.js';
+import { command, refuseIfRejected, requestOf } from '../../shared/api/command.js';
 import {
   type Address,
   ApiError,
@@ -10,9 +10,11 @@ import {
 } from '../../shared/api/context.js';
 import { recordsIn } from '../../shared/api/paging.js';
 import { mapConcurrently } from '../../shared/collections.js';
+import { parentKey } from '../../shared/engine/kind.js';
 import { approvalIdOf, isAtApprovalStep, isWithinStage } from '../../shared/engine/plans/run.js';
 import {
   type Approval,
+  type Commands,
   describePause,
   isInForce,
   type Pause,
@@ -47,9 +49,9 @@ const wideScope = ({ cluster }: Address, call: Call): Scope =>
   cluster === undefined ? {} : { cluster: clusterNamed(cluster, call.clusters).alias };
 
 async function pausesOver(scope: Scope, call: Call): Promise<{ own?: Pause; wider?: Pause }> {
-  const { own, cluster, everything, recovery } = await new CommandStore(call.table).over(scope);
+  const { own, parent, cluster, everything, recovery } = await new CommandStore(call.table).over(scope);
   const [mine, ...wider] = (
-    scope.object ? [own, cluster, everything] : scope.cluster ? [cluster, everything] : [everything]
+    scope.object ? [own, parent, cluster, everything] : scope.cluster ? [cluster, everything] : [everything]
   ).map((item) => (isInForce(item?.pause, call.clock()) ? item.pause : undefined));
   return { own: mine, wider: wider.find(Boolean) ?? (recovery && pauseOfRecovery(recovery)) };
 }
@@ -112,7 +114,10 @@ export const resume: Operation<'resume'> = async (input, call) => {
   const recovery = !place && scope.cluster && (await new CommandStore(call.table).recoveryOf(scope.cluster));
   if (recovery && scope.cluster) return endRecovery(scope.cluster, recovery, input.reason, call);
 
-  const { own: before, wider } = await pausesOver(scope, call);
+  const { own: before, wider } = await pausesOver(
+    { ...scope, parent: place && parentKey(place.kind, place.key) },
+    call,
+  );
   if (place && !before) await recordAt(place);
 
   const reset = place && requestOf(call);
@@ -157,10 +162,27 @@ export const renew: Operation<'renew'> = async (input, call) => {
 
 const STEP_HAS_BEGUN = 'step has already begun, and will finish. To stop that step, use "outrigger pause".';
 
+function refuseIfOverriding(given: Approval, earlier: Commands, now: Date): void {
+  if (given.approved)
+    return refuseIfRejected(
+      given.plan,
+      earlier,
+      'To approve it anyway, use "Approve anyway" in the console, or --override.',
+    );
+  const { plan, step, approved, by, until = '' } = earlier.own?.verdict ?? {};
+  if (plan === given.plan && step === given.step && approved && Date.parse(until) > now.getTime())
+    throw new ApiError(
+      409,
+      'AlreadyApproved',
+      `${by} has approved this plan. To stop it anyway, use "outrigger reject".`,
+    );
+}
+
 /** Stores an approval or a rejection of an open plan. Returns that plan, and the name of its resource. */
 async function recordApproval(
   id: string,
   verdict: Pick<Approval, 'approved' | 'reason' | 'until'>,
+  mayOverride: boolean,
   call: Call,
 ): Promise<{ plan: PlanView; subject: string; hasStepBegun: boolean }> {
   for await (const { cluster, record } of recordsIn({}, call)) {
@@ -178,11 +200,14 @@ async function recordApproval(
       by: call.caller,
     };
     const scope = { cluster, object: record.sk };
+    const earlier = await new CommandStore(call.table).over(scope);
+    if (!mayOverride) refuseIfOverriding(given, earlier, call.clock());
     await command(
       scope,
       { action: verdict.approved ? 'approve' : 'reject', plan: run.id, why: verdict.reason, after: given },
       { verdict: given },
       call,
+      earlier,
     );
     return { plan, subject: nameOf(scope), hasStepBegun };
   }
@@ -193,16 +218,17 @@ async function recordApproval(
   );
 }
 
-export const approve: Operation<'approve'> = async ({ plan: id, reason, for: duration = DEFAULT_APPROVAL }, call) => {
+export const approve: Operation<'approve'> = async (input, call) => {
+  const { plan: id, reason, for: duration = DEFAULT_APPROVAL, override = false } = input;
   if (parseDuration(duration) > LONGEST_APPROVAL)
     throw new ApiError(400, 'InvalidRequest', 'for: an approval holds for at most 7d.');
   const until = timestamp(after(call.clock(), parseDuration(duration)));
-  const { plan, subject } = await recordApproval(id, { approved: true, reason, until }, call);
+  const { plan, subject } = await recordApproval(id, { approved: true, reason, until }, override, call);
   return { ...done(`Plan ${id} of ${subject} is approved until ${until}.`, call), plan };
 };
 
-export const reject: Operation<'reject'> = async ({ plan: id, reason }, call) => {
-  const { plan, subject, hasStepBegun } = await recordApproval(id, { approved: false, reason }, call);
+export const reject: Operation<'reject'> = async ({ plan: id, reason, unlessApproved }, call) => {
+  const { plan, subject, hasStepBegun } = await recordApproval(id, { approved: false, reason }, !unlessApproved, call);
   const caveat = hasStepBegun ? ` Its current ${STEP_HAS_BEGUN}` : '';
   return { ...done(`Plan ${id} of ${subject} is rejected.${caveat}`, call), plan };
 };

@@ -5,6 +5,7 @@ import { badCursor, pageOf, recordsIn } from '../../shared/api/paging.js';
 import { type ResourceView, resourceView } from '../../shared/api/resource-view.js';
 import { mapConcurrently } from '../../shared/collections.js';
 import { parentKey } from '../../shared/engine/kind.js';
+import { undoStepsOf } from '../../shared/engine/plans/preview.js';
 import { AuditLog } from '../../shared/store/audit.js';
 import { pauseOfRecovery } from '../../shared/store/command-items.js';
 import { CommandStore } from '../../shared/store/commands.js';
@@ -61,6 +62,8 @@ export const resource: Operation<'resource'> = async (address, call) => {
   const view = resourceView(cluster, record);
   if (!view) throw new ApiError(404, 'UnknownResource', `Outrigger has not yet been able to read ${key}.`);
   const { recovery } = commands;
+  const { run: open, last } = record.state?.plans ?? {};
+  const run = open ?? last?.run;
   const scoped = [
     ...(recovery ? [{ scope: { cluster }, pause: pauseOfRecovery(recovery) }, ...(recovery.pauses ?? [])] : []),
     { ...commands.everything, scope: {} },
@@ -76,6 +79,7 @@ export const resource: Operation<'resource'> = async (address, call) => {
     nextLook: timestamp(new Date(record.dueAt)),
     ...declaredFor(place.kind, call),
     plan: planView(cluster, record),
+    undoSteps: run && undoStepsOf(open ?? { ...run, position: 0 }),
     pauses: pauseViews(scoped, call.clock()),
     history: history.map(({ entry }) => entry),
   };

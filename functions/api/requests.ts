@@ -35,8 +35,13 @@ export const requests = {
     plan: z.string().max(32),
     reason,
     for: duration.optional().describe('How long it holds. Default 24h, at most 7d.'),
+    override: z.boolean().optional().describe('Approve the plan although someone has rejected it.'),
   }),
-  reject: z.strictObject({ plan: z.string().max(32), reason }),
+  reject: z.strictObject({
+    plan: z.string().max(32),
+    reason,
+    unlessApproved: z.boolean().optional().describe('Refuse this if someone has approved the plan meanwhile.'),
+  }),
   pause: z.strictObject({
     cluster: cluster.optional().describe('Without it, everything.'),
     ...optionalResource,

@@ -30,7 +30,9 @@ const relations = z.array(
 );
 
 const trouble = z.object({
-  severity: z.enum(['incident', 'page', 'ticket', 'notReady']).describe('An incident is a containment under way.'),
+  severity: z
+    .enum(['incident', 'page', 'ticket', 'notReady'])
+    .describe('An incident is a containment under way, or an alarm that nothing answers.'),
   reason: z.string().describe('For a page or a ticket, also its section of the troubleshooting page.'),
   message: z.string(),
   cluster: z.string().optional(),
@@ -107,7 +109,7 @@ export const responses = {
         watcherSeenAt: z.string().optional(),
         resources: z.int(),
         notReady: z.int(),
-        plans: z.int(),
+        plans: z.int().describe('The plans that are waiting or running. A rejected one is neither.'),
         approvals: z.int().describe('The plans that wait for one.'),
       }),
     ),
@@ -126,6 +128,7 @@ export const responses = {
     commands: operations.describe('The commands that POST /v1/command takes for its kind.'),
     queries: operations.describe('The queries that GET /v1/query takes for its kind.'),
     plan: plan.optional(),
+    undoSteps: z.array(z.string()).optional().describe('What an undo of its plan would do now, in order.'),
     pauses: z.array(pause),
     history: z.array(auditEntrySchema).describe('Its last 20 audit entries, the newest first.'),
   }),

@@ -1,5 +1,6 @@
 import type { ResourceView } from '../../shared/api/resource-view.js';
-import { type AlertDefinition, LONG_PAUSE, STATE_LOST } from '../../shared/health/alerts.js';
+import type { Kind } from '../../shared/engine/kind.js';
+import { type AlertDefinition, CONTAINMENT_WAITS, LONG_PAUSE, STATE_LOST } from '../../shared/health/alerts.js';
 import { isHistory } from '../../shared/health/not-ready.js';
 import { describePause, type Recovery } from '../../shared/store/command-items.js';
 import type { ClusterHealth } from '../../shared/store/health.js';
@@ -40,7 +41,7 @@ export const troubleOfRecovery = (cluster: string, { since, cause }: Recovery): 
 export function troubleOfResource(
   view: ResourceView,
   state: ObjectState,
-  alerts: AlertDefinition[],
+  { alerts, kind: declared }: { alerts: AlertDefinition[]; kind?: Kind },
   now: Date,
 ): Trouble[] {
   const { cluster, kind, namespace, name, owner, since, reason, error, message } = view;
@@ -51,7 +52,7 @@ export function troubleOfResource(
       return {
         ...about,
         reason: alert.name,
-        severity: alert.severity,
+        severity: alert.name === CONTAINMENT_WAITS.name ? 'incident' : alert.severity,
         since: began === undefined ? since : timestamp(new Date(began)),
         message: `${alert.description}. ${alert.details?.(state) ?? error ?? message}`,
       };
@@ -60,7 +61,8 @@ export function troubleOfResource(
   if (plan?.urgency === 'containment')
     return [{ ...about, reason, severity: 'incident', message: `${plan.message} ${error ?? message}` }];
   const isWell = (view.ready === 'True' && !error) || isHistory(state, now);
-  return isWell ? [] : [{ ...about, reason, severity: 'notReady', message: error ?? message }];
+  const severity = declared?.incidentReasons?.includes(reason) ? 'incident' : 'notReady';
+  return isWell ? [] : [{ ...about, reason, severity, message: error ?? message }];
 }
 
 export const troubleOfQueues = (deadLetters: [string, number][]): Trouble[] =>

@@ -9,7 +9,7 @@ import { backupSchedules } from './schedule/kind.js';
 import { checkSettings, settings } from './settings.js';
 
 export { type Backup, backups } from './backup/kind.js';
-export { SNAPSHOT_PREFIX, TAGS } from './names.js';
+export { FROM_SCHEDULE_ANNOTATION, SNAPSHOT_PREFIX, TAGS } from './names.js';
 export { hasEnded } from './outcome.js';
 export { type Restore, restores } from './restore/kind.js';
 export { describeLine, type Report } from './restore/report.js';

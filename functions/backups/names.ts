@@ -10,6 +10,8 @@ export const PLATFORM_USER = 'outrigger:platform';
 export const userOf = (namespace: string): string => (isPlatform({ namespace }) ? PLATFORM_USER : TENANT_USER);
 
 export const SCHEDULE_LABEL = `${GROUP}/schedule`;
+/** On a Backup that was made from a schedule's template, and does not count as one of the schedule's. */
+export const FROM_SCHEDULE_ANNOTATION = `${GROUP}/from-schedule`;
 /** On a drill's namespaces and volumes, also as a tag. */
 export const DRILL_LABEL = `${GROUP}/drill`;
 export const EXCLUDE_LABELS = [`${GROUP}/exclude-from-backup`, 'velero.io/exclude-from-backup'];

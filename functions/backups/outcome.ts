@@ -1,4 +1,4 @@
-import { type ConditionUpdate, met, stalled, type Why } from '../../shared/sdk/core.js';
+import { type ConditionUpdate, type Decision, met, stalled, type Why } from '../../shared/sdk/core.js';
 
 // What Backups and Restores have in common: each runs once, and ends in one of three ways.
 
@@ -27,3 +27,14 @@ export const firstLines = (all: string[], most = 40): string[] | undefined =>
 /** The first line, followed by the number of other lines. */
 export const firstOf = ([first, ...rest]: string[]): string =>
   `${first}${rest.length > 0 ? ` The status has ${rest.length} more.` : ''}`;
+
+/** Adds what every decision's status says about where the resource came from. */
+export const withOrigin =
+  <Input, Status extends object, State>(
+    decide: (input: Input) => Decision<Status, State>,
+    originOf: (input: Input) => Partial<Status>,
+  ) =>
+  (input: Input): Decision<Status, State> => {
+    const decision = decide(input);
+    return { ...decision, status: decision.status && { ...decision.status, ...originOf(input) } };
+  };

@@ -18,6 +18,9 @@ export { certificates } from './certificate/kind.js';
 export { clusterIssuers, issuers, RESTORED_ROOT_ANNOTATION } from './issuer/kinds.js';
 export { ROUTE_ANNOTATIONS } from './issuer/routes/types.js';
 
+const hasExpired = ({ seen }: Parameters<AlertDefinition['holds']>[0], now: Date): boolean =>
+  Date.parse((seen?.status as { notAfter?: string } | undefined)?.notAfter ?? '') <= now.getTime();
+
 export const CERTIFICATES_EXPIRING: AlertDefinition = {
   name: 'CertificatesExpiring',
   description: 'A Certificate is halfway from its renewal time to its end',
@@ -25,6 +28,8 @@ export const CERTIFICATES_EXPIRING: AlertDefinition = {
   remedy:
     'The status says why it has not been renewed. Fix that, and run "outrigger renew ocert/NAME" to retry at once.',
   ...PAST_ALARM_TIME,
+  headline: (state, now) => (hasExpired(state, now) ? 'A Certificate has expired' : undefined),
+  episode: (state, now) => (hasExpired(state, now) ? 'expired' : undefined),
 };
 
 export const certificatesCapability = defineCapability({

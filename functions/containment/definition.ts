@@ -30,7 +30,8 @@ export {
   type RunStatus,
   START_WITHIN,
 } from './run/kind.js';
-export { runbooks } from './runbook/kind.js';
+export { type Runbook, runbooks } from './runbook/kind.js';
+export type { Parameter } from './runbook/parameters.js';
 
 const TARGET_TYPES = [...WORKLOAD_TYPES, configMaps, cronJobs, nodes];
 

@@ -3,6 +3,7 @@ import { digestOf } from '../../shared/digest.js';
 import { readyOf } from '../../shared/engine/conditions.js';
 import {
   type AlertDefinition,
+  alertsRaisedBy,
   LONG_PAUSE,
   problemKeyOf,
   type Severity,
@@ -65,11 +66,9 @@ export const casesAmong = (
 ): Case[] =>
   records.flatMap((record) => {
     const { state = {} } = record;
-    return alerts
-      .filter((alert) => alert.holds(state, now))
-      .map((alert) =>
-        caseOf(record, alert, cluster, { episode: alert.episode?.(state, now), details: alert.details?.(state) }),
-      );
+    return alertsRaisedBy(state, alerts, now).map((alert) =>
+      caseOf(record, alert, cluster, { episode: alert.episode?.(state, now), details: alert.details?.(state) }),
+    );
   });
 
 /** The problems that no alarm counts any more, and that are not over. */

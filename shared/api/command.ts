@@ -2,23 +2,32 @@ import type { Outgoing } from '../../events/schemas.js';
 import { mapConcurrently } from '../collections.js';
 import { messageOf } from '../errors.js';
 import { parseKey } from '../kube/objects.js';
-import type { Request, Scope } from '../store/command-items.js';
-import { CommandStore } from '../store/commands.js';
+import type { Commands, Request, Scope } from '../store/command-items.js';
+import { type Changes, CommandStore } from '../store/commands.js';
 import { timestamp } from '../time/clock.js';
 import { audited } from './audited.js';
-import { type Call, clustersFor } from './context.js';
+import { ApiError, type Call, clustersFor } from './context.js';
 
-type Changes = Parameters<CommandStore['write']>[1];
-
-/** Audits a command, stores it, and wakes the resources that it applies to. */
+/**
+ * Audits a command, stores it, and wakes the resources that it applies to. A command that depends on the earlier ones
+ * gives them as `over`.
+ */
 export async function command(
   scope: Scope,
   entry: Parameters<typeof audited>[1],
   changes: Changes,
   call: Call,
+  over?: Commands,
 ): Promise<void> {
   const { correlationId, putEvents, telemetry } = call;
-  await audited(scope, entry, call, () => new CommandStore(call.table).write(scope, changes));
+  await audited(scope, entry, call, async () => {
+    if (await new CommandStore(call.table).write(scope, changes, over)) return;
+    throw new ApiError(
+      409,
+      'CommandConflict',
+      'Someone gave another command at the same moment. Look again, and repeat yours.',
+    );
+  });
   const event: Outgoing = scope.object
     ? { type: 'Object Changed', detail: { ...parseKey(scope.object), correlationId } }
     : { type: 'Sweep Due', detail: {} };
@@ -35,3 +44,17 @@ export const requestOf = ({ correlationId, caller, clock }: Call): Request => ({
   by: caller,
   at: timestamp(clock()),
 });
+
+/** Refuses an approval of a plan that someone has rejected. */
+export function refuseIfRejected(plan: string, { own }: Commands, remedy: string): void {
+  const { verdict } = own ?? {};
+  if (verdict?.plan !== plan || verdict.approved) return;
+  const reason = verdict.reason ? ` (${verdict.reason})` : '';
+  throw new ApiError(409, 'AlreadyRejected', `${verdict.by} has rejected this plan${reason}. ${remedy}`);
+}
+
+/** Refuses a command whose sender saw another release than the present one. */
+export function refuseIfSuperseded(seen: string | undefined, present: string): void {
+  if (seen !== undefined && seen !== present)
+    throw new ApiError(409, 'ReleaseChanged', 'Another release has begun since you looked. Look at that one first.');
+}

@@ -35,3 +35,9 @@ export const answer = <Shape extends z.ZodRawShape>(shape: Shape) => z.object({ 
 
 /** The response to a command. */
 export const done = z.object({ message: z.string(), correlationId: z.string() });
+
+export const release = z
+  .string()
+  .max(128)
+  .optional()
+  .describe('The release or revision that you saw. The command is refused for any other.');

@@ -1,7 +1,7 @@
 import { messageOf } from '../errors.js';
 import { ownerIn } from '../health/owner.js';
 import { isConflict } from '../kube/errors.js';
-import { hasAnnotationAmong, parseKey } from '../kube/objects.js';
+import { hasAnnotationAmong, keyOf, parseKey } from '../kube/objects.js';
 import { isObserved } from '../mode.js';
 import { seenOf } from '../store/command-items.js';
 import type { ObjectState } from '../store/records.js';
@@ -75,9 +75,10 @@ export async function attempt(
     Object.assign(state, { reads: client.reads, resourceVersion: metadata.resourceVersion, seen });
   }
   const changedItself = convergence && (state.resourceVersion !== lastVersion || state.commands?.own !== lastSeen?.own);
+  const other = convergence && reconciler.kind.alsoWakes?.(convergence.object);
   return {
     next: { state, dueAt: nextReconcileAt({ error, failures, wakeTimes: convergence?.wakeTimes }, clock(), random) },
-    changed: [...client.written, ...(changedItself ? [journal.key] : [])],
+    changed: [...client.written, ...(changedItself ? [journal.key, ...(other ? [keyOf(other)] : [])] : [])],
   };
 }
 

@@ -57,6 +57,10 @@ export interface Kind<Spec extends CommonSpec = CommonSpec, Status extends objec
   unfinishedWorkOf?(status: Partial<Status>): string | undefined;
   /** The reasons for which a healthy resource can be not Ready for hours, such as a release that is under way. */
   workingReasons?: string[];
+  /** The reasons of Ready that mean an open incident. The cluster does not count as healthy meanwhile. */
+  incidentReasons?: string[];
+  /** Another resource of the capability that must hear of this one's changes, and cannot know to read it. */
+  alsoWakes?(object: Resource<Spec, Status>): ObjectRef | undefined;
   /** For a kind whose names become part of longer ones. */
   maxNameLength?: number;
   /**

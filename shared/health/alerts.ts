@@ -24,7 +24,9 @@ export interface AlertDefinition<Subject = ObjectState> {
   /** When it began, in epoch milliseconds, if that is not when Ready last changed. */
   since?(subject: Subject): number | undefined;
   /** The notification is sent again whenever this value changes while the alert lasts. */
-  episode?(subject: Subject, now: Date): string | number;
+  episode?(subject: Subject, now: Date): string | number | undefined;
+  /** Replaces the description for one resource, where the description would understate its problem. */
+  headline?(subject: Subject, now: Date): string | undefined;
   /** What the notification says, if that is not Ready's message. */
   details?(subject: Subject): string | undefined;
   /** The capability sends the notice itself, so the sweep does not. */
@@ -121,6 +123,12 @@ export const LONG_PAUSE: AlertDefinition<Pause> = {
   remedy: 'The pause also blocks containments. End it with "outrigger resume", or set it again with --for.',
   holds: ({ since, until }, now) => !until && Date.parse(since) + DAY <= now.getTime(),
 };
+
+/** The alerts that a resource raises now, each with the description that fits it. */
+export const alertsRaisedBy = (state: ObjectState, alerts: AlertDefinition[], now: Date): AlertDefinition[] =>
+  alerts
+    .filter((alert) => alert.holds(state, now))
+    .map((alert) => ({ ...alert, description: alert.headline?.(state, now) ?? alert.description }));
 
 export const alertsOf = ({ alerts = [] }: { alerts?: AlertDefinition[] }): AlertDefinition[] => [
   ...alerts,

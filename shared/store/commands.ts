@@ -4,12 +4,14 @@ import type { CommandItem, Commands, Recovery, Scope } from './command-items.js'
 import { readItem, readItems, understood } from './items.js';
 import { partitions } from './partitions.js';
 import { recoveryKeyOf } from './recovery.js';
-import { setAttributes } from './update.js';
+import { setAttributesIf } from './update.js';
 
 /** The sort key of the item for a whole cluster, or for all clusters. */
 const WHOLE = '*';
 
 const keyOf = ({ cluster = '', object = WHOLE }: Scope) => ({ pk: partitions.commands(cluster), sk: object });
+
+export type Changes = { [Name in keyof CommandItem]?: CommandItem[Name] | null };
 
 type Stored = CommandItem & { pk: string; sk: string };
 
@@ -85,7 +87,12 @@ export class CommandStore {
     return items.map((item) => ({ ...item, scope: { cluster, object: item.sk === WHOLE ? undefined : item.sk } }));
   }
 
-  write(scope: Scope, changes: { [Name in keyof CommandItem]?: CommandItem[Name] | null }): Promise<void> {
-    return setAttributes(this.table, keyOf(scope), { ...changes, revision: randomUUID() });
+  /** With `over`, it writes only if the scope's item is still the one that was read. Returns whether it wrote. */
+  write(scope: Scope, changes: Changes, over?: Commands): Promise<boolean> {
+    const seen = over?.own?.revision;
+    const terms = seen
+      ? { condition: 'revision = :seen', values: { ':seen': seen } }
+      : { condition: 'attribute_not_exists(revision)' };
+    return setAttributesIf(this.table, keyOf(scope), { ...changes, revision: randomUUID() }, over ? terms : {});
   }
 }

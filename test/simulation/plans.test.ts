@@ -294,8 +294,32 @@ describe('with no floor', () => {
       await rig.api('reject', { plan: (await planOf()).id, reason: 'Not today' });
       await rig.sweep('3d');
       expect(await planOf()).toMatchObject({ state: 'Rejected', message: `It was rejected by ${CALLER} (Not today).` });
-      await approve();
+      await expect(approve()).rejects.toMatchObject({
+        code: 'AlreadyRejected',
+        message: expect.stringContaining('Not today'),
+      });
+      await rig.sweep('1m');
+      expect(await values()).toBe('old,old,old');
+      await approve({ override: true });
       expect(await values()).toBe('new,old,old');
+    });
+
+    test('that races with a rejection does not override it', async () => {
+      const { id: plan } = await planOf();
+      const outcomes = await Promise.allSettled([rig.api('reject', { plan }), rig.api('approve', { plan })]);
+      await rig.sweep('1m');
+      expect([outcomes.map(({ reason }) => reason?.code), await stateOf()]).toEqual([
+        [undefined, 'CommandConflict'],
+        'Rejected',
+      ]);
+    });
+
+    test('is not overridden by a rejection whose sender had not seen it', async () => {
+      const { id: plan } = await planOf();
+      await rig.api('approve', { plan });
+      await expect(rig.api('reject', { plan, unlessApproved: true })).rejects.toMatchObject({
+        code: 'AlreadyApproved',
+      });
     });
 
     test('whose event is lost is found by the sweep', async () => {

@@ -1,4 +1,5 @@
 import type { RequestOf, ResponseOf } from '../../../functions/api-routes.js';
+import { SECOND } from '../../../shared/time/duration.js';
 import { allPages, type PagedRoute } from '../../api/pages.js';
 import type { ConsoleRoute } from '../routes.js';
 
@@ -16,6 +17,9 @@ export function takeToken(): boolean {
   return true;
 }
 
+/** Longer than the console's server waits for the API. A browser has only six connections to one host. */
+const TIMEOUT = 40 * SECOND;
+
 let skew = 0;
 
 /** The time by the API's clock, so that ages are right even if the browser's clock is wrong. */
@@ -26,6 +30,7 @@ export async function call<Name extends ConsoleRoute>(name: Name, input: Request
     method: 'POST',
     headers: { authorization: `Bearer ${localStorage.getItem(TOKEN)}`, 'content-type': 'application/json' },
     body: JSON.stringify(input),
+    signal: AbortSignal.timeout(TIMEOUT),
   }).catch(() => {
     throw new Error('The console does not answer. Is "outrigger ui" still running?');
   });
@@ -42,7 +47,11 @@ export const all = <Name extends PagedRoute & ConsoleRoute>(name: Name, input: R
 export type Resource = ResponseOf<'resources'>['items'][number];
 export type WithStatus<Status> = Omit<Resource, 'status'> & { status: Partial<Status> };
 
-export async function allOfKind<Status>(kind: string, cluster?: string): Promise<WithStatus<Status>[]> {
-  const { items } = await all('resources', { kind, cluster, status: 'true' });
+export async function allOfKind<Status>(
+  kind: string,
+  cluster?: string,
+  namespace?: string,
+): Promise<WithStatus<Status>[]> {
+  const { items } = await all('resources', { kind, cluster, namespace, status: 'true' });
   return items as WithStatus<Status>[];
 }

@@ -3,9 +3,10 @@ import { messageOf } from '../../../shared/errors.js';
 import { listed } from '../../../shared/words.js';
 import { linkTo, useAddress } from './address.js';
 import { call } from './api.js';
-import { Deployment, titleOfDeployment } from './deployment.js';
-import { useLive } from './live.js';
+import { AllPauses, Deployment, titleOfDeployment } from './deployment.js';
+import { useFreshness, useLive } from './live.js';
 import { type View, VIEWS } from './navigation.js';
+import { Acknowledgement } from './parts/command.js';
 import { Pauses } from './parts/pauses.js';
 import { Sidebar } from './parts/sidebar.js';
 import { Alert, Empty, Loaded } from './parts/states.js';
@@ -21,6 +22,7 @@ export function App() {
   const title = (path === 'resource' && query.name) || (view?.title ?? 'Not found');
   const page = path === 'resource' ? linkTo(path, query) : path;
   const deployment = live.data ? titleOfDeployment(live.data) : 'Outrigger';
+  const isFresh = useFreshness();
   useShortcuts();
 
   useEffect(() => void (document.title = `${title} · ${deployment}`), [title, deployment]);
@@ -33,16 +35,17 @@ export function App() {
 
   return (
     <Deployment.Provider value={deployment}>
-      <Sidebar path={path} fleet={live.data} isLive={Boolean(live.data) && !live.error} />
+      <Sidebar path={path} fleet={live.data} isLive={Boolean(live.data) && isFresh} />
       <main ref={main} tabIndex={-1}>
         {!live.data && path !== 'help' && <h1>{title}</h1>}
+        <Acknowledgement key={page} />
         <Loaded live={live}>
           {(fleet) => (
-            <>
+            <AllPauses.Provider value={fleet.pauses}>
               <Staleness fleet={fleet} />
               <Pauses pauses={fleet.pauses.filter(({ object }) => !object)} />
               <Page key={page} view={view} fleet={fleet} query={query} />
-            </>
+            </AllPauses.Provider>
           )}
         </Loaded>
         {/** The help page needs no API, because it is needed most when the API is down. */}

@@ -1,7 +1,7 @@
 import type { FunctionComponent } from 'preact';
 import { Audit } from './views/audit.js';
 import { Backups } from './views/backups.js';
-import { Certificates } from './views/certificates.js';
+import { CERTIFICATE_KINDS, Certificates } from './views/certificates.js';
 import { Help } from './views/help.js';
 import { Incidents } from './views/incidents.js';
 import { Objectives } from './views/objectives.js';
@@ -29,7 +29,7 @@ export const VIEWS: View[] = [
   { path: 'plans', title: 'Plans', key: 'p', Body: Plans },
   { path: 'incidents', title: 'Incidents', key: 'i', kinds: ['RunbookRun'], Body: Incidents },
   { path: 'resources', title: 'Resources', key: 'r', Body: Resources },
-  { path: 'certificates', title: 'Certificates', key: 'c', kinds: ['Certificate'], Body: Certificates },
+  { path: 'certificates', title: 'Certificates', key: 'c', kinds: CERTIFICATE_KINDS, Body: Certificates },
   { path: 'backups', title: 'Backups', key: 'b', kinds: ['BackupSchedule'], Body: Backups },
   { path: 'rightsizing', title: 'Rightsizing', key: 's', kinds: ['Rightsizer'], Body: Rightsizing },
   { path: 'releases', title: 'Releases', key: 'l', kinds: ['Canary', 'FleetRollout'], Body: Releases },

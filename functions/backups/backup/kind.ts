@@ -17,6 +17,7 @@ import {
   validated,
 } from '../../../shared/sdk/core.js';
 import { filterFields, lines, ONLY_PLATFORM } from '../fields.js';
+import { SCHEDULE_LABEL } from '../names.js';
 import { FINAL_PHASES } from '../outcome.js';
 
 export const DEFAULT_TIMEOUT = '4h';
@@ -95,6 +96,7 @@ export const backupStatusSchema = z.object({
     .string()
     .optional()
     .describe("The backup's id. Its snapshots have the id in the tag outrigger.dev/backup, or in their names."),
+  schedule: z.string().optional().describe('The BackupSchedule that made it, or whose template it was made from.'),
   startTimestamp: z.string().optional().describe('When it began.'),
   completionTimestamp: z.string().optional().describe('When it ended.'),
   expiration: z.string().optional().describe('When its data is deleted.'),
@@ -112,6 +114,11 @@ export const backupStatusSchema = z.object({
 
 export const backups = defineKind({
   kind: 'Backup',
+  // A schedule does not know of a backup that someone adds to it by hand.
+  alsoWakes({ metadata: { namespace, labels }, status }) {
+    const name = labels?.[SCHEDULE_LABEL];
+    return name && status?.phase === 'Completed' ? { kind: 'BackupSchedule', namespace, name } : undefined;
+  },
   plural: 'backups',
   shortName: 'obackup',
   namespaced: true,

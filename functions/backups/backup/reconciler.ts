@@ -2,8 +2,9 @@ import { isFinalRefusal } from '../../../shared/aws/errors.js';
 import { defineReconciler, type ObserveContext, type Why } from '../../../shared/sdk/core.js';
 import type { BackupClients, ReadClients } from '../clients.js';
 import { checkNamespaceScope, crossNamespaceFieldsOf } from '../filters.js';
+import { FROM_SCHEDULE_ANNOTATION, SCHEDULE_LABEL } from '../names.js';
 import { originOf } from '../origin.js';
-import { hasEnded } from '../outcome.js';
+import { hasEnded, withOrigin } from '../outcome.js';
 import type { FoundSnapshot } from '../snapshots/driver.js';
 import { findAll } from '../snapshots/drivers.js';
 import { decideBackup } from './decide.js';
@@ -67,6 +68,8 @@ export const backupReconciler = defineReconciler({
   kind: backups,
   state: backupStateSchema,
   observe,
-  decide: decideBackup,
+  decide: withOrigin(decideBackup, ({ resource: { metadata } }) => ({
+    schedule: metadata.annotations?.[FROM_SCHEDULE_ANNOTATION] ?? metadata.labels?.[SCHEDULE_LABEL],
+  })),
   needsCleanUp: ({ status }) => !hasEnded(status?.phase),
 });

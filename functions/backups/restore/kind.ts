@@ -84,6 +84,8 @@ const count = (description: string) => z.int().optional().describe(description);
 export const restoreStatusSchema = z.object({
   phase: z.enum(['New', 'InProgress', ...FINAL_PHASES]).describe('The current phase.'),
   backup: z.string().optional().describe('The backup that is restored, as cluster/namespace/name.'),
+  schedule: z.string().optional().describe('The BackupSchedule that it names, if any.'),
+  isDrill: z.boolean().optional().describe('True for a drill.'),
   backupTimestamp: z.string().optional().describe('When that backup began.'),
   startTimestamp: z.string().optional().describe('When the restore began.'),
   completionTimestamp: z.string().optional().describe('When it ended.'),

@@ -1,7 +1,7 @@
 import { defineReconciler, type Migration, type ObserveContext } from '../../../shared/sdk/core.js';
 import type { BackupClients } from '../clients.js';
 import { PLATFORM_USER, userOf } from '../names.js';
-import { hasEnded } from '../outcome.js';
+import { hasEnded, withOrigin } from '../outcome.js';
 import { notReadyAmong } from './awaited.js';
 import { refusalOf } from './begin.js';
 import { inspectCopies } from './databases.js';
@@ -44,6 +44,6 @@ export const restoreReconciler = defineReconciler({
   state: restoreStateSchema,
   migrations: [checksBecomeStage],
   observe,
-  decide: decideRestore,
+  decide: withOrigin(decideRestore, ({ resource: { spec } }) => ({ schedule: spec.scheduleName, isDrill: spec.drill })),
   needsCleanUp: ({ status }) => !hasEnded(status?.phase),
 });

@@ -1,6 +1,6 @@
-import { command, requestOf } from '../../../shared/api/command.js';
+import { command, refuseIfRejected, refuseIfSuperseded, requestOf } from '../../../shared/api/command.js';
 import { ApiError, type Call, type Operation, resourceAt } from '../../../shared/api/context.js';
-import type { Approval } from '../../../shared/sdk/core.js';
+import { type Approval, CommandStore } from '../../../shared/sdk/core.js';
 import { after, timestamp } from '../../../shared/time/clock.js';
 import { DAY } from '../../../shared/time/duration.js';
 import { canaries, type CanaryStatus } from '../kind.js';
@@ -12,10 +12,11 @@ type ReleaseOperation = Operation<typeof routes.promote>;
 const OPEN: unknown[] = ['Waiting', 'Progressing', 'Promoting'] satisfies CanaryStatus['phase'][];
 
 /** The Canary as it was last observed. A command names that release, so that it never applies to a later one. */
-async function releaseAt({ reason, ...address }: Parameters<ReleaseOperation>[0], call: Call) {
+async function releaseAt({ reason, release: seen, ...address }: Parameters<ReleaseOperation>[0], call: Call) {
   const { scope, state, status } = await resourceAt(canaries, address, call);
   const { uid, plans } = state;
   const { release = '', phase, canary } = status;
+  refuseIfSuperseded(seen, release);
   return {
     status,
     run: plans?.run,
@@ -36,6 +37,8 @@ function nothingOpen(name: string, { phase }: Partial<CanaryStatus>): ApiError {
 export const promote: ReleaseOperation = async (input, call) => {
   const { status, run, scope, isOpen, request } = await releaseAt(input, call);
   if (!isOpen || !run) throw nothingOpen(input.name, status);
+  const earlier = await new CommandStore(call.table).over(scope);
+  refuseIfRejected(run.id, earlier, 'The release is being aborted. To release it again, use "outrigger retry".');
   const step = run.plan.steps.findIndex((each) => 'approval' in each);
   const verdict: Approval = {
     plan: run.id,
@@ -46,7 +49,7 @@ export const promote: ReleaseOperation = async (input, call) => {
     until: timestamp(after(call.clock(), DAY)),
   };
   const entry = { action: 'promote', plan: run.id, why: input.reason, after: status.canary };
-  await command(scope, entry, { promote: request, verdict }, call);
+  await command(scope, entry, { promote: request, verdict }, call, earlier);
   const message = `${status.canary} will be promoted with no more analysis, as soon as pauses and windows allow.`;
   return { message, correlationId: call.correlationId };
 };

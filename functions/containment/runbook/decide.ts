@@ -8,6 +8,7 @@ import { referencesOf } from '../steps/targets.js';
 import { type AdmissionInput, breakerOf, countsEachTarget, type Delay } from './admission.js';
 import { reportIncidents } from './incidents.js';
 import type { Runbook } from './kind.js';
+import { outlineOf } from './outline.js';
 import { checkParameters } from './parameters.js';
 import { decideRevisions, type Revisions } from './revisions.js';
 import { decideRuns, type RunsDecision } from './runs.js';
@@ -67,6 +68,7 @@ export function decideRunbook(input: RunbookInput): Decision<object, RunbookStat
     status: {
       triggers: triggers.map((trigger) => describeTrigger(trigger, runs, observed.runs)),
       incidents,
+      steps: runbook.spec.steps.map(outlineOf),
       healthyRevisions: revisions.lines,
       warnings,
       parameters: runbook.spec.parameters,

@@ -96,6 +96,7 @@ const incident = z.object({
 export const runbooks = defineKind({
   kind: 'Runbook',
   plural: 'runbooks',
+  incidentReasons: ['IncidentWaiting', 'IncidentUnresolved'],
   shortName: 'orunbook',
   namespaced: true,
   workingReasons: ['NoHealthyRevision'],
@@ -128,6 +129,7 @@ export const runbooks = defineKind({
       .optional()
       .describe('The state of each trigger, and why one that fires has started no run.'),
     incidents: z.array(incident).optional().describe('The alarms and alerts that are firing, the most urgent first.'),
+    steps: z.array(z.string()).optional().describe('One line for each step, for whoever runs the Runbook by hand.'),
     healthyRevisions: z.array(z.string()).optional().describe('The revisions that a rollback would return to.'),
     warnings: z.array(z.string()).optional().describe('What may keep a step from having its effect.'),
     parameters: z

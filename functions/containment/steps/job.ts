@@ -90,13 +90,21 @@ export function resolveJob(
   });
   function stepsToRun(target: Target, given: object, undoSteps?: JobArgs['undo']) {
     const args = { spec: specOf(given, values, seconds), run, undo: undoSteps };
-    const images = containersOf(args.spec).map(({ image }) => image);
-    const description = `Run Job ${target.name} (${images.join(', ')})`;
+
+    const description = `Run Job ${target.name} (${describeContainers(args.spec)})`;
     return [createJob({ target, args, description }), waitFor(target, true)];
   }
   const undoSteps = undo && [waitFor(main, false), ...stepsToRun(undoJob, undo)];
   return { steps: stepsToRun(main, spec, undoSteps) };
 }
+
+/** Jobs often share an image and differ only in their arguments, so a person needs both. */
+export const describeContainers = (spec: object): string =>
+  containersOf(spec as V1JobSpec)
+    .map(({ image, command = [], args = [] }) =>
+      [image, ...command, ...args].join(' ').replace(/\s+/g, ' ').slice(0, 120),
+    )
+    .join(', ');
 
 export const createJob = defineAction<JobArgs>({
   name: 'createJob',

@@ -1,12 +1,13 @@
-import { command, requestOf } from '../../../shared/api/command.js';
+import { command, refuseIfSuperseded, requestOf } from '../../../shared/api/command.js';
 import { type Address, ApiError, type Call, resourceAt } from '../../../shared/api/context.js';
 import { fleetRollouts } from '../rollout/kind.js';
 
-type Input = Address & { reason?: string };
+type Input = Address & { reason?: string; release?: string };
 
 /** Reads the rollout as last observed. A command names that revision, so that it never applies to a later one. */
-async function rolloutAt({ reason, ...address }: Input, call: Call) {
+async function rolloutAt({ reason, release, ...address }: Input, call: Call) {
   const { scope, state, status } = await resourceAt(fleetRollouts, address, call);
+  refuseIfSuperseded(release, status.revision ?? '');
   return { scope, status, request: { ...requestOf(call), uid: state.uid, reason, release: status.revision ?? '' } };
 }
 

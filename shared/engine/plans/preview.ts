@@ -3,6 +3,7 @@ import { mapConcurrently } from '../../collections.js';
 import { messageOf } from '../../errors.js';
 import { isForbidden } from '../../kube/errors.js';
 import { keyOf } from '../../kube/objects.js';
+import { listed } from '../../words.js';
 import { actionNamed, type AnyAction, type PlanAction, StepRefused } from '../actions/action.js';
 import type { Diff } from '../actions/diff.js';
 import { diffOf, readContextOf } from '../actions/executor.js';
@@ -24,10 +25,19 @@ export interface PlanPreview {
   onReject: string;
 }
 
-function defaultOnReject({ phase, plan }: Run): string {
-  if (phase === 'Proposed') return 'Nothing is changed. The plan stays rejected until Outrigger proposes another one.';
-  if (!plan.once) return 'The plan stops here, and the changes that it has made stay.';
-  return `The plan fails, and the changes that it has made ${plan.onFailure === 'undo' ? 'are undone' : 'stay'}.`;
+/** What an undo would do now, in order. */
+export const undoStepsOf = ({ undo, phase, position }: Run): string[] =>
+  undo.slice(phase === 'Undoing' ? position : 0).flatMap((step) => ('action' in step ? step.description : []));
+
+/** The engine itself ends a plan that runs once and has begun, so the reconciler's text no longer applies to it. */
+function onRejectOf(run: Run): string {
+  const { phase, plan, onReject } = run;
+  if (phase === 'Proposed')
+    return onReject ?? 'Nothing is changed. The plan is set aside, unless someone approves it after all.';
+  if (!plan.once) return onReject ?? 'The plan stops here, and the changes that it has made stay.';
+  const undoSteps = plan.onFailure === 'undo' ? undoStepsOf(run) : [];
+  if (undoSteps.length === 0) return 'The plan fails, and the changes that it has made stay.';
+  return `The plan fails, and these steps undo what it has done: ${listed(undoSteps, 10)}.`;
 }
 
 export const previewOf = (run: Run): PlanPreview => ({
@@ -37,7 +47,7 @@ export const previewOf = (run: Run): PlanPreview => ({
     ...run.diffs?.[index],
   })),
   warnings: run.warnings ?? [],
-  onReject: run.onReject ?? defaultOnReject(run),
+  onReject: onRejectOf(run),
 });
 
 export function recordDiff(run: Run, index: number, diff: Diff): void {

@@ -1,18 +1,23 @@
-import { execFileSync, spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { join } from 'node:path';
-import axe from 'axe-core';
-import { chromium } from 'playwright-core';
-import { clientOf } from '../../../sandbox/client.js';
-import { variablesFor } from '../../../sandbox/environment.js';
-import { outputOf, outrigger } from '../../../sandbox/run.js';
+import { outrigger } from '../../../sandbox/run.js';
 import { MINUTE } from '../../../shared/time/duration.js';
-import { Place } from '../../support/cluster.js';
 import { eventually } from '../../support/eventually.js';
 import { guardedWorkload } from '../../support/incident.js';
-import { ownSandbox } from '../own-sandbox.js';
+import {
+  button,
+  cliJson,
+  confirm,
+  inspect,
+  page,
+  sandbox,
+  shop,
+  shows,
+  startConsole,
+  state,
+  ui,
+  visit,
+} from './console-browser.js';
+import { onCallTests } from './console-on-call.js';
 import { furnish, MARKUP, multiply } from './console-scenery.js';
-import { prepareNamespaces } from './namespaces.js';
 
 // One story, in order. SCREENSHOTS=FOLDER keeps a picture of each view that axe looks at.
 
@@ -20,88 +25,10 @@ const VIEWS = [
   '',
   ...'plans incidents resources certificates backups rightsizing releases operators audit objectives help'.split(' '),
 ];
-const own = ownSandbox('console', {
-  hub: 'sandbox',
-  clusters: [{ name: 'sandbox', labels: { tier: 'staging' } }, 'sandbox-2'],
-});
-let state, sandbox, shop, browser, ui, page, errors;
-
-async function startConsole(access) {
-  const administrator = access ? await sandbox.keysToApi(access) : state.administrator;
-  const env = variablesFor({ ...state, administrator });
-  const child = spawn(process.execPath, ['dist/cli/main.js', 'ui', '--port', '0'], { env });
-  const link = String((await once(child.stdout, 'data'))[0]).trim();
-  return { child, link, origin: new URL(link).origin };
-}
-
-async function open(link) {
-  page = await (await browser.newContext({ viewport: { width: 1360, height: 900 }, timezoneId: 'UTC' })).newPage();
-  page.on('pageerror', (error) => errors.push(error.message));
-  await page.goto(link);
-}
-
-async function invocation(view) {
-  await page.goto(`${ui.origin}/#/${view}`);
-  await page.reload();
-  await page.locator('.pulse.good').waitFor();
-  await eventually(async () => expect(await page.locator('.loading').count()).toBe(0));
-}
-
-async function inspect(name, themes = ['light', 'dark']) {
-  await page.evaluate(axe.source);
-  for (const colorScheme of themes) {
-    await page.emulateMedia({ colorScheme });
-    const { violations, passes } = await page.evaluate('axe.run()');
-    const found = violations.map(({ id, nodes }) => `${name}, ${colorScheme}: ${id}: ${nodes[0].html}`);
-    expect([found, passes.length > 0]).toEqual([[], true]);
-    if (process.env.SCREENSHOTS)
-      await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}-${colorScheme}.png`) });
-  }
-  await page.emulateMedia({ colorScheme: 'light' });
-  expect(await page.evaluate('document.documentElement.scrollWidth - innerWidth')).toBeLessThanOrEqual(0);
-}
-
-const cliJson = async (command) => JSON.parse(outputOf(await outrigger(state, `${command} -o json`.split(' '))));
-const button = (name) => page.getByRole('button', { name, exact: true });
-const shows = (text) => page.getByText(text).first().waitFor();
-
-async function confirm(name, verb, reason) {
-  await button(name).first().click();
-  await page.getByLabel('Reason').fill(reason);
-  await page.getByRole('dialog').getByRole('button', { name: verb }).click();
-}
-
-beforeAll(async () => {
-  prepareNamespaces();
-  state = await own.start();
-  sandbox = clientOf(state);
-  shop = await Place.create(state, 'sandbox', 'shop');
-  await sandbox.advance(MINUTE);
-  const executablePath = execFileSync('sh', ['-c', 'command -v chromium'], { encoding: 'utf8' }).trim();
-  browser = await chromium.launch({ executablePath, args: ['--disable-gpu'] });
-  ui = await startConsole();
-});
-
-beforeEach(async () => {
-  errors = [];
-  await open(ui.link);
-});
-
-afterEach(async () => {
-  await page.context().close();
-  expect(errors).toEqual([]);
-});
-
-afterAll(async () => {
-  await browser?.close();
-  ui?.child.kill();
-  shop?.connection.close();
-  await own.stop();
-});
 
 test('with no resources, each view says so', async () => {
   for (const view of VIEWS.slice(0, VIEWS.indexOf('operators'))) {
-    await invocation(view);
+    await visit(view);
     await page.locator('.empty').first().waitFor();
     await inspect(`empty-${view || 'overview'}`, ['light']);
   }
@@ -109,7 +36,7 @@ test('with no resources, each view says so', async () => {
 
 test('an incident is followed from the alarm to its end, with no reload', async () => {
   const incident = await guardedWorkload(shop, sandbox, 'web');
-  await invocation('incidents');
+  await visit('incidents');
   await incident.breakIt();
   await page.getByRole('link', { name: 'Incidents 1' }).waitFor();
   await page
@@ -129,11 +56,11 @@ test('an incident is followed from the alarm to its end, with no reload', async 
 
 test('trouble comes first, and axe finds no fault in any view, light or dark', async () => {
   await furnish(shop, sandbox);
-  await invocation('');
+  await visit('');
   const rows = await page.getByRole('table', { name: 'Trouble' }).locator('tbody tr').allInnerTexts();
   expect(rows.slice(0, 2).sort()).toEqual([
     expect.stringMatching(/^Page\s+shop\/ledger.*no good backup.*payments/s),
-    expect.stringMatching(/^Page\s+shop\/payments.*halfway/s),
+    expect.stringMatching(/^Page\s+shop\/payments.*A Certificate has expired/s),
   ]);
   await page
     .getByRole('row', { name: /shop\/ledger/ })
@@ -150,36 +77,50 @@ test('trouble comes first, and axe finds no fault in any view, light or dark', a
     objectives: /Reconcile success\s+99.9%/,
   };
   for (const view of VIEWS) {
-    await invocation(view);
+    await visit(view);
     expect(await page.getByRole('main').innerText()).toMatch(expected[view] ?? /\w/);
     expect(await page.locator('[role=alert], .empty').allInnerTexts()).toEqual([]);
     await inspect(view || 'overview');
   }
   for (const [kind, name] of Object.entries({ Rightsizer: 'catalog', Canary: 'checkout', Certificate: 'api' })) {
-    await invocation(`resource?cluster=sandbox&kind=${kind}&namespace=shop&name=${name}`);
+    await visit(`resource?cluster=sandbox&kind=${kind}&namespace=shop&name=${name}`);
     await inspect(kind.toLowerCase());
   }
   await page.getByRole('link', { name: 'shop/self' }).click();
   await page.locator('section', { hasText: 'These depend on it' }).getByRole('link', { name: 'shop/api' }).waitFor();
   await page.setViewportSize({ width: 420, height: 900 });
-  await invocation('');
+  await visit('');
   await inspect('narrow', ['light']);
 }, 600_000);
 
-test('a plan is read as a diff and approved, and another is rejected', async () => {
+test('a plan is read as a diff and approved, another is rejected, and a late Approve from a second tab is refused', async () => {
   const cpuOf = async (name) =>
     (await shop.get('Deployment', name)).spec.template.spec.containers[0].resources.requests.cpu;
-  await invocation('plans');
+  await visit('plans');
   const card = page.getByRole('article').filter({ hasText: 'shop/catalog' });
   const change = await card.locator('.diff span').first().innerText();
   expect(change).toMatch(/cpu: 1 → \d+m$/);
   const advised = change.split(' ').at(-1);
+
+  const lateTab = await page.context().newPage();
+  await lateTab.goto(`${ui.origin}/#/plans`);
+  await lateTab.getByRole('button', { name: 'Approve the plan of shop/search' }).click();
+  await lateTab.route('**/api/plans', (route) => route.abort());
 
   await button('Approve the plan of shop/catalog').click();
   await inspect('dialog');
   await page.keyboard.press('Escape');
   await confirm('Approve the plan of shop/catalog', 'Approve', 'It fits');
   await confirm('Reject the plan of shop/search', 'Reject', 'Not before the sale');
+  await page
+    .getByRole('status')
+    .getByText(/is rejected/)
+    .waitFor();
+  await lateTab.getByRole('dialog').getByRole('button', { name: 'Approve' }).click();
+  await lateTab
+    .getByRole('dialog')
+    .getByText(/has rejected this plan \(Not before the sale\)/)
+    .waitFor();
   await eventually(async () => {
     await sandbox.advance(MINUTE / 3);
     expect([await cpuOf('catalog'), await cpuOf('search')]).toEqual([advised, '1']);
@@ -193,15 +134,15 @@ test('a plan is read as a diff and approved, and another is rejected', async () 
 test('a cluster is paused and resumed, and what a user wrote stays text', async () => {
   const pauses = async () => JSON.parse((await outrigger(state, ['status', '-o', 'json'])).stdout).pauses;
   await confirm('Pause cluster sandbox-2', 'Pause', MARKUP);
-  await page.locator('.banner', { hasText: MARKUP }).waitFor();
+  await page.locator('.banner.warn', { hasText: MARKUP }).waitFor();
   expect(await pauses()).toMatchObject([
     { cluster: 'sandbox-2', reason: MARKUP, all: false, until: expect.any(String) },
   ]);
   await inspect('paused');
-  await invocation(`resource?cluster=sandbox&kind=Certificate&namespace=shop&name=${encodeURIComponent(MARKUP)}`);
+  await visit(`resource?cluster=sandbox&kind=Certificate&namespace=shop&name=${encodeURIComponent(MARKUP)}`);
   await page.getByRole('heading', { name: MARKUP }).waitFor();
   await page.getByRole('alert').waitFor();
-  await invocation('audit');
+  await visit('audit');
   await page.getByRole('cell', { name: MARKUP }).waitFor();
   expect([await page.evaluate('window.isHacked'), await page.locator('main img, main b').count()]).toEqual([
     undefined,
@@ -209,7 +150,7 @@ test('a cluster is paused and resumed, and what a user wrote stays text', async 
   ]);
 
   await confirm('Resume cluster sandbox-2', 'Resume', 'Done');
-  await page.locator('.banner').waitFor({ state: 'detached' });
+  await page.locator('.banner.warn').waitFor({ state: 'detached' });
   expect(await pauses()).toEqual([]);
 });
 
@@ -235,7 +176,7 @@ test('the keyboard alone finds a resource, and its link opens in a console of a 
   await shows('Open the link that "outrigger ui" printed');
   await inspect('no-token');
   await page.goto(colleague.link);
-  await confirm('Pause Certificate partners', 'Pause', 'May I?');
+  await confirm('Pause Certificate shop/partners', 'Pause', 'May I?');
   await page.getByRole('dialog').getByText('On outrigger in 123456789012, us-east-1.').waitFor();
   await page.getByRole('dialog').getByText("Outrigger's operate policy").waitFor();
   await page.keyboard.press('Escape');
@@ -246,15 +187,17 @@ test('the keyboard alone finds a resource, and its link opens in a console of a 
   await inspect('offline');
 });
 
+describe('on call', onCallTests);
+
 test('with 5,000 resources, a view draws one page of them and the search finds the last', async () => {
   await multiply(shop, sandbox, 'Certificate/shop/api', 5000);
   const rows = page.locator('tbody tr');
-  await invocation('');
+  await visit('');
   await shows(/^5,0\d\d$/);
-  await invocation('certificates');
+  await visit('certificates');
   await shows('100 of 5,004');
   expect(await rows.count()).toBe(100);
-  await invocation('resources');
+  await visit('resources');
   await button('Show more').click();
   await eventually(async () => expect(await rows.count()).toBe(200));
   await page.getByRole('searchbox').fill('service-4999');

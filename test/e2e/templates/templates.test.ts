@@ -275,7 +275,7 @@ describe('with every setting', () => {
         .map(({ Type }) => Type)
         .sort(),
     ).toEqual([
-      ...Array(7).fill('AWS::CloudWatch::Alarm'),
+      ...Array(8).fill('AWS::CloudWatch::Alarm'),
       'AWS::IAM::Policy',
       'AWS::IAM::Role',
       'AWS::Scheduler::Schedule',

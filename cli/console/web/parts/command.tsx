@@ -1,5 +1,5 @@
 import type { ComponentChildren } from 'preact';
-import { useContext, useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useContext, useEffect, useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { messageOf } from '../../../../shared/errors.js';
 import { Deployment } from '../deployment.js';
 import { refreshAll } from '../live.js';
@@ -12,10 +12,34 @@ interface CommandProps {
   /** What the command acts on, in words that follow the verb. */
   object: string;
   look?: 'primary' | 'danger';
-  send: (answers: Answers) => Promise<unknown>;
+  send: (answers: Answers) => Promise<{ message: string }>;
   /** What will happen, and fields besides the reason. */
   children: ComponentChildren;
 }
+
+const ACKNOWLEDGED = 'outrigger:acknowledged';
+
+/** What the API answered to the last command. It is outside the command's dialog, which a refresh may remove. */
+export function Acknowledgement() {
+  const [message, setMessage] = useState('');
+  useEffect(() => {
+    const show = (event: Event) => setMessage((event as CustomEvent<string>).detail);
+    addEventListener(ACKNOWLEDGED, show);
+    return () => removeEventListener(ACKNOWLEDGED, show);
+  }, []);
+  return (
+    <div class="acknowledgement" role="status">
+      {message && (
+        <p class="banner busy">
+          <span>{message}</span>
+          <button onClick={() => setMessage('')}>Dismiss</button>
+        </p>
+      )}
+    </div>
+  );
+}
+
+const acknowledge = (detail: string): void => void dispatchEvent(new CustomEvent(ACKNOWLEDGED, { detail }));
 
 /** A button that changes something, once its dialog has been confirmed. */
 export function Command(props: CommandProps) {
@@ -39,10 +63,13 @@ function Confirmation({ verb, object, look, send, children, onClose }: CommandPr
   async function submit(form: HTMLFormElement) {
     setState({ isSending: true });
     try {
-      await send(Object.fromEntries([...new FormData(form)].filter(([, value]) => value)) as Answers);
+      const answers = Object.fromEntries([...new FormData(form)].filter(([, value]) => value)) as Answers;
+      acknowledge((await send(answers)).message);
       dialog.current?.close();
     } catch (caught) {
       setState({ error: messageOf(caught) });
+      // The refresh removes the dialog if the command no longer applies.
+      acknowledge(`Not done: ${verb} ${object}. ${messageOf(caught)}`);
     }
     refreshAll();
   }

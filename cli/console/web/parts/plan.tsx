@@ -10,6 +10,8 @@ const STEPS_AT_FIRST = 12;
 
 export const needsApproval = ({ state }: PlanView): boolean => state === 'AwaitingApproval';
 
+export const isRejected = ({ state }: PlanView): boolean => state === 'Rejected';
+
 function Warnings({ plan }: { plan: PlanView }) {
   return (
     <>
@@ -20,35 +22,39 @@ function Warnings({ plan }: { plan: PlanView }) {
   );
 }
 
-function Verdicts({ plan }: { plan: PlanView }) {
-  const object = `the plan of ${nameOf(plan)}`;
+function Approve({ plan, override }: { plan: PlanView; override?: boolean }) {
   const steps = counted(plan.steps.filter(({ done }) => !done).length, 'step');
   return (
-    <div class="buttons">
-      <Command
-        verb="Reject"
-        object={object}
-        look="danger"
-        send={(answers) => call('reject', { plan: plan.id, ...answers })}
-      >
-        <p>{plan.onReject}</p>
-      </Command>
-      <Command
-        verb="Approve"
-        object={object}
-        look="primary"
-        send={(answers) => call('approve', { plan: plan.id, ...answers })}
-      >
-        <p>{plan.why}</p>
-        <Warnings plan={plan} />
-        <p>
-          It has {steps} to take in {plan.cluster}. The approval is for plan <code>{plan.id}</code> alone, and holds for
-          a day.
-        </p>
-      </Command>
-    </div>
+    <Command
+      verb={override ? 'Approve anyway' : 'Approve'}
+      object={`the plan of ${nameOf(plan)}`}
+      look={override ? undefined : 'primary'}
+      send={(answers) => call('approve', { plan: plan.id, override, ...answers })}
+    >
+      {override && <p class="banner warn">{plan.message} This overrides that rejection.</p>}
+      <p>{plan.why}</p>
+      <Warnings plan={plan} />
+      <p>
+        It has {steps} to take in {plan.cluster}. The approval is for plan <code>{plan.id}</code> alone, and holds for a
+        day.
+      </p>
+    </Command>
   );
 }
+
+const Verdicts = ({ plan }: { plan: PlanView }) => (
+  <div class="buttons">
+    <Command
+      verb="Reject"
+      object={`the plan of ${nameOf(plan)}`}
+      look="danger"
+      send={(answers) => call('reject', { plan: plan.id, unlessApproved: true, ...answers })}
+    >
+      <p>{plan.onReject}</p>
+    </Command>
+    <Approve plan={plan} />
+  </div>
+);
 
 /** Use the plan's id as the component's key, so that an open dialog never switches to another plan. */
 export function PlanCard({ plan }: { plan: PlanView }) {
@@ -80,6 +86,7 @@ export function PlanCard({ plan }: { plan: PlanView }) {
           Proposed <When time={plan.proposedAt} />. {plan.message}
         </small>
         {needsApproval(plan) && <Verdicts plan={plan} />}
+        {isRejected(plan) && <Approve plan={plan} override />}
       </footer>
     </article>
   );

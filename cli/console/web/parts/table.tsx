@@ -40,8 +40,10 @@ export function Table<Row>({ label, rows, columns, keyOf, empty, first = PAGE, f
         <tbody>
           {rows.slice(0, shown).map((row) => (
             <tr key={keyOf(row)}>
-              {columns.map(([, cell, look]) => (
-                <td class={look}>{cell(row)}</td>
+              {columns.map(([heading, cell, look]) => (
+                <td class={look} data-heading={heading}>
+                  {cell(row)}
+                </td>
               ))}
             </tr>
           ))}

@@ -8,10 +8,10 @@ import { now } from '../api.js';
 export type Tone = 'good' | 'warn' | 'bad' | 'busy' | 'plain';
 
 const WORDS: Record<Exclude<Tone, 'plain'>, string> = {
-  good: 'Succeeded Promoted Complete Current RightSized',
-  bad: 'Failed Refused RolledBack Rejected BreakerOpen Degraded PlanFailed',
-  warn: 'AwaitingApproval Paused Undone Aborted Offline Drifted Unknown OutsideWindow RateLimited Waiting',
-  busy: 'Running Progressing Undoing Promoting RollingBack Soaking Applying',
+  good: 'Succeeded Completed Promoted Complete Current RightSized',
+  bad: 'Failed PartiallyFailed Unresolved Refused RolledBack Rejected BreakerOpen Degraded PlanFailed',
+  warn: 'Cancelled Superseded AwaitingApproval Paused Undone Aborted Offline Drifted Unknown OutsideWindow RateLimited Waiting',
+  busy: 'InProgress Resolving Running Progressing Undoing Promoting RollingBack Soaking Applying',
 };
 
 export const toneOf = (word: string): Tone =>
@@ -33,9 +33,14 @@ export const Phase = ({ of = 'Pending' }: { of?: string }) => <Badge tone={toneO
 
 const READINESS = { True: ['good', 'Ready'], False: ['bad', 'Not ready'], Unknown: ['busy', 'Reconciling'] } as const;
 
-export const Readiness = ({ of }: { of: keyof typeof READINESS }) => (
-  <Badge tone={READINESS[of][0]}>{READINESS[of][1]}</Badge>
-);
+/** These endings are Ready, because they are what was asked for. They are not successes. */
+export const isPlainEnding = (reason = ''): boolean => ['Undone', 'Resolved', 'DryRun'].includes(reason);
+
+export function Readiness({ of, reason, error }: { of: keyof typeof READINESS; reason?: string; error?: string }) {
+  if (of === 'True' && error) return <Badge tone="warn">Ready when last read</Badge>;
+  if (of === 'True' && isPlainEnding(reason)) return <Phase of={reason} />;
+  return <Badge tone={READINESS[of][0]}>{READINESS[of][1]}</Badge>;
+}
 
 export function When({ time }: { time?: string }) {
   if (!time) return <span class="faint">–</span>;
@@ -48,7 +53,7 @@ export function When({ time }: { time?: string }) {
   );
 }
 
-export const nameOf = ({ namespace, name }: Omit<Identity, 'cluster'>): string =>
+export const nameOf = ({ namespace, name }: Pick<Identity, 'namespace' | 'name'>): string =>
   namespace ? `${namespace}/${name}` : name;
 
 export const keyOfResource = (resource: Identity): string => `${resource.cluster} ${resource.kind} ${nameOf(resource)}`;

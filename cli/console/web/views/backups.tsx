@@ -2,33 +2,71 @@ import type { BackupSchedule } from '../../../../functions/backups/definition.js
 import { allOfKind, type WithStatus } from '../api.js';
 import { useLive } from '../live.js';
 import { Title } from '../parts/filters.js';
+import { PausedBadge } from '../parts/pauses.js';
+import { allDrills, type Drill, drillsOf } from '../parts/schedule.js';
 import { Empty, Loaded } from '../parts/states.js';
 import { Table } from '../parts/table.js';
-import { Badge, keyOfResource, ResourceLink, tally, Tiles, When } from '../parts/text.js';
+import { Badge, keyOfResource, ResourceLink, tally, Tiles, type Tone, When } from '../parts/text.js';
 import type { ViewProps } from './view.js';
 
 type Status = NonNullable<BackupSchedule['status']>;
 type Schedule = WithStatus<Status>;
 
-const verdictOn = (type: string, { status }: Schedule) => status.conditions?.find((each) => each.type === type)?.status;
+const TONES = {
+  Working: 'good',
+  Met: 'good',
+  Passed: 'good',
+  'At risk': 'warn',
+  Suspended: 'warn',
+  Unknown: 'warn',
+  Failing: 'bad',
+  Missed: 'bad',
+  Failed: 'bad',
+  'Not yet due': 'plain',
+  'Not set': 'plain',
+  'None yet': 'plain',
+} satisfies Record<string, Tone>;
 
-const rpoOf = (schedule: Schedule) => {
-  const verdict = verdictOn('WithinRpo', schedule);
-  return verdict === 'True' && !schedule.status.lastGoodTimestamp ? 'Not yet due' : verdict;
-};
+type Word = keyof typeof TONES;
 
-const Verdict = ({ of, words: [good, bad, none] }: { of?: string; words: string[] }) =>
-  of === 'True' ? (
-    <Badge tone="good">{good}</Badge>
-  ) : of === 'False' ? (
-    <Badge tone="bad">{bad}</Badge>
-  ) : (
-    <Badge tone="plain">{of ?? none}</Badge>
-  );
+const conditionOf = (type: string, { status }: Schedule) =>
+  status.conditions?.find((each) => each.type === type)?.status;
+
+function backupsOf(schedule: Schedule): Word {
+  const condition = conditionOf('Scheduled', schedule);
+  if (condition === 'False') return 'Failing';
+  if (conditionOf('Suspended', schedule)) return 'Suspended';
+  if (condition !== 'True' || schedule.error) return 'Unknown';
+  return schedule.status.lastGoodTimestamp ? 'Working' : 'None yet';
+}
+
+function rpoOf(schedule: Schedule): Word {
+  const condition = conditionOf('WithinRpo', schedule);
+  if (condition === 'False') return 'Missed';
+  if (condition !== 'True') return condition ?? 'Not set';
+  if (TONES[backupsOf(schedule)] === 'bad' || TONES[backupsOf(schedule)] === 'warn') return 'At risk';
+  return schedule.status.lastGoodTimestamp ? 'Met' : 'Not yet due';
+}
+
+/** The newest drill that has ended counts, also if it was made by hand. */
+function rowOf(schedule: Schedule, drills: Drill[]) {
+  const last = drillsOf(schedule, drills).find(({ status }) => status.completionTimestamp);
+  const ofSchedule = ({ True: 'Passed', False: 'Failed', Unknown: 'Unknown', none: 'None yet' } as const)[
+    conditionOf('Drilled', schedule) ?? 'none'
+  ];
+  const drill: Word = last ? (last.status.phase === 'Completed' ? 'Passed' : 'Failed') : ofSchedule;
+  const restoreTime = last?.status.phase === 'Completed' ? last.status.restoreTime : schedule.status.restoreTime;
+  return { ...schedule, backups: backupsOf(schedule), rpo: rpoOf(schedule), drill, restoreTime };
+}
+
+const Verdict = ({ of }: { of: Word }) => <Badge tone={TONES[of]}>{of}</Badge>;
 
 export function Backups(props: ViewProps) {
   const { cluster } = props.query;
-  const live = useLive(() => allOfKind<Status>('BackupSchedule', cluster), [cluster]);
+  const live = useLive(async () => {
+    const [schedules, drills] = await Promise.all([allOfKind<Status>('BackupSchedule', cluster), allDrills(cluster)]);
+    return schedules.map((schedule) => rowOf(schedule, drills));
+  }, [cluster]);
   return (
     <>
       <Title text="Backups" {...props} />
@@ -38,9 +76,10 @@ export function Backups(props: ViewProps) {
             <Tiles
               of={[
                 ['Schedules', all.length],
-                tally('Past their RPO', all.filter((each) => verdictOn('WithinRpo', each) === 'False').length, 'bad'),
-                tally('Failed their drill', all.filter((each) => verdictOn('Drilled', each) === 'False').length, 'bad'),
-                tally('Never drilled', all.filter((each) => !verdictOn('Drilled', each)).length, 'warn'),
+                tally('Failing', all.filter(({ backups }) => backups === 'Failing').length, 'bad'),
+                tally('Past their RPO', all.filter(({ rpo }) => rpo === 'Missed').length, 'bad'),
+                tally('Failed their drill', all.filter(({ drill }) => drill === 'Failed').length, 'bad'),
+                tally('Never drilled', all.filter(({ drill }) => drill === 'None yet').length, 'warn'),
               ]}
             />
             <Table
@@ -54,16 +93,21 @@ export function Backups(props: ViewProps) {
               }
               columns={[
                 ['Schedule', (each) => <ResourceLink to={each} />],
-                ['RPO', (each) => <Verdict of={rpoOf(each)} words={['Met', 'Missed', 'Not set']} />],
+                [
+                  'Backups',
+                  (each) => (
+                    <>
+                      <Verdict of={each.backups} /> <PausedBadge of={each} />
+                    </>
+                  ),
+                ],
+                ['RPO', ({ rpo }) => <Verdict of={rpo} />],
                 ['Last good', ({ status }) => <When time={status.lastGoodTimestamp} />],
                 ['Next', ({ status }) => <When time={status.nextBackup} />],
                 ['Kept', ({ status }) => status.backups ?? 0, 'number'],
-                [
-                  'Drill',
-                  (each) => <Verdict of={verdictOn('Drilled', each)} words={['Passed', 'Failed', 'None yet']} />,
-                ],
-                ['Restored in', ({ status }) => status.restoreTime ?? '–', 'number'],
-                ['Status', ({ message }) => message, 'wide'],
+                ['Drill', ({ drill }) => <Verdict of={drill} />],
+                ['Restored in', ({ restoreTime }) => restoreTime ?? '–', 'number'],
+                ['Status', ({ error, message }) => error ?? message, 'wide'],
               ]}
             />
           </>

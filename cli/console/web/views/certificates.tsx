@@ -5,16 +5,22 @@ import { useLive } from '../live.js';
 import { Title } from '../parts/filters.js';
 import { Empty, Loaded } from '../parts/states.js';
 import { Table } from '../parts/table.js';
-import { keyOfResource, Meter, Readiness, ResourceLink, tally, Tiles, type Tone, When } from '../parts/text.js';
+import { Badge, keyOfResource, Meter, Readiness, ResourceLink, tally, Tiles, type Tone, When } from '../parts/text.js';
 import type { ViewProps } from './view.js';
 
 type Status = NonNullable<ResourceOf<typeof certificates>['status']>;
 type Certificate = WithStatus<Status>;
 
+export const CERTIFICATE_KINDS = ['Certificate', 'Certificate.cert-manager.io'];
+
 const hasPassed = (time = ''): boolean => Date.parse(time) <= now();
 
 const standingOf = ({ status }: Certificate): Tone =>
   hasPassed(status.notAfter) ? 'bad' : hasPassed(status.renewalTime) ? 'warn' : 'good';
+
+/** It has a certificate that is still valid, and something would keep the next one from being issued or used. */
+const isFailing = ({ status, ready, error }: Certificate): boolean =>
+  Boolean(status.notAfter) && !hasPassed(status.notAfter) && (ready === 'False' || error !== undefined);
 
 function Life({ of }: { of: Certificate }) {
   const { notBefore, notAfter } = of.status;
@@ -25,7 +31,11 @@ function Life({ of }: { of: Certificate }) {
 
 export function Certificates(props: ViewProps) {
   const { cluster } = props.query;
-  const live = useLive(() => allOfKind<Status>('Certificate', cluster), [cluster]);
+  const kinds = CERTIFICATE_KINDS.filter((kind) => props.fleet.kinds.includes(kind));
+  const live = useLive(
+    async () => (await Promise.all(kinds.map((kind) => allOfKind<Status>(kind, cluster)))).flat(),
+    [cluster],
+  );
   return (
     <>
       <Title text="Certificates" {...props} />
@@ -36,6 +46,7 @@ export function Certificates(props: ViewProps) {
               of={[
                 ['Certificates', all.length],
                 tally('Expired', all.filter((each) => standingOf(each) === 'bad').length, 'bad'),
+                tally('Issued, but failing', all.filter(isFailing).length, 'bad'),
                 tally('Past their renewal time', all.filter((each) => standingOf(each) === 'warn').length, 'warn'),
                 tally('Not issued', all.filter(({ status }) => !status.notAfter).length, 'warn'),
               ]}
@@ -47,11 +58,19 @@ export function Certificates(props: ViewProps) {
               empty={<Empty title="No Certificates">Apply one, or annotate an Ingress with its issuer.</Empty>}
               columns={[
                 ['Certificate', (each) => <ResourceLink to={each} />],
-                ['State', ({ ready }) => <Readiness of={ready} />],
+                [
+                  'State',
+                  ({ ready, error, status }) =>
+                    hasPassed(status.notAfter) ? (
+                      <Badge tone="bad">Expired</Badge>
+                    ) : (
+                      <Readiness of={ready} error={error} />
+                    ),
+                ],
                 ['Life left', (each) => <Life of={each} />],
                 ['Expires', ({ status }) => <When time={status.notAfter} />],
                 ['Renews', ({ status }) => <When time={status.renewalTime} />],
-                ['Status', ({ message }) => message, 'wide'],
+                ['Status', ({ error, message }) => error ?? message, 'wide'],
               ]}
             />
           </>

@@ -1,8 +1,8 @@
-import type { RunStatus } from '../../../../functions/containment/definition.js';
+import type { Runbook, RunStatus } from '../../../../functions/containment/definition.js';
 import { allOfKind, type WithStatus } from '../api.js';
 import { useLive } from '../live.js';
 import { Title } from '../parts/filters.js';
-import { Empty, Loaded } from '../parts/states.js';
+import { Empty, Loaded, Section } from '../parts/states.js';
 import { Table } from '../parts/table.js';
 import { keyOfResource, Phase, ResourceLink, When } from '../parts/text.js';
 import type { ViewProps } from './view.js';
@@ -14,12 +14,53 @@ const beginningOf = ({ status, since = '' }: Run): string => status.timeline?.[0
 const openAndNewestFirst = (a: Run, b: Run): number =>
   Number(!b.status.finishedAt) - Number(!a.status.finishedAt) || beginningOf(b).localeCompare(beginningOf(a));
 
+/** The alarms and alerts that fire while no run works on them, as during a cooldown or after a failed run. */
+function Unanswered({ cluster }: { cluster?: string }) {
+  const live = useLive(async () => {
+    const runbooks = await allOfKind<NonNullable<Runbook['status']>>('Runbook', cluster);
+    return runbooks
+      .flatMap((runbook) => (runbook.status.incidents ?? []).map((incident) => ({ ...incident, runbook })))
+      .filter(({ state }) => state === 'Unresolved' || state === 'Waiting');
+  }, [cluster]);
+  return (
+    <Loaded live={live}>
+      {(incidents) =>
+        incidents.length > 0 && (
+          <Section title="Firing, with no run at work">
+            <Table
+              label="Unanswered alarms and alerts"
+              rows={incidents}
+              keyOf={({ runbook, trigger, target }) => `${keyOfResource(runbook)} ${trigger} ${target}`}
+              columns={[
+                ['Runbook', ({ runbook }) => <ResourceLink to={runbook} />],
+                ['State', ({ state }) => <Phase of={state} />],
+                [
+                  'What fires',
+                  ({ trigger, target, summary, message }) => (
+                    <span class="named">
+                      {[trigger, target, summary].filter(Boolean).join(': ')}
+                      <small>{message}</small>
+                    </span>
+                  ),
+                  'wide',
+                ],
+                ['Since', ({ since }) => <When time={since} />],
+              ]}
+            />
+          </Section>
+        )
+      }
+    </Loaded>
+  );
+}
+
 export function Incidents(props: ViewProps) {
   const { cluster } = props.query;
   const live = useLive(() => allOfKind<RunStatus>('RunbookRun', cluster), [cluster]);
   return (
     <>
       <Title text="Incidents" {...props} />
+      <Unanswered cluster={cluster} />
       <Loaded live={live}>
         {(runs) => (
           <Table
@@ -36,7 +77,7 @@ export function Incidents(props: ViewProps) {
                 'Cause and state',
                 ({ status, message }) => (
                   <span class="named">
-                    {status.timeline?.[0]?.message}
+                    {status.timeline?.[0]?.message} {status.alert?.summary}
                     <small>{message}</small>
                   </span>
                 ),

@@ -6,8 +6,8 @@ import { all, call } from '../api.js';
 import { useLive } from '../live.js';
 import { Activity } from '../parts/activity.js';
 import { Burns } from '../parts/burns.js';
-import { PauseButton, ResumeButton } from '../parts/pauses.js';
-import { needsApproval } from '../parts/plan.js';
+import { PauseButton, Pauses, ResumeButton } from '../parts/pauses.js';
+import { isRejected, needsApproval } from '../parts/plan.js';
 import { Empty, Loaded, Section } from '../parts/states.js';
 import { Table } from '../parts/table.js';
 import { Badge, inWords, keyOfResource, Phase, ResourceLink, tally, Tiles, When } from '../parts/text.js';
@@ -35,6 +35,7 @@ export function Overview({ fleet }: ViewProps) {
         <h1>Overview</h1>
         {!fleet.pauses.some(({ cluster }) => !cluster) && <PauseButton scope={{}} />}
       </div>
+      <Pauses pauses={fleet.pauses.filter(({ object }) => object)} />
       <Tiles
         of={[
           [
@@ -56,7 +57,7 @@ export function Overview({ fleet }: ViewProps) {
         <Troubles trouble={fleet.trouble} />
       </Section>
       <Section title="What it waits for" aside={<a href={linkTo('plans')}>All plans</a>}>
-        <Loaded live={plans}>{(items) => <OpenPlans plans={items} />}</Loaded>
+        <Loaded live={plans}>{(items) => <OpenPlans plans={items.filter((plan) => !isRejected(plan))} />}</Loaded>
       </Section>
       <Section title="What it did" aside={<a href={linkTo('audit')}>The audit trail</a>}>
         <Loaded live={audit}>
@@ -106,6 +107,10 @@ const Troubles = ({ trouble }: { trouble: Trouble[] }) => (
   />
 );
 
+/** With the resource, the page can find the plan's outcome after it has ended. */
+const linkToPlan = ({ id, cluster, kind, namespace, name }: PlanView): string =>
+  linkTo('plans', { plan: id, cluster, kind, namespace, name });
+
 const OpenPlans = ({ plans }: { plans: PlanView[] }) => (
   <Table
     label="Open plans"
@@ -120,7 +125,7 @@ const OpenPlans = ({ plans }: { plans: PlanView[] }) => (
         'Why',
         (plan) => (
           <>
-            {plan.why} {needsApproval(plan) ? <a href={linkTo('plans', { plan: plan.id })}>Review</a> : plan.message}
+            {plan.why} {needsApproval(plan) ? <a href={linkToPlan(plan)}>Review</a> : plan.message}
           </>
         ),
         'wide',
@@ -131,7 +136,10 @@ const OpenPlans = ({ plans }: { plans: PlanView[] }) => (
 );
 
 function Clusters({ fleet: { clusters, pauses } }: { fleet: Fleet }) {
-  const isPaused = (cluster: string) => pauses.some((pause) => pause.cluster === cluster && !pause.object);
+  function switchOf(cluster: string) {
+    const pause = pauses.find((each) => each.cluster === cluster && !each.object);
+    return pause ? <ResumeButton pause={pause} /> : <PauseButton scope={{ cluster }} />;
+  }
   return (
     <Table
       label="Clusters"
@@ -149,11 +157,7 @@ function Clusters({ fleet: { clusters, pauses } }: { fleet: Fleet }) {
         ['Not ready', ({ notReady }) => notReady.toLocaleString('en-US'), 'number'],
         ['Swept', ({ sweptAt }) => <When time={sweptAt} />],
         ['Watcher heard', ({ watcherSeenAt }) => <When time={watcherSeenAt} />],
-        [
-          'Switch',
-          ({ cluster }) =>
-            isPaused(cluster) ? <ResumeButton scope={{ cluster }} /> : <PauseButton scope={{ cluster }} />,
-        ],
+        ['Switch', ({ cluster }) => switchOf(cluster)],
       ]}
     />
   );

@@ -2,10 +2,12 @@ import type { FunctionComponent } from 'preact';
 import { useState } from 'preact/hooks';
 import type { CanaryStatus } from '../../../../functions/canaries/definition.js';
 import type { RolloutStatus } from '../../../../functions/fleet/definition.js';
+import type { Identity } from '../address.js';
 import { allOfKind } from '../api.js';
 import { useLive } from '../live.js';
 import { Title } from '../parts/filters.js';
 import { CanaryProgress, RolloutProgress } from '../parts/progress.js';
+import { CanaryCommands, RolloutCommands } from '../parts/release-commands.js';
 import { Empty, Loaded, Section } from '../parts/states.js';
 import { keyOfResource, Phase, Readiness, ResourceLink, toneOf } from '../parts/text.js';
 import type { ViewProps } from './view.js';
@@ -17,9 +19,10 @@ interface GroupProps<Status> {
   kind: string;
   cluster?: string;
   Progress: FunctionComponent<{ status: Partial<Status> }>;
+  Commands: FunctionComponent<{ resource: Identity; status: Partial<Status> }>;
 }
 
-function Group<Status extends { phase?: string }>({ title, kind, cluster, Progress }: GroupProps<Status>) {
+function Group<Status extends { phase?: string }>({ title, kind, cluster, Progress, Commands }: GroupProps<Status>) {
   const live = useLive(() => allOfKind<Status>(kind, cluster), [cluster]);
   const [shown, setShown] = useState(PAGE);
   const isDone = ({ status }: { status: Partial<Status> }) => Number(toneOf(status.phase ?? '') === 'good');
@@ -38,7 +41,7 @@ function Group<Status extends { phase?: string }>({ title, kind, cluster, Progre
                   <article key={keyOfResource(each)} class="card plan">
                     <div class="heading">
                       <ResourceLink to={each} />
-                      {each.ready === 'False' && toneOf(each.status.phase ?? '') === 'plain' ? (
+                      {each.ready === 'False' && ['plain', 'good'].includes(toneOf(each.status.phase ?? '')) ? (
                         <Readiness of="False" />
                       ) : (
                         <Phase of={each.status.phase} />
@@ -46,6 +49,7 @@ function Group<Status extends { phase?: string }>({ title, kind, cluster, Progre
                     </div>
                     <p>{each.message}</p>
                     <Progress status={each.status} />
+                    <Commands resource={each} status={each.status} />
                   </article>
                 ))}
               {all.length > shown && <button onClick={() => setShown(shown + PAGE)}>Show more</button>}
@@ -63,10 +67,22 @@ export function Releases(props: ViewProps) {
     <>
       <Title text="Releases" {...props} />
       {kinds.includes('Canary') && (
-        <Group<CanaryStatus> title="Canaries" kind="Canary" cluster={cluster} Progress={CanaryProgress} />
+        <Group<CanaryStatus>
+          title="Canaries"
+          kind="Canary"
+          cluster={cluster}
+          Progress={CanaryProgress}
+          Commands={CanaryCommands}
+        />
       )}
       {kinds.includes('FleetRollout') && (
-        <Group<RolloutStatus> title="Rollouts" kind="FleetRollout" cluster={cluster} Progress={RolloutProgress} />
+        <Group<RolloutStatus>
+          title="Rollouts"
+          kind="FleetRollout"
+          cluster={cluster}
+          Progress={RolloutProgress}
+          Commands={RolloutCommands}
+        />
       )}
     </>
   );

@@ -7,11 +7,15 @@ import { type Identity, linkTo, linkToResource } from '../address.js';
 import { call } from '../api.js';
 import { useLive } from '../live.js';
 import { Command } from '../parts/command.js';
-import { PauseButton, Pauses } from '../parts/pauses.js';
+import { Evidence } from '../parts/evidence.js';
+import { PauseButton, Pauses, pausesOf } from '../parts/pauses.js';
 import { PlanCard } from '../parts/plan.js';
 import { CanaryProgress, RolloutProgress } from '../parts/progress.js';
+import { CanaryCommands, RolloutCommands } from '../parts/release-commands.js';
+import { RunbookCommands, RunCommands } from '../parts/run-commands.js';
+import { ScheduleHistory } from '../parts/schedule.js';
 import { Loaded, Section } from '../parts/states.js';
-import { Badge, inWords, nameOf, Readiness, When } from '../parts/text.js';
+import { Badge, inWords, isPlainEnding, nameOf, Readiness, When } from '../parts/text.js';
 import { type Moment, momentOf, Timeline } from '../parts/timeline.js';
 import { Usage } from '../parts/usage.js';
 import { WouldDoSteps } from '../parts/would-do.js';
@@ -22,6 +26,12 @@ type Found = ResponseOf<'resource'>;
 const PROGRESS = new Map<string, FunctionComponent<{ status: object }>>([
   ['Canary', CanaryProgress],
   ['FleetRollout', RolloutProgress],
+]);
+const COMMANDS = new Map<string, FunctionComponent<Found>>([
+  ['Runbook', RunbookCommands],
+  ['RunbookRun', RunCommands],
+  ['Canary', CanaryCommands],
+  ['FleetRollout', RolloutCommands],
 ]);
 /** Shown elsewhere on the page, or of no use to a person. */
 const NOT_DETAILS = [
@@ -38,10 +48,13 @@ const NOT_DETAILS = [
 const isLog = (value: unknown): value is Moment[] =>
   Array.isArray(value) && value.length > 0 && (value[0] as Partial<Moment>).time !== undefined;
 
-export function ResourcePage({ query: { cluster = '', kind = '', namespace, name = '' } }: ViewProps) {
+export function ResourcePage({ fleet, query: { cluster = '', kind = '', namespace, name = '' } }: ViewProps) {
   const identity = { cluster, kind, namespace, name };
   const live = useLive(() => call('resource', identity), []);
   const { resource, pauses = [] } = live.data ?? {};
+  const ownPauses = pausesOf(identity, fleet.pauses); // A pause outlives its resource.
+
+  const Commands = COMMANDS.get(resource?.kind ?? '');
   return (
     <>
       <div class="title">
@@ -51,20 +64,24 @@ export function ResourcePage({ query: { cluster = '', kind = '', namespace, name
           </small>
           {nameOf(identity)}
         </h1>
+        {Commands && live.data && <Commands {...live.data} />}
         {resource && (
           <Command verb="Reconcile" object={name} send={(answers) => call('reconcile', { ...identity, ...answers })}>
             <p>Outrigger reconciles this resource now. It does only what it would do anyway.</p>
           </Command>
         )}
-        {resource && !pauses.some(({ object }) => object) && <PauseButton scope={identity} />}
+        {resource && ownPauses.length === 0 && <PauseButton scope={identity} />}
       </div>
+      <Pauses
+        pauses={[...ownPauses, ...pauses.filter((pause) => pause.object && pausesOf(identity, [pause]).length === 0)]}
+      />
       <Loaded live={live}>{(found) => <Body {...found} />}</Loaded>
     </>
   );
 }
 
 function Body(found: Found) {
-  const { resource, status = {}, plan, pauses, history, dependencies, dependents } = found;
+  const { resource, status = {}, plan, history, dependencies, dependents } = found;
   const { cluster, kind, namespace, name } = resource;
   const Progress = PROGRESS.get(kind);
   const told = Object.values(status).filter(isLog).flat().toReversed();
@@ -72,9 +89,8 @@ function Body(found: Found) {
   const audited = kind === 'RunbookRun' ? history.filter(({ actor }) => !actor.startsWith('outrigger/')) : history;
   return (
     <>
-      <Pauses pauses={pauses.filter(({ object }) => object)} />
       <p class="card standing">
-        <Readiness of={resource.ready} />
+        <Readiness of={resource.ready} reason={resource.reason} error={resource.error} />
         <span>{resource.message}</span>
       </p>
       {resource.error && <p class="banner bad">The last reconcile failed: {resource.error}</p>}
@@ -92,6 +108,8 @@ function Body(found: Found) {
         </Section>
       )}
       {kind === 'Rightsizer' && <Usage of={resource} />}
+      {kind === 'BackupSchedule' && <ScheduleHistory of={resource} />}
+      {kind === 'RunbookRun' && status.evidence !== undefined && <Evidence of={resource} />}
       <div class="pair">
         <Section
           title="Timeline"
@@ -151,10 +169,12 @@ function Conditions({ of }: { of: Condition[] }) {
   return (
     <Section title="Conditions">
       <dl class="card facts">
-        {own.map(({ type, status, message }) => (
+        {own.map(({ type, status, reason, message }) => (
           <div key={type}>
             <dt>
-              <Badge tone={status === 'True' && type !== 'Suspended' ? 'good' : 'warn'}>
+              <Badge
+                tone={isPlainEnding(reason) ? 'plain' : status === 'True' && type !== 'Suspended' ? 'good' : 'warn'}
+              >
                 {inWords(type)}: {status.toLowerCase()}
               </Badge>
             </dt>

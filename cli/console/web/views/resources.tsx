@@ -3,6 +3,7 @@ import { linkTo } from '../address.js';
 import { all } from '../api.js';
 import { useLive } from '../live.js';
 import { Choice, Search, Title } from '../parts/filters.js';
+import { PausedBadge } from '../parts/pauses.js';
 import { Empty, Loaded } from '../parts/states.js';
 import { PAGE, Table } from '../parts/table.js';
 import { keyOfResource, Readiness, ResourceLink, When } from '../parts/text.js';
@@ -50,7 +51,14 @@ export function Resources({ fleet, query }: ViewProps) {
             fetchMore={next ? () => setMost(most + PAGE) : undefined}
             columns={[
               ['Resource', (each) => <ResourceLink to={each} withKind />],
-              ['State', (each) => <Readiness of={each.ready} />],
+              [
+                'State',
+                (each) => (
+                  <>
+                    <Readiness of={each.ready} reason={each.reason} error={each.error} /> <PausedBadge of={each} />
+                  </>
+                ),
+              ],
               ['Status', ({ error, message }) => error ?? message, 'wide'],
               ['Owner', ({ owner }) => owner ?? <span class="faint">–</span>],
               ['Since', ({ since }) => <When time={since} />],
