@@ -33,6 +33,7 @@ const PARTS = [
   { name: 'observe', paths: ['lifecycle/observe'] },
   { name: 'templates', paths: ['templates/'] },
   { name: 'egress and Argo CD', paths: ['system/egress', 'system/argocd'], isIsolated: true },
+  { name: 'paging', paths: ['system/paging'], isIsolated: true },
   { name: 'scan', paths: ['system/scan'], isIsolated: true },
 ];
 

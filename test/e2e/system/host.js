@@ -36,7 +36,12 @@ export async function prepareHost({ kubectl }) {
   }
   const [{ subdir }] = environmentsFor(thisPlatform());
   const argocd = await ensure({ subdir, packages: ['argocd-cli=3.4.3'] }, console.error);
-  return { ARGOCD: join(argocd, 'bin/argocd'), KUBELET: join(dirname(kubectl), 'kubelet') };
+  const aws = await ensure({ subdir, packages: ['awscli=2.36.47'] }, console.error);
+  return {
+    TEST_AWS_CLI: join(aws, 'bin/aws'),
+    ARGOCD: join(argocd, 'bin/argocd'),
+    KUBELET: join(dirname(kubectl), 'kubelet'),
+  };
 }
 
 /** Control groups belong to no namespace. The kernel refuses to remove one that is in use. */
