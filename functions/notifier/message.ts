@@ -20,6 +20,8 @@ export const messageSchema = detailsSchema.extend({
   owner: z.string().optional(),
   cluster: z.string().optional(),
   object: z.string().optional(),
+  /** On an alarm's resolution: whether the alarm had fired. A new alarm also reports its first OK. */
+  wasFiring: z.boolean().optional(),
   /** For `outrigger notify test`: the test's id, and the only route to try, if any. */
   test: z.object({ id: z.string(), route: z.string().optional() }).optional(),
 });
@@ -44,6 +46,7 @@ const alarmSchema = z.object({
   AlarmArn: z.string(),
   AlarmDescription: z.string().nullish(),
   NewStateValue: z.string(),
+  OldStateValue: z.string().optional(),
   NewStateReason: z.string(),
   StateChangeTime: z.string(),
 });
@@ -86,7 +89,8 @@ function fromAlarm(alarm: z.infer<typeof alarmSchema>, severity: MessageSeverity
     title: oneLine(`Outrigger: the alarm ${alarm.AlarmName} fired`, MAX_TITLE_BYTES),
     owner,
   };
-  return alarm.NewStateValue === 'OK' ? resolutionOf(firing, firing.at) : firing;
+  if (alarm.NewStateValue !== 'OK') return firing;
+  return { ...resolutionOf(firing, firing.at), wasFiring: alarm.OldStateValue === 'ALARM' };
 }
 
 /** Undefined for a message that no channel should get. */

@@ -9,7 +9,7 @@ import { IncidentStore } from '../../shared/store/incidents.js';
 import { type Clock, timestamp } from '../../shared/time/clock.js';
 import { DAY, MINUTE, SECOND } from '../../shared/time/duration.js';
 import { failingMetricOf } from './definition.js';
-import { Delivery, isOutdated, needsResolution } from './deliveries.js';
+import { Delivery, type History, isAboutIncident, isCopy, isSuperseded, needsResolution } from './deliveries.js';
 import { type Message, messageSchema, resolutionOf } from './message.js';
 import { type Failure, type ReadSecret, send } from './send.js';
 
@@ -75,17 +75,24 @@ export class Notifier {
     if (!route) return telemetry.warn('Dropped a message for a route that has been removed', { route: attempt.route });
 
     const { notBefore = 0 } = await this.ifTableAnswers(this.channels.of(route.name), {});
-    if (notBefore > clock().getTime()) return requeue(attempt, notBefore - clock().getTime());
+    const now = clock().getTime();
+    if (notBefore > now) {
+      // A long Retry-After must not postpone the alarm.
+      if (now - message.at >= TOLERANCE.throttled) telemetry.count(failingMetricOf(route), 1);
+      return requeue(attempt, notBefore - now);
+    }
 
     const delivery = new Delivery(table, route, message);
-    const lease = await this.ifTableAnswers(delivery.lease(clock()), {});
-    if (!lease) return requeue(attempt, WHILE_LEASED);
-    const release = (isSettled: boolean) => this.ifTableAnswers(delivery.release({ isSettled }), undefined);
-    if (isOutdated(message, lease.last)) return release(false);
-    if (message.state === 'resolved' && !needsResolution(route, message, lease.last)) return release(true);
+    const history = await this.ifTableAnswers<History | undefined>(delivery.lease(clock()), { isUnknown: true });
+    if (!history) return requeue(attempt, WHILE_LEASED);
+    const finish = (write: Promise<void>) => this.ifTableAnswers(write, undefined);
+    if (isSuperseded(message, history)) return finish(delivery.release());
+    // What looks like a copy may be the problem's return. Recording its time supersedes a resolve that still waits.
+    if (isCopy(message, history)) return finish(isAboutIncident(message) ? delivery.settle() : delivery.release());
+    if (message.state === 'resolved' && !needsResolution(route, message, history)) return finish(delivery.settle());
 
     const failure = await send(route, message, readSecret, clock);
-    await release(!failure);
+    await finish(failure ? delivery.releaseAfterFailure(history) : delivery.settle());
     await this.record(route, message, failure);
     if (failure) await this.retry(attempt, failure);
   }

@@ -29,9 +29,9 @@ const MAX_LINE_BYTES = 500;
 
 const sizeOf = (text: string): number => Buffer.byteLength(JSON.stringify(text));
 
-/** Removes control characters, and those that change the direction of text. */
+/** Removes control characters, those that change the direction of text, and those that SNS and SQS refuse. */
 const printable = (text: string): string =>
-  text.replace(/\r\n?|[\p{Zl}\p{Zp}]/gu, '\n').replace(/(?!\n)[\p{Cc}\p{Cs}\p{Bidi_Control}]/gu, ' ');
+  text.replace(/\r\n?|[\p{Zl}\p{Zp}]/gu, '\n').replace(/(?!\n)[\p{Cc}\p{Cs}\p{Bidi_Control}\uFFFE\uFFFF]/gu, ' ');
 
 /** Cuts the middle, because a text often ends in a command. */
 export function clipped(text: string, bytes: number): string {

@@ -32,8 +32,11 @@ export class NotifierRig {
       telemetry: { ...recordingTelemetry(), count, info: log, warn: log, error: log },
       readSecret: async (id) =>
         this.secrets[id] ?? Promise.reject(Object.assign(new Error(id), { name: 'ResourceNotFoundException' })),
-      requeue: async (attempt, delay) =>
-        void this.queue.push({ body: JSON.stringify(attempt), at: world.now.getTime() + Math.min(delay, 900_000) }),
+      requeue: async (attempt, delay) => {
+        const body = JSON.stringify(attempt);
+        if (/[\uFFFE\uFFFF]/.test(body)) throw new Error('InvalidMessageContents');
+        this.queue.push({ body, at: world.now.getTime() + Math.min(delay, 900_000) });
+      },
     });
   }
 

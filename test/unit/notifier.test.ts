@@ -37,16 +37,24 @@ async function sweep(...problems) {
     await rig.notifier.resolveEnded('test');
 }
 
-function alarm(name, NewStateValue, severity = 'page') {
+/** Runs `work` while these methods of the table fail. */
+async function whileDown(methods, work) {
+  for (const method of methods) world.table[method] = () => Promise.reject(new Error('Down'));
+  await work();
+  for (const method of methods) delete world.table[method];
+}
+
+function alarm(name, NewStateValue, OldStateValue = 'INSUFFICIENT_DATA') {
   const Message = JSON.stringify({
     AlarmName: `outrigger-${name}`,
     AlarmArn: `arn:aws:cloudwatch:us-east-1:123456789012:alarm:outrigger-${name}`,
     AlarmDescription: 'No sweep has succeeded.\nOwner: platform\nWhat to do: Run the doctor.',
     NewStateValue,
+    OldStateValue,
     NewStateReason: 'Threshold crossed.',
     StateChangeTime: world.now.toISOString().replace('Z', '+0000'),
   });
-  return rig.receive(rig.wrap({ Message }), severity);
+  return rig.receive(rig.wrap({ Message }), 'page');
 }
 
 describe('a message', () => {
@@ -183,6 +191,62 @@ describe('an incident', () => {
     expect(statuses()).toEqual(['resolved']);
   });
 
+  test.each([
+    ['failed', [500, '', { 'retry-after': '120' }]],
+    ['was throttled', [429, '', { 'retry-after': '120' }]],
+  ])('stays open if its problem is back before a resolve that %s is retried', async (_, answer) => {
+    await start();
+    await rig.publish(page());
+    channels.answers.pagerDuty.push(answer);
+    await sweep();
+    await rig.pass(60);
+    await rig.publish(page());
+    await rig.pass(3600);
+    expect(statuses().at(-1)).toBe('triggered');
+  });
+
+  test('is opened again if its problem is back after a resolve whose answer was lost', async () => {
+    await start();
+    await rig.publish(page());
+    channels.answers.pagerDuty.push([504, '']);
+    await sweep();
+    channels.incidents[0].status = 'resolved';
+    await rig.pass(2);
+    await rig.publish(page());
+    await rig.pass(3600);
+    expect(statuses()).toEqual(['resolved', 'triggered']);
+  });
+
+  test('stays open if its problem is back while its resolve waits behind another message', async () => {
+    await start(EVERY_SERVICE.slice(2, 3));
+    await rig.publish(page());
+    channels.answers.pagerDuty.push([429, '', { 'retry-after': '120' }]);
+    await rig.publish(page({ incident: 'other' }));
+    await sweep('other');
+    await rig.pass(30);
+    await rig.publish(page());
+    rig.queue.reverse(); // A standard queue keeps no order.
+    await rig.pass(3600);
+    expect(statuses().filter((each) => each === 'triggered')).toHaveLength(2);
+  });
+
+  test('of an alarm that fired while the table was down is resolved on every route', async () => {
+    await start();
+    await whileDown(['get', 'update'], () => alarm('test-SweepSilent', 'ALARM', 'OK'));
+    await rig.pass(600);
+    await alarm('test-SweepSilent', 'OK', 'ALARM');
+    expect([statuses(), counts()]).toEqual([['resolved'], [2, 2, 2, 2]]);
+  });
+
+  test('is resolved on every route although the table cannot say which routes had it', async () => {
+    await start();
+    await rig.publish(page());
+    await rig.pass(60);
+    await endIncidents(new IncidentStore(world.table, 'test'), new Set(), world.now);
+    await whileDown(['update'], () => rig.notifier.resolveEnded('test'));
+    expect([statuses(), counts()]).toEqual([['resolved'], [2, 2, 2, 2]]);
+  });
+
   test('of its own is opened for each approval of a plan, and all end together', async () => {
     await start();
     for (const plan of ['1234', '1234-3']) await rig.publish(page({}, { plan }));
@@ -282,6 +346,35 @@ describe('a channel', () => {
       expect([rig.metrics.slack, channels.got.slack.length]).toEqual([[1, 0], 1]);
     },
   );
+
+  test.each([
+    '<html>Sign in</html>',
+    'Webhook message delivery failed with error: Microsoft Teams endpoint returned HTTP error 429',
+  ])('for Teams that answers 200 with "%s" has not accepted the message', async (answer) => {
+    await start(EVERY_SERVICE.slice(1, 2));
+    channels.answers.teams.push([200, answer]);
+    await rig.publish(page());
+    await rig.pass(5);
+    expect([rig.metrics.teams, channels.got.teams.length]).toEqual([[1, 0], 1]);
+  });
+
+  test('that asks for a pause of an hour fails its alarm after 30 minutes', async () => {
+    await start(EVERY_SERVICE.slice(0, 1));
+    channels.answers.slack.push([429, '', { 'retry-after': '3600' }]);
+    await rig.publish(page());
+    await rig.pass(1799);
+    expect(rig.metrics.slack).toBeUndefined();
+    await rig.pass(1);
+    expect([rig.metrics.slack, channels.requests]).toEqual([[1], 1]);
+  });
+
+  test('is retried with a message that has a character that SQS refuses', async () => {
+    await start(EVERY_SERVICE.slice(0, 1));
+    channels.answers.slack.push([503, '']);
+    await rig.publish(page({ alert: { summary: 'Bad\uFFFFbytes\uFFFE' } }));
+    await rig.pass(5);
+    expect(wordsIn(channels.got.slack[0].blocks)).toContain('Bad bytes');
+  });
 
   test('that stays dead for a day leaves its message as a dead letter', async () => {
     await start(EVERY_SERVICE.slice(0, 1));

@@ -39,4 +39,6 @@ export const teams = defineChannel({
     const attachments = [{ contentType: 'application/vnd.microsoft.card.adaptive', contentUrl: null, content }];
     return [{ url, body: JSON.stringify({ type: 'message', attachments }) }];
   },
+  // A workflow answers 202, or an empty 200. A sign-in page answers 200 with text, and so did a failing old connector.
+  isAccepted: (status, body) => status === 202 || body.trim() === '',
 });

@@ -14,7 +14,7 @@ export const webhook = defineChannel({
   secretFormat:
     '{"url": "https://…", "signingSecret": "whsec_…"}, with at least 24 random bytes in base64 after whsec_',
   postsFor({ id, key, at, ...message }, { url, signingSecret }, now) {
-    const data = { ...message, test: undefined, incident: key === id ? undefined : key };
+    const data = { ...message, test: undefined, wasFiring: undefined, incident: key === id ? undefined : key };
     const body = JSON.stringify({ type: `outrigger.${message.state}`, timestamp: new Date(at).toISOString(), data });
     const [messageId, sentAt] = [`${id}-${at}`, String(Math.floor(now.getTime() / SECOND))];
     const signature = createHmac('sha256', Buffer.from(signingSecret.slice(SECRET_PREFIX.length), 'base64'))
