@@ -2,7 +2,7 @@ import { valueAt } from '../../shared/collections.js';
 import { lastWriteOf } from '../../shared/kube/managers.js';
 import type { Workload } from '../../shared/workloads/types.js';
 import { entryOf, recordedOn } from './baseline.js';
-import { hasHashFor, wasHandledByReloader } from './hashes.js';
+import { hasHashFor, podsFollowHash, wasHandledByReloader } from './hashes.js';
 import { type ConfigKind, triggersRestart } from './rules.js';
 import type { Baseline, Config, Input } from './state.js';
 
@@ -45,6 +45,8 @@ export function changesIn({ resource: workload, observed, state }: Input, presen
   function hasChanged(kind: ConfigKind, object: Config): boolean {
     if (!state && before?.hashes !== present.hashes) {
       if (wasHandledByReloader(workload, kind, object)) return false;
+      // The data differs from the hash. No date would show that if a key was removed.
+      if (podsFollowHash(workload, kind, object)) return true;
       // Reloader may have given the pods other data than the baseline's, so a return to that is a change too.
       if (wasEditedSinceRollout(workload, kind, object)) return true;
     }

@@ -88,7 +88,10 @@ describe.each([
   const stopReloader = () => place.remove('Deployment', 'reloader');
   async function changeUnderReloader(value) {
     await rig.configure(value);
-    const env = [{ name: 'STAKATER_APP_SECRET', value: createHash('sha1').update(`key=${value}`).digest('hex') }];
+    await restartAsReloader(`key=${value}`);
+  }
+  async function restartAsReloader(data) {
+    const env = [{ name: 'STAKATER_APP_SECRET', value: createHash('sha1').update(data).digest('hex') }];
     const containers = [{ ...(await place.get('Deployment', 'web')).spec.template.spec.containers[0], env }];
     await place.patch(
       'Deployment',
@@ -121,6 +124,32 @@ describe.each([
 
   test('no pod is restarted for new metadata from the writer of the data', async () => {
     await after(() => rig.configure('one', { annotations: { chart: '2' } }));
+    expect(await after(stopReloader)).toBe(0);
+  });
+
+  test('the removal of a key that Reloader has given the pods restarts the workload once', async () => {
+    await place.patch('Secret', 'app', { data: { old: base64('x') } }, { fieldManager: 'kubectl' });
+    await after(() => restartAsReloader('key=one;old=x'));
+    await stopReloader();
+    const remove = () => place.patch('Secret', 'app', { data: { old: null } }, { fieldManager: 'kubectl' });
+    expect(await after(remove, () => rig.sweep('1h'))).toBe(1);
+  });
+
+  test('no pod is restarted for a Secret that was created again since Reloader handled it', async () => {
+    await after(
+      () => changeUnderReloader('two'),
+      () => place.delete('Secret', 'app'),
+      () => rig.configure('three'),
+    );
+    expect(await after(stopReloader)).toBe(0);
+  });
+
+  test('no pod is restarted at a second handover for a change that Reloader handled in between', async () => {
+    await after(
+      stopReloader,
+      () => place.workload('reloader', { image: 'ghcr.io/stakater/reloader:v1.4.21' }),
+      () => changeUnderReloader('two'),
+    );
     expect(await after(stopReloader)).toBe(0);
   });
 
