@@ -45,7 +45,7 @@ describe.each([
         name: { regexp },
       })),
       { path: `${root}share`, name: { regexp: '.*' } },
-      { tags: { team: 'shop' } },
+      { tags: { team: '!shop' } },
     ];
     const answers = new Set();
     for (const find of finds) {
@@ -55,6 +55,38 @@ describe.each([
     }
     expect([...answers]).toEqual([expect.stringMatching(/^False .*the find could match/)]);
     expect([...answers][0]).not.toContain('bank');
+  });
+
+  describe('with a find by tags', () => {
+    const add = (name, team, owner) =>
+      rig[root ? 'parameter' : 'store'](root + name, name.split('/')[0], owner, { team: `${place.namespace}-${team}` });
+    const find = (team, more) => ({ dataFrom: [{ find: { tags: { team: `${place.namespace}-${team}` }, ...more } }] });
+    const values = async () => Object.values(await rig.data()).sort();
+    beforeEach(async () => {
+      await rig.addStore({ service });
+      await add('shared/b', 'shop');
+      await add('tagged/b', 'shop', `${rig.cluster.alias}/${place.namespace}`);
+    });
+
+    test("gets all that has them, if that is all the namespace's", async () => {
+      await add(`${bank}2`, 'shopping');
+      await rig.declare(find('shop'));
+      expect(await values()).toEqual(['shared', 'tagged']);
+      await rig.change({ spec: find('shop', { path: `${root}tagged` }) });
+      expect(await values()).toEqual(['tagged']);
+    });
+
+    test("is refused once another namespace's has them, in the same words whatever the path", async () => {
+      await rig.declare(find('shop'));
+      await add(`${bank}2`, 'shop');
+      const answers = new Set();
+      for (const path of [`${root}outrigger`, `${root}absent`, `${root}tagged`]) {
+        const { status, message } = await rig.change({ spec: find('shop', { path }) });
+        answers.add(`${status} ${message}`);
+      }
+      expect([...answers]).toEqual([expect.stringMatching(/^False .*with these tags are not this namespace's/)]);
+      expect([[...answers][0].includes('bank'), await values()]).toEqual([false, ['shared', 'tagged']]);
+    });
   });
 
   test.each([{}, { metadataPolicy: 'Fetch' }, { version: '1' }])(

@@ -14,6 +14,11 @@ import { Rig } from './rig.js';
 
 const valueOf = (value) => (Buffer.isBuffer(value) ? { SecretBinary: value } : { SecretString: value });
 
+const tagsOf = (owner, more) => {
+  const entries = Object.entries({ ...(owner && { 'outrigger.dev/owner': owner }), ...more });
+  return entries.length > 0 ? entries.map(([Key, Value]) => ({ Key, Value })) : undefined;
+};
+
 export class SecretsRig extends Rig {
   /** The names of the commands that were sent to Secrets Manager. */
   awsCalls = [];
@@ -42,14 +47,14 @@ export class SecretsRig extends Rig {
     return `outrigger/${this.cluster.alias}/${this.place.namespace}/${name}`;
   }
 
-  store(Name, value, owner) {
-    const Tags = owner && [{ Key: 'outrigger.dev/owner', Value: owner }];
+  store(Name, value, owner, tags) {
+    const Tags = tagsOf(owner, tags);
     return this.client.send(new CreateSecretCommand({ Name, Tags, ...valueOf(value) }));
   }
 
   /** Creates or changes a parameter. */
-  parameter(Name, Value, owner) {
-    const Tags = owner && [{ Key: 'outrigger.dev/owner', Value: owner }];
+  parameter(Name, Value, owner, tags) {
+    const Tags = tagsOf(owner, tags);
     return awsClient(SSMClient).send(
       new PutParameterCommand({ Name, Value, Type: 'SecureString', Tags, Overwrite: !Tags }),
     );

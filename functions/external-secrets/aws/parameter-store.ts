@@ -7,7 +7,7 @@ import type { ParameterMetadata, ParameterStore } from '../../secrets/parameters
 import { type Bytes, bytesOf } from '../go/bytes.js';
 import { refuse } from '../refusal.js';
 import type { Find, RemoteRef } from '../secret/spec.js';
-import { checkScope, refuseEarlier } from './scope.js';
+import { checkScope, refuseEarlier, refuseSharedTags } from './scope.js';
 import { type Found, named, type SecretSource, tagsAsJson, valuesOf } from './source.js';
 
 const tagFilter = (key: string, Values: string[]): ParameterStringFilter => ({
@@ -48,7 +48,7 @@ export class ParameterSource implements SecretSource {
     const { parameters, tenant } = this;
     const { path, name, tags } = query;
     if (!name && !tags) refuse('find has neither a name nor tags. Add one of them');
-    if (tenant) await checkScope(tenant, 'parameters', query);
+    const isLimitedByTags = tenant && (await checkScope(tenant, 'parameters', query)) === 'tags';
     const all =
       name && !tenant ? await parameters.getBelow(path ?? '/').catch(ignoring('AccessDeniedException')) : undefined;
     if (all) {
@@ -57,10 +57,13 @@ export class ParameterSource implements SecretSource {
     }
 
     const tagFilters = Object.entries((!name && tags) || {}).map(([key, value]) => tagFilter(key, [value]));
+    const tagged = isLimitedByTags ? await parameters.describe(tagFilters) : [];
+    for (const { name: id } of tagged)
+      if (tenant && (await objectionToParameter(tenant, id, undefined, () => parameters.ownerOf(id))))
+        refuseSharedTags('parameters');
     const matches = named(await parameters.describe([...tagFilters, ...pathFilters(path)]), query, (each) => each.name);
-    // The scope has shown that the names are the namespace's, so no owner tag is read.
     for (const each of matches)
-      if (tenant && (await objectionToParameter(tenant, each.name, each, () => Promise.resolve(undefined))))
+      if (tenant && (await objectionToParameter(tenant, each.name, each, () => parameters.ownerOf(each.name))))
         refuseEarlier('parameters');
     return valuesOf(
       matches.map((each) => each.name),

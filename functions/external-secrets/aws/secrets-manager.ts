@@ -16,13 +16,30 @@ import { nameOf } from '../../secrets/kind.js';
 import { type Bytes, bytesOf } from '../go/bytes.js';
 import { refuse } from '../refusal.js';
 import type { Find, RemoteRef } from '../secret/spec.js';
-import { checkScope, refuseEarlier } from './scope.js';
+import { checkScope, refuseEarlier, refuseSharedTags } from './scope.js';
 import { type Found, named, type SecretSource, tagsAsJson, valuesOf } from './source.js';
 
 const entryOf = ({ Tags, CreatedDate }: SecretListEntry) => ({
   owner: tagIn(Tags, OWNER_TAG),
   createdAt: CreatedDate?.getTime(),
 });
+
+/**
+ * Secrets Manager also lists secrets whose tags only start like the query's. Another namespace's secret of that sort is
+ * left out and not refused, so that a tenant cannot spell out its tags.
+ */
+async function ownAmongTagged(tenant: Occupant, listed: SecretListEntry[], { path = '', tags = {} }: Find) {
+  if (path.startsWith('!'))
+    refuse('the store has no credentials of its own, so its path cannot start with "!". Remove that');
+  const own: SecretListEntry[] = [];
+  for (const secret of listed) {
+    const objection = await objectionToSecret(tenant, secret.Name ?? '', entryOf(secret));
+    if (!objection || objection.isOfEarlierNamespace) own.push(secret);
+    else if (Object.entries(tags).every(([key, value]) => tagIn(secret.Tags, key) === value))
+      refuseSharedTags('secrets');
+  }
+  return own.filter(({ Name = '' }) => Name.startsWith(path));
+}
 
 export class SecretsManagerSource implements SecretSource {
   /** `tenant` is given if the client has the function's identity. Only that namespace's secrets are then read. */
@@ -44,19 +61,17 @@ export class SecretsManagerSource implements SecretSource {
   async find(query: Find): Promise<Found> {
     const { path, name, tags = {} } = query;
     if (!name && Object.keys(tags).length === 0) refuse('find has neither a name nor tags. Add one of them');
-    if (this.tenant) await checkScope(this.tenant, 'secrets', query);
+    const isLimitedByTags = this.tenant && (await checkScope(this.tenant, 'secrets', query)) === 'tags';
     const filters = Object.entries(tags).flatMap(([key, value]): Filter[] => [
       { Key: 'tag-key', Values: [key] },
       { Key: 'tag-value', Values: [value] },
     ]);
-    if (path !== undefined) filters.push({ Key: 'name', Values: [path] });
+    if (path !== undefined && !isLimitedByTags) filters.push({ Key: 'name', Values: [path] });
     const input = { Filters: filters.length > 0 ? filters : undefined };
     const pages = await collect(paginateListSecrets({ client: this.client, pageSize: 100 }, input));
-    const matches = named(
-      pages.flatMap(({ SecretList = [] }) => SecretList),
-      query,
-      ({ Name = '' }) => Name,
-    );
+    const listed = pages.flatMap(({ SecretList = [] }) => SecretList);
+    const candidates = isLimitedByTags ? await ownAmongTagged(this.tenant, listed, query) : listed;
+    const matches = named(candidates, query, ({ Name = '' }) => Name);
     for (const secret of matches)
       if (this.tenant && (await objectionToSecret(this.tenant, secret.Name ?? '', entryOf(secret))))
         refuseEarlier('secrets');
