@@ -45,8 +45,16 @@ export interface Outcome {
 export async function migrate(migration: Migration): Promise<Outcome> {
   const found = await survey(migration.operator, migration.read, migration.viewsOf);
   const isRunning = found.signs.length > 0;
-  if (migration.back) return isRunning ? confirm(migration, found) : prepareToGoBack(migration, found);
-  return isRunning ? prepare(migration, found) : confirm(migration, found);
+  const { operator, kube, yes, back = false } = migration;
+  if (isRunning === back) return confirm(migration, found);
+
+  const outcome = await (back ? prepareToGoBack : prepare)(migration, found);
+  const record = yes ? undefined : await loadRecord(operator, kube);
+  if (record?.back !== back) return outcome;
+  // This is the command that confirms the move, so it must not succeed while the move has not been made.
+  const state = back ? 'is not running yet' : 'is still running';
+  const warning = `The move was prepared at ${record.at}, but ${operator.name} ${state}, so it cannot be confirmed.`;
+  return { lines: [warning, '', ...outcome.lines], isGood: false };
 }
 
 /** What depends on the operator, apart from the served objects. */
@@ -91,7 +99,7 @@ async function prepare(migration: Migration, found: Survey): Promise<Outcome> {
 
   if (yes && definitions.length > 0) await protect(operator, definitions, kube);
   if (yes && name === 'reloader') await recordBaselines(served, read, kube);
-  if (yes) await saveRecord(operator, await fingerprintsOf(served, kube), kube);
+  if (yes) await saveRecord(operator, { ...(await fingerprintsOf(served, kube)), back: false }, kube);
   const preparations = [
     definitions.length > 0 &&
       `Protect ${counted(definitions.length, 'CRD')}, and so the Secrets of their objects, with the admission policy ${policyNameOf(operator)}.`,
@@ -125,7 +133,7 @@ async function prepareToGoBack({ operator, kube, yes }: Migration, { served }: S
   const { name, reinstallOption } = operator;
   const isCertManager = name === 'cert-manager';
   if (yes && isCertManager) await prepareForCertManager(served, kube);
-  if (yes) await saveRecord(operator, await fingerprintsOf(served, kube), kube);
+  if (yes) await saveRecord(operator, { ...(await fingerprintsOf(served, kube)), back: true }, kube);
   const steps = [
     !yes &&
       `Run this command again with --yes, which records the Secrets and objects as they are now.${isCertManager ? " It also marks the Secrets as cert-manager's, so that it reissues none." : ''}`,

@@ -17,6 +17,11 @@ export interface Fingerprints {
   digests: Record<string, string>;
 }
 
+export interface MoveRecord extends Fingerprints {
+  /** Whether it was made for a move from Outrigger back to the operator. */
+  back: boolean;
+}
+
 interface Content extends KubeObject {
   webhooks?: unknown;
   spec?: { secretName?: string; target?: { name?: string }; template?: unknown };
@@ -42,14 +47,14 @@ export async function fingerprintsOf(served: Served[], kube: KubeClient): Promis
   return { at: new Date().toISOString(), digests: Object.fromEntries(entries.flat()) };
 }
 
-export async function saveRecord(operator: Operator, fingerprints: Fingerprints, kube: KubeClient): Promise<void> {
-  const data = { 'fingerprints.json.gz': gzipSync(JSON.stringify(fingerprints)).toString('base64') };
+export async function saveRecord(operator: Operator, record: MoveRecord, kube: KubeClient): Promise<void> {
+  const data = { 'fingerprints.json.gz': gzipSync(JSON.stringify(record)).toString('base64') };
   await kube.apply(secrets, { apiVersion: 'v1', kind: 'Secret', metadata: nameOf(operator), data });
 }
 
-export async function loadRecord(operator: Operator, kube: KubeClient): Promise<Fingerprints | undefined> {
+export async function loadRecord(operator: Operator, kube: KubeClient): Promise<MoveRecord | undefined> {
   const stored = (await kube.get(secrets, nameOf(operator)))?.data?.['fingerprints.json.gz'];
-  return stored ? (JSON.parse(gunzipSync(Buffer.from(stored, 'base64')).toString()) as Fingerprints) : undefined;
+  return stored ? (JSON.parse(gunzipSync(Buffer.from(stored, 'base64')).toString()) as MoveRecord) : undefined;
 }
 
 /** The operator's own webhook configurations go with it, so only a Secret or one of its kinds can be missed. */

@@ -95,11 +95,13 @@ test('a handover is checked, prepared and confirmed, and so is going back', asyn
     expect(place.kubectl(`delete ${CRD} --dry-run=server`)).rejects.toThrow('would delete its objects'),
   );
 
+  await migrate('', 2, /was prepared at .*, but cert-manager is still running/);
   await place.remove('Deployment', 'cert-manager');
   await migrate('', 0, /All are Ready, and no Secret or object has changed/);
   const { data } = await place.secret('web-tls');
   for (let run = 0; run < 2; run++) await migrate('--back --yes', 0, /Install cert-manager again/);
   await expectAsIfIssuedByCertManager(place, data);
+  await migrate('--back', 2, /was prepared at .*, but cert-manager is not running yet/);
   await install();
   await migrate('--back', 0, /Outrigger writes none of them/);
   await place.patch('Secret', 'web-tls', { data: { 'ca.crt': '' } });
