@@ -25,7 +25,7 @@ const OPERATORS = {
   'external-secrets': {
     groups: /(^|\.)external-secrets\.io$/,
     keepOption: KEEP_BY_ANNOTATION,
-    // The kept CRDs still have the annotation. A release without it would look safe to uninstall, and would not be.
+    // Helm keeps a CRD only if the release's own manifest has the annotation, whatever the CRD in the cluster has.
     reinstallOption: `--take-ownership ${KEEP_BY_ANNOTATION}`,
   },
   reloader: {},

@@ -21,8 +21,9 @@ export async function observe(
   const { release } = state;
   const cluster = read.cluster.alias;
   const mayNeedRollback = (release !== undefined && !release.isOver) || canary.metadata.deletionTimestamp !== undefined;
+  // Says why access to the checks could not be verified, if it could not.
   let unverified: string | undefined;
-  const objection = await checkAccessToChecks(canary, read, clients).catch((error: unknown) => {
+  const objection = await objectionToChecks(canary, read, clients).catch((error: unknown) => {
     // A rollback must not wait for CloudWatch.
     if (!mayNeedRollback) throw error;
     unverified = `The checks could not be read: ${asClause(messageOf(error))}.`;
@@ -41,7 +42,8 @@ export async function observe(
   return { cluster, target, sample: await takeSample(source, release.trial, now) };
 }
 
-async function checkAccessToChecks({ metadata, spec }: Canary, read: Readers, { cloudWatch }: ReadClients) {
+/** Returns why the Canary's namespace may not use one of its alarms or metrics, if there is a reason. */
+async function objectionToChecks({ metadata, spec }: Canary, read: Readers, { cloudWatch }: ReadClients) {
   const { checks } = releaseSettingsOf(spec);
   const tenant = { cluster: read.cluster, namespace: metadata.namespace ?? '' };
   const alarms = await cloudWatch.read(alarmsIn(checks));

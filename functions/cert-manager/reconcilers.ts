@@ -28,7 +28,7 @@ const routeReconciler = (kind: Kind<RouteSpec>): Reconciler =>
       if (!asksForCertificates(route)) return { existing: [] };
       const { namespace } = route.metadata;
       const desired = desiredFor(route, certManagerSettingsOf(read.cluster).defaultIssuer);
-      // These are read by name so that they are tracked. The list finds those that are no longer wanted.
+      // A Certificate that is read by name wakes the route when it changes. The list finds those no longer wanted.
       const wanted = await Promise.all(
         [...desired.specs.keys()].map((name) => read.get(certificates, { namespace, name })),
       );

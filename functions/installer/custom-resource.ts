@@ -26,14 +26,20 @@ export interface InstallerContext {
   deadline: AbortSignal;
 }
 
-/** Never throws, and always returns before the deadline, because a stack hangs if it gets no response. */
-export async function answerTo(request: CloudFormationCustomResourceEvent, means: InstallerContext): Promise<Answer> {
+/**
+ * Handles the four resources of definition.ts. MODE_CHECK and PREFLIGHT only check. ROLLOUT applies the manifests and
+ * waits for the watcher. INSTALLATION only checks at Create, because ROLLOUT follows it. At Update it applies the
+ * manifests, so that a stack's rollback restores the old settings, and at Delete it uninstalls.
+ *
+ * Never throws, and always returns before the deadline, because a stack hangs if it gets no response.
+ */
+export async function answerTo(request: CloudFormationCustomResourceEvent, context: InstallerContext): Promise<Answer> {
   const { RequestType, ResourceType } = request;
   let id = RequestType === 'Create' ? UNTOUCHED : request.PhysicalResourceId;
 
   async function work(): Promise<void> {
     if (RequestType === 'Delete' && (ResourceType !== INSTALLATION || id === UNTOUCHED)) return;
-    const site = means.siteOf(installationSchema.parse(request.ResourceProperties));
+    const site = context.siteOf(installationSchema.parse(request.ResourceProperties));
     if (RequestType === 'Delete') return uninstall(site);
     if (ResourceType === MODE_CHECK) return checkModeSwitchEarly(site);
 
@@ -45,12 +51,12 @@ export async function answerTo(request: CloudFormationCustomResourceEvent, means
     if (ResourceType === PREFLIGHT || (ResourceType === INSTALLATION && RequestType === 'Create')) return;
     await checkDropped(site);
     await checkModeSwitch(site);
-    await applyManifests(site, means.watcherBundle());
+    await applyManifests(site, context.watcherBundle());
     if (ResourceType !== INSTALLATION) await awaitWatcher(site);
   }
 
   try {
-    await Promise.race([work(), timeUp(means.deadline)]);
+    await Promise.race([work(), timeUp(context.deadline)]);
     return { Status: 'SUCCESS', PhysicalResourceId: id };
   } catch (error) {
     // A failed Update is tolerated. In a deploy, the rollout resource reports the same failure. In a rollback, nothing

@@ -52,7 +52,7 @@ export function directoryAt(source: string, s3: S3Client): Directory {
   return onDisk(source);
 }
 
-/** The folder of each backup. `root` is a storage location, its folder backups, or one backup's folder. */
+/** Returns each backup's folder. `root` is a storage location, the `backups` folder in one, or one backup's folder. */
 export async function backupsIn(root: Directory): Promise<Directory[]> {
   const { files, folders } = await root.entries();
   if (files.includes(METADATA_FILE)) return [root];

@@ -19,30 +19,30 @@ function phaseOf({ release }: CanaryState): CanaryStatus['phase'] {
 }
 
 /** The last analysis result, if it is a concern. An inconclusive one is left out until the step has its traffic. */
-function analysisConcernOf({ stage, trial: analysis }: Release): string {
-  const { outcome = 'pass', message } = analysis?.last ?? {};
+function analysisConcernOf({ stage, trial }: Release): string {
+  const { outcome = 'pass', message } = trial?.last ?? {};
   return outcome === 'fail' || (outcome !== 'pass' && stage?.reachedAt !== undefined) ? ` ${message}` : '';
 }
 
 function stepLines(release: Release): string[] {
   const { weights, passed, stage, ending } = release;
-  const present = ending ? describeEnding(ending) : `under way.${analysisConcernOf(release)}`;
+  const currentStepText = ending ? describeEnding(ending) : `under way.${analysisConcernOf(release)}`;
   return [...weights.map(stageAt), PROMOTION].map(
-    (name, index) => `${name}: ${passed[index] ?? (name === stage?.name ? present : 'not begun.')}`,
+    (name, index) => `${name}: ${passed[index] ?? (name === stage?.name ? currentStepText : 'not begun.')}`,
   );
 }
 
 export function statusOf(state: CanaryState, input: CanaryInput): CanaryStatus {
   const { title, stable, candidate, weight } = input.observed.target;
   const { release } = state;
-  const blocker = !release || release.ending ? blockingReleaseOf(state, input) : undefined;
+  const blockingRelease = !release || release.ending ? blockingReleaseOf(state, input) : undefined;
   return {
     target: title,
     phase: phaseOf(state),
     stable: stable?.title,
     canary: candidate?.title,
     weight,
-    release: blocker?.release ?? release?.id,
+    release: blockingRelease?.release ?? release?.id,
     failedChecks: release?.trial?.failures,
     steps: release && stepLines(release),
     evidence: release?.evidence,
@@ -68,8 +68,10 @@ export function conditionOf(state: CanaryState, move: Move | undefined, input: C
 
   if (refusal) return stalled(TYPE, refusal);
   if (release && !release.ending) return inProgress('Releasing', progressOf(release, input));
-  const blocker = blockingReleaseOf(state, input);
-  if (blocker && !isStuck) return stalled(TYPE, { reason: blocker.reason, message: blocker.message + wait });
+  const blockingRelease = blockingReleaseOf(state, input);
+  // An earlier release blocks the wanted revision. If its rollback is stuck, that is reported first, below.
+  if (blockingRelease && !isStuck)
+    return stalled(TYPE, { reason: blockingRelease.reason, message: blockingRelease.message + wait });
   const serving = stable ? `All the traffic goes to ${stable.title}.` : 'The target has no pods yet.';
   if (release?.ending && !release.isOver) return inProgress(phaseOf(state), describeEnding(release.ending));
   if (isDown && !move) return pending(TYPE, { reason: 'NotServing', message: `No pod of ${stable?.title} is ready.` });

@@ -22,12 +22,12 @@ async function typesIn(apiVersion: string, read: Reader): Promise<ResourceType[]
     .map(({ name: plural, kind, namespaced }) => ({ apiVersion, kind, plural, namespaced }));
 }
 
-async function itemsOf(manifests: Manifest[], fallback: string, read: Reader): Promise<Item[]> {
+async function itemsOf(manifests: Manifest[], defaultNamespace: string, read: Reader): Promise<Item[]> {
   const versions = unique(manifests.map(({ apiVersion }) => apiVersion));
   const types = (await Promise.all(versions.map((each) => typesIn(each, read)))).flat();
   return mapConcurrently(manifests, 8, async (given) => {
     const type = types.find(({ apiVersion, kind }) => apiVersion === given.apiVersion && kind === given.kind);
-    const namespace = type?.namespaced ? given.metadata.namespace || fallback : undefined;
+    const namespace = type?.namespaced ? given.metadata.namespace || defaultNamespace : undefined;
     const manifest = type ? { ...given, metadata: { ...given.metadata, namespace } } : given;
     return {
       identity: identityOf(manifest),
@@ -45,14 +45,15 @@ export async function observeDelivery(
   const { name, namespace } = metadata;
   const order = namespace === SYSTEM_NAMESPACE ? await read.followOne(sourcesOf(clients).order, name) : undefined;
   if (!order) return {};
-  const analysis = state.trial?.order === order.id ? state.trial : undefined;
-  const id = (analysis?.failure && state.good) || order.revision;
+  const trial = state.trial?.order === order.id ? state.trial : undefined;
+  // If this order's checks have failed, the cluster goes back to the last good revision, if it has one.
+  const id = (trial?.failure && state.good) || order.revision;
   const revision = await clients.revisions.get(name, id).catch(async (error: unknown) => {
     if ((await clients.revisions.list(name)).length > 0) throw error;
   });
-  // Only a deleted rollout has no revisions at all. Its order must have come back with a restored table.
+  // A rollout with no revisions has been deleted. Restoring the table can bring back its order, which is ignored.
   if (!revision) return {};
-  const activeChecks = analysis?.failure || analysis?.hasPassed ? [] : (order.trial?.checks ?? []);
+  const activeChecks = trial?.failure || trial?.hasPassed ? [] : (order.trial?.checks ?? []);
   const checks = await Promise.all(activeChecks.map((check) => judge(check, clients.cloudWatch, read)));
   try {
     const { manifests, digest: rendering } = render(id, revision, read.cluster, name);

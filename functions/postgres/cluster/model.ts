@@ -45,6 +45,7 @@ export interface Snapshot {
   grantees: string[];
   clusterCreatedAt?: number;
   source?: string;
+  /** When the snapshot was taken. One that is still in progress sorts last. */
   at: number;
 }
 
@@ -78,7 +79,7 @@ export const isChanging = ({ state }: Instance): boolean => state !== 'available
 
 export const brokenPartOf = (cluster: Cluster) => partsOf(cluster).find(({ state }) => BROKEN.test(state));
 
-/** "17" is met by 17.5, and so is "17.4": RDS upgrades minor versions by itself. */
+/** 17.5 is behind neither "17" nor "17.4". A newer version is accepted, because RDS upgrades minor versions by itself. */
 export const isBehind = (actual: string, wanted: string): boolean => compareVersions(actual, wanted) < 0;
 
 export const newestMatching = (versions: string[], wanted?: string): string | undefined =>
