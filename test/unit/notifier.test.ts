@@ -41,7 +41,7 @@ async function sweep(...problems) {
 async function whileDown(methods, work) {
   for (const method of methods) world.table[method] = () => Promise.reject(new Error('Down'));
   await work();
-  for (const method of methods) delete world.table[method];
+  for (const method of methods) Reflect.deleteProperty(world.table, method);
 }
 
 function alarm(name, NewStateValue, OldStateValue = 'INSUFFICIENT_DATA') {
