@@ -3,15 +3,19 @@ import { parseAllDocuments } from 'yaml';
 import { isRecord } from '../shared/collections.js';
 import type { Capability } from '../shared/engine/definition.js';
 import { messageOf, UserError } from '../shared/errors.js';
+import { excessIn } from '../shared/manifests/limits.js';
 import { readText, titleOfFile } from '../shared/text-file.js';
 import { knownCapabilitiesOf } from './capabilities.js';
 import { loadCapabilities } from './custom/load.js';
 
 const MAX_MIB = 1;
+const LIMITS = { values: 30_000, aliases: 1000 };
 
 /** The file's documents, without the empty ones. */
 function documentsAt(path: string): unknown[] {
   const text = readText(path, 'the settings', MAX_MIB);
+  const excess = excessIn(text, LIMITS);
+  if (excess) throw new UserError(`${titleOfFile(path)} is too large for settings. ${excess.problem}`);
   try {
     const documents = parseAllDocuments(text, { merge: true }).map((document) => {
       if (document.errors[0]) throw document.errors[0];

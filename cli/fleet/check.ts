@@ -20,7 +20,7 @@ import { outputOption } from '../arguments.js';
 import { EXIT } from '../exit.js';
 import { carriedBy, isUnfilled } from './embedded-manifests.js';
 
-const MAX_MIB = 8;
+const MAX_MIB = 12;
 
 interface Options {
   policy?: string[];

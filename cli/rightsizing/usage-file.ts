@@ -10,6 +10,8 @@ export const MAX_MIB = 128;
 const COLUMNS = ['workload', 'timestamp', 'cpu', 'memory'] as const;
 const DELIMITERS = [',', ';', '\t', '|'];
 const HEADER_WITHIN = 20;
+/** No number or time is longer, and the patterns that read them are slow on long text. */
+const MAX_VALUE_LENGTH = 64;
 /** How exporters and spreadsheets write that there is no value. */
 const NO_VALUE = /^(|-|nan|[+-]?inf(inity)?|null|none|#?n\/?a|#div\/0!|#num!|#value!)$/i;
 /** No process uses this little memory, so a smaller value means that the column is not in bytes. */
@@ -17,7 +19,7 @@ const LEAST_BYTES = 2 ** 16;
 
 type Row = Record<(typeof COLUMNS)[number], string> & { line: number };
 
-const headingOf = (cell: string): string => cell.replace(/^[\s"]+|[\s"]+$/g, '').toLowerCase();
+const headingOf = (cell: string): string => cell.replaceAll('"', '').trim().toLowerCase();
 
 /** Finds the header line, which may come after a title. */
 function headerIn(text: string, title: string): { line: number; delimiter: string } {
@@ -83,7 +85,7 @@ export function readUsage(path: string, givenOrder?: DateOrder): Map<string, Sam
   const rows = rowsIn(readText(path, 'the usage', MAX_MIB), title);
   if (rows.length === 0) throw new UserError(`${title} has a header, and no rows.`);
   const order = dateOrderOf(
-    rows.map(({ timestamp }) => timestamp),
+    rows.map(({ timestamp }) => timestamp.slice(0, MAX_VALUE_LENGTH)),
     givenOrder,
   );
 
@@ -91,6 +93,8 @@ export function readUsage(path: string, givenOrder?: DateOrder): Map<string, Sam
   for (const row of rows) {
     const refusal = (column: (typeof COLUMNS)[number], remedy: string) =>
       new UserError(`${title}, line ${row.line}: ${column} is ${JSON.stringify(row[column].slice(0, 60))}. ${remedy}`);
+    const overlong = (['timestamp', 'cpu', 'memory'] as const).find((column) => row[column].length > MAX_VALUE_LENGTH);
+    if (overlong) throw refusal(overlong, 'It is too long to be one value.');
     const amount = (column: 'cpu' | 'memory', example: string) => {
       const value = amountIn(row[column], column);
       if (Number.isNaN(value) && !NO_VALUE.test(row[column]))

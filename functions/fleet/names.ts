@@ -19,4 +19,4 @@ export const USERS = { apply: 'outrigger-rollout', repair: 'outrigger:rollback' 
 
 export const fieldManagerOf = (rollout: string): string => `outrigger/${rollout}`;
 
-export const LIMITS = { objects: 500, sourceMiB: 4 };
+export const LIMITS = { objects: 500, sourceMiB: 12 };

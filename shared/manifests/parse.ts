@@ -3,6 +3,11 @@ import { isRecord } from '../collections.js';
 import { messageOf, UserError } from '../errors.js';
 import type { Manifest } from '../kube/objects.js';
 import { decodeText } from '../text-file.js';
+import { excessIn, expandedSizeOf } from './limits.js';
+
+const LIMITS = { values: 350_000, aliases: 1000 };
+/** How much anchors may add to a file. */
+const MAX_EXPANSION_MIB = 8;
 
 export type Path = readonly PropertyKey[];
 
@@ -81,10 +86,20 @@ function textOf({ range: [start, end] }: Document.Parsed, text: string): string 
 
 /** The objects in YAML or JSON, as kubectl would read them. No message repeats a value, which may be secret. */
 export function parseManifests(text: string): Located[] {
+  const excess = excessIn(text, LIMITS);
+  if (excess) throw new ManifestError(text.slice(0, excess.offset).split('\n').length, excess.problem);
+  let room = 3 * text.length + MAX_EXPANSION_MIB * 2 ** 20;
   const lineCounter = new LineCounter();
   const lineAt = (offset: number) => lineCounter.linePos(offset).line;
   // Charts often repeat a key, and kubectl takes the last.
-  const options = { version: '1.1', customTags: asKubectl, uniqueKeys: false, logLevel: 'error', lineCounter } as const;
+  const options = {
+    version: '1.1',
+    customTags: asKubectl,
+    uniqueKeys: false,
+    logLevel: 'error',
+    prettyErrors: false,
+    lineCounter,
+  } as const;
   return parseAllDocuments(text, options).flatMap((document) => {
     const lineOf = (path: Path = []) => lineAt(offsetOf(document, path));
     const [error] = document.errors;
@@ -93,8 +108,10 @@ export function parseManifests(text: string): Located[] {
       throw new ManifestError(lineAt(error.pos[0]), `This is not valid YAML or JSON (${cause}).`);
     }
     try {
-      // Through JSON, so that an anchor's uses are copies, and one that contains itself is refused.
-      const value: unknown = JSON.parse(JSON.stringify(document.toJS({ maxAliasCount: 1000 })));
+      const shared: unknown = document.toJS({ maxAliasCount: LIMITS.aliases });
+      if ((room -= expandedSizeOf(shared)) < 0)
+        throw new Error(`They contain themselves, or add more than ${MAX_EXPANSION_MIB} MiB.`);
+      const value: unknown = JSON.parse(JSON.stringify(shared)); // This makes each use of an anchor a copy.
       return [...manifestsIn(value, lineOf)].map((each) =>
         each.manifest === value ? { ...each, text: textOf(document, text) } : each,
       );
