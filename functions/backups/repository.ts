@@ -12,7 +12,8 @@ import {
   toDocument,
 } from '../../shared/backups/manifest.js';
 
-const MAX_CACHED = 2000;
+/** In characters of JSON. That is about 100,000 summaries. */
+const CACHE_SIZE = 48 * 2 ** 20;
 
 /** What a list shows of a backup. */
 export interface Summary extends Origin, Partial<Omit<Identity, keyof Origin>> {
@@ -85,8 +86,9 @@ export class BackupFolder extends Folder {
 
 /** The backups in a bucket. It needs no table and no cluster. */
 export class Repository {
-  /** By key and ETag. */
-  private readonly summaries = new Map<string, Summary>();
+  /** By the backup's path. When it is full, nothing is added, because evicting would make each listing miss all. */
+  private readonly summaries = new Map<string, { version: string; summary: Summary; size: number }>();
+  private cachedSize = 0;
 
   constructor(readonly store: ObjectStore) {}
 
@@ -105,18 +107,30 @@ export class Repository {
       if (!folders.has(path) && folders.size >= most) break;
       folders.set(path, (folders.get(path) ?? new Map<string, string>()).set(file, etag));
     }
-    return mapConcurrently([...folders], 16, ([path, files]) => this.summaryOf(originAt(path), files));
+    const isWhole = !after && !where && folders.size < most;
+    for (const path of isWhole ? this.summaries.keys() : [])
+      if (path.startsWith(prefix) && !folders.has(path)) this.forget(path);
+    return mapConcurrently([...folders], 16, ([path, files]) => this.summaryOf(path, files));
   }
 
-  private async summaryOf(origin: Origin, etags: Map<string, string>): Promise<Summary> {
-    const folder = this.folderOf(origin);
-    const version = [folder.prefix, etags.get(FILES.manifest), etags.get(FILES.inventory)].join();
-    const summary = this.summaries.get(version) ?? {
-      ...(await summarize(folder, etags.has(FILES.manifest))),
-      ...origin,
-    };
-    if (this.summaries.size >= MAX_CACHED) this.summaries.clear();
-    this.summaries.set(version, summary);
+  private forget(path: string): void {
+    this.cachedSize -= this.summaries.get(path)?.size ?? 0;
+    this.summaries.delete(path);
+  }
+
+  private async summaryOf(path: string, etags: Map<string, string>): Promise<Summary> {
+    const [origin, cached] = [originAt(path), this.summaries.get(path)];
+    const version = [etags.get(FILES.manifest), etags.get(FILES.inventory)].join();
+    let summary = cached?.version === version ? cached.summary : undefined;
+    if (!summary) {
+      summary = { ...(await summarize(this.folderOf(origin), etags.has(FILES.manifest))), ...origin };
+      this.forget(path);
+      const size = JSON.stringify(summary).length;
+      if (this.cachedSize + size <= CACHE_SIZE) {
+        this.summaries.set(path, { version, summary, size });
+        this.cachedSize += size;
+      }
+    }
     return etags.has(FILES.discarding) ? { ...summary, phase: 'Deleting' } : summary;
   }
 }

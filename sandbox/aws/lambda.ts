@@ -110,6 +110,10 @@ export class Lambda {
       throw new Error(`The ${bundle} function was killed.`);
     }
     this.meter(target, event, performance.now() - start, completion);
+    if (completion.peakKiB > target.MemorySize * 1024) {
+      instance.kill('SIGKILL');
+      throw new Error(`Runtime.OutOfMemory: the ${bundle} function used more than its ${target.MemorySize} MiB.`);
+    }
     const remaining = this.writesToLive.get(bundle);
     if (remaining && invocation.writesToLive) this.writesToLive.set(bundle, Math.max(1, remaining - completion.writes));
     if (this.functions.get(target.name) === target) target.idle.push(instance);
@@ -167,7 +171,13 @@ export class Lambda {
       AWS_SESSION_TOKEN: sessionToken,
     };
     const runtime = join(packageRoot(), 'dist/sandbox/aws/lambda-runtime.js');
-    return processes.start(bundleOf(target), [node, runtime], { env, ipc: true });
+    // As Lambda's Node runtime does, give a tenth of the memory to the two semi-spaces, and the rest to the old space.
+    const young = Math.floor(target.MemorySize / 10);
+    const flags = [
+      `--max-semi-space-size=${Math.floor(young / 2)}`,
+      `--max-old-space-size=${target.MemorySize - young}`,
+    ];
+    return processes.start(bundleOf(target), [node, ...flags, runtime], { env, ipc: true });
   }
 
   logFiles(): string[] {

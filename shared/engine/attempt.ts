@@ -12,6 +12,8 @@ import { Convergence } from './converge.js';
 import { holdsLeftNotification } from './holds.js';
 import { isRace, noteReconcile } from './measures.js';
 import { withStoredRuns } from './plans/large-values.js';
+import { watchedBy } from './plans/run.js';
+import { newsOf } from './news.js';
 import { nextReconcileAt } from './requeue.js';
 import type { Reconciler } from './reconciler.js';
 import type { ReconcileContext } from './context.js';
@@ -34,6 +36,7 @@ export async function attempt(
   journal.state.resourceVersion = undefined;
   let convergence: Convergence | undefined;
   let error: unknown;
+  let versionRead: string | undefined;
 
   try {
     await journal.flush(); // An invocation that died may have left audit entries unwritten.
@@ -45,6 +48,7 @@ export async function attempt(
     if (object?.metadata.uid !== journal.state.uid) await resetState(object?.metadata.uid, context);
     if (!object) return { changed: [journal.key] };
     journal.state.owner = ownerIn(object.metadata);
+    versionRead = object.metadata.resourceVersion;
     convergence = new Convergence(reconciler, object, context);
     await convergence.run();
     await journal.flush();
@@ -74,7 +78,11 @@ export async function attempt(
     const seen = { at: timestamp(clock()), generation: metadata.generation ?? 0, status: shown };
     Object.assign(state, { reads: client.reads, resourceVersion: metadata.resourceVersion, seen });
   }
-  const changedItself = convergence && (state.resourceVersion !== lastVersion || state.commands?.own !== lastSeen?.own);
+  const isUndisturbed = versionRead === lastVersion && !journal.hasActed && error === undefined;
+  state.news =
+    convergence && newsOf(reconciler.kind, convergence.object, isUndisturbed ? journal.state.news : undefined);
+  const hasNews = state.news ? state.news !== journal.state.news : state.resourceVersion !== lastVersion;
+  const changedItself = convergence && (hasNews || state.commands?.own !== lastSeen?.own);
   const other = convergence && reconciler.kind.alsoWakes?.(convergence.object);
   return {
     next: { state, dueAt: nextReconcileAt({ error, failures, wakeTimes: convergence?.wakeTimes }, clock(), random) },
@@ -87,7 +95,7 @@ async function resetState(uid: string | undefined, context: ReconcileContext): P
   const { journal, locks, client, cluster } = context;
   const { holds, plans: { run } = {} } = journal.state;
   if (holds) await client.notify(holdsLeftNotification(cluster.alias, journal.key, holds.descriptions));
-  if (run) await locks.release(journal.key);
+  if (run) await locks.release(journal.key, watchedBy(run));
   journal.state = { uid, reads: journal.state.reads };
   if (run)
     await journal.note({ action: 'endPlan', plan: run.id, why: 'Its resource was deleted.', after: 'Superseded' });

@@ -17,7 +17,8 @@ export interface Clients<Read = unknown, Write = Read> {
 export interface Reader {
   cluster: ClusterEntry;
   getUntracked<T extends KubeObject>(type: ResourceType<T>, name: ObjectName): Promise<T | undefined>;
-  list<T extends KubeObject>(type: ResourceType<T>, options: ListOptions): Promise<T[]>;
+  /** `where` is for what no selector can say. It is applied to each page, so the other objects take no memory. */
+  list<T extends KubeObject>(type: ResourceType<T>, options: ListOptions, where?: (item: T) => boolean): Promise<T[]>;
   /** Lists only the metadata, for a type whose objects are large. */
   listMetadata(type: ResourceType, options?: ListOptions): Promise<KubeObject[]>;
   /**

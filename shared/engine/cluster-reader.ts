@@ -15,10 +15,17 @@ export class ClusterReader implements Reader {
     return this.kube.get(type, name);
   }
 
-  async list<T extends KubeObject>(type: ResourceType<T>, options: ListOptions): Promise<T[]> {
+  async list<T extends KubeObject>(
+    type: ResourceType<T>,
+    options: ListOptions,
+    where?: (item: T) => boolean,
+  ): Promise<T[]> {
     // The items of a list of a built-in type do not say their kind.
     const { apiVersion, kind } = type;
-    return (await collect(this.kube.list(type, options))).map((item) => ({ ...item, apiVersion, kind }));
+    const found: T[] = [];
+    for await (const item of this.kube.list(type, options))
+      if (where?.(item) ?? true) found.push({ ...item, apiVersion, kind });
+    return found;
   }
 
   async listMetadata(type: ResourceType, options?: ListOptions): Promise<KubeObject[]> {

@@ -23,6 +23,8 @@ type Draft = Omit<AuditEntry, keyof Origin | 'id' | 'time' | 'outcome'> & Partia
 export class Journal {
   readonly key: string;
   state: ObjectState;
+  /** Whether an action has been attempted under this lease. */
+  hasActed = false;
   /** An action saves the state between its calls to AWS. So if it has tried to save, it may have made some calls. */
   private saves = 0;
 
@@ -55,6 +57,7 @@ export class Journal {
    * a refusal after one of those leaves the change half made.
    */
   async audited<After>(draft: Draft, change: () => Promise<After>, progress: { writes: number }): Promise<After> {
+    this.hasActed = true;
     await this.flush();
     const entry = this.add({ ...draft, outcome: 'Unknown' });
     await this.save();

@@ -59,6 +59,8 @@ export interface Kind<Spec extends CommonSpec = CommonSpec, Status extends objec
   workingReasons?: string[];
   /** The reasons of Ready that mean an open incident. The cluster does not count as healthy meanwhile. */
   incidentReasons?: string[];
+  /** Leaves out of a status what other resources do not use, so that a change to it does not wake them. */
+  partReadersUse?(status: Partial<Status>): unknown;
   /** Another resource of the capability that must hear of this one's changes, and cannot know to read it. */
   alsoWakes?(object: Resource<Spec, Status>): ObjectRef | undefined;
   /** For a kind whose names become part of longer ones. */

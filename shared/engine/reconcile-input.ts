@@ -20,7 +20,7 @@ export async function observeInput(
   client.subjectCreatedAt = creationTimestamp;
   const stored = storedInputOf(context);
   const observed = await telemetry.span('observe', () =>
-    reconciler.observe(resource, { ...stored, read: client, clients: clients.read }),
+    reconciler.observe(resource, { now: context.clock(), ...stored, read: client, clients: clients.read }),
   );
   return {
     ...stored,

@@ -46,6 +46,7 @@ export interface ObserveContext<State = unknown, C extends Clients = Clients> ex
   read: Readers;
   clients: C['read'];
   state?: State;
+  now: Date;
 }
 
 export interface ReconcileInput<R, Observation, State = unknown> extends PlanSummaries {

@@ -5,6 +5,7 @@ import type { Invocation } from '../lambda/invocation.js';
 import type { ObjectRecord } from '../store/records.js';
 import type { Source } from './clients.js';
 import { ClusterReader } from './cluster-reader.js';
+import { isNoNews } from './news.js';
 import { versionsOf } from './sources.js';
 import { ABSENT, listVersions, UNREAD } from './versions.js';
 
@@ -41,9 +42,11 @@ export async function staleReaders(
     }
   }
 
+  const states = new Map(records.map(({ sk, state = {} }) => [sk, state]));
   const isStale = (record: ObjectRecord) =>
-    readsOf(record).some(
-      ({ key, kind, version }) => listed.has(kind) && (listed.get(kind)?.get(key) ?? ABSENT) !== version,
-    );
+    readsOf(record).some(({ key, kind, version }) => {
+      const present = listed.get(kind)?.get(key) ?? ABSENT;
+      return listed.has(kind) && present !== version && !isNoNews(states.get(key) ?? {}, version, present);
+    });
   return records.filter(isStale).map(({ sk }) => sk);
 }

@@ -16,6 +16,8 @@ export interface ObjectState {
   sequence?: number;
   /** As last reconciled. Absent when the object could not be read. */
   resourceVersion?: string;
+  /** A digest of what its readers use of it, and the resourceVersion since which that has been the same. */
+  news?: { digest: string; since: string };
   /** Set if the last reconcile was in observe mode. */
   wasObserved?: true;
   /** Reconciles that failed in a row. */

@@ -6,6 +6,7 @@ import type { Reader, Readers } from '../engine/clients.js';
 import { MAX_PLAN_STEPS, type Plan, type PlanStep } from '../engine/plans/plan.js';
 import { type Pod, pods, type Secret } from '../kube/builtins.js';
 import { lastWriteOf } from '../kube/managers.js';
+import { selects } from '../kube/selectors.js';
 import { GROUP } from '../names.js';
 import { ADOPTED_ANNOTATION } from '../secrets/content.js';
 import { listed } from '../words.js';
@@ -100,16 +101,21 @@ export function wasRolledFor(pod: Pod, { metadata, data }: Secret, keys: string[
 export async function observeDependents(namespace: string, change: SecretChange, read: Readers): Promise<Dependent[]> {
   if (change.outstanding?.length === 0) return [];
   const { key, value } = markFor(change);
-  const workloads = (await Promise.all(WORKLOAD_TYPES.map((type) => read.list(type, { namespace })))).flat();
-  const users = workloads.filter(
-    ({ metadata, spec }) => !metadata.deletionTimestamp && usesSecret(spec.template.spec, change.secretName),
-  );
-  return Promise.all(
-    users.map(async (workload) => ({
-      workload,
-      pods: markOn(workload, key) === value ? [] : await podsOf(workload, read),
-    })),
-  );
+  const isUser = ({ metadata, spec }: Workload) =>
+    !metadata.deletionTimestamp && usesSecret(spec.template.spec, change.secretName);
+  const users = (await Promise.all(WORKLOAD_TYPES.map((type) => read.list(type, { namespace }, isUser)))).flat();
+  const unrolled = users.filter((workload) => markOn(workload, key) !== value);
+  const [only, ...others] = unrolled;
+  const isLive = (pod: Pod) =>
+    !pod.metadata.deletionTimestamp && !hasEnded(pod) && usesSecret(pod.spec, change.secretName);
+  // One list serves all the workloads, however many there are.
+  const live = others.length > 0 ? await read.list(pods, { namespace }, isLive) : only ? await podsOf(only, read) : [];
+  return users.map((workload) => ({
+    workload,
+    pods: unrolled.includes(workload)
+      ? live.filter(({ metadata }) => selects(workload.spec.selector, metadata.labels ?? {}))
+      : [],
+  }));
 }
 
 function runsOnOlderContent(pod: Pod, { secretName, changedAt, isFirst }: SecretChange): boolean {
@@ -137,9 +143,9 @@ export async function observeStalePods(namespace: string, change: SecretChange, 
     mayKeepOldContent(pod, [secretName]) &&
     pod.metadata.annotations?.[key] !== value &&
     runsOnOlderContent(pod, change);
-  return (await read.list(pods, { namespace }))
-    .filter((pod) => !hasEnded(pod) && (isStale(pod) || formerNames.some((name) => usesSecret(pod.spec, name))))
-    .map(({ metadata }) => metadata.name);
+  const isAtRisk = (pod: Pod) =>
+    !hasEnded(pod) && (isStale(pod) || formerNames.some((name) => usesSecret(pod.spec, name)));
+  return (await read.list(pods, { namespace }, isAtRisk)).map(({ metadata }) => metadata.name);
 }
 
 export const describeStalePods = (names: string[]): string =>

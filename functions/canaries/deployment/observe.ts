@@ -1,7 +1,7 @@
 import { unique } from '../../../shared/collections.js';
-import { configMaps, deployments, pods, services } from '../../../shared/kube/builtins.js';
+import { configMaps, deployments, type Pod, pods, services } from '../../../shared/kube/builtins.js';
 import { controllerOf, type KubeObject, type ResourceType } from '../../../shared/kube/objects.js';
-import { selects } from '../../../shared/kube/selectors.js';
+import { labelSelectorOf, selects } from '../../../shared/kube/selectors.js';
 import type { Readers, Why } from '../../../shared/sdk/core.js';
 import { isUnderCanary, restartIdOf } from '../../../shared/workloads/canary-hold.js';
 import { configOf, templateDiff } from '../../../shared/workloads/revision.js';
@@ -21,7 +21,7 @@ import { healthOf } from './pods.js';
 import { blueprintOf, isReleased, restartOf, versionsOf, withoutHash } from './revisions.js';
 import { observeHttpRoute } from './routers/http-route.js';
 import { observeIngress } from './routers/ingress.js';
-import { isOwnService } from './services.js';
+import { ownServicesAmong } from './services.js';
 
 interface Context {
   read: Readers;
@@ -36,26 +36,30 @@ const stableAmong = (owned: Workload[]): Workload | undefined =>
     .find(({ spec }) => spec.replicas || owned.every((each) => !each.spec.replicas));
 
 async function observeLiveDeployment(namespace: string, name: string, read: Readers) {
-  const [found, allSets, allPods, allServices, copies] = await Promise.all([
-    read.get(deployments as ResourceType<Workload>, { namespace, name }),
-    read.list(replicaSets, { namespace }),
-    read.list(pods, { namespace }),
-    read.list(services, { namespace }),
-    read.list(configMaps, { namespace, labelSelector: `${CANARY_OF_KEY}=${labelValueFor(name)}` }),
-  ]);
+  const ofCanary = { namespace, labelSelector: `${CANARY_OF_KEY}=${labelValueFor(name)}` };
   const isPresent = ({ metadata }: KubeObject) => !metadata.deletionTimestamp;
   const isCreatedByCanary = ({ metadata }: KubeObject) => metadata.labels?.[CANARY_OF_KEY] === labelValueFor(name);
+  const isLive = (pod: Pod) => isPresent(pod) && !hasEnded(pod);
+  const found = await read.get(deployments as ResourceType<Workload>, { namespace, name });
   const deployment = found && isPresent(found) ? found : undefined;
-  const sets = allSets.filter(isPresent);
-  const owned = sets.filter((each) => deployment && controllerOf(each)?.uid === deployment.metadata.uid);
-  const canarySet = sets.find((each) => isCreatedByCanary(each) && !controllerOf(each));
+  // The canary's pods have the Deployment's labels too.
+  const selected = deployment && { namespace, labelSelector: labelSelectorOf(deployment.spec.selector) };
+  const [selectedSets, canarySets, ownPods, allServices, copies] = await Promise.all([
+    selected ? read.list(replicaSets, selected, isPresent) : [],
+    read.list(replicaSets, ofCanary, isPresent),
+    selected ? read.list(pods, selected, isLive) : [],
+    read.list(services, { namespace }),
+    read.list(configMaps, ofCanary),
+  ]);
+  const owned = selectedSets.filter((each) => deployment && controllerOf(each)?.uid === deployment.metadata.uid);
+  const canarySet = canarySets.find((each) => !controllerOf(each));
   // Once the old ReplicaSets are gone, no rollback is possible and the canary counts as the stable one.
   const stable = stableAmong(owned) ?? (deployment && canarySet);
-  const livePods = allPods.filter((pod) => isPresent(pod) && !hasEnded(pod));
+
   const isOwnPod = ({ metadata }: KubeObject) => deployment && selects(deployment.spec.selector, metadata.labels ?? {});
   const canaryServices = allServices.filter(isCreatedByCanary);
   const userServices = allServices.filter((each) => !isCreatedByCanary(each));
-  const others = livePods.filter((pod) => !isOwnPod(pod));
+  const isOther = (pod: Pod) => isLive(pod) && !isOwnPod(pod);
   const live: LiveDeployment = {
     name,
     deployment,
@@ -66,8 +70,8 @@ async function observeLiveDeployment(namespace: string, name: string, read: Read
     // Without the Deployment it is unknown which copies are in use. They are garbage collected with it.
     copies: deployment ? copies : [],
     config: deployment ? (await configOf(deployment, (type, at) => read.get(type, at))).filter(isReleased) : [],
-    pods: livePods.filter(isOwnPod),
-    services: userServices.filter((service) => isOwnService(service, name, stable ?? deployment, others)),
+    pods: ownPods,
+    services: await ownServicesAmong(userServices, { name, stable: stable ?? deployment, isOther }, read),
   };
   return { live, theirs: userServices };
 }

@@ -1,6 +1,7 @@
-import { type Pod, type Service, services } from '../../../shared/kube/builtins.js';
-import { selects } from '../../../shared/kube/selectors.js';
-import { createObject, type Op, patchObject } from '../../../shared/sdk/core.js';
+import { mapConcurrently } from '../../../shared/collections.js';
+import { type Pod, pods, type Service, services } from '../../../shared/kube/builtins.js';
+import { labelSelectorOf, selects } from '../../../shared/kube/selectors.js';
+import { createObject, type Op, patchObject, type Reader } from '../../../shared/sdk/core.js';
 import type { Workload } from '../../../shared/workloads/types.js';
 import { type LiveDeployment, pinOf } from './live-deployment.js';
 import {
@@ -18,12 +19,23 @@ export function wouldSelect({ spec: { selector = {} } }: Service, labels: Record
 }
 
 /**
- * Whether the Service selects only this Deployment's pods. Pinning one that also selects others would cut those off.
+ * The Services that select only this Deployment's pods. Pinning one that also selects others would cut those off.
+ * `isOther` says whether a pod is a live one of another workload.
  */
-export function isOwnService(service: Service, name: string, stable: Workload | undefined, others: Pod[]): boolean {
-  if (service.metadata.annotations?.[CANARY_OF_KEY] === labelValueFor(name)) return true;
-  if (pinOf(service) || !wouldSelect(service, stable?.spec.template.metadata?.labels)) return false;
-  return !others.some(({ metadata }) => wouldSelect(service, metadata.labels));
+export async function ownServicesAmong(
+  all: Service[],
+  { name, stable, isOther }: { name: string; stable?: Workload; isOther: (pod: Pod) => boolean },
+  read: Reader,
+): Promise<Service[]> {
+  const own = await mapConcurrently(all, 4, async (service) => {
+    const { metadata, spec } = service;
+    if (metadata.annotations?.[CANARY_OF_KEY] === labelValueFor(name)) return [service];
+    if (pinOf(service) || !wouldSelect(service, stable?.spec.template.metadata?.labels)) return [];
+    const labelSelector = labelSelectorOf({ matchLabels: spec.selector });
+    const others = await read.list(pods, { namespace: metadata.namespace, labelSelector }, isOther);
+    return others.length > 0 ? [] : [service];
+  });
+  return own.flat();
 }
 
 /** Pins the Deployment's Services to the pods with this hash. Without a hash, they select all its pods again. */

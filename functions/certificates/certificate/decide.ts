@@ -12,6 +12,7 @@ import {
 import { after, soonestAfter, timestamp } from '../../../shared/time/clock.js';
 import { HOUR, MINUTE } from '../../../shared/time/duration.js';
 import { decideRestarts } from '../../../shared/workloads/dependents.js';
+import { rolloverPhaseOf } from '../issuer/authority.js';
 import type { Signer } from '../issuer/signer.js';
 import { pemOf } from '../x509/certificate.js';
 import { planKeyReplacement } from './adoption.js';
@@ -139,9 +140,9 @@ function signerFlawIn(
 /** Secrets Manager can return an older version of the CA for a while, and no event announces the newer one. */
 function mayHaveStaleCA({ trusted = [] }: Signer, { observed: { issuer, material } }: CertificateInput): boolean {
   const { rollover, caCertificate } = issuer?.status ?? {};
-  return (
-    material?.source === 'keyStore' && (rollover !== undefined || (caCertificate ?? pemOf(trusted)) !== pemOf(trusted))
-  );
+  if (material?.source !== 'keyStore') return false;
+  const phase = typeof material.files === 'string' ? undefined : rolloverPhaseOf(material.files);
+  return rollover?.phase !== phase || (caCertificate ?? pemOf(trusted)) !== pemOf(trusted);
 }
 
 function decideDeletion(

@@ -101,3 +101,7 @@ export function chainFrom(start: ParsedCertificate, candidates: ParsedCertificat
   }
   return chain;
 }
+
+/** Undefined unless a rollover of a managed root is under way. */
+export const rolloverPhaseOf = ({ next, retiring }: CAFiles): 'Trusting' | 'Reissuing' | undefined =>
+  next ? 'Trusting' : retiring ? 'Reissuing' : undefined;

@@ -117,6 +117,7 @@ const BUNDLE = 'A ConfigMap with the roots to trust.';
 
 const common = {
   isRenewable: ({ secretId }: { secretId?: string }) => secretId !== undefined,
+  partReadersUse: ({ rollover, ...status }: { rollover?: { phase: string } }) => [status, rollover?.phase],
   status: z.object({
     subject: z.string().optional().describe('The subject of the CA.'),
     notAfter: z.string().optional().describe('When the first certificate of its chain expires.'),

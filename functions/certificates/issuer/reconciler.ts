@@ -7,20 +7,21 @@ import {
   type Reconciler,
 } from '../../../shared/sdk/core.js';
 import type { IssuerClients, ReadClients } from '../clients.js';
+import { rolloverPhaseOf } from './authority.js';
 import { bundleSource, isBundleOf } from './bundle.js';
 import { decideIssuer } from './decide.js';
 import type { CAKeyStoreReader } from './key-store.js';
 import type { Issuer, IssuerStatus } from './kinds.js';
 import { observeRemote } from './remote.js';
-import { observeConsumers } from './rollover/consumers.js';
-import { isRollingOver, rolloverReasonOf } from './rollover/decide.js';
+import { areUnchanged, observeConsumers } from './rollover/consumers.js';
+import { rolloverReasonOf, waitIdOf } from './rollover/decide.js';
 import { routeSource } from './routes/source.js';
 import { observeMaterial } from './signer.js';
 import { type IssuerObservation, type IssuerState, issuerStateSchema } from './state.js';
 
 async function observe(
   issuer: Issuer,
-  { read, clients }: ObserveContext<IssuerState, IssuerClients>,
+  { read, clients, state, now }: ObserveContext<IssuerState, IssuerClients>,
 ): Promise<IssuerObservation> {
   const {
     metadata,
@@ -41,7 +42,10 @@ async function observe(
   ]);
   const files = material.source === 'keyStore' && typeof material.files !== 'string' ? material.files : undefined;
   const isRolloverActive =
-    files && managedCA && (isRollingOver(files) || rolloverReasonOf(files, managedCA, read.requests.renew));
+    files && managedCA && (rolloverPhaseOf(files) ?? rolloverReasonOf(files, managedCA, read.requests.renew));
+  const { wait } = state ?? {};
+  const isWaitValid = files && wait?.of === waitIdOf(files, issuer) && wait.until > now.getTime();
+  const isStillWaiting = isWaitValid && (await areUnchanged(wait.versions, read));
   const own = bundles?.configMaps.filter((each) => isBundleOf(issuer, each)) ?? [];
   return {
     ...signing,
@@ -49,7 +53,8 @@ async function observe(
     remote,
     bundles,
     routed,
-    consumers: isRolloverActive ? await observeConsumers(issuer, own, read) : undefined,
+    isStillWaiting,
+    consumers: isRolloverActive && !isStillWaiting ? await observeConsumers(issuer, own, read) : undefined,
   };
 }
 

@@ -5,9 +5,9 @@ import { renewalTime, validityFrom } from '../lifetime.js';
 import { summaryOf } from '../x509/certificate.js';
 import { isOfType, keyTypeOf, nameOfKeyType } from '../x509/keys.js';
 import { commonNamesOf } from '../x509/subject.js';
-import type { Authority } from './authority.js';
+import { type Authority, rolloverPhaseOf } from './authority.js';
 import { DEFAULT_CA_DURATION, type ManagedCASpec, RESTORED_ROOT_ANNOTATION } from './kinds.js';
-import { isRollingOver } from './rollover/decide.js';
+
 import { createRoot, renewRoot, rootKeyType } from './root-actions.js';
 import { type Signer, signerOf } from './signer.js';
 import { CAN_SIGN, type IssuerInput, type PartialDecision, statusOfChain } from './state.js';
@@ -38,7 +38,7 @@ export function decideRoot(input: IssuerInput): PartialDecision {
   const managed = { ...decision, status: { ...decision.status, secretId: id } };
   // Replacing a lost root would break everything that trusts it, so a person must decide that.
   if (files === 'absent') return { ...managed, conditions: [stalled(CAN_SIGN, lostRoot(id))] };
-  if (!signer.authority || (files !== 'deleted' && isRollingOver(files))) return managed;
+  if (!signer.authority || (files !== 'deleted' && rolloverPhaseOf(files))) return managed;
   const mismatch = mismatchOf(signer.authority, spec, id);
   if (mismatch) return { ...managed, conditions: [stalled(CAN_SIGN, mismatch)] };
 

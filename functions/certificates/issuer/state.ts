@@ -26,6 +26,8 @@ export interface IssuerObservation {
   routed?: Routed;
   /** Only while a rollover is due or under way. */
   consumers?: Consumers;
+  /** The consumers were not read, because nothing that the rollover waits for has changed. */
+  isStillWaiting?: boolean;
   /** For a shared CA: this issuer's member name, and the last rollover stage that each member has finished. */
   sharing?: { self: string; members: Record<string, string> };
 }
@@ -35,6 +37,16 @@ export const issuerStateSchema = z.object({
   account: z.object({ of: z.string(), url: z.string() }).optional(),
   /** When all Secrets and bundles were first found up to date for this stage of a rollover. */
   written: z.object({ stage: z.string(), at: z.number() }).optional(),
+  /** What a rollover waits for. Until `until`, only those objects are read, and not every consumer. */
+  wait: z
+    .object({
+      of: z.string(),
+      until: z.number(),
+      waitingFor: z.array(z.string()),
+      remedy: z.string(),
+      versions: z.record(z.string(), z.string()),
+    })
+    .optional(),
   /** The Certificates for Ingresses and Gateways that the API server rejected, by their digests. */
   refused: z.record(z.string(), z.object({ why: z.string(), at: z.number() })).optional(),
 });

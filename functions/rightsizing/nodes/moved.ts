@@ -16,8 +16,11 @@ export const podsHaveMoved = defineCheck<Owner[]>('podsHaveMoved', async ({ args
 
 async function problemsIn(namespace: string, everyOwner: Owner[], read: Reader): Promise<string[]> {
   const owners = everyOwner.filter((owner) => owner.namespace === namespace);
-  const livePods = (await read.list(pods, { namespace })).filter(
-    (pod) => !pod.metadata.deletionTimestamp && !hasEnded(pod),
+  const livePods = await read.list(
+    pods,
+    { namespace },
+    (pod) =>
+      !pod.metadata.deletionTimestamp && !hasEnded(pod) && owners.some(({ uid }) => uid === controllerOf(pod)?.uid),
   );
   const livePodsOf = ({ uid }: Owner) => livePods.filter((pod) => controllerOf(pod)?.uid === uid);
   const unready = owners.flatMap(livePodsOf).filter((pod) => !isReady(pod));

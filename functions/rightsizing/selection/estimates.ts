@@ -42,9 +42,8 @@ export interface Candidate {
   version: string;
 }
 
-async function estimateOf({ member, target, version }: Candidate, { read, clients }: Context): Promise<Estimate> {
-  const observed = await workloadReconciler.observe(member, { read, clients });
-  const now = clients.clock();
+async function estimateOf({ member, target, version }: Candidate, { read, clients, now }: Context): Promise<Estimate> {
+  const observed = await workloadReconciler.observe(member, { read, clients, now });
   const { conditions, status } = workloadReconciler.decide({ resource: member, observed, now });
   const unmet = conditions.find(({ state }) => state !== 'met');
   const problem =

@@ -36,7 +36,8 @@ export function decideLock(
   const others = Object.entries(locks).filter(([key, { until }]) => key !== holder && until > now.getTime());
   const mine = (locks[holder]?.until ?? 0) > now.getTime() ? locks[holder] : undefined;
   const obstacle = obstacleTo(request, others, mine !== undefined && !mine.waiting);
-  if (obstacle && urgency === 'normal') return { locks: Object.fromEntries(others), obstacle };
+  if (obstacle && !(urgency === 'containment' && needsToBeKnown(request, others)))
+    return { locks: Object.fromEntries(others), obstacle };
 
   const lasts = obstacle ? WAITS_FOR : HELD_FOR;
   const isFresh = mine && mine.until - now.getTime() > lasts * 0.8 && Boolean(mine.waiting) === Boolean(obstacle);
@@ -50,6 +51,21 @@ export function decideLock(
   };
 }
 
+/**
+ * A waiting containment is recorded so that normal plans yield to it. Once as many wait as the cap allows, they all do,
+ * so the item stays small in a storm of alarms.
+ */
+function needsToBeKnown({ targets, cap }: LockRequest, others: [string, DisruptionLock][]): boolean {
+  const isInTheWay = (lock: DisruptionLock) =>
+    lock.urgency === 'normal' && lock.targets.some((each) => targets.includes(each));
+  return others.filter(([, { waiting }]) => waiting).length < cap || others.some(([, lock]) => isInTheWay(lock));
+}
+
+export const targetBusy = (target: string | undefined): Why => ({
+  reason: 'TargetBusy',
+  message: `The plan waits, because another plan is changing ${target}.`,
+});
+
 function obstacleTo(
   { targets, urgency, cap, isPressing = urgency === 'containment' }: LockRequest,
   others: [string, DisruptionLock][],
@@ -62,11 +78,7 @@ function obstacleTo(
   const isInTheWay = urgent.some(sharedWith) || (urgent.length > 0 && running.length + urgent.length >= cap);
   if (urgency === 'normal' && isInTheWay) return { reason: 'Yielded', message: 'The plan yields to a containment.' };
   const blocker = running.find(sharedWith);
-  if (blocker)
-    return {
-      reason: 'TargetBusy',
-      message: `The plan waits, because another plan is changing ${sharedWith(blocker)}.`,
-    };
+  if (blocker) return targetBusy(sharedWith(blocker));
   if (!holds && running.length >= cap) {
     return { reason: 'CapReached', message: `The plan waits, because the cluster allows only ${cap} at a time.` };
   }

@@ -1,48 +1,107 @@
 import type { ItemKey, Table } from '../../aws/table.js';
-import { sameJson } from '../../collections.js';
+import { mapConcurrently, sameJson } from '../../collections.js';
 import { readItem } from '../../store/items.js';
-import { ITEM_FORMAT, partitions } from '../../store/partitions.js';
+import { ITEM_FORMAT, partitions, TTL_ATTRIBUTE } from '../../store/partitions.js';
+import { DAY, MINUTE, SECOND } from '../../time/duration.js';
 import type { Why } from '../condition-updates.js';
-import { decideLock, type LockRequest, type LocksByHolder } from './lock-rules.js';
+import { decideLock, type LockRequest, type LocksByHolder, targetBusy } from './lock-rules.js';
 
 /** An attempt fails whenever another plan writes first, so a storm of alarms needs many attempts. */
 const ATTEMPTS = 64;
 
+interface Claims {
+  claims: LocksByHolder;
+  /** No target is watched after this time, so the watches need not be read then. */
+  watchedUntil?: number;
+}
+
+interface Watch {
+  holder: string;
+  until: number;
+}
+
+type Holder = Pick<LockRequest, 'holder' | 'targets'>;
+
+const without = (claims: LocksByHolder, holder: string): LocksByHolder =>
+  Object.fromEntries(Object.entries(claims).filter(([key]) => key !== holder));
+
 /**
- * A cluster's locks are in one item, so that one conditional write enforces both the cluster's cap and one disruption
- * for each workload.
+ * The plans that are disrupting a cluster are in one small item, so that one conditional write enforces both the
+ * cluster's cap and one disruption for each workload. A containment that only watches has no place under the cap. It
+ * keeps its targets by an item for each.
  */
 export class DisruptionLocks {
-  private readonly key: ItemKey;
+  private readonly pk: string;
 
   constructor(
     private readonly table: Table,
     cluster: string,
   ) {
-    this.key = { pk: partitions.disruptions(cluster), sk: 'claims' };
+    this.pk = partitions.disruptions(cluster);
   }
 
   /** Takes or renews the lock. If that is not possible, returns the reason. */
   take(request: LockRequest, now: Date): Promise<Why | undefined> {
-    return this.change((locks) => decideLock(locks, request, now));
+    return this.change(async ({ claims, watchedUntil = 0 }) => {
+      const own = claims[request.holder];
+      const isHeld = own && !own.waiting && own.until > now.getTime();
+      const watched = !isHeld && watchedUntil > now.getTime() ? await this.watchedAmong(request, now) : undefined;
+      if (watched) return { claims: without(claims, request.holder), obstacle: targetBusy(watched) };
+      const { locks, obstacle } = decideLock(claims, request, now);
+      return { claims: locks, obstacle };
+    });
   }
 
-  async release(holder: string): Promise<void> {
-    await this.change((locks) => ({
-      locks: Object.fromEntries(Object.entries(locks).filter(([key]) => key !== holder)),
-    }));
+  /** Gives up the place under the cap, and keeps the targets until then. It does nothing if the lock is not held. */
+  async watch({ holder, targets }: Holder, until: number): Promise<void> {
+    let written: Promise<unknown> | undefined;
+    await this.change(async ({ claims, watchedUntil = 0 }) => {
+      if (!claims[holder] || claims[holder].waiting) return { claims: without(claims, holder) };
+      // The watches come first, so that the targets are never free in between.
+      await (written ??= mapConcurrently(targets, 8, (target) => this.putWatch(target, { holder, until })));
+      return {
+        claims: without(claims, holder),
+        watchedUntil: Math.max(watchedUntil, Math.ceil(until / MINUTE) * MINUTE),
+      };
+    });
   }
 
-  private async change(
-    decide: (locks: LocksByHolder) => { locks: LocksByHolder; obstacle?: Why },
-  ): Promise<Why | undefined> {
+  /** `watched` are the targets that the holder may be watching. */
+  async release(holder: string, watched: string[] = []): Promise<void> {
+    await mapConcurrently(watched, 8, async (target) => {
+      const watch = await readItem<Watch>(this.table, this.keyOfWatch(target));
+      const terms = { condition: 'holder = :holder', values: { ':holder': holder } };
+      if (watch?.holder === holder && watch.until > 0) await this.putWatch(target, { holder, until: 0 }, terms);
+    });
+    await this.change(({ claims }) => Promise.resolve({ claims: without(claims, holder) }));
+  }
+
+  private async watchedAmong({ holder, targets }: Holder, now: Date): Promise<string | undefined> {
+    const watches = await mapConcurrently(targets, 8, (target) => readItem<Watch>(this.table, this.keyOfWatch(target)));
+    return targets[watches.findIndex((watch) => watch && watch.holder !== holder && watch.until > now.getTime())];
+  }
+
+  private keyOfWatch(target: string): ItemKey {
+    return { pk: this.pk, sk: `watch#${target}` };
+  }
+
+  private putWatch(target: string, watch: Watch, terms = {}): Promise<boolean> {
+    const expiry = { [TTL_ATTRIBUTE]: Math.ceil((watch.until + DAY) / SECOND) };
+    return this.table.put({ ...this.keyOfWatch(target), format: ITEM_FORMAT, ...watch, ...expiry }, terms);
+  }
+
+  private async change(decide: (present: Claims) => Promise<Claims & { obstacle?: Why }>): Promise<Why | undefined> {
+    const key = { pk: this.pk, sk: 'claims' };
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-      const item = await readItem<{ claims: LocksByHolder; version: number }>(this.table, this.key);
-      const { claims: present = {}, version = 0 } = item ?? {};
-      const { locks, obstacle } = decide(present);
-      if (sameJson(locks, present)) return obstacle;
+      const {
+        claims = {},
+        watchedUntil,
+        version = 0,
+      } = (await readItem<Claims & { version: number }>(this.table, key)) ?? {};
+      const { obstacle, ...changes } = await decide({ claims, watchedUntil });
+      if (sameJson(changes.claims, claims)) return obstacle;
 
-      const next = { ...this.key, format: ITEM_FORMAT, version: version + 1, claims: locks };
+      const next = { ...key, format: ITEM_FORMAT, version: version + 1, watchedUntil, ...changes };
       const terms = { condition: 'attribute_not_exists(pk) OR version = :version', values: { ':version': version } };
       if (await this.table.put(next, terms)) return obstacle;
     }

@@ -6,7 +6,7 @@ import { DAY, HOUR, MINUTE } from '../../time/duration.js';
 import type { ActionStep, VerifyStep } from '../actions/action.js';
 import type { Diff } from '../actions/diff.js';
 import type { Why } from '../condition-updates.js';
-import type { Plan, PlanStep, UndoRequest } from './plan.js';
+import { type Plan, type PlanStep, targetsOf, type UndoRequest } from './plan.js';
 
 // The stored state of a resource's plans, and the functions that change it. Times are in epoch milliseconds.
 
@@ -117,6 +117,10 @@ export function isWithinStage(run: Run): boolean {
 
 /** Whether a stage that has begun is being held. Its plan then has no disruption lock. */
 export const isStageHeld = (run: Run): boolean => isWithinStage(run) && run.state.reason !== 'Running';
+
+/** The targets that a plan may have kept locked while it only watched. */
+export const watchedBy = ({ plan, phase }: Run): string[] =>
+  plan.urgency === 'containment' && phase !== 'Proposed' ? targetsOf(plan) : [];
 
 export const isAtApprovalStep = (run: Run): boolean =>
   run.phase === 'Running' && 'approval' in (stepsOf(run)[run.position] ?? {});

@@ -202,12 +202,26 @@ export class Sequencer {
     const isWithinStage = runs.isWithinStage(run);
     const isIdle = isWithinStage || (run.phase !== 'Proposed' && !('target' in step));
     const until = isIdle ? (run.activeAt ?? 0) + IDLE_LOCK : undefined;
-    const resting = isIdle && urgency === 'normal' && (isWithinStage || targetsOf({ steps: [step] }).length === 0);
+    const resting = isIdle && (isWithinStage || targetsOf({ steps: [step] }).length === 0);
     const terms = [until, resting].join();
     if (terms === this.lockTerms || (until !== undefined && until <= clock().getTime())) return undefined;
 
+    if (resting && urgency === 'containment' && !isWithinStage) {
+      await locks.watch({ holder: journal.key, targets: targetsOf(run.plan) }, until ?? 0);
+      this.lockTerms = terms;
+      return undefined;
+    }
+
     const cap = cluster.guardrails?.maxDisruptions ?? DEFAULT_MAX_DISRUPTIONS;
-    const request = { holder: journal.key, targets: targetsOf(run.plan), urgency, isPressing, cap, until, resting };
+    const request = {
+      holder: journal.key,
+      targets: targetsOf(run.plan),
+      urgency,
+      isPressing,
+      cap,
+      until,
+      resting: resting && urgency === 'normal',
+    };
     const obstacle = await locks.take(request, clock());
     this.lockTerms = obstacle ? undefined : terms;
     const backoff = urgency === 'normal' ? Infinity : (clock().getTime() - run.proposedAt) / 4;
@@ -217,7 +231,7 @@ export class Sequencer {
 
   /** A guardrail may block a plan for days, so the plan releases its lock meanwhile. */
   private async waitForGuardrail(run: Run, hold: Hold, proposal: Plan | undefined): Promise<false> {
-    await this.release();
+    await this.release(run);
     const isNew = run.state.reason !== hold.reason;
     if (isNew) run.heldSince = this.context.clock().getTime();
     this.wait(run, hold);
@@ -307,7 +321,7 @@ export class Sequencer {
   private async end(run: Run, ending: Ending, message: string): Promise<false> {
     const { journal, telemetry, clock } = this.context;
     const hasFailed = runs.isFailure(ending, run);
-    await this.release();
+    await this.release(run);
     runs.log(run, `${ending}. ${message}`, clock());
     runs.recordEnding(this.memory, run, ending, message, clock());
     await journal.note({
@@ -329,9 +343,9 @@ export class Sequencer {
     return this.context.journal.note({ ...entry, plan: run.id });
   }
 
-  private release(): Promise<void> {
+  private release(run: Run): Promise<void> {
     this.lockTerms = undefined;
-    return this.context.locks.release(this.context.journal.key);
+    return this.context.locks.release(this.context.journal.key, runs.watchedBy(run));
   }
 
   private announce(type: 'Normal' | 'Warning', reason: string, message: string): Promise<void> {

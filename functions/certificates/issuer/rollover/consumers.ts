@@ -1,7 +1,15 @@
 import { mapConcurrently, unique } from '../../../../shared/collections.js';
-import { type ConfigMap, type Pod, pods, type Secret, secrets, secretText } from '../../../../shared/kube/builtins.js';
+import {
+  type ConfigMap,
+  configMaps,
+  type Pod,
+  pods,
+  type Secret,
+  secrets,
+  secretText,
+} from '../../../../shared/kube/builtins.js';
 import { lastWriteOf } from '../../../../shared/kube/managers.js';
-import { keyOf, type KubeObject } from '../../../../shared/kube/objects.js';
+import { keyOf, type KubeObject, type ResourceType } from '../../../../shared/kube/objects.js';
 import type { Reader } from '../../../../shared/sdk/core.js';
 import { ownerIn } from '../../../../shared/secrets/content.js';
 import { mayKeepOldContent, wasRolledFor } from '../../../../shared/workloads/dependents.js';
@@ -33,7 +41,15 @@ export async function observeConsumers(issuer: Issuer, bundles: ConfigMap[], rea
     return secret && ownerIn(secret, 'Certificate') === metadata.name ? [secret] : [];
   });
   const namespaces = unique([...found.flat(), ...bundles].map(({ metadata }) => metadata.namespace));
-  const running = await mapConcurrently(namespaces, 8, (each) => read.list(pods, { namespace: each }));
+  const running = await mapConcurrently(namespaces, 8, (each) => {
+    const namesIn = (objects: KubeObject[]) =>
+      objects.flatMap(({ metadata }) => (metadata.namespace === each ? metadata.name : []));
+    const [ofSecrets, ofBundles] = [namesIn(found.flat()), namesIn(bundles)];
+    const isConsumer = ({ spec }: Pod) =>
+      ofSecrets.some((secret) => usesSecret(spec, secret)) ||
+      configMapNames(spec).some((map) => ofBundles.includes(map));
+    return read.list(pods, { namespace: each }, isConsumer);
+  });
   const intermediate = found.flat().find((secret) => certificateIn(secret)?.profile.isCA);
   return {
     secrets: found.flat(),
@@ -41,6 +57,24 @@ export async function observeConsumers(issuer: Issuer, bundles: ConfigMap[], rea
     pods: running.flat(),
     intermediate: intermediate && titleOf('Secret', intermediate),
   };
+}
+
+/** The resourceVersions of the objects with these titles. */
+export function versionsOf(titles: string[], { secrets, bundles, pods }: Consumers): Record<string, string> {
+  const all = Object.entries({ Secret: secrets, ConfigMap: bundles, Pod: pods }).flatMap(([kind, objects]) =>
+    objects.map((object) => [titleOf(kind, object), object.metadata.resourceVersion] as const),
+  );
+  return Object.fromEntries(all.filter(([title]) => titles.includes(title)));
+}
+
+/** Whether all these objects still have these resourceVersions. */
+export async function areUnchanged(versions: Record<string, string>, read: Reader): Promise<boolean> {
+  const results = await mapConcurrently(Object.entries(versions), 8, async ([title, version]) => {
+    const [kind, namespace, name = ''] = title.split(/[ /]/);
+    const type = [secrets, configMaps, pods].find((each) => each.kind === kind) as ResourceType;
+    return (await read.getUntracked(type, { namespace, name }))?.metadata.resourceVersion === version;
+  });
+  return results.every(Boolean);
 }
 
 export interface Stage {

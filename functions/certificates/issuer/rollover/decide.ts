@@ -4,12 +4,12 @@ import { after } from '../../../../shared/time/clock.js';
 import { MINUTE, parseDuration, SECOND } from '../../../../shared/time/duration.js';
 import { RELOADS_ANNOTATION } from '../../../../shared/workloads/dependents.js';
 import { firstCertificate, pemOf } from '../../x509/certificate.js';
-import type { CAFiles } from '../authority.js';
+import { type CAFiles, rolloverPhaseOf } from '../authority.js';
 import { DEFAULT_SETTLE, type ManagedCASpec } from '../kinds.js';
 import { leaveCA, reportStage, retireOldRoot, signWithNewRoot, trustNewRoot } from '../root-actions.js';
 import { signerOf } from '../signer.js';
-import type { IssuerInput, IssuerObservation, PartialDecision } from '../state.js';
-import { outdatedAmong, stalePodsAmong } from './consumers.js';
+import type { IssuerInput, IssuerObservation, IssuerState, PartialDecision } from '../state.js';
+import { outdatedAmong, stalePodsAmong, versionsOf } from './consumers.js';
 
 // A rollover replaces a managed root in three writes to Secrets Manager. Each write waits until every consumer has
 // picked up the previous one. Certificates and bundles only follow what is stored, so neither a crash nor a lost state
@@ -18,9 +18,14 @@ import { outdatedAmong, stalePodsAmong } from './consumers.js';
 const POLL = 20 * SECOND;
 /** No event tells a cluster that another cluster has begun a rollover of a shared CA. */
 const SHARED_POLL = 5 * MINUTE;
+/** A consumer can stop mattering without changing, as when its Certificate is deleted, so all are read this often. */
+const READ_ALL_EVERY = 30 * MINUTE;
+const MAX_NAMED = 20;
 const ROLLED_OVER = 'RolledOver';
 
-export const isRollingOver = ({ next, retiring }: CAFiles): boolean => Boolean(next ?? retiring);
+/** Changes with the stage and with the issuer's spec, either of which ends a wait. */
+export const waitIdOf = (files: CAFiles, { metadata }: IssuerInput['resource']): string =>
+  digestOf([files.certificate, rolloverPhaseOf(files), metadata.generation]);
 
 /** Why a rollover is due, if one is. A rollover also satisfies any request that was made while it ran. */
 export function rolloverReasonOf(
@@ -44,10 +49,11 @@ export function decideRollover(input: IssuerInput): PartialDecision {
   if (sharing && sharing.members[sharing.self] === undefined)
     return report('', `Joined the issuers that share ${target}.`);
 
-  if (!isRollingOver(files)) {
+  const phase = rolloverPhaseOf(files);
+  if (!phase) {
     const rolloverReason = rolloverReasonOf(files, spec, requests?.renew);
     if (!rolloverReason || !consumers)
-      return { state: { written: undefined }, requeueAt: sharing && after(now, SHARED_POLL) };
+      return { state: { written: undefined, wait: undefined }, requeueAt: sharing && after(now, SHARED_POLL) };
     if (consumers.intermediate) {
       const message = `${consumers.intermediate} holds a CA, and a rollover would not reach what that has signed. Move its Certificate to another issuer.`;
       return {
@@ -64,27 +70,41 @@ export function decideRollover(input: IssuerInput): PartialDecision {
     retiring: firstCertificate(files.retiring ?? ''),
   };
   const id = digestOf([stage.roots, files.certificate]);
-  const phase = files.next ? 'Trusting' : 'Reissuing';
-  const outdated = consumers ? outdatedAmong(consumers, stage, now) : ['its dependents'];
-  const written =
-    outdated.length > 0 ? undefined : state?.written?.stage === id ? state.written : { stage: id, at: now.getTime() };
-  const waiting = (waitingFor: string[], remedy = ''): PartialDecision => ({
+
+  const waitingAs = (waitingFor: string[], remedy: string, kept?: IssuerState): PartialDecision => ({
     conditions: [
       met(ROLLED_OVER, {
         reason: phase,
         message: `A rollover is ${phase.toLowerCase()}, and waits for ${waitingFor[0]}.${remedy}`,
       }),
     ],
-    status: { rollover: { phase, waitingFor: waitingFor.slice(0, 20) } },
-    state: { written },
+    status: { rollover: { phase, waitingFor } },
+    state: kept,
     requeueAt: after(now, POLL),
   });
-  if (!written || !consumers) return waiting(outdated, ' If that lasts, see why its Certificate is not Ready.');
+  if (observed.isStillWaiting && state?.wait) return waitingAs(state.wait.waitingFor, state.wait.remedy);
+
+  const outdated = consumers ? outdatedAmong(consumers, stage, now) : ['its dependents'];
+  const written =
+    outdated.length > 0 ? undefined : state?.written?.stage === id ? state.written : { stage: id, at: now.getTime() };
+  const waiting = (waitingFor: string[]) => waitingAs(waitingFor.slice(0, MAX_NAMED), '', { written, wait: undefined });
+  function waitingOn(all: string[], remedy: string, until = Infinity): PartialDecision {
+    const waitingFor = all.slice(0, MAX_NAMED);
+    const wait = consumers && {
+      of: waitIdOf(files, resource),
+      until: Math.min(until, now.getTime() + READ_ALL_EVERY),
+      waitingFor,
+      remedy,
+      versions: versionsOf(waitingFor, consumers),
+    };
+    return waitingAs(waitingFor, remedy, { written, wait });
+  }
+  if (!written || !consumers) return waitingOn(outdated, ' If that lasts, see why its Certificate is not Ready.');
   const stale = stalePodsAmong(consumers, stage);
   if (stale.length > 0)
-    return waiting(stale, ` Restart it, or annotate it ${RELOADS_ANNOTATION}=true if it reloads by itself.`);
-  if (now.getTime() < written.at + parseDuration(spec.settle ?? DEFAULT_SETTLE))
-    return waiting(['the change to settle']);
+    return waitingOn(stale, ` Restart it, or annotate it ${RELOADS_ANNOTATION}=true if it reloads by itself.`);
+  const settledAt = written.at + parseDuration(spec.settle ?? DEFAULT_SETTLE);
+  if (now.getTime() < settledAt) return waitingOn(['the change to settle'], '', settledAt);
 
   if (sharing && sharing.members[sharing.self] !== id)
     return { ...waiting(['its own report']), ...report(id, `This cluster has finished ${phase.toLowerCase()}.`) };
