@@ -3,6 +3,7 @@ import { gunzipSync } from 'node:zlib';
 import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { parseArgs } from 'node:util';
 import { readUsage } from '../dist/cli/rightsizing/usage-file.js';
 import { table } from '../dist/cli/text.js';
 import { recommend, withSamples } from '../dist/functions/rightsizing/definition.js';
@@ -10,10 +11,17 @@ import { highest, quantile, sum } from '../dist/shared/statistics.js';
 import { MIB } from '../dist/shared/kube/quantity.js';
 import { DAY } from '../dist/shared/time/duration.js';
 
-const [path] = process.argv.slice(2);
-if (!path || !statSync(path, { throwIfNoEntry: false })?.isFile()) {
+const {
+  values: options,
+  positionals: [path],
+} = parseArgs({ allowPositionals: true, options: { half: { type: 'string' }, spiky: { type: 'boolean' } } });
+if (
+  !path ||
+  !statSync(path, { throwIfNoEntry: false })?.isFile() ||
+  ![undefined, 'tuning', 'held-out'].includes(options.half)
+) {
   console.error(
-    'Name a file of traces, as "outrigger recommend" takes it or gzipped: npm run bench:rightsizing -- FILE',
+    'Name a file of traces, as "outrigger recommend" takes it or gzipped: npm run bench:rightsizing -- FILE [--spiky] [--half tuning|held-out]',
   );
   process.exit(1);
 }
@@ -82,12 +90,19 @@ function replay(title, workloads) {
     const scores = trials.map(({ before, day }) => score(advise(before), day));
     return [0, 1, 2, 3].map((figure) => 100 * mean(valuesOf(scores, figure)));
   });
-  const targets = [
-    ['CPU slack', 'under VPA', own[0] < vpa[0]],
-    ['CPU over', 'under VPA', own[1] < vpa[1]],
-    ['Memory slack', 'at most VPA, under KRR', own[2] <= vpa[2] && own[2] < krr[2]],
-    ['Memory overrun days', 'at most half of VPA', own[3] <= vpa[3] / 2],
-  ];
+  const targets = options.spiky
+    ? [
+        ['CPU slack', 'at most 1.05 of VPA', own[0] <= 1.05 * vpa[0]],
+        ['CPU over', 'under VPA', own[1] < vpa[1]],
+        ['Memory slack', 'at most 1.07 of VPA', own[2] <= 1.07 * vpa[2]],
+        ['Memory overrun days', 'under VPA', own[3] < vpa[3]],
+      ]
+    : [
+        ['CPU slack', 'under VPA', own[0] < vpa[0]],
+        ['CPU over', 'under VPA', own[1] < vpa[1]],
+        ['Memory slack', 'at most VPA, under KRR', own[2] <= vpa[2] && own[2] < krr[2]],
+        ['Memory overrun days', 'at most half of VPA', own[3] <= vpa[3] / 2],
+      ];
   const rows = targets.map(([figure, target, isMet], index) => [
     figure,
     ...[own, vpa, krr].map((figures) => `${figures[index].toFixed(2)}%`),
@@ -98,7 +113,11 @@ function replay(title, workloads) {
   return targets.every(([, , isMet]) => isMet);
 }
 
-const workloads = [...read(path).values()];
+// In the order of their names, the workloads belong to the two halves in turn.
+const workloads = [...read(path)]
+  .sort(([a], [b]) => (a < b ? -1 : 1))
+  .filter((_, index) => !options.half || index % 2 === Number(options.half === 'held-out'))
+  .map(([, samples]) => samples);
 const isMet = replay('As recorded', workloads);
 // The same workloads, with their surprises on other days. It shows how much of the result is chance.
 const backwards = workloads.map((samples) => {

@@ -44,7 +44,7 @@ describe('advice', () => {
       savingUSD: 59.36,
       containers: [{ name: 'app', ...SMALL }],
       reasons: [
-        "app: cpu 168m is the last day's p95 of 150m, and 12% more.",
+        'app: cpu 168m is its recent busy level of 150m, and 12% more.',
         'app: memory 440Mi is its usual daily peak of 400Mi, and 10% more.',
         'The resize takes a rollout, since a memory limit comes down.',
       ],

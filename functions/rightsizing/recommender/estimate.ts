@@ -1,11 +1,15 @@
 import { MIB, quantityOf, roundUp } from '../../../shared/kube/quantity.js';
-import { DAY, HOUR } from '../../../shared/time/duration.js';
-import { type Day, endOf, type History, hoursIn, isUsable, recentHours, type Series, startOf } from './history.js';
+import { DAY, HOUR, MINUTE } from '../../../shared/time/duration.js';
+import { balancedLevel, CPU_MARGIN } from './balance.js';
+import { type Day, endOf, type History, hoursIn, isUsable, type Series, SLOT, startOf } from './history.js';
 import { highest, quantile, sum } from '../../../shared/statistics.js';
 
 export const MIN_REQUEST = { cpu: 10, memory: 32 * MIB };
-const CPU_MARGIN = 0.12;
-const MEMORY_MARGIN = { overHighest: 0.08, overUsual: 0.1 };
+const MEMORY_MARGIN = { overHighest: 0.08, overUsual: 0.1, ofSpikes: 0.45 };
+/** A CPU level that has lasted this long is the present load, and not a burst. */
+const SUSTAINED_MINUTES = 90;
+/** Two levels are the same scheduled work if the lower is at least this share of the higher. */
+const ALIKE = 0.9;
 /** With fewer hours of usage, part of the daily cycle would be missing. */
 export const LEAST_HOURS = 24;
 
@@ -31,7 +35,7 @@ export const formatAmount = (resource: string, amount: number): string =>
 
 const percent = (share: number): string => `${Math.round(share * 100)}%`;
 const dateOf = ({ day }: Day): string => new Date(day * DAY).toISOString().slice(0, 10);
-const topOf = (days: Day[], figure: 'peak' | 'p90' | 'p95') => days.reduce((a, b) => (b[figure] > a[figure] ? b : a));
+const topOf = (days: Day[]) => days.reduce((a, b) => (b.peak > a.peak ? b : a));
 
 /** Leaves out days with only a few hours of samples, which are not representative. */
 function fullDays({ days }: Series): Day[] {
@@ -45,35 +49,62 @@ function highestOf(resource: 'cpu' | 'memory', candidates: [number, string][]): 
   return { request: roundUp(amount, resource === 'memory' ? MIB : 1), why };
 }
 
-/** Returns the last complete day if the most recent 24 hours have a gap, which may hide the busy hours. */
-function lastWholeDay(series: Series): Day[] {
-  const most = highest(series.days.map(hoursIn));
-  return recentHours(series) < most ? series.days.filter((day) => hoursIn(day) === most).slice(-1) : [];
+const ifAlike = (levels: number[]): number =>
+  Math.min(...levels) >= ALIKE * highest(levels) ? Math.min(...levels) : 0;
+
+/** The levels that have come back, and so are expected again however quiet the last day was. */
+function recurringLevels({ days }: Series): [number, string][] {
+  const [, , , fourth = 0] = days
+    .slice(-7)
+    .map(({ p90 = 0 }) => p90)
+    .sort((a, b) => b - a);
+  const weekly = days.flatMap((each): [number, string][] => {
+    const earlier = days.find(({ day }) => day === each.day - 7);
+    if (!earlier) return [];
+    const level = Math.max(Math.min(each.p90 ?? 0, earlier.p90 ?? 0), ifAlike([each.p95 ?? 0, earlier.p95 ?? 0]));
+    return [[level, `the load that it reached on ${dateOf(each)}, and a week before`]];
+  });
+  return [[fourth, 'the p90 that it reached on four days of the last week'], ...weekly];
 }
 
-/** Gives each day the p95 that was reached both on that day and a week earlier. */
-const weekOnWeek = ({ days }: Series): Day[] =>
-  days.map((each) => ({ ...each, p95: Math.min(each.p95, days.find(({ day }) => day === each.day - 7)?.p95 ?? 0) }));
+/** The p95 of work that runs every day, such as a nightly job. A day with a gap may have missed that work. */
+function dailyLevel({ days }: Series): number {
+  const most = highest(days.map(hoursIn));
+  const week = days.filter((day) => hoursIn(day) === most).slice(-7);
+  return ifAlike(week.map(({ p95 = 0 }) => p95));
+}
 
-/** Uses the last day's usage, but no less than the busiest day's, so that a quiet Sunday does not starve Monday. */
+function sustainedLevel({ recent }: Series): number {
+  return Math.min(...recent.slice((-SUSTAINED_MINUTES * MINUTE) / SLOT).map((value) => (isUsable(value) ? value : 0)));
+}
+
+/** Old bursts fade, but a load that recurs does not, so that a quiet Sunday does not starve Monday. */
 export function estimateCpu(series: Series): Estimate {
-  const withMargin = (p95: number, whose: string): [number, string] => [
-    p95 * (1 + CPU_MARGIN),
-    `${whose} p95 of ${formatAmount('cpu', p95)}, and ${percent(CPU_MARGIN)} more`,
+  const withMargin = (level: number, what: string): [number, string] => [
+    level * (1 + CPU_MARGIN),
+    `${what} of ${formatAmount('cpu', level)}, and ${percent(CPU_MARGIN)} more`,
   ];
-  const [busiest, weekly] = [topOf(series.days, 'p90'), topOf(weekOnWeek(series), 'p95')];
   const { request, why } = highestOf('cpu', [
-    withMargin(quantile(series.recent.filter(isUsable), 0.95), "the last day's"),
-    ...lastWholeDay(series).map(({ p95 }) => withMargin(p95, "the last whole day's")),
-    [busiest.p90, `the p90 of its busiest day, ${dateOf(busiest)}`],
-    [weekly.p95, `the p95 that it reached on ${dateOf(weekly)}, and a week before`],
+    withMargin(balancedLevel(series.days), 'its recent busy level'),
+    withMargin(dailyLevel(series), 'its daily p95'),
+    withMargin(sustainedLevel(series), `its last ${SUSTAINED_MINUTES} minutes' load`),
+    ...recurringLevels(series),
   ]);
-  return { request, why, lean: roundUp(Math.max(busiest.p90, MIN_REQUEST.cpu)), peak: topOf(series.days, 'peak').peak };
+  const lean = Math.min(request, roundUp(Math.max(...series.days.map(({ p90 = 0 }) => p90), MIN_REQUEST.cpu)));
+  return { request, why, lean, peak: topOf(series.days).peak };
+}
+
+/**
+ * Whether a day needed more CPU than `request`, and the history is too short to show whether that happens every week.
+ */
+export function mayRecurWeekly({ days }: Series, request: number): boolean {
+  const [first = 0, last = 0] = [days[0]?.day, days.at(-1)?.day];
+  return days.some(({ day, p90 = 0 }) => p90 > request && day - 7 < first && day + 7 >= last);
 }
 
 /** A single spike gets a small margin. Daily spikes get a larger one, because one of them will eventually be higher. */
 function estimateMemory(series: Series): Estimate {
-  const top = topOf(series.days, 'peak');
+  const top = topOf(series.days);
   const days = fullDays(series);
   const usual = quantile(
     days.map(({ peak }) => peak),
@@ -81,7 +112,7 @@ function estimateMemory(series: Series): Estimate {
   );
   const spikiness = sum(days.map(({ peak, mean }) => (mean > 0 ? Math.min(1, peak / mean - 1) : 0))) / days.length;
   const { overHighest } = MEMORY_MARGIN;
-  const overUsual = MEMORY_MARGIN.overUsual + spikiness / 2;
+  const overUsual = MEMORY_MARGIN.overUsual + spikiness * MEMORY_MARGIN.ofSpikes;
   const { request, why } = highestOf('memory', [
     [
       top.peak * (1 + overHighest),

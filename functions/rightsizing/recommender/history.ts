@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import { chunks } from '../../../shared/collections.js';
 import { highest, quantile, sum } from '../../../shared/statistics.js';
 import { DAY, HOUR, MINUTE } from '../../../shared/time/duration.js';
 
@@ -9,6 +8,15 @@ export const SLOT = 5 * MINUTE;
 const SLOTS_A_DAY = DAY / SLOT;
 /** Enough for two of each weekday, plus today. */
 export const DAYS_KEPT = 15;
+/** Older days have too little weight in the estimate to be worth the room. */
+const PROFILES_KEPT = 5;
+
+const PROFILE_EDGES = [0, 0.25, 0.5, 0.7, 0.8, 0.85, 0.9, 0.92, 0.94, 0.96, 0.98, 0.99, 1];
+/** Splits a day's samples by rank. The bands are narrower at the top, where a request is chosen. */
+export const PROFILE_BANDS = PROFILE_EDGES.slice(1).map((upper, index) => {
+  const share = upper - (PROFILE_EDGES[index] ?? 0);
+  return { share, middle: upper - share / 2 };
+});
 
 /** CPU is in millicores and memory in bytes. Any measure may be missing. */
 export interface Sample {
@@ -28,9 +36,11 @@ const daySchema = z.object({
   hours: z.number(),
   peak: z.number(),
   mean: z.number(),
-  /** Percentiles over the whole day. Hours without a sample count as idle. */
-  p90: z.number(),
-  p95: z.number(),
+  /** For CPU: percentiles over the whole day. Hours without a sample count as idle. */
+  p90: z.number().optional(),
+  p95: z.number().optional(),
+  /** For one pod's CPU: the usage in the middle of each of PROFILE_BANDS. */
+  profile: z.array(z.number()).optional(),
 });
 
 export type Day = z.infer<typeof daySchema>;
@@ -78,7 +88,7 @@ function slotsOf(samples: Sample[], measure: Measure): [number, number][] {
 }
 
 /** Summarizes the series' last calendar day, which may be incomplete. */
-function summaryOf({ until, recent }: Series): Day {
+function summaryOf({ until, recent }: Series, measure: Measure): Day {
   const slots = recent.slice(-((until % SLOTS_A_DAY) + 1));
   const values = slots.filter(isUsable);
   const hours = slots.reduce<number>(
@@ -94,13 +104,13 @@ function summaryOf({ until, recent }: Series): Day {
     hours,
     peak: highest(values),
     mean: Math.round(sum(values) / values.length),
-    p90: keptUpFor(0.1),
-    p95: keptUpFor(0.05),
+    ...(measure !== 'memory' && { p90: keptUpFor(0.1), p95: keptUpFor(0.05) }),
+    ...(measure === 'cpu' && { profile: PROFILE_BANDS.map(({ middle }) => Math.round(quantile(values, middle))) }),
   };
 }
 
-function extended(known: Series | undefined, slots: [number, number][]): Series | undefined {
-  const fresh = slots.filter(([slot]) => slot > (known?.until ?? -1));
+function extended(known: Series | undefined, samples: Sample[], measure: Measure): Series | undefined {
+  const fresh = slotsOf(samples, measure).filter(([slot]) => slot > (known?.until ?? -1));
   if (fresh.length === 0) return known;
   const series: Series = structuredClone(known) ?? { until: -SLOTS_A_DAY, recent: [], days: [] };
   for (const [index, [slot, value]] of fresh.entries()) {
@@ -110,23 +120,22 @@ function extended(known: Series | undefined, slots: [number, number][]): Series 
     if (dayOf(fresh[index + 1]?.[0] ?? Infinity) === dayOf(slot)) continue;
     series.recent = series.recent.slice(-SLOTS_A_DAY);
     // A day is dropped only when a newer one is added, so that a gap in the data does not erase a peak.
-    series.days = [...series.days.filter(({ day }) => day !== dayOf(slot)), summaryOf(series)].slice(-DAYS_KEPT);
+    series.days = [...series.days.filter(({ day }) => day !== dayOf(slot)), summaryOf(series, measure)].slice(
+      -DAYS_KEPT,
+    );
   }
+  for (const day of series.days.slice(0, -PROFILES_KEPT)) delete day.profile;
   return series;
 }
 
 /** Adds what is newer than the history. The order of the samples does not matter. */
 export const withSamples = (history: History, samples: Sample[]): History => ({
-  cpu: extended(history.cpu, slotsOf(samples, 'cpu')),
-  totalCpu: extended(history.totalCpu, slotsOf(samples, 'totalCpu')),
-  memory: extended(history.memory, slotsOf(samples, 'memory')),
+  cpu: extended(history.cpu, samples, 'cpu'),
+  totalCpu: extended(history.totalCpu, samples, 'totalCpu'),
+  memory: extended(history.memory, samples, 'memory'),
 });
 
 export const hoursIn = ({ hours }: Pick<Day, 'hours'>): number => hours.toString(2).replaceAll('0', '').length;
-
-/** The number of hours in the last day that have a sample. */
-export const recentHours = ({ recent }: Series): number =>
-  chunks(recent, HOUR / SLOT).filter((hour) => hour.some(isUsable)).length;
 
 export const endOf = ({ until }: Series): number => (until + 1) * SLOT;
 

@@ -9,13 +9,14 @@ import type { Candidate } from '../candidates.js';
 import { beyondBudget, tooLittleSaved } from '../cost.js';
 import { stillWatchingUntil } from '../demand.js';
 import { DEFAULTS } from '../kind.js';
-import { covers } from '../recommender/estimate.js';
+import { covers, estimateCpu, mayRecurWeekly } from '../recommender/estimate.js';
 import { historyOf, knownUntil } from '../usage/collect.js';
 import { type Advice, costOf, podSizeOf } from './advice.js';
 import { absoluteTargets } from './autoscaler.js';
 import { needsRollout, paceOf, rolloutObstacle } from './method.js';
 import { beyondLimitRange, beyondQuota, chargeFor, fitsNoNode } from './room.js';
 import {
+  containerNamed,
   containersWith,
   describeResize,
   inEffect,
@@ -62,6 +63,17 @@ function insufficientUsage({ resource, usage, now }: WorkloadFacts, names: strin
     when(isStale, why('UsageIsStale', `${usage.source.title} has no recent usage, so nothing shrinks.`)) ??
     when(isShort, why('CollectingUsage', `Nothing shrinks until ${minHistory} of usage is known (minHistory).`))
   );
+}
+
+/** The advice forgets a single busy day, but nothing shrinks below it until that weekday has been seen twice. */
+function unexplainedBusyDay({ usage }: WorkloadFacts, { present, size }: Advice): Why | undefined {
+  const container = size.find(({ name, requests: { cpu = 0 } }) => {
+    const series = historyOf(usage, name).cpu;
+    const isCut = cpu < (containerNamed(present, name).requests.cpu ?? 0);
+    return series && isCut && mayRecurWeekly(series, Math.max(cpu, estimateCpu(series).request));
+  });
+  const message = `The container ${container?.name} had a busier day. Nothing shrinks until it is known whether that recurs weekly.`;
+  return when(container, why('CollectingUsage', message));
 }
 
 function recentlyResized({ resource, state: { resized }, now }: WorkloadFacts): Why | undefined {
@@ -158,6 +170,7 @@ function resizes(facts: WorkloadFacts, advice: Advice): Candidate<Change>[] {
   const wait = () =>
     tooLittleSaved(facts.resource.spec, cost, saved) ??
     insufficientUsage(facts, informed) ??
+    unexplainedBusyDay(facts, advice) ??
     recentlyOverwritten(facts) ??
     shrinkBlocker(facts) ??
     recentlyResized(facts);

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { recommend, withSamples } from '../../../functions/rightsizing/definition.js';
-import { SLOT } from '../../../functions/rightsizing/recommender/history.js';
+import { historySchema, SLOT } from '../../../functions/rightsizing/recommender/history.js';
 import { fitToBounds } from '../../../functions/rightsizing/workload/bounds.js';
 import { amountOf, MIB, parseQuantity, quantityOf } from '../../../shared/kube/quantity.js';
 import { DAY, HOUR } from '../../../shared/time/duration.js';
@@ -25,15 +25,26 @@ test.each([
   ['an idle one', 8, () => [0, 1], [10, 32]],
   ['a memory of zero, which is no data', 8, () => [100, 0], undefined],
   ['two hours of CPU each Monday', 14, (day, hour) => [day % 7 === 0 && hour < 2 ? 4000 : 100, 100], [4000, 110]],
-  ['a quiet weekend after a busy week', 7, (day) => (day < 5 ? [1000, 500] : [100, 100]), [1000, 550]],
-  ['a peak once a week', 13, (day, hour) => (day === 0 && hour < 4 ? [2000, 900] : [100, 100]), [2000, 972]],
+  ['a quiet weekend after a busy week', 7, (day) => (day < 5 ? [1000, 500] : [100, 100]), [1120, 550]],
+  ['a peak once a week', 13, (day, hour) => (day % 7 === 0 && hour < 4 ? [2000, 900] : [100, 100]), [2000, 972]],
+  ['a peak that did not come back', 13, (day, hour) => (day === 0 && hour < 4 ? [2000, 900] : [100, 100]), [112, 972]],
+  [
+    'office hours, on Sunday night',
+    7,
+    (day, hour) => [day < 5 && hour > 9 && hour < 17 ? 1000 : 100, 100],
+    [1000, 110],
+  ],
+  ['two hours of CPU each night', 4, (_, hour) => [hour < 2 ? 1000 : 100, 100], [1120, 110]],
+  ['a tall burst yesterday', 8, (day, hour) => [day === 7 && hour < 2 ? 3000 : 100, 100], [112, 110]],
+  ['a low one, which is cheap to cover', 8, (day, hour) => [day === 7 && hour < 6 ? 130 : 100, 100], [146, 110]],
+  ['a load that rose two hours ago', 8, (day, hour) => [day === 7 && hour >= 22 ? 900 : 100, 100], [1008, 110]],
   [
     'that peak, after it has stayed away twice',
     16,
     (day, hour) => (day === 0 && hour < 4 ? [2000, 900] : [100, 100]),
     [112, 110],
   ],
-  ['a spike of memory each day', 8, (_, hour) => [100, hour === 3 ? 600 : 400], [112, 810]],
+  ['a spike of memory each day', 8, (_, hour) => [100, hour === 3 ? 600 : 400], [112, 795]],
   ['a burst of CPU for minutes', 8, (_, hour) => [hour === 3 ? 5000 : 100, 100], [112, 110]],
   ['a load that rose yesterday', 8, (day) => (day === 7 ? [900, 700] : [100, 100]), [1008, 756]],
   ['less than a day', 23 / 24, () => [100, 100], undefined],
@@ -54,6 +65,14 @@ test('a week that is mostly gaps gives no high confidence', () => {
 test('doubled, shuffled and unusable samples change nothing', () => {
   const junk = wavy.map(({ at }, i) => ({ at, cpu: [NaN, Infinity, -5][i % 3], memory: [-1, NaN, undefined][i % 3] }));
   expect(adviceOn([...junk, ...wavy.toReversed(), ...wavy])).toEqual(adviceOn(wavy));
+});
+
+test('days that were stored without a profile give nearly the same advice, and can be added to', () => {
+  const earlier = JSON.parse(
+    JSON.stringify(withSamples({}, wavy.slice(0, -100)), (key, value) => (key === 'profile' ? undefined : value)),
+  );
+  for (const history of [earlier, withSamples(earlier, wavy)])
+    expect(recommend(historySchema.parse(history)).cpu.request / adviceOn(wavy).cpu.request).toBeCloseTo(1, 1);
 });
 
 test('a gap is not taken for idleness', () => {

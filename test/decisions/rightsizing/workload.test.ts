@@ -6,10 +6,10 @@ import { ago, deployment, inputOf, later, merged, msAgo, NOW, running, tableOf, 
 
 const environment = (fields) => ({ observed: { environment: fields } });
 /** Steady usage of each of two pods, in thousandths of a core and in MiB. */
-function usage(cpu, memory, { since = '8d', until = NOW } = {}) {
+function usage(cpu, memory, { since = '8d', until = NOW, busyAgo } = {}) {
   const samples = Array.from({ length: (until - ago(since)) / SLOT }, (_, index) => ({
     at: msAgo(since) + index * SLOT,
-    cpu,
+    cpu: busyAgo && Math.abs(msAgo(since) + index * SLOT - msAgo(busyAgo)) < 36 * SLOT ? 900 : cpu,
     totalCpu: 2 * cpu,
     memory: memory * 2 ** 20,
   }));
@@ -141,6 +141,12 @@ table('shrinking', [
     usage(150, 400, { since: '6d' }),
     { ...held('Ready: CollectingUsage', /until 7d/), requeueAt: later('5m') },
   ],
+  [
+    'not below a busy day whose weekday was seen only once',
+    usage(150, 400, { busyAgo: '4d' }),
+    held('Ready: CollectingUsage', /recurs weekly/),
+  ],
+  ['below a busy day that was quiet a week before', usage(150, 400, { since: '14d', busyAgo: '4d' }), SHRINKS],
   ['with seven days of usage', usage(150, 400, { since: '7d' }), SHRINKS],
   ['with usage that is three hours old', usage(150, 400, { until: ago('3h') }), SHRINKS],
   ['not with older usage', usage(150, 400, { until: ago('3h5m') }), held('Ready: UsageIsStale')],
