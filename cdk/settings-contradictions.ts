@@ -15,10 +15,10 @@ export const contradictionsIn = (settings: Settings): string[] => [
   ...ofCapabilities(settings),
   ...ofEnvironments(settings),
   ...ofModes(settings),
-  ...ofNotifications(settings),
+  ...ofCredentials(settings),
 ];
 
-function* ofNotifications({ notifications, clusters }: Settings): Generator<string> {
+function* ofCredentials({ notifications, clusters }: Settings): Generator<string> {
   const routes = routesIn(notifications);
   const repeated = routes.find(({ name }, index) => routes.findIndex((other) => other.name === name) !== index);
   if (repeated)
@@ -32,6 +32,11 @@ function* ofNotifications({ notifications, clusters }: Settings): Generator<stri
     const pattern = granted.find((each) => matches(secretId, each));
     if (pattern)
       yield `A namespace could read ${secretId}, the secret of a route in notifications, because namespaces may read ${pattern}. Give the secret a name outside that pattern.`;
+  }
+  for (const { name, secretId } of clusters.flatMap(({ repositories = [] }) => repositories)) {
+    const pattern = granted.find((each) => matches(secretId, each));
+    if (pattern)
+      yield `A namespace could read ${secretId}, the secret of the repository ${name}, because namespaces may read ${pattern}. Give the secret a name outside that pattern.`;
   }
 }
 

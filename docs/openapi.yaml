@@ -2893,6 +2893,9 @@ paths:
                         patch:
                           description: The advice as strategic merge patches, in YAML.
                           type: string
+                        helmValues:
+                          description: The resize as Helm values, in YAML.
+                          type: string
                       required:
                         - cluster
                         - namespace

@@ -26,7 +26,7 @@ const COLUMNS = [
 
 export const savingsCommand = (): Command =>
   withPlace(apiCommand('savings', 'list what the Rightsizers advise, the greatest saving first', ['csv']))
-    .addOption(new Option('--patch', 'print the advice as patches, to commit').conflicts('output'))
+    .addOption(new Option('--patch', 'print the advice as patches and Helm values, to commit').conflicts('output'))
     .action(savings);
 
 async function savings({ url, cluster, namespace, output, patch }: Options): Promise<void> {
@@ -84,9 +84,21 @@ const csvLines = ({ items }: Savings): string[] =>
     .trimEnd()
     .split('\n');
 
+/** The values are comments, so that the output stays a valid list of patches. */
+const valuesLines = (values?: string): string[] =>
+  values
+    ? [
+        '# Or as Helm values:',
+        ...values
+          .trimEnd()
+          .split('\n')
+          .map((line) => `# ${line}`),
+      ]
+    : [];
+
 const patchLines = ({ items }: Savings): string[] =>
-  items.flatMap(({ cluster, namespace, target, patch, recommended, present }) => {
-    if (patch) return ['---', `# In ${cluster}.`, ...patch.trimEnd().split('\n')];
+  items.flatMap(({ cluster, namespace, target, patch, helmValues, recommended, present }) => {
+    if (patch) return ['---', `# In ${cluster}.`, ...patch.trimEnd().split('\n'), ...valuesLines(helmValues)];
     const isHeld = recommended && recommended !== present && !target.startsWith('NodeGroup/');
     return isHeld ? [`# No patch for ${target} in ${cluster}/${namespace} now. "outrigger get osize" says why.`] : [];
   });

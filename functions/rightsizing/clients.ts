@@ -1,6 +1,9 @@
 import type { CloudWatch } from '../../shared/monitoring/cloudwatch.js';
 import type { Clients } from '../../shared/sdk/core.js';
 import type { Clock } from '../../shared/time/clock.js';
+import type { HostReader } from './git/host.js';
+import type { GitHosts } from './git/hosts.js';
+import type { Repository } from './git/repositories.js';
 import type { NodeGroups } from './nodes/groups.js';
 import type { Offers } from './nodes/offers.js';
 
@@ -8,10 +11,14 @@ export interface WriteClients {
   cloudWatch: CloudWatch;
   groups: NodeGroups;
   offers: Offers;
+  git: GitHosts;
   clock: Clock;
 }
 
 /** The read-only clients, which `observe` and the `read` of an action get. */
-export type ReadClients = Omit<WriteClients, 'groups'> & { groups: Pick<NodeGroups, 'describe' | 'scalingGroup'> };
+export type ReadClients = Omit<WriteClients, 'groups' | 'git'> & {
+  groups: Pick<NodeGroups, 'describe' | 'scalingGroup'>;
+  git: { of(repository: Repository): HostReader };
+};
 
 export type RightsizingClients = Clients<ReadClients, WriteClients>;

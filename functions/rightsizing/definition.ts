@@ -11,6 +11,7 @@ import {
 import { defineCapability, LONG_HOLDS } from '../../shared/sdk/core.js';
 import { DRAIN_PERMISSIONS } from '../../shared/workloads/drain.js';
 import { replicaSets, WORKLOAD_TYPES } from '../../shared/workloads/workload.js';
+import { READ_GIT_CREDENTIALS } from './git/repositories.js';
 import { rightsizers } from './kind.js';
 import { AUTOSCALER_STATUS, nodePools, verticalAutoscalers } from './other-autoscalers.js';
 import { clusterSettings } from './settings.js';
@@ -47,6 +48,7 @@ export const rightsizingCapability = defineCapability({
   ],
   awsPermissions: [
     ...CHECK_PERMISSIONS,
+    READ_GIT_CREDENTIALS,
     { actions: ['eks:DescribeNodegroup'], on: { arns: ['eks:nodegroup/*'] } },
     {
       actions: ['autoscaling:DescribeAutoScalingGroups', 'ec2:DescribeInstanceTypes', 'pricing:GetProducts'],

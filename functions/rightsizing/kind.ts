@@ -199,6 +199,8 @@ const ownStatus = z.object({
     .string()
     .optional()
     .describe('As much of the advice as is safe to apply now, as strategic merge patches in YAML.'),
+  helmValues: z.string().optional().describe('The resize in the patch as Helm values, if their keys are known.'),
+  pullRequest: z.string().optional().describe("The address of the workload's last pull request."),
   rolledBack: z.array(z.string()).optional().describe('The changes that did harm, and are not tried again.'),
   plan: planStatusSchema.optional().describe('The open plan, or else the last one.'),
 });

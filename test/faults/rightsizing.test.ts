@@ -13,8 +13,18 @@ test('the clean runs do what they are meant to, and every action is in one', asy
     settled({ cpu: '1', memory: '2458Mi' }, 3),
     [['all', 'all.deployment.web'], ['all']],
     [false, false],
+    ['merged: Resize', 'open: Revert'],
+    ['closed: Resize'],
   ]);
-  expect(results.map(({ things }) => things)).toEqual([{ pods: 2 }, { limits: 2 }, { limits: 2 }, {}, { nodes: 3 }]);
+  expect(results.map(({ things }) => things)).toEqual([
+    { pods: 2 },
+    { limits: 2 },
+    { limits: 2 },
+    {},
+    { nodes: 3 },
+    { pulls: 2, branches: 1 },
+    { pulls: 1, branches: 1 },
+  ]);
   expect(results.flatMap(({ violations, furtherWrites }) => [...violations, ...furtherWrites])).toEqual([]);
   const taken = results.flatMap(({ actions }) => actions);
   // That one follows only a deletion in the middle of a plan, which is among the faults.

@@ -2,6 +2,9 @@ import { AutoScalingClient } from '@aws-sdk/client-auto-scaling';
 import { EC2Client } from '@aws-sdk/client-ec2';
 import { EKSClient } from '@aws-sdk/client-eks';
 import { PricingClient } from '@aws-sdk/client-pricing';
+import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
+import { GitHosts } from '../../functions/rightsizing/git/hosts.js';
+import { outward } from '../../shared/testing/index.js';
 import { rightsizers, rightsizingCapability } from '../../functions/rightsizing/definition.js';
 import { NodeGroups } from '../../functions/rightsizing/nodes/groups.js';
 import { Offers } from '../../functions/rightsizing/nodes/offers.js';
@@ -21,7 +24,16 @@ export class RightsizingRig extends AlarmRig {
     this.cluster.name = this.world.alias;
     this.groups = new NodeGroups(awsClient(EKSClient), awsClient(AutoScalingClient));
     const offers = new Offers(awsClient(EC2Client), awsClient(PricingClient), 'us-east-1');
-    this.work = rightsizingWith({ cloudWatch: this.startCloudWatch(), groups: this.groups, offers, clock: this.clock });
+    const toHost = (url, init) =>
+      outward({ service: 'git', name: init.method, isWrite: init.method !== 'GET' }, () => fetch(url, init));
+    const git = new GitHosts(awsClient(SecretsManagerClient), toHost, this.clock);
+    this.work = rightsizingWith({
+      cloudWatch: this.startCloudWatch(),
+      groups: this.groups,
+      offers,
+      git,
+      clock: this.clock,
+    });
     return { capability: rightsizingCapability, ...this.work };
   }
 

@@ -15,14 +15,14 @@ import type { routes, SavingView } from './routes.js';
 function savingViews(cluster: string, record: ObjectRecord): SavingView[] | undefined {
   const view = resourceView(cluster, record);
   if (!view) return undefined;
-  const { target, present, recommended, confidence, monthlyUSD, savingUSD, patch, workloads } = statusIn(
+  const { target, present, recommended, confidence, monthlyUSD, savingUSD, patch, helmValues, workloads } = statusIn(
     rightsizers,
     record,
   );
   const { namespace = '', name, reason } = view;
   const common = { cluster, namespace, name, state: record.state?.plans?.run?.state.reason ?? reason };
   if (!target) return workloads?.map((advice) => ({ ...common, ...advice }));
-  return [{ ...common, target, present, recommended, confidence, monthlyUSD, savingUSD, patch }];
+  return [{ ...common, target, present, recommended, confidence, monthlyUSD, savingUSD, patch, helmValues }];
 }
 
 export const savings: Operation<typeof routes.savings> = async ({ cluster, namespace, limit, cursor }, call) => {

@@ -28,6 +28,7 @@ const saving = z.object({
   savingUSD: z.number().optional().describe('The saving for each month. It is negative if the advice costs more.'),
   state: z.string().describe('One word that says how the advice is being applied, or why it is not.'),
   patch: z.string().optional().describe('The advice as strategic merge patches, in YAML.'),
+  helmValues: z.string().optional().describe('The resize as Helm values, in YAML.'),
 });
 
 export type SavingView = z.infer<typeof saving>;

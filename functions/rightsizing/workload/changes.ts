@@ -48,6 +48,12 @@ const rolloutInProgress = ({ workload }: WorkloadFacts): Why | undefined =>
     why('RollingOut', 'The change waits until all pods are updated and available.'),
   );
 
+export const podLevelResources = ({ workload }: WorkloadFacts): Why | undefined =>
+  when(
+    workload.spec.template.spec.resources,
+    why('CannotApply', 'Nothing is applied while its pods have resources of their own, beside their containers.'),
+  );
+
 /** Why nothing should shrink now, regardless of usage. */
 const shrinkBlocker = (facts: WorkloadFacts): Why | undefined =>
   facts.slo.shrinkBlocker ?? rollbackCooldown(facts.state.attempts ?? {}, facts.now) ?? rolloutInProgress(facts);

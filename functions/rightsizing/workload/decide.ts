@@ -17,15 +17,16 @@ import { whyItCannotRoll } from '../../../shared/workloads/workload.js';
 import { withOpenChange } from '../attempts.js';
 import { applying, chooseChange } from '../candidates.js';
 import { budgetConditions } from '../cost.js';
+import { decideInGit } from '../git/decide.js';
 import type { RightsizerStatus } from '../kind.js';
 import { type Advice, advise, advisedCost } from './advice.js';
-import { candidatesFor } from './changes.js';
+import { candidatesFor, podLevelResources } from './changes.js';
 import { factsOf } from './facts.js';
 import { isHeld, opsToRelease } from './hold.js';
 import { planFor } from './plan.js';
 import { hasSize, isNear, shrinks, sizeOf, stillInForce } from './size.js';
 import { type Change, isResize, type WorkloadFacts, type WorkloadInput, type WorkloadState } from './state.js';
-import { hasAdvice, patchFor, statusOf } from './status.js';
+import { hasAdvice, patchFor, statusOf, valuesFor } from './status.js';
 
 type WorkloadDecision = Decision<RightsizerStatus, WorkloadState>;
 
@@ -85,12 +86,12 @@ function reasonForNoChange(facts: WorkloadFacts, advice: Advice): Why {
     : { reason: 'NoUsage', message: `No advice: ${source.title} has no usage of it. ${source.remedy}` };
 }
 
-function vetoOf({ workload, conflictingOwner }: WorkloadFacts): Why | undefined {
-  const obstacle = workload.spec.template.spec.resources
-    ? 'its pods have resources of their own, beside their containers'
-    : !isHeld(workload) && whyItCannotRoll(workload);
+function vetoOf(facts: WorkloadFacts): Why | undefined {
+  const { workload, conflictingOwner } = facts;
+  const obstacle = !isHeld(workload) && whyItCannotRoll(workload);
   return (
     conflictingOwner ??
+    podLevelResources(facts) ??
     (obstacle ? { reason: 'CannotApply', message: `Nothing is applied while ${obstacle}.` } : undefined)
   );
 }
@@ -156,19 +157,32 @@ function decideOn(facts: WorkloadFacts, input: WorkloadInput): WorkloadDecision 
     };
 
   const candidates = candidatesFor(facts, advice);
+  const isRoomUnknown = candidates.length > 0 && !room;
+  const patches = isRoomUnknown ? {} : { patch: patchFor(facts, candidates), helmValues: valuesFor(facts, candidates) };
+  if (facts.git) {
+    const { condition, run, pollAfter } = decideInGit(facts, advice, candidates);
+    return {
+      conditions: [...conditions, condition ?? met('Sized', reasonForNoChange(facts, advice))],
+      status: { ...status, ...patches, pullRequest: state.git?.pullRequest?.url },
+      state: { ...state, attempts: withOpenChange(attempts, undefined, input) },
+      run,
+      plan: NOTHING_TO_DO,
+      requeueAt: earliest(fetchAt, ...(pollAfter === undefined ? [] : [after(now, pollAfter)])),
+    };
+  }
+
   const { change: chosen, condition } = chooseChange(
     resource,
     candidates,
     vetoOf(facts),
     reasonForNoChange(facts, advice),
   );
-  const isRoomUnknown = candidates.length > 0 && !room;
   const change = slo.accessDenied || isRoomUnknown ? undefined : keepProposalIfNear(chosen, open);
   const next = { ...state, attempts: withOpenChange(attempts, change, input) };
   const isWaiting = candidates.length > 0 && resource.spec.mode === 'Apply' && condition.reason !== 'SavingTooSmall';
   return {
     conditions: [...conditions, condition],
-    status: { ...status, patch: isRoomUnknown ? undefined : patchFor(facts, candidates) },
+    status: { ...status, ...patches },
     state: next,
     plan: change ? planFor(change, { ...facts, state: next }) : NOTHING_TO_DO,
     requeueAt: isRoomUnknown ? now : earliest(fetchAt, ...(isWaiting ? [after(now, REQUEUE_AFTER)] : [])),

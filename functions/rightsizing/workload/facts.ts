@@ -1,5 +1,6 @@
 import { endedAttempt, withHarm } from '../attempts.js';
 import { withReading } from '../demand.js';
+import { withWatch } from '../git/watch.js';
 import { killsIn, withKills } from '../usage/kills.js';
 import { NOT_IN_PLACE } from './in-place.js';
 import { inEffect, sizeOf } from './size.js';
@@ -40,5 +41,6 @@ export function factsOf(input: WorkloadInput): WorkloadFacts | undefined {
     environment.load === undefined ? known.demand : withReading(known.demand, environment.load, resource.spec, now);
   const facts = { ...subject, ...environment, resource, now };
   const size = inEffect(sizeOf(facts.workload.spec.template.spec), facts.limitRanges);
-  return { ...facts, state: { ...known, usage: environment.usage, size, kills, demand } };
+  const state = { ...known, usage: environment.usage, size, kills, demand };
+  return { ...facts, state: withWatch({ ...facts, state }) };
 }

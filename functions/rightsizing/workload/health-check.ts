@@ -18,7 +18,7 @@ export interface HealthCheckArgs {
 export const isWellCheck = (args: HealthCheckArgs) =>
   workloadIsWell({ args, description: `${titleOf(args.target)} runs well` });
 
-function harmTo(pods: Pod[], killedBefore: string): string | undefined {
+export function harmTo(pods: Pod[], killedBefore: string): string | undefined {
   const kill = killsIn(pods).find(({ at }) => at > killedBefore);
   if (kill) return `The container ${kill.container} of Pod ${kill.pod} was OOM-killed at ${kill.at}.`;
   const looping = pods.find(isCrashLooping);

@@ -29,6 +29,9 @@ import { podsOf, replicaSets, WORKLOAD_TYPES } from '../../../shared/workloads/w
 import { conflictingOwnerOf } from '../candidates.js';
 import type { ReadClients, RightsizingClients } from '../clients.js';
 import { pricesIn } from '../cost.js';
+import { intentOf } from '../git/intent.js';
+import { observeDraft, observePullRequest } from '../git/observe.js';
+import { ANNOTATIONS, namesGitFile } from '../git/source.js';
 import { type Rightsizer, rightsizers } from '../kind.js';
 import { verticalAutoscalers } from '../other-autoscalers.js';
 import { isUsable, SLOT } from '../recommender/history.js';
@@ -83,9 +86,11 @@ async function observe(
   const facts = factsOf({ resource, observed, state, plan, lastPlan, now: clients.clock() });
   const advice = facts && advise(facts);
   const mayChange = advice && (advice.isRelief || !underWay(plan)) && candidatesFor(facts, advice).length > 0;
-  return mayChange
-    ? { subject, environment: { ...observed.environment, room: await observeRoom(workload, read) } }
-    : observed;
+  const room = mayChange ? await observeRoom(workload, read) : undefined;
+  const environment = { ...observed.environment, room };
+  if (!facts?.git || !advice || underWay(plan)) return { subject, environment };
+  const { proposal } = intentOf(facts, advice, candidatesFor({ ...facts, room }, advice));
+  return { subject, environment: { ...environment, git: await observeDraft(proposal, facts, clients) } };
 }
 
 /** Lists the matching objects in the workload's namespace, and watches them. */
@@ -109,15 +114,17 @@ async function observeEnvironment(
   resource: Rightsizer,
   workload: Workload,
   read: Readers,
-  { cloudWatch, clock }: ReadClients,
+  clients: ReadClients,
   state?: WorkloadState,
 ): Promise<WorkloadEnvironment> {
+  const { cloudWatch, clock } = clients;
+  const isInGit = resource.spec.mode === 'Apply' && namesGitFile({ resource, workload });
   const prices = pricesIn(read.cluster);
   const { replicas } = resource.spec;
   const { template } = workload.spec;
   const source = usageSourceFor(workload, read, cloudWatch);
   const names = lastingContainers(template.spec).map(({ name }) => name);
-  const [usage, slo, ranges, budgets, [autoscaler], conflictingOwner] = await Promise.all([
+  const [usage, slo, ranges, budgets, [autoscaler], conflictingOwner, git] = await Promise.all([
     collectUsage(
       state?.usage,
       source,
@@ -134,11 +141,12 @@ async function observeEnvironment(
     ),
     listAndWatch(autoscalers, workload, read, ({ spec }) => isTheTarget(spec.scaleTargetRef, workload)),
     resource.spec.mode === 'Apply' ? observeConflictingOwner(resource, workload, read) : undefined,
+    isInGit ? observePullRequest({ resource, workload }, read.cluster, clients) : undefined,
   ]);
   const values =
     replicas?.perReplica && !slo.accessDenied ? await measure(replicas, cloudWatch, read).catch(() => []) : [];
   const load = values.length > 0 && values.every(isUsable) ? sum(values) : undefined;
-  return { usage, slo, load, prices, limitRanges: ranges, budgets, autoscaler, conflictingOwner };
+  return { usage, slo, load, prices, limitRanges: ranges, budgets, autoscaler, conflictingOwner, git };
 }
 
 async function observeConflictingOwner(
@@ -164,8 +172,8 @@ async function observeConflictingOwner(
       message: `${titleOf(owner)} would put it back. Change the size there, and set mode to Recommend.`,
     };
   const tool = TOOLS.find((each) => each.namedBy(workload, ''));
-  if (tool && !resource.spec.applyUnderGitOps) {
-    const message = `Its ${tool.type.kind} would put it back. Commit what "outrigger savings --patch" prints, or have the sync ignore these fields and set applyUnderGitOps.`;
+  if (tool && !resource.spec.applyUnderGitOps && !namesGitFile({ resource, workload })) {
+    const message = `Its ${tool.type.kind} would put it back. Name its file in the annotation ${ANNOTATIONS.file} to get pull requests, commit what "outrigger savings --patch" prints, or have the sync ignore these fields and set applyUnderGitOps.`;
     return { reason: 'ManagedByGitOps', message };
   }
   return conflictingOwnerOf(resource, await read.list(rightsizers, { namespace: workload.metadata.namespace }));

@@ -5,6 +5,7 @@ import type { Workload } from '../../../shared/workloads/types.js';
 import { attemptsSchema } from '../attempts.js';
 import { describedSchema, targetSchema } from '../candidates.js';
 import { demandSchema } from '../demand.js';
+import { type GitObservation, gitStateSchema } from '../git/state.js';
 import type { Rightsizer } from '../kind.js';
 import type { Prices } from '../settings.js';
 import type { Slo } from '../slo.js';
@@ -58,6 +59,8 @@ export interface WorkloadEnvironment {
   /** Set if something else controls the workload's size. */
   conflictingOwner?: Why;
   room?: Room;
+  /** Set if changes are proposed as pull requests. */
+  git?: GitObservation;
 }
 
 export interface Subject {
@@ -89,6 +92,7 @@ export const workloadStateSchema = z.object({
   inPlaceFailedAt: z.number().optional(),
   /** When the workload's rollouts were paused for a resize in place. */
   heldSince: z.number().optional(),
+  git: gitStateSchema.optional(),
 });
 
 export type WorkloadState = z.infer<typeof workloadStateSchema>;

@@ -2,10 +2,13 @@ import { stringify } from 'yaml';
 import { sameJson } from '../../../shared/collections.js';
 import { autoscalers } from '../../../shared/kube/builtins.js';
 import { quantitiesOf } from '../../../shared/kube/quantity.js';
+import { MANAGED_BY_LABEL } from '../../../shared/names.js';
 import { replicasOf } from '../../../shared/workloads/workload.js';
 import { describeRollbacks } from '../attempts.js';
 import type { Candidate } from '../candidates.js';
 import { toCents } from '../cost.js';
+import { changedValuesOf } from '../git/edit-size.js';
+import { valuesKeysOf } from '../git/source.js';
 import type { RightsizerStatus } from '../kind.js';
 import { type Advice, advisedCost, costOf } from './advice.js';
 import { resizeTo } from './changes.js';
@@ -19,14 +22,34 @@ const resourcesOf = ({ requests, limits }: ContainerSize) => ({
 });
 
 /** These obstacles do not apply to a patch, because whoever commits it chooses when and how it is rolled out. */
-const ABOUT_THE_ROLLOUT = ['WouldStopAllPods', 'BeyondDisruptionBudget'];
+export const ABOUT_THE_ROLLOUT = ['WouldStopAllPods', 'BeyondDisruptionBudget'];
+
+const committableAmong = (candidates: Candidate<Change>[]): Change[] =>
+  candidates
+    .filter(({ wait, obstacle }) => !wait && (!obstacle || ABOUT_THE_ROLLOUT.includes(obstacle.reason)))
+    .map(({ change }) => change);
+
+/**
+ * The resize as Helm values. Without an annotation, a chart is taken to have its only container's size under
+ * `resources`, as one from `helm create` does. Values cannot carry a change of the HPA, so then there are none.
+ */
+export function valuesFor(facts: WorkloadFacts, candidates: Candidate<Change>[]): string | undefined {
+  const { workload } = facts;
+  const resize = committableAmong(candidates).find(isResize);
+  if (!resize || resize.autoscaler) return undefined;
+  const isChart = workload.metadata.labels?.[MANAGED_BY_LABEL] === 'Helm' && resize.to.length === 1;
+  const valuesKeys =
+    valuesKeysOf(facts) ?? (isChart && resize.to.map(({ name }) => ({ container: name, keys: ['resources'] })));
+  if (!Array.isArray(valuesKeys)) return undefined;
+  const hasKey = ({ name }: ContainerSize) => valuesKeys.some(({ container }) => container === name);
+  const isComplete = resize.to.every((each) => hasKey(each) || sameJson(each, containerNamed(resize.from, each.name)));
+  return isComplete ? stringify(changedValuesOf({ ...resize, workload, valuesKeys }), { version: '1.1' }) : undefined;
+}
 
 /** The changes that could be applied now, as patches for Kustomize or `kubectl patch`. */
 export function patchFor({ workload }: WorkloadFacts, candidates: Candidate<Change>[]): string | undefined {
   const { apiVersion, kind, metadata, spec } = workload;
-  const changes = candidates
-    .filter(({ wait, obstacle }) => !wait && (!obstacle || ABOUT_THE_ROLLOUT.includes(obstacle.reason)))
-    .map(({ change }) => change);
+  const changes = committableAmong(candidates);
   const { from = [], to = [], autoscaler } = changes.find(isResize) ?? {};
   const changedAmong = (containers: { name: string }[] = []) => {
     const changed = to.filter(

@@ -59,6 +59,16 @@ const CHANGES = {
       certManager: { namespace: 'security' },
     }),
   },
+  repositories: ofCluster({
+    repositories: [
+      {
+        name: 'deploy',
+        github: 'acme/deploy',
+        secretId: 'git/deploy',
+        allow: [{ namespaces: ['*'], files: ['apps/{namespace}/**'] }],
+      },
+    ],
+  }),
   install: ofCluster({ install: 'gitops' }),
   accessEntries: ofCluster({ accessEntries: 'external' }),
   'watcherIdentity oidcIssuer': ofCluster({ watcherIdentity: 'irsa', oidcIssuer: 'https://oidc.example.com/id/1' }),

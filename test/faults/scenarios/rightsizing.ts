@@ -1,3 +1,4 @@
+import { PullRequestRig } from '../../support/git/rig.js';
 import { RightsizingRig } from '../../support/rightsizing-rig.js';
 import { AUTOSCALER } from '../../support/runbook-steps.js';
 import { patchPodStatus, utilizationOf } from '../../support/sizes.js';
@@ -129,10 +130,44 @@ const nodes = {
   endState: async ({ rig }) => (await rig.nodes()).map(({ spec }) => spec.unschedulable ?? false),
 };
 
+const inGit = (service, stages) => ({
+  createRig: () => PullRequestRig.start(service),
+  whenIdle: async ({ rig }) => {
+    const { conditions = [] } = (await rig.status().catch(() => {})) ?? {};
+    if (conditions.some(({ reason }) => /Unavailable$/.test(reason))) await rig.sweep('6m');
+  },
+  setUp: ({ rig }) => rig.deploy(),
+  stages: [({ rig }) => rig.createRightsizer({ checks: [{ alarm: 'slo' }], watch: '1d' }), ...stages],
+  invariants(run) {
+    for (const { number, branch } of run.rig.host.pulls) {
+      run.saw('pulls', number);
+      run.saw('branches', branch);
+    }
+  },
+  endState: ({ rig }) => rig.host.pulls.map(({ state, title }) => `${state}: ${title.split(' ')[0]}`),
+  tearDown: ({ rig }) => rig.host.stop(),
+});
+
+const reverted = inGit('github', [({ rig }) => rig.mergeAndSync(), ({ rig }) => rig.setAlarm('slo', 'ALARM')]);
+
+const withdrawn = inGit('gitlab', [
+  (run) => {
+    run.rig.host.repository.commit(
+      'main',
+      run.rig.file,
+      `# Edited.\n${run.rig.host.repository.read('main', run.rig.file)}`,
+    );
+    run.rig.pass('16m');
+  },
+  ({ rig }) => rig.sync({ requests: { cpu: '170m', memory: '450Mi' } }),
+]);
+
 export const SCENARIOS = {
   'a resize in place': inPlace,
   'a resize that does harm': harm,
   'a member more, and an OOM kill': members,
   'a selector': selection,
   'a node more, and one less': nodes,
+  'a pull request, and its revert': reverted,
+  'a merge request, updated and withdrawn': withdrawn,
 };
