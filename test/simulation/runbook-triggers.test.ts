@@ -246,11 +246,11 @@ describe("with the cluster's one place taken", () => {
     expect(await rig.phases()).toEqual(['Succeeded', 'Succeeded']);
   });
 
-  test('by a containment that checks for days, the next goes after ten minutes', async () => {
+  test('by a containment that waits for days, the next goes after ten minutes', async () => {
     await rig.alarm('stuck', 'ALARM');
     await rig.runbook('slow', {
       triggers: [{ alarm: 'stuck' }],
-      steps: [{ verify: { checks: [{ alarm: 'stuck' }], within: '30d' } }],
+      steps: [{ wait: '30d' }],
     });
     await rig.alarm('errors', 'ALARM');
     await rig.sweep('9m');

@@ -206,7 +206,8 @@ export class Sequencer {
     const terms = [until, resting].join();
     if (terms === this.lockTerms || (until !== undefined && until <= clock().getTime())) return undefined;
 
-    if (resting && urgency === 'containment' && !isWithinStage) {
+    // A wait step keeps its place, because people write one to pace their runs.
+    if (resting && urgency === 'containment' && 'verify' in step) {
       await locks.watch({ holder: journal.key, targets: targetsOf(run.plan) }, until ?? 0);
       this.lockTerms = terms;
       return undefined;
