@@ -17,6 +17,7 @@ const CLUSTER_FIELDS = [
   'prometheusLabels',
   'alertmanager',
   'argoCdNamespace',
+  'argoCdCluster',
   'enforcesNetworkPolicy',
   'strictNetworkPolicy',
   'mayBeOffline',

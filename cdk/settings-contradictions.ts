@@ -15,6 +15,7 @@ export const contradictionsIn = (settings: Settings): string[] => [
   ...ofCapabilities(settings),
   ...ofEnvironments(settings),
   ...ofModes(settings),
+  ...ofArgoCd(settings),
   ...ofCredentials(settings),
 ];
 
@@ -38,6 +39,12 @@ function* ofCredentials({ notifications, clusters }: Settings): Generator<string
     if (pattern)
       yield `A namespace could read ${secretId}, the secret of the repository ${name}, because namespaces may read ${pattern}. Give the secret a name outside that pattern.`;
   }
+}
+
+function* ofArgoCd({ clusters }: Settings): Generator<string> {
+  for (const { alias, argoCdCluster } of clusters)
+    if (argoCdCluster && !clusters.some((other) => other.alias === argoCdCluster && other.alias !== alias))
+      yield `The argoCdCluster of ${alias} is ${argoCdCluster}, which is not another cluster of this deployment. Give the alias of the cluster in which Argo CD runs, or remove the setting.`;
 }
 
 function* ofModes({ clusters }: Settings): Generator<string> {

@@ -76,6 +76,7 @@ const clusterFields = z.strictObject({
   prometheusLabels: z.record(literal(/^[A-Za-z_]\w*$/, "a label's name"), text).optional(),
   alertmanager: address.optional(),
   argoCdNamespace: literal(/^[a-z0-9-]{1,63}$/, "a namespace's name").optional(),
+  argoCdCluster: alias.optional(),
   enforcesNetworkPolicy: z.boolean({ error: 'must be true or false' }).optional(),
   strictNetworkPolicy: z.boolean({ error: 'must be true or false' }).optional(),
   mayBeOffline: z.boolean({ error: 'must be true or false' }).optional(),

@@ -1,4 +1,6 @@
 import { CHECK_PERMISSIONS } from '../../shared/checks/access.js';
+import { applicationSets } from '../../shared/gitops/application-set.js';
+import { SOURCE_TYPES } from '../../shared/gitops/flux.js';
 import { SYNC_TYPES } from '../../shared/gitops/tools.js';
 import {
   autoscalers,
@@ -50,7 +52,7 @@ export const containmentCapability = defineCapability({
   kubePermissions: [
     { type: runbookRuns, verbs: ['create', 'patch', 'delete'] },
     ...TARGET_TYPES.map((type) => ({ type, verbs: ['patch'] })),
-    ...SYNC_TYPES.map((type) => ({ type, verbs: ['get', 'patch'] })),
+    ...[...SYNC_TYPES, applicationSets, ...SOURCE_TYPES].map((type) => ({ type, verbs: ['get', 'patch'] })),
     { type: configMaps, verbs: ['create'] },
     { type: namespaces, verbs: ['get', 'list'] },
     { type: autoscalers, verbs: ['get', 'list', 'patch'] },

@@ -27,6 +27,8 @@ export interface Reader {
   fetch<T>(request: Pick<Request, 'path' | 'query' | 'headers' | 'isText' | 'signal' | 'transport'>): Promise<T>;
   /** A reader that impersonates one of the users in the capability's `impersonates`. */
   readingAs(user: string): Reader;
+  /** A reader of another cluster of the deployment, by its alias. */
+  inCluster(alias: string): Reader;
 }
 
 /** Tracks what it reads. When one of those objects changes, appears or disappears, the resource is reconciled again. */
@@ -78,6 +80,8 @@ export interface Writers {
   count(metric: string, value?: number): void;
   /** A client that impersonates one of the users in the capability's `impersonates`. */
   actingAs: KubeClient['as'];
+  /** A client of another cluster of the deployment, by its alias. */
+  inCluster(alias: string): Writers;
   tenureOf: Readers['tenureOf'];
 }
 

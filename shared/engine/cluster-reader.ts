@@ -36,6 +36,10 @@ export class ClusterReader implements Reader {
     return new ClusterReader(this.cluster, this.kube.as(user));
   }
 
+  inCluster(alias: string): Reader {
+    throw new Error(`This client cannot reach the cluster ${alias}`);
+  }
+
   fetch<T>(request: Parameters<Reader['fetch']>[0]): Promise<T> {
     return this.kube.request({ ...request, method: 'GET' });
   }

@@ -152,23 +152,32 @@ export class Engine {
 
   runBackgroundTasks(invocation: Invocation): Promise<void> {
     const { capability, tasks: actions, clients = NO_CLIENTS, table, clock } = this.options;
-    // A task belongs to no resource, so its client tracks nothing and has no state to save.
-    const client = this.clientFor(invocation, { state: {}, save: () => Promise.resolve() }, () => Promise.resolve());
+    const client = this.untrackedClientFor(invocation);
     const { name, periodicTask } = capability;
     return runBackgroundTasks({ capability: name, periodicTask, actions, client, clients, table, clock }, invocation);
   }
 
+  /** For a background task, or for another cluster. It tracks nothing, and has no state to save. */
+  private untrackedClientFor(invocation: Invocation): TrackingClient {
+    return this.clientFor(invocation, { state: {}, save: () => Promise.resolve() }, () => Promise.resolve());
+  }
+
   private clientFor(
-    { cluster, kube, telemetry }: Invocation,
+    invocation: Invocation,
     journal: Pick<Journal, 'state' | 'save'>,
     beforeRead: (key: string) => Promise<void>,
   ): TrackingClient {
     const { capability, table, clock, notify } = this.options;
+    const { cluster, kube, telemetry } = invocation;
     return new TrackingClient({
       cluster,
       kube,
       telemetry,
       beforeRead,
+      inCluster: (alias) => {
+        const other = invocation.reach?.(alias);
+        return other && this.untrackedClientFor({ ...invocation, ...other });
+      },
       notify: (notification) => notify(addressedTo(journal.state.owner ?? ownerIn(cluster), notification)),
       holdersOf: (namespace, age) => this.tenures.holdersOf(cluster.alias, namespace, clock().getTime() - age),
       handBacks: new HandBacks(journal, kube, telemetry),

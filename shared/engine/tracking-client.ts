@@ -33,6 +33,7 @@ export interface TrackingClientOptions {
   tasks: BackgroundTasks;
   /** Awaited before the first read of an object, so that a change just after that read still triggers a reconcile. */
   beforeRead: (key: string) => Promise<void>;
+  inCluster: (alias: string) => TrackingClient | undefined;
   /** `age` is in milliseconds. */
   holdersOf: (namespace: KubeObject['metadata'], age: number) => Promise<Holder[]>;
 }
@@ -160,6 +161,12 @@ export class TrackingClient extends ClusterReader implements Readers, Writers {
 
   tunnel<T>(request: Parameters<Writers['tunnel']>[0]): Promise<T> {
     return this.options.kube.request({ ...request, method: 'POST' });
+  }
+
+  override inCluster(alias: string): TrackingClient {
+    const client = this.options.inCluster(alias);
+    if (!client) throw new Error(`The cluster ${alias} is not in this deployment`);
+    return client;
   }
 
   actingAs(user: string, fieldManager?: string): KubeClient {

@@ -1,5 +1,7 @@
-import { releaseOf } from '../gitops/hold.js';
-import { type Sync, SYNC_TYPES } from '../gitops/tools.js';
+import { applicationSetOf, applicationSets } from '../gitops/application-set.js';
+import { type OwnedSync, patchesFor, recordOf } from '../gitops/hold.js';
+import type { Sync } from '../gitops/sync.js';
+import { SYNC_TYPES, toolOf } from '../gitops/tools.js';
 import * as builtins from '../kube/builtins.js';
 import type { KubeClient } from '../kube/client.js';
 import { ignoreNotFound } from '../kube/errors.js';
@@ -75,19 +77,27 @@ async function* liftingOfPolicies(kube: KubeClient): AsyncGenerator<Change> {
 }
 
 /** The syncs of whichever GitOps tools the cluster has. */
-export async function* syncsIn(kube: KubeClient): AsyncGenerator<{ type: ResourceType<Sync>; sync: Sync }> {
+export async function* syncsIn(kube: KubeClient): AsyncGenerator<OwnedSync & { type: ResourceType<Sync> }> {
   for (const type of SYNC_TYPES)
-    for (const sync of (await collect(kube.list(type)).catch(ignoreNotFound)) ?? []) yield { type, sync };
+    for (const sync of (await collect(kube.list(type)).catch(ignoreNotFound)) ?? []) {
+      const ownerName = toolOf(sync).isOn(sync) ? undefined : applicationSetOf(sync);
+      yield { type, sync, owner: ownerName && (await kube.get(applicationSets, ownerName)) };
+    }
 }
 
+/** Ends each hold, whoever its holders are. */
 async function* releaseOfSyncs(kube: KubeClient): AsyncGenerator<Change> {
-  for await (const { type, sync } of syncsIn(kube)) {
-    const changes = releaseOf(sync);
-    if (changes)
-      yield {
-        description: `Let go of the sync of ${nameOf(type, sync)}`,
-        make: () => kube.patch(type, sync.metadata, changes),
-      };
+  for await (const { type, sync, owner } of syncsIn(kube)) {
+    const record = recordOf({ sync, owner });
+    if (!record) continue;
+    const { ofSync, ofOwner } = patchesFor({ sync, owner }, { ...record, holders: [] });
+    yield {
+      description: `Let go of the sync of ${nameOf(type, sync)}`,
+      async make() {
+        await kube.patch(type, sync.metadata, ofSync);
+        if (owner && ofOwner) await kube.patch(applicationSets, owner.metadata, ofOwner);
+      },
+    };
   }
 }
 

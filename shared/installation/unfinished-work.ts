@@ -46,8 +46,8 @@ export async function surveyWork(
       if (looseEnd) looseEnds.push(`${keyOf(refTo(type, each.metadata))}: ${looseEnd}`);
     }
   }
-  for await (const { type, sync } of syncsIn(kube))
-    if (holdOn(sync))
+  for await (const { type, sync, owner } of syncsIn(kube))
+    if (holdOn({ sync, owner }))
       looseEnds.push(
         `${keyOf(refTo(type, sync.metadata))}: Its sync is held, and will apply what is in Git once it is released. Commit the changes that you want to keep, and enable the sync.`,
       );

@@ -26,6 +26,8 @@ export interface ClusterEntry {
   prometheusLabels?: Record<string, string>;
   alertmanager?: string;
   argoCdNamespace?: string;
+  /** The alias of the cluster whose Argo CD deploys to this one. */
+  argoCdCluster?: string;
   /** Declares that NetworkPolicy is enforced, by an agent that Outrigger does not recognize. */
   enforcesNetworkPolicy?: boolean;
   /** Declares that NetworkPolicy applies from a pod's first packet. Without it, a drill starts no pod. */

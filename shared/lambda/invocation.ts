@@ -6,6 +6,8 @@ import type { Telemetry } from './telemetry.js';
 export interface Invocation {
   cluster: ClusterEntry;
   kube: KubeClient;
+  /** Another cluster of the deployment, for the rare work that spans two. */
+  reach?: (alias: string) => Pick<Invocation, 'cluster' | 'kube'> | undefined;
   telemetry: Telemetry;
   correlationId: string;
   /** When the message was sent. */

@@ -34,14 +34,19 @@ export function queueHandler(runtime: Runtime, handlers: EventHandlers) {
       if (!handler) throw new Error(`The ${runtime.name} function does not handle "${event['detail-type']}" events.`);
 
       const remaining = context.getRemainingTimeInMillis();
-      const kube = new KubeClient(cluster.connection, {
+      const options = {
         userAgent: `outrigger-${runtime.name} (${correlationId})`, // carries the id into the cluster's audit log
         signal: AbortSignal.timeout(Math.max(0, remaining - TIME_TO_FINISH)),
-      });
+      };
+      const reach = (name: string) => {
+        const other = runtime.clusters.get(name);
+        return other && { cluster: other.entry, kube: new KubeClient(other.connection, options) };
+      };
       const deadline = after(runtime.clock(), remaining);
       const invocation = {
         cluster: cluster.entry,
-        kube,
+        kube: new KubeClient(cluster.connection, options),
+        reach,
         telemetry,
         correlationId,
         deadline,

@@ -11,6 +11,8 @@ import { rolloutOf, WORKLOAD_TYPES } from './workload.js';
 export interface Mark {
   key: string;
   value: string;
+  /** The workload's next apply removes the mark, and so restarts it again. */
+  endsWithNextApply?: boolean;
 }
 
 export const markOn = ({ spec }: Workload, key: string): string | undefined =>
@@ -41,6 +43,7 @@ export const restartWorkload = defineObjectAction<Mark, Workload>({
   ...MARKING,
   name: 'restartWorkload',
   changes: (_, mark) => ({ spec: { template: templateWith(mark) } }),
+  handsBack: ({ endsWithNextApply }) => (endsWithNextApply ? 'restored' : undefined),
 });
 
 export const workloadIsBack = defineCheck<Mark | undefined>(

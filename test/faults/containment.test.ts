@@ -1,5 +1,6 @@
 import { SCENARIOS } from './scenarios/containment.js';
 import { actionsOf } from '../support/actions.js';
+import { AUTOMATED } from '../support/syncs.js';
 import { testUnderFaults } from './harness.js';
 
 const clean = testUnderFaults(SCENARIOS);
@@ -26,7 +27,7 @@ test('the clean runs do what they are meant to, and every action is in one', asy
     },
     { image: 'app:1', tenants: 0, phases: ['Succeeded'] },
     { image: 'app:1', mode: 'good', isHeld: false, templates: 2, phases: [] },
-    { image: 'app:1', mode: 'good', isHeld: false, templates: 3, phases: ['Resolved'] },
+    { image: 'app:1', syncPolicy: { automated: AUTOMATED }, phases: ['Resolved'] },
   ]);
   expect(results.flatMap(({ violations, furtherWrites }) => [...violations, ...furtherWrites])).toEqual([]);
   const taken = results.flatMap(({ actions }) => actions);

@@ -294,6 +294,12 @@ describe("a tenant's Runbook", () => {
     });
   });
 
+  test('it says, when it is applied, that its alarm lacks a dimension', async () => {
+    await rig.alarm('errors', 'OK', { Dimensions: [{ Name: 'Service', Value: 'api' }] });
+    await rig.runbook('book', { ...ANY, triggers: [{ alarm: 'errors' }] });
+    expect((await readyOfBook()).message).toContain('The alarm errors has no dimension deployment.');
+  });
+
   test('it warns, when it is applied, of a workload whose sync it cannot hold', async () => {
     await installSyncKinds(tenant);
     await syncOf(tenant, 'Application', 'shop', ['api']);

@@ -74,13 +74,8 @@ test('nor is one that someone turned on, and later off for a reason of their own
   expect([await rig.phases(), await specOf('Kustomization')]).toEqual([['Undone'], { suspend: true }]);
 });
 
-const generated = {
-  ownerReferences: [{ apiVersion: 'argoproj.io/v1alpha1', kind: 'ApplicationSet', name: 'all', uid: '1' }],
-};
-
 test.each([
   ['grants.syncs', () => syncOf(place, 'Application', 'platform', ['web'])],
-  ['its ApplicationSet', () => syncOf(place, 'Application', 'shop', ['web'], { metadata: generated })],
   [
     'it does not list that as its own',
     () =>

@@ -10,6 +10,8 @@ import { ROUTE_TYPES } from '../../functions/certificates/issuer/routes/types.js
 import { kubectl } from '../../sandbox/run.js';
 import { collect } from '../../shared/collections.js';
 import { bareKindOf } from '../../shared/engine/foreign-kind.js';
+import { applicationSets } from '../../shared/gitops/application-set.js';
+import { SOURCE_TYPES } from '../../shared/gitops/flux.js';
 import { SYNC_TYPES } from '../../shared/gitops/tools.js';
 import * as builtins from '../../shared/kube/builtins.js';
 import { KubeClient } from '../../shared/kube/client.js';
@@ -26,6 +28,8 @@ const TYPES = [
   ...KINDS,
   ...adapters.flatMap(({ kinds }) => kinds),
   ...SYNC_TYPES,
+  ...SOURCE_TYPES,
+  applicationSets,
   ...BINDING_TYPES,
   httpRoutes,
   targetGroupConfigurations,

@@ -1,4 +1,6 @@
 import { collect } from '../../shared/collections.js';
+import { applicationSets } from '../../shared/gitops/application-set.js';
+import { SOURCE_TYPES } from '../../shared/gitops/flux.js';
 import { SYNC_TYPES } from '../../shared/gitops/tools.js';
 import { crds } from '../../shared/kube/builtins.js';
 import { eventually } from './eventually.js';
@@ -20,7 +22,7 @@ export async function installKind(place, type) {
 }
 
 export async function installSyncKinds(place) {
-  for (const type of SYNC_TYPES) await installKind(place, type);
+  for (const type of [...SYNC_TYPES, ...SOURCE_TYPES, applicationSets]) await installKind(place, type);
 }
 
 export const AUTOMATED = { prune: true, selfHeal: true };

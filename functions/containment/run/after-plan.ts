@@ -1,7 +1,7 @@
 import { unique } from '../../../shared/collections.js';
-import { HOLD_SYNC } from '../../../shared/gitops/hold.js';
+import { HOLD_SYNC, titleOfStep } from '../../../shared/gitops/steps.js';
 import { keyOf } from '../../../shared/kube/objects.js';
-import { type ActionStep, type Op, type PlanSummary, titleOf } from '../../../shared/sdk/core.js';
+import type { ActionStep, Op, PlanSummary } from '../../../shared/sdk/core.js';
 import { after, timestamp } from '../../../shared/time/clock.js';
 import { HOUR, MINUTE } from '../../../shared/time/duration.js';
 import { WORKLOAD_TYPES } from '../../../shared/workloads/workload.js';
@@ -82,7 +82,7 @@ export const syncReleasesAmong = (changes: ChangeState[]): Op[] =>
     .filter(({ undo, isInPlace }) => undo.action === HOLD_SYNC && isInPlace)
     .map((change) =>
       releaseSync({
-        description: `Let go of the sync of ${titleOf(change.undo.target)}, since the run was deleted.`,
+        description: `Let go of the sync of ${titleOfStep(change.undo)}, since the run was deleted.`,
         target: keyOf(change.undo.target),
         args: change,
       }),

@@ -1,6 +1,6 @@
 import { sameJson } from '../../../shared/collections.js';
-import { HOLD_SYNC, holdSync } from '../../../shared/gitops/hold.js';
-import { qualifiedName } from '../../../shared/kube/objects.js';
+import type { Fetcher } from '../../../shared/gitops/fetch.js';
+import { HOLD_SYNC, holdSync, titleOfStep } from '../../../shared/gitops/steps.js';
 import {
   actionNamed,
   type ActionStep,
@@ -34,9 +34,11 @@ export interface ChangeState {
   isInPlace: boolean;
   /** Describes who reverted the change, if anyone has. */
   revert?: string;
+  /** For the hold of a sync, while the run is being resolved. */
+  fetcher?: Fetcher;
 }
 
-const isSyncHold = (step: PlanStep): step is ActionStep => 'action' in step && step.action === HOLD_SYNC;
+export const isSyncHold = (step: PlanStep): step is ActionStep => 'action' in step && step.action === HOLD_SYNC;
 
 /** Derives the releases from the plan, because the undo steps lack a hold whose API response was lost. */
 export const syncReleasesOf = ({ proposal }: PlanSummary): ActionStep[] =>
@@ -56,12 +58,13 @@ export const openUndoStepsOf = ({ undoSteps }: PlanSummary): ActionStep[] => [
 ];
 
 /** Describes what the change keeps paused or isolated. Returns undefined for other changes, such as a rollback. */
-export function describeHold({ action, target, args, expect }: ActionStep): string | undefined {
+export function describeHold(step: ActionStep): string | undefined {
+  const { action, target, args, expect } = step;
   const { suspend, unschedulable, replicas, maxReplicas, reservedConcurrency } = (expect ?? {}) as Record<
     string,
     unknown
   >;
-  if (action === HOLD_SYNC) return `The sync of ${target.kind} ${qualifiedName(target)} is off.`;
+  if (action === HOLD_SYNC) return `The sync of ${titleOfStep(step)} is off.`;
   if (action === 'relabelPod') return `${titleOf(target)} is isolated.`;
   if (typeof reservedConcurrency === 'number')
     return `The Lambda function ${target.name} is throttled to ${reservedConcurrency}.`;
@@ -88,13 +91,14 @@ export function isWatched(
 }
 
 /** Reads through `get`, so that the sweep wakes the run when a target changes. */
-const tracking = (read: Readers): Reader => ({
+export const tracking = (read: Readers): Reader => ({
   cluster: read.cluster,
   getUntracked: (type, name) => read.get(type, name),
   list: (type, options) => read.list(type, options),
   listMetadata: (type) => read.listMetadata(type),
   fetch: (request) => read.fetch(request),
   readingAs: (user) => read.readingAs(user),
+  inCluster: (alias) => read.inCluster(alias),
 });
 
 export async function observeChange(

@@ -11,6 +11,7 @@ import { soonestAfter, timestamp } from '../../../shared/time/clock.js';
 import { recordEvidence } from './actions.js';
 import { endedHoldsOf, holdsAmong, holdsOf, nextReadOf, revertOf, syncReleasesAmong } from './after-plan.js';
 import { causingAlertOf, isContainment, recoveredAtOf, type RunbookRun, type RunStatus, START_WITHIN } from './kind.js';
+import { repeatsOf } from './overwrites.js';
 import { onRecovery } from './recovery.js';
 import { followResolution } from './resolution.js';
 import { reportOf } from './status.js';
@@ -128,7 +129,12 @@ function followPlan(begun: PlanSummary, input: RunInput): Progress {
   if (!requests?.undo) {
     const recovery = onRecovery(begun, input);
     const isDue = recovery.requeueAt !== undefined && recovery.requeueAt <= now;
-    return { ...progress, ...recovery, requeueAt: isDue ? now : soonestAfter(now, [requeueAt, recovery.requeueAt]) };
+    return {
+      ...progress,
+      ...recovery,
+      run: repeatsOf(input),
+      requeueAt: isDue ? now : soonestAfter(now, [requeueAt, recovery.requeueAt]),
+    };
   }
   const { id, by, reason } = requests.undo;
   return { ...progress, undo: { id, message: `${by} asked for the undo${reason ? ` (${reason})` : ''}.` } };

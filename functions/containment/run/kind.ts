@@ -18,7 +18,7 @@ export const runNameOf = (runbook: string, causeId: string): string => `${runboo
 
 export const runbookOf = (run: string): string => run.replace(/-[^-]*$/, '');
 
-const cause = z.object({
+export const causeSchema = z.object({
   type: z
     .enum(['Alarm', 'Alert', 'Schedule', 'Manual'])
     .describe('The type of the trigger. Alarm and Alert make the run a containment.'),
@@ -44,7 +44,7 @@ export const runbookRuns = defineKind({
   description:
     "One run of a Runbook, and its record. Only Outrigger creates one, with the Runbook's steps as they then were.",
   spec: z.object({
-    cause: cause.describe('What started the run.'),
+    cause: causeSchema.describe('What started the run.'),
     createdAt: z.string().describe('When Outrigger created the run.'),
     parameters: z.record(z.string(), z.string()).optional().describe('The values of the parameters, as text.'),
     ...procedureFields,
@@ -102,7 +102,7 @@ export const runbookRuns = defineKind({
 
 export type RunbookRun = ResourceOf<typeof runbookRuns>;
 export type RunStatus = z.infer<typeof runbookRuns.status>;
-export type RunCause = z.infer<typeof cause>;
+export type RunCause = z.infer<typeof causeSchema>;
 
 export const isContainment = ({ type }: RunCause): boolean => type === 'Alarm' || type === 'Alert';
 

@@ -1,10 +1,12 @@
 import { mapConcurrently } from '../../../shared/collections.js';
-import { HOLD_SYNC } from '../../../shared/gitops/hold.js';
+import { fetcherOf } from '../../../shared/gitops/fetch.js';
+import { clientFor, HOLD_SYNC, type HoldArgs, type HoldReading } from '../../../shared/gitops/steps.js';
 import {
   type ActionStep,
   defineReconciler,
   type ObserveContext,
   type PlanSummary,
+  type Reader,
   targetOf,
 } from '../../../shared/sdk/core.js';
 import type { ContainmentClients } from '../clients.js';
@@ -18,10 +20,12 @@ import {
   observeChange,
   openUndoStepsOf,
   syncReleasesOf,
+  tracking,
 } from './changes.js';
 import { begunOf, decideRun } from './decide.js';
 import { gatherEvidence } from './evidence.js';
 import { hasEnded, runbookOf, type RunbookRun, runbookRuns } from './kind.js';
+import { overwritesIn } from './overwrites.js';
 import { awaitsUndo } from './recovery.js';
 import { type RunObservation, type RunState, runStateSchema } from './state.js';
 
@@ -48,7 +52,9 @@ async function observe(run: RunbookRun, context: Context): Promise<RunObservatio
     return { changes, others: needsOthers ? await read.list(runbookRuns, { namespace }) : undefined };
   }
   const runbook = await read.get(runbooks, { namespace, name: runbookOf(name) });
-  if (begun || !runbook) return { runbook, changes };
+  const overwrites =
+    plan?.phase === 'Running' ? await overwritesIn(plan, { read: tracking(read), clients }) : undefined;
+  if (begun || !runbook) return { runbook, changes, overwrites };
 
   // A waiting run resolves its targets again in each reconcile, since the pods of an hour ago may be gone.
   const where = { cluster: cluster.alias, namespace };
@@ -94,5 +100,10 @@ async function observeChanges(
   const needsObserving = (undo: ActionStep) =>
     describeHold(undo) !== undefined ||
     (!state?.revert && !isResolved && isWatched(undo, run, state?.finishedAt, clock()));
-  return mapConcurrently(steps.filter(needsObserving), 8, (undo) => observeChange(undo, run, context));
+  return mapConcurrently(steps.filter(needsObserving), 8, async (undo) => {
+    const change = await observeChange(undo, run, context);
+    if (!isResolved || state?.resolved || undo.action !== HOLD_SYNC || !change.isInPlace) return change;
+    const { sync } = change.reading as HoldReading;
+    return { ...change, fetcher: await fetcherOf(sync, clientFor<Reader>(undo.args as HoldArgs, context.read)) };
+  });
 }

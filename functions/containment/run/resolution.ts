@@ -1,17 +1,60 @@
+import { isFetching } from '../../../shared/gitops/fetch.js';
+import { type HoldArgs, type HoldReading, titleOfStep } from '../../../shared/gitops/steps.js';
+import { toolOf } from '../../../shared/gitops/tools.js';
 import { keyOf } from '../../../shared/kube/objects.js';
-import type { Op, PlanSummary, Request } from '../../../shared/sdk/core.js';
-import { timestamp } from '../../../shared/time/clock.js';
-import { releaseHold } from './actions.js';
+import { type Op, type PlanSummary, type Request, targetOf } from '../../../shared/sdk/core.js';
+import { after, timestamp } from '../../../shared/time/clock.js';
+import { MINUTE, SECOND } from '../../../shared/time/duration.js';
+import { fetchSource, releaseHold } from './actions.js';
 import { endedHoldsOf, nextReadOf } from './after-plan.js';
-import { type ChangeState, describeHold, isIsolation } from './changes.js';
+import { type ChangeState, describeHold, isIsolation, isSyncHold } from './changes.js';
 import type { RunInput, RunState } from './state.js';
 
 // `outrigger resolve` says that the cause is fixed. The run stops, releases its holds and keeps its other changes.
 
+/** How long a release waits for a fetch or for a parent's sync, in case the GitOps tool is down. */
+const WAIT_FOR_GITOPS = MINUTE;
+const POLL_EVERY = 3 * SECOND;
+
+const syncIn = ({ undo, reading }: ChangeState) =>
+  isSyncHold(undo) ? (reading as HoldReading | undefined) : undefined;
+
 /** An isolated pod may be compromised, and no commit fixes that. It stays isolated until someone deletes it. */
-function isToRelease({ undo, isInPlace }: ChangeState, { endedHolds = [] }: RunState): boolean {
+function isToRelease(change: ChangeState, { endedHolds = [] }: RunState): boolean {
+  const { undo, isInPlace } = change;
   const hold = describeHold(undo);
-  return isInPlace && hold !== undefined && !isIsolation(undo) && !endedHolds.includes(hold);
+  // A parent may have enabled a sync already, and then the record of the hold is left to remove.
+  return (
+    syncIn(change)?.isListed ?? (isInPlace && hold !== undefined && !isIsolation(undo) && !endedHolds.includes(hold))
+  );
+}
+
+function fetchesOf(changes: ChangeState[], { release }: RunState): Op[] {
+  const ops = changes.flatMap(({ fetcher, ...change }) =>
+    fetcher
+      ? fetchSource({
+          description: `Fetch the source of ${titleOfStep(change.undo)}, so that it applies the fix.`,
+          target: keyOf(targetOf(fetcher.source?.object ?? fetcher.sync)),
+          args: { ...change, fetcher },
+        })
+      : [],
+  );
+  return ops.filter(({ target }) => !release?.fetched.includes(target)).slice(0, 1);
+}
+
+/**
+ * The fix may be in a sync's own spec, such as its Helm values, which its parent applies. So a parent is released first,
+ * and its child waits until the parent has synced.
+ */
+function releasableAmong(open: ChangeState[], all: ChangeState[], mayWait: boolean): ChangeState[] {
+  if (mayWait && open.some(({ fetcher }) => fetcher && isFetching(fetcher))) return [];
+  const isWaiting = ({ undo }: ChangeState) => {
+    const parent = all.find((each) => each.undo.target.uid === (undo.args as Partial<HoldArgs>).parent);
+    const { sync } = (parent && syncIn(parent)) ?? {};
+    if (!parent || !sync || parent.undo === undo) return false;
+    return open.includes(parent) || (mayWait && toolOf(sync).isOn(sync) && !toolOf(sync).hasCaughtUp(sync));
+  };
+  return open.filter((change) => !isWaiting(change));
 }
 
 function messageOf({ by, reason }: Request, begun: PlanSummary | undefined, changes: ChangeState[]): string {
@@ -34,16 +77,23 @@ export function followResolution(
   // The targets are read only after the plan has ended.
   if (begun && (plan || !changes)) return { state, requeueAt: now };
 
-  const run = (changes ?? [])
-    .filter((change) => isToRelease(change, state))
+  const open = (changes ?? []).filter((change) => isToRelease(change, state));
+  const fetches = fetchesOf(open, state);
+  if (fetches.length > 0) return { state, run: fetches };
+  const mayWait = now.getTime() < (state.release?.at ?? 0) + WAIT_FOR_GITOPS;
+  // One at a time, because two Applications may share the ApplicationSet that records their holds.
+  const run = releasableAmong(open, changes ?? [], mayWait)
+    .slice(0, 1)
     .map((change) =>
       releaseHold({
         description: `${change.undo.description}, since ${request.by} resolved the run.`,
         target: keyOf(change.undo.target),
+        to: change.undo.description,
         args: change,
       }),
     );
-  if (run.length > 0) return { state, run };
+  if (open.length > 0) return { state, run, requeueAt: run.length > 0 ? undefined : after(now, POLL_EVERY) };
+
   const at = timestamp(now);
   const resolved = { message: messageOf(request, begun, changes ?? []), at };
   return {

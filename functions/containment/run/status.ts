@@ -50,7 +50,7 @@ function phaseOf(input: RunInput, state: RunState, begun: PlanSummary | undefine
 
 function timelineOf(
   { resource, plan }: RunInput,
-  { evidence, ending, revert, resolved }: RunState,
+  { evidence, ending, revert, repeats = [], resolved }: RunState,
   begun: PlanSummary | undefined,
 ) {
   const { spec } = resource;
@@ -59,6 +59,10 @@ function timelineOf(
     [spec.createdAt, 'The run was created.'],
     [evidence?.at, 'Evidence was recorded.'],
     ...((begun ?? plan)?.log ?? []).map(({ at, message }): [number, string] => [at, message]),
+    ...repeats.map(({ step, at }): [string, string] => [
+      at,
+      `${step}: taken again, because of a sync that was under way.`,
+    ]),
     [recoveredAtOf(resource), `${spec.cause.trigger} was over.`],
     [revert?.at, revert?.message ?? ''],
     [ending?.at, `${ending?.phase}. ${ending?.message}`],

@@ -4,6 +4,7 @@ import { BREAKER_OPEN_FOR, deleteObject, FAILURES_TO_OPEN, type Op, patchObject 
 import { timestamp } from '../../../shared/time/clock.js';
 import { HOUR } from '../../../shared/time/duration.js';
 import {
+  causeSchema,
   failedToResolve,
   isContainment,
   isOpen,
@@ -93,9 +94,10 @@ function deservesRetry(cause: Cause, run: RunbookRun | undefined, history: Admis
 }
 
 function runFor(
-  { id, values, dryRun, given: _given, muted: _muted, ...cause }: CauseWithValues,
+  { id, values, dryRun, ...details }: CauseWithValues,
   { runbook: { metadata, spec }, now }: AdmissionInput,
 ): RunbookRun {
+  const cause = causeSchema.parse(details); // This drops the fields that only the Runbook needs.
   const { scope, steps, onFailure, onRecovery } = spec;
   const guardrails = dryRun ? { ...spec.guardrails, dryRun } : spec.guardrails;
   const { apiVersion, kind } = runbookRuns;

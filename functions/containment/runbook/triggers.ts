@@ -11,7 +11,7 @@ import { incidentOf } from '../steps/targets.js';
 import { textOfAlarm, textOfAlert } from './alert-text.js';
 import { type Alert, type Alerts, alertsWith } from './alertmanager.js';
 import type { Runbook, Trigger } from './kind.js';
-import { labelsOf, type Values, valuesFromLabels } from './parameters.js';
+import { labelsOf, type Parameter, type Values, valuesFromLabels } from './parameters.js';
 
 export const TRIGGERS_VALID = 'TriggersValid';
 
@@ -48,6 +48,14 @@ export interface Signals {
   now: Date;
 }
 
+function missingDimension({ name, dimensions = {} }: Alarm, parameters: Parameter[] = []): ConditionUpdate | undefined {
+  const unfilled = parameters.find(
+    (each) => each.default === undefined && each.fromLabel && !Object.hasOwn(dimensions, each.fromLabel),
+  );
+  const message = `The alarm ${name} has no dimension ${unfilled?.fromLabel}. Correct the parameter's fromLabel, or give it a default.`;
+  return unfilled && stalled(TRIGGERS_VALID, { reason: 'InvalidSpec', message });
+}
+
 function alarmState(nameOrArn: string, { spec }: Runbook, { alarms }: Signals): TriggerState {
   const title = `Alarm ${alarmNameOf(nameOrArn)}`;
   const alarm = alarms.get(nameOrArn) ?? { reason: 'AlarmNotFound', message: `${title} was not read.` };
@@ -73,6 +81,7 @@ function alarmState(nameOrArn: string, { spec }: Runbook, { alarms }: Signals): 
     isKnown: state !== 'INSUFFICIENT_DATA',
     changedAt: since,
     given,
+    problem: missingDimension(alarm, spec.parameters),
   };
 }
 

@@ -1,6 +1,6 @@
 import { mapConcurrently, unique } from '../../../shared/collections.js';
 import { digestOf } from '../../../shared/digest.js';
-import { syncOver } from '../../../shared/gitops/hold.js';
+import { Chains } from '../../../shared/gitops/chain.js';
 import { configMaps, namespaces } from '../../../shared/kube/builtins.js';
 import { keyOf, qualifiedName } from '../../../shared/kube/objects.js';
 import { labelSelectorOf } from '../../../shared/kube/selectors.js';
@@ -112,10 +112,9 @@ function summaryOf(workload: Workload, versions: Map<string, string>): ScopedWor
 }
 
 async function syncWarningsFor(workloads: Workload[], { metadata }: Runbook, read: Reader): Promise<string[]> {
-  const found = await mapConcurrently(workloads, CONCURRENT_READS, (each) =>
-    syncOver(each, metadata.namespace ?? '', read),
-  );
-  const lines = found.flatMap(({ warning }) => warning ?? []);
+  const chains = new Chains(metadata.namespace ?? '', read);
+  const found = await mapConcurrently(workloads, CONCURRENT_READS, (each) => chains.over(each));
+  const lines = unique(found.flatMap(({ warning }) => warning ?? []));
   const more = lines.length - MAX_SYNC_WARNINGS;
   return more > 0
     ? [...lines.slice(0, MAX_SYNC_WARNINGS), `The scope has ${counted(more, 'more such workload')}.`]

@@ -45,7 +45,7 @@ export function notificationAbout(run: Target, cluster: string, text: string, al
     details: {
       summary: text,
       alert,
-      remedy: `Once the fix is in Git, release the run's holds with "outrigger resolve ${name} ${place}".`,
+      remedy: `Once the fix is in Git, release any holds that the run still has with "outrigger resolve ${name} ${place}".`,
     },
   };
 }

@@ -1,5 +1,5 @@
 import { recovers } from '../../../shared/checks/judge.js';
-import { holdSticks, holdSync } from '../../../shared/gitops/hold.js';
+import { endSync, holdSticks, holdSync } from '../../../shared/gitops/steps.js';
 import type { Registry } from '../../../shared/sdk/core.js';
 import { evictPods, nodeIsDrained } from '../../../shared/workloads/drain.js';
 import { restartWorkload, workloadIsBack } from '../../../shared/workloads/restart.js';
@@ -18,6 +18,7 @@ export const REGISTRY: Registry = {
   actions: [
     restartWorkload,
     holdSync,
+    endSync,
     evictPods,
     createJob,
     restoreTemplate,

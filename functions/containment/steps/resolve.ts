@@ -1,8 +1,9 @@
 import { unique } from '../../../shared/collections.js';
-import { holdStep, holdSticksCheck, syncOver } from '../../../shared/gitops/hold.js';
+import { Chains, type SyncRef } from '../../../shared/gitops/chain.js';
+import { holdSteps, holdSticksCheck } from '../../../shared/gitops/steps.js';
 import type { KubeObject } from '../../../shared/kube/objects.js';
 import { referencesIn } from '../../../shared/references.js';
-import { type CheckRef, limitExceededBy, type PlanStep, type Target, type Why } from '../../../shared/sdk/core.js';
+import { type CheckRef, limitExceededBy, type PlanStep, type Why } from '../../../shared/sdk/core.js';
 import { type ResolvedStep, type StepContext, StepError } from './context.js';
 import { checkMayDrain, resolveDrain } from './drain.js';
 import type { RunbookStep } from './fields.js';
@@ -19,6 +20,8 @@ import { resolveVerify } from './verify.js';
 
 /** The time to wait before checking a sync hold. A controller that reverts the hold will have done so by then. */
 const HOLD_SETTLES_IN = '10s';
+/** How long a sync that was under way may take to end, before the run fails because it may overwrite a change. */
+const SYNC_ENDS_WITHIN = '5m';
 
 /** All the steps of a Runbook, resolved to plan steps. */
 export interface Procedure {
@@ -103,22 +106,25 @@ async function withHolds(
   all: ResolvedStep[],
   { namespace, run, read }: StepContext,
 ): Promise<Pick<Procedure, 'steps' | 'warnings'>> {
-  const held = new Map<string, Target>();
+  const chains = new Chains(namespace, read);
+  const held = new Map<string, SyncRef>();
   const steps: PlanStep[] = [];
   const warnings: string[] = [];
   for (const resolved of all) {
-    for (const { sync, warning } of await Promise.all(
-      (resolved.changes ?? []).map((each) => syncOver(each, namespace, read)),
-    )) {
-      if (warning) warnings.push(warning);
-      if (!sync || held.has(sync.uid) || resolved.steps.length === 0) continue;
-      held.set(sync.uid, sync);
-      steps.push(holdStep(sync, `${namespace}/${run.name}`));
+    const found = await Promise.all((resolved.changes ?? []).map((each) => chains.over(each)));
+    warnings.push(...found.flatMap(({ warning }) => warning ?? []));
+    for (const sync of resolved.steps.length > 0 ? found.flatMap(({ syncs }) => syncs) : []) {
+      if (held.has(sync.target.uid)) continue;
+      held.set(sync.target.uid, sync);
+      steps.push(...holdSteps(sync, `${sync.cluster ? `${read.cluster.alias}/` : ''}${namespace}/${run.name}`));
     }
     steps.push(...resolved.steps);
   }
   if (held.size > 0)
-    steps.push({ wait: HOLD_SETTLES_IN }, { verify: [...held.values()].map(holdSticksCheck), within: '1s' });
+    steps.push(
+      { wait: HOLD_SETTLES_IN },
+      { verify: [...held.values()].map(holdSticksCheck), within: SYNC_ENDS_WITHIN },
+    );
   return { steps, warnings };
 }
 

@@ -8,18 +8,22 @@ import {
   changedFields,
   defineAction,
   defineObjectAction,
+  type PlanStep,
   type ReadContext,
   type Reading,
   StepRefused,
+  type Target,
   targetOf,
   titleOf,
   type WriteContext,
 } from '../../../shared/sdk/core.js';
 import { isUnderCanary } from '../../../shared/workloads/canary-hold.js';
+import { restartStep, restartWorkload } from '../../../shared/workloads/restart.js';
 import {
   type ConfigContent,
   contentOf,
   imagesOf,
+  RESTART_ANNOTATION,
   templateDiff,
   templateDigest,
 } from '../../../shared/workloads/revision.js';
@@ -42,6 +46,10 @@ interface ConfigArgs {
   /** The restart that follows an undo, because pods keep the configuration that they started with. */
   restart?: ActionStep;
 }
+
+/** The apply that brings the fixed ConfigMap removes the mark, so the pods restart then too, and read the fix. */
+const restartForConfig = (target: Target, value: string) =>
+  restartStep(target, { key: RESTART_ANNOTATION, value, endsWithNextApply: true });
 
 /** The step names the recorded revision by digest, so that repeating it can never go one further back. */
 export async function resolveRollback(
@@ -102,7 +110,7 @@ export async function resolveRollback(
     ...configSteps,
     ...(parts.template && from !== healthy.template ? [templateStep] : []),
     // Only a pod that has just started is sure to have read the ConfigMap again.
-    ...(firstEdited ? [restartFor(workload, stepId)] : []),
+    ...(firstEdited ? [restartForConfig(target, stepId)] : []),
   ];
   const stuck = steps.length > 0 ? await deleteStuckPodSteps(workload, context) : [];
   const resolved = withRolloutWait(workload, [...steps, ...stuck]);
@@ -115,6 +123,22 @@ export async function resolveRollback(
     changes,
     idle: steps.length === 0 ? `${titleOf(target)} already runs its last healthy revision.` : undefined,
   };
+}
+
+/** When a ConfigMap is put back a second time, the pods that started in between have its other content. */
+export async function restartAfter(
+  { action, group }: ActionStep,
+  steps: PlanStep[],
+  count: number,
+  context: WriteContext<ContainmentClients>,
+): Promise<void> {
+  if (action !== restoreConfigMap.definition.name) return;
+  const [first] = steps.flatMap(
+    (each) => ('group' in each && each.group === group && (each.args as ConfigArgs).restart) || [],
+  );
+  const restart = first && restartForConfig(first.target, `${group}-again-${count}`);
+  const current = restart && (await restartWorkload.definition.read(restart, context));
+  if (current) await restartWorkload.definition.apply(restart, { ...context, current });
 }
 
 /** A StatefulSet waits forever for a broken pod to become Ready, so such pods must be deleted. */

@@ -49,6 +49,8 @@ export interface ActionStep<Args = unknown> extends Op<Args, Target> {
   shared?: boolean;
   /** For an action that needs several attempts: how long to repeat it before the step fails. */
   within?: string;
+  /** How long to wait between those attempts. The default is 15 seconds. */
+  retryEvery?: string;
   /** The step runs only if its target still has this value. */
   expect?: unknown;
   /** For an undo step that works out by itself what is left to revert. It gets no `expect`. */

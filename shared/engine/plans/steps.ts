@@ -170,7 +170,7 @@ async function act(step: ActionStep, action: PlanAction, context: StepContext): 
   const done = [`${step.description}.`, reading.remark].filter(Boolean).join(' ');
   if (isReached) {
     if (!run.sending && run.wasRecovered && !isUndo) await recoverUndo(step, action, reading, context);
-    if (!run.sending) return { done: `${step.description}: no change was needed.` };
+    if (!run.sending) return { done: run.progress ? done : `${step.description}: no change was needed.` };
 
     await remember(step, action, run.sending.before, reading.value, context); // The change was sent, and its reply was lost.
     return { done };
@@ -205,7 +205,10 @@ async function act(step: ActionStep, action: PlanAction, context: StepContext): 
   recordDiff(run, run.position, diff);
   noteAction(context);
   if (action.isRollback && !isUndo) client.count('Rollbacks');
-  if (step.within && !action.isDone(step, { ...reading, value })) return { waitUntil: after(clock(), RETRY_INTERVAL) };
+  if (step.within && !action.isDone(step, { ...reading, value })) {
+    run.progress = 'attempted';
+    return { waitUntil: after(clock(), step.retryEvery ? parseDuration(step.retryEvery) : RETRY_INTERVAL) };
+  }
   await remember(step, action, reading.value, value, context);
   await context.onApplied(step);
   return { done };

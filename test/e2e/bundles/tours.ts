@@ -152,6 +152,33 @@ export async function containmentTour(place) {
   await sandbox.advance(MINUTE);
 }
 
+/** A hold that an ApplicationSet records, and the sources that Flux fetches before a release. */
+export async function resolveTour(place) {
+  await installSyncKinds(place);
+  const ignoreApplicationDifferences = [{ jsonPointers: ['/spec/syncPolicy'] }];
+  const { apiVersion, kind, metadata } = await place.create('ApplicationSet', 'all', {
+    spec: { ignoreApplicationDifferences },
+  });
+  const names = ['app', 'git', 'oci'];
+  for (const name of names) await place.workload(name);
+  const ownerReferences = [{ apiVersion, kind, name: 'all', uid: metadata.uid }];
+  await syncOf(place, 'Application', 'app', ['app'], { metadata: { ownerReferences } });
+  for (const [name, source] of Object.entries({ git: 'GitRepository', oci: 'OCIRepository' })) {
+    await place.create(source, name, { spec: {} });
+    await syncOf(place, 'Kustomization', name, [name]);
+    await place.patch('Kustomization', name, { spec: { sourceRef: { kind: source, name } } });
+  }
+  const steps = names.map((name) => ({ scale: { ...ref('Deployment', name), replicas: 2 } }));
+  await place.create('Runbook', 'held', { spec: { steps } });
+  await place.becomes('held', { reason: 'Armed' }, 'Runbook');
+  await sandbox.settle();
+  const { run } = await cliJson(`run held -n ${place.namespace}`);
+  await reach(place, ['Succeeded']);
+  await sandbox.settle();
+  await cliJson(`resolve ${run} -n ${place.namespace}`);
+  await reach(place, ['Resolved']);
+}
+
 export async function drainTour(place) {
   const node = place.namespace;
   const system = new Place(place.state, place.alias, 'outrigger-system');

@@ -23,7 +23,7 @@ const AWAY = { account: '444455556666', region: 'eu-west-1' };
 /** By the names of the settings that each changes. Those that reach only a bundle's file are changed together. */
 const CHANGES = {
   name: { name: 'other' },
-  clusters: { clusters: [CLUSTER, 'second'] },
+  'clusters argoCdCluster': { clusters: [CLUSTER, { name: 'second', argoCdCluster: 'prod' }] },
   'account region': { account: undefined, region: undefined },
   'hub troubleshootingUrl watcherImage': {
     hub: 'prod',

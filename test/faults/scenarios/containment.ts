@@ -191,18 +191,22 @@ const resolved = {
   async setUp({ rig, place }) {
     await installSyncKinds(place);
     await rig.webWithConfig();
-    await syncOf(place, 'Kustomization', 'shop', ['web']);
+    await syncOf(place, 'Application', 'shop', ['web']);
     await rig.alarm('errors', 'OK', { Dimensions: [{ Name: 'Service', Value: 'web' }] });
   },
   stages: [
     ({ place }) => {
-      const steps = [{ rollback: { targetRef: { kind: 'Deployment', name: '$(app)' } } }];
+      const steps = [{ rollback: { targetRef: { kind: 'Deployment', name: '$(app)' } } }, { wait: '7m' }];
       const parameters = [{ name: 'app', fromLabel: 'Service' }];
       return place.create('Runbook', 'book', { spec: { triggers: [{ alarm: 'errors' }], parameters, steps } });
     },
     async ({ rig }) => rig.pass('11m'),
-    async ({ rig }) => {
+    async ({ rig, place }) => {
       await rig.deploy('app:2');
+      await place.patch('Application', 'shop', {
+        operation: { sync: { revision: 'bad' } },
+        status: { operationState: { phase: 'Running' } },
+      });
       await rig.setAlarm('errors', 'ALARM');
     },
     async (run) => {
@@ -210,10 +214,23 @@ const resolved = {
       await resolveIfOpen(run);
     },
   ],
-  whenIdle: resolveIfOpen,
+  whenIdle: (run) => finishSync(run).then(() => resolveIfOpen(run)),
   invariants: noteRuns,
-  endState: async (run) => ({ ...(await stateOfWeb(run)), phases: await run.rig.phases() }),
+  endState: async ({ rig, place }) => ({
+    image: await rig.image(),
+    syncPolicy: (await place.get('Application', 'shop')).spec.syncPolicy,
+    phases: await rig.phases(),
+  }),
 };
+
+/** The sync that was under way applies its commit once more, after the rollback, and only then ends. */
+async function finishSync({ rig, place }) {
+  if (!(await place.get('Application', 'shop')).operation || (await rig.image()) !== 'app:1') return;
+  const { containers } = (await place.get('Deployment', 'web')).spec.template.spec;
+  const spec = { template: { spec: { containers: [{ ...containers[0], image: 'app:2' }] } } };
+  await place.patch('Deployment', 'web', { spec }, { fieldManager: 'argocd-controller' });
+  await place.patch('Application', 'shop', { operation: null });
+}
 
 /** A user asks again if the request was lost. */
 async function resolveIfOpen({ rig, isAsked }) {
@@ -228,5 +245,5 @@ export const SCENARIOS = {
   'an isolation, a throttle and a Job, undone on request': request,
   "a StatefulSet's rollback and a drain, twice": platform,
   'a run that is deleted while it holds a sync': deletedRun,
-  'a rollback of one workload of a scope, which is then resolved': resolved,
+  'a rollback of one workload of a scope, which a sync overwrites, and which is then resolved': resolved,
 };

@@ -42,6 +42,7 @@ test.each([
   [{ clusters: 'prod,Prod' }, 'Two clusters have the alias "prod"'],
   [{ clusters: 'a=prod,b=prod' }, 'Two clusters have the name "prod"'],
   [{ clusters: [{ name: 'a', mode: 'observe' }, 'b'] }, 'The cluster a is observed and b is managed'],
+  [{ clusters: [{ name: 'a', argoCdCluster: 'hub' }, 'b'] }, 'The argoCdCluster of a is hub, which is not another'],
   [{ clusters: 'x'.repeat(50) }, 'needs a shorter'],
   [{ clusters: [{ name: 'a', instal: 'gitops' }] }, 'instal is not a setting of clusters[0]. There are: name, alias'],
   [{ clusters: [{ name: 'a', install: 'helm' }] }, 'clusters[0].install is "helm"; it must be installer or gitops'],

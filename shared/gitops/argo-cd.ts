@@ -1,0 +1,66 @@
+import { namespacedType, type Patch, type Sync, type Tool } from './sync.js';
+
+/** Makes Argo CD ask Git for the newest commit, which it otherwise does every few minutes. It then removes this. */
+const REFRESH_ANNOTATION = 'argocd.argoproj.io/refresh';
+
+export const REFRESH: Patch = { metadata: { annotations: { [REFRESH_ANNOTATION]: 'normal' } } };
+
+/** An Application that no controller has ever reconciled is not waited for. */
+export const isRefreshing = ({ metadata, status }: Sync): boolean =>
+  status?.reconciledAt !== undefined && metadata.annotations?.[REFRESH_ANNOTATION] !== undefined;
+
+/** Whether the Application deploys to the cluster in which Argo CD runs. */
+export const deploysLocally = ({ spec }: Sync): boolean =>
+  spec?.destination?.name === 'in-cluster' || spec?.destination?.server === 'https://kubernetes.default.svc';
+
+/** This is what "argocd app terminate-op" writes. Terminating deletes a running hook, which may be a migration. */
+function ending({ operation, status }: Sync): Patch | undefined {
+  const { phase, syncResult } = status?.operationState ?? {};
+  const isMigrating = syncResult?.resources?.some(
+    ({ hookType = '', hookPhase }) => ['PreSync', 'Sync'].includes(hookType) && hookPhase === 'Running',
+  );
+  return operation && phase === 'Running' && !isMigrating
+    ? { status: { operationState: { phase: 'Terminating' } } }
+    : undefined;
+}
+
+/** Automated sync never tries a commit again whose sync was terminated, so the release starts that sync itself. */
+function resuming({ spec, operation, status }: Sync, automated: unknown): Patch {
+  const { phase, message = '' } = status?.operationState ?? {};
+  const wasTerminated = phase === 'Failed' && message.includes('terminated');
+  if (operation || !wasTerminated || status?.sync?.status !== 'OutOfSync') return REFRESH;
+  const { syncOptions, retry = { limit: 5 } } = spec?.syncPolicy ?? {};
+  const { prune } = (automated ?? {}) as { prune?: boolean };
+  return { ...REFRESH, operation: { initiatedBy: { automated: true }, sync: { prune, syncOptions }, retry } };
+}
+
+export const argoCd: Tool = {
+  type: namespacedType('argoproj.io/v1alpha1', 'Application'),
+  manager: 'argocd-controller',
+  namedBy({ metadata: { annotations = {}, labels = {}, managedFields = [] } }, argoCdNamespace) {
+    // Helm sets the older label too, so that counts only if Argo CD has written to the object.
+    const isWritten = managedFields.some(({ manager }) => manager.startsWith('argocd'));
+    const label =
+      labels['argocd.argoproj.io/instance'] ?? (isWritten ? labels['app.kubernetes.io/instance'] : undefined);
+    const [name, namespace = argoCdNamespace] =
+      (annotations['argocd.argoproj.io/tracking-id']?.split(':')[0] ?? label)?.split('_').reverse() ?? [];
+    return name ? { namespace, name } : undefined;
+  },
+  manages: ({ status }, { kind, metadata: { namespace, name } }) =>
+    status?.resources?.some((each) => each.kind === kind && each.namespace === namespace && each.name === name) ??
+    false,
+  isOn: ({ spec }) => Boolean(spec?.syncPolicy?.automated) && spec?.syncPolicy?.automated?.enabled !== false,
+  isOffByUs: ({ spec }) => !spec?.syncPolicy?.automated, // A removed field has no field manager to check.
+  setting: ({ spec }) => spec?.syncPolicy?.automated,
+  settingPath: ['f:spec', 'f:syncPolicy', 'f:automated'],
+  off: { syncPolicy: { automated: null } },
+  on: (automated) => ({ syncPolicy: { automated } }),
+  isEnabledBy: () => true,
+  activityOf({ operation, status }) {
+    if (!operation) return 'idle';
+    return status?.operationState?.phase === 'Terminating' ? 'ending' : 'syncing';
+  },
+  ending,
+  resuming,
+  hasCaughtUp: (sync) => !sync.operation && !isRefreshing(sync),
+};
