@@ -142,7 +142,7 @@ export class Alarms {
     return [...burns, ...crashes, ...alerts, ...deadLetters];
   }
 
-  /** An alarm stays as it is while its route has no message, so only a delivery clears it. */
+  /** An alarm stays as it is while its route has no message. Any delivery clears it, also right after a failure. */
   forChannels(): Alarm[] {
     return routesIn(this.backbone.settings.notifications).map((route) =>
       this.add(
@@ -152,7 +152,7 @@ export class Alarms {
           severity: 'page',
           remedy: `Run "outrigger notify test ${route.name}" for the cause, and correct the secret ${route.secretId}. Messages are retried for a day.`,
         },
-        anyOf(this.metrics.ofFunction(NOTIFIER, highestOf(failingMetricOf(route)))),
+        anyOf(this.metrics.ofFunction(NOTIFIER, { metric: failingMetricOf(route), statistic: 'Minimum' })),
         { part: route.name },
       ),
     );

@@ -13,6 +13,9 @@ export interface Notification {
   details?: Omit<Details, 'link'>;
 }
 
+/** A queue refuses a message that has one of these characters. */
+const NOT_FOR_SQS = /[\uFFFE\uFFFF]/g;
+
 export type Notify = (notification: Notification) => Promise<void>;
 
 export const addressedTo = (owner: string | undefined, notification: Notification): Notification =>
@@ -36,7 +39,7 @@ export function topicAt(sns: SNSClient, TopicArn: string, troubleshootingUrl?: s
       new PublishCommand({
         TopicArn,
         Subject: subject.slice(0, 99),
-        Message: `${text}\n\n${footer.join('\n')}`.trimEnd(),
+        Message: `${text}\n\n${footer.join('\n')}`.trimEnd().replace(NOT_FOR_SQS, ' '),
         MessageAttributes: Object.fromEntries(entries),
       }),
     );
