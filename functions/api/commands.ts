@@ -11,7 +11,7 @@ import {
 import { recordsIn } from '../../shared/api/paging.js';
 import { mapConcurrently } from '../../shared/collections.js';
 import { parentKey } from '../../shared/engine/kind.js';
-import { approvalIdOf, isAtApprovalStep, isWithinStage } from '../../shared/engine/plans/run.js';
+import { approvalIdOf, isAtApprovalStep, isGuarded, isWithinStage, type Run } from '../../shared/engine/plans/run.js';
 import {
   type Approval,
   type Commands,
@@ -162,6 +162,17 @@ export const renew: Operation<'renew'> = async (input, call) => {
 
 const STEP_HAS_BEGUN = 'step has already begun, and will finish. To stop that step, use "outrigger pause".';
 
+/** A rejection takes effect at the next guarded step, because a half-made change is the greater risk. */
+function whyTooLateToReject(run: Run): string | undefined {
+  if (run.phase === 'Undoing') return 'It is being undone. To stop that, use "outrigger pause".';
+  const hasStepBegun = isWithinStage(run);
+  const stepsLeft = run.plan.steps.slice(run.position + Number(hasStepBegun));
+  if (run.phase === 'Proposed' || stepsLeft.some(isGuarded)) return undefined;
+  return hasStepBegun
+    ? `Its last ${STEP_HAS_BEGUN}`
+    : 'It has made all its changes, and now only verifies or waits. To take back a run, use "outrigger undo".';
+}
+
 function refuseIfOverriding(given: Approval, earlier: Commands, now: Date): void {
   if (given.approved)
     return refuseIfRejected(
@@ -189,10 +200,8 @@ async function recordApproval(
     const run = record.state?.plans?.run;
     const plan = run && approvalIdOf(run) === id && planView(cluster, record);
     if (!plan) continue;
-    // A rejection takes effect at the next step, because a half-made change is the greater risk.
-    const hasStepBegun = isWithinStage(run);
-    if (!verdict.approved && hasStepBegun && run.position === run.plan.steps.length - 1)
-      throw new ApiError(409, 'PlanUnderWay', `It is too late to reject plan ${id}. Its last ${STEP_HAS_BEGUN}`);
+    const tooLate = !verdict.approved && whyTooLateToReject(run);
+    if (tooLate) throw new ApiError(409, 'PlanUnderWay', `It is too late to reject plan ${id}. ${tooLate}`);
     const given: Approval = {
       ...verdict,
       plan: run.id,
@@ -209,7 +218,7 @@ async function recordApproval(
       call,
       earlier,
     );
-    return { plan, subject: nameOf(scope), hasStepBegun };
+    return { plan, subject: nameOf(scope), hasStepBegun: isWithinStage(run) };
   }
   throw new ApiError(
     409,

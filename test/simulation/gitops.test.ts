@@ -121,6 +121,37 @@ test('uninstalling releases a hold that an ApplicationSet records', async () => 
   expect(await incident.leftOver()).toEqual([]);
 });
 
+test('resolve does not release an Application while another run holds the parent that has its fix', async () => {
+  const incident = await badCommitUnder(APP_OF_APPS);
+  const { rig, place, git } = incident;
+  const labels = { app: 'api' };
+  const template = { metadata: { labels }, spec: { containers: [{ name: 'app', image: 'app:1' }] } };
+  const child = (name, path) => incident.manifestOf(['Application', name, applicationSpec(path)]);
+  git.commit({
+    api: [place.manifest('Deployment', 'api', { spec: { selector: { matchLabels: labels }, template } })],
+    root: [child('shop', 'app'), child('api', 'api')],
+  });
+  incident.tool.poll();
+  await incident.until(async () => expect(await place.get('Deployment', 'api')).toBeDefined());
+  await incident.fireAlarm();
+  await incident.reach('Succeeded');
+  await rig.runbook('other', { steps: [{ scale: { targetRef: { kind: 'Deployment', name: 'api' }, replicas: 2 } }] });
+  const other = await rig.run('other');
+  await incident.until(async () => expect(await rig.phases()).toEqual(['Succeeded', 'Succeeded']));
+
+  incident.commit('app:3', ['MODE'], { path: 'fixed' });
+  git.commit({ root: [child('shop', 'fixed'), child('api', 'api')] });
+  await rig.resolve(incident.run);
+  for (let ticks = 0; ticks < 20; ticks++) await incident.tick();
+  expect([incident.images, await rig.phases()]).toEqual([ROLLED_BACK, ['Resolving', 'Succeeded']]);
+  expect((await place.ready(incident.run, 'RunbookRun')).message).toContain(`${place.namespace}/${other}`);
+
+  await rig.resolve(other);
+  await incident.until(async () => expect(await rig.phases()).toEqual(['Resolved', 'Resolved']));
+  await incident.until(() => expect(incident.images).toEqual([...ROLLED_BACK, 'app:3']));
+  expect(await incident.leftOver()).toEqual([]);
+});
+
 describe('a central Argo CD', () => {
   let isHubDown;
 

@@ -335,3 +335,25 @@ describe('what a run holds', () => {
     expect(await rig.phases()).toEqual(['DryRun']);
   });
 });
+
+test('a run that is rejected during a pause is cancelled, and does not roll back a later fix', async () => {
+  await rig.alarm('errors', 'OK');
+  await rig.runbook('book', { triggers: [{ alarm: 'errors' }], steps: [{ rollback: web }] });
+  await rig.prove();
+  await rig.deploy('app:2');
+  await rig.command('pause', 'book');
+  await rig.alarm('errors', 'ALARM');
+  await rig.api('reject', { plan: (await rig.api('plans')).items[0].id });
+  await rig.drain();
+  await rig.deploy('app:3');
+  await rig.command('resume', 'book');
+  await rig.sweep('1m');
+  expect([await rig.phases(), await rig.image()]).toEqual([['Cancelled'], 'app:3']);
+});
+
+test('a rejection is refused when the run has nothing left to change', async () => {
+  await rollBack({ verify: { checks: [{ triggerCleared: {} }] } });
+  await rig.sweep('1m');
+  const [{ id }] = (await rig.api('plans')).items;
+  await expect(rig.api('reject', { plan: id })).rejects.toMatchObject({ code: 'PlanUnderWay' });
+});

@@ -103,6 +103,31 @@ describe("the platform's Runbook", () => {
     expect(await isCordoned()).toBe(false);
   });
 
+  test('flapping-nodes drains at most two nodes in an hour, also after a pause', async () => {
+    const names = ['a', 'b', 'c', 'd'].map((suffix) => `${rig.node}-${suffix}`);
+    const metadata = { labels: { 'eks.amazonaws.com/nodegroup': 'main' } };
+    const spec = { taints: [{ key: 'test', effect: 'NoSchedule' }] };
+    const countCordoned = async () =>
+      (await Promise.all(names.map((name) => tenant.get('Node', name)))).filter((node) => node.spec.unschedulable)
+        .length;
+    await rig.runbook('book', library('flapping-nodes'));
+    await rig.command('pause', 'book');
+    try {
+      for (const node of names) {
+        await tenant.create('Node', node, { metadata, spec });
+        await alertmanager.fire({ alertname: 'KubeNodeReadinessFlapping', node });
+      }
+      await rig.sweep('61m');
+      await rig.command('resume', 'book');
+      for (const wait of ['1m', '1m', '50m']) await rig.sweep(wait);
+      expect(await countCordoned()).toBe(2);
+      for (const wait of ['11m', '1m', '1m']) await rig.sweep(wait);
+      expect(await countCordoned()).toBe(4);
+    } finally {
+      for (const node of names) await tenant.delete('Node', node);
+    }
+  });
+
   test('starts nothing for what is outside its scope, and a request for that fails', async () => {
     const other = await Place.create(tenant.state, tenant.alias);
     await other.workload('web');

@@ -1,7 +1,7 @@
 import { Repository } from '../../functions/backups/repository.js';
 import { mapConcurrently } from '../../shared/collections.js';
 import { CanaryRig } from '../support/canary-rig.js';
-import { ContainmentRig } from '../support/containment-rig.js';
+import { ContainmentRig, web } from '../support/containment-rig.js';
 import { Rig } from '../support/rig.js';
 import { SecretsRig } from '../support/secrets-rig.js';
 
@@ -115,6 +115,25 @@ test('a run that only watches keeps its target from other plans until it ends', 
   ]);
   await rig.alarm('load', 'OK');
   await rig.reach(['Succeeded', 'Succeeded', 'Succeeded']);
+});
+
+test('a plan that rested while a containment changed its target does not go on while that one watches', async () => {
+  const rig = await ContainmentRig.create();
+  await rig.place.workload('web', { pod: { volumes: [] } });
+  const scale = (replicas) => ({ scale: { ...web, replicas } });
+  await rig.setAlarm('load', 'OK');
+  await rig.runbook('watches', {
+    triggers: [{ alarm: 'load' }],
+    steps: [scale(3), { verify: { checks: [{ alarm: 'load' }] } }],
+  });
+  await rig.runbook('rests', { steps: [{ wait: '1m' }, scale(5)] });
+  const rests = await rig.run('rests');
+  await rig.alarm('load', 'ALARM');
+  await rig.sweep('2m');
+  const { spec } = await rig.place.get('Deployment', 'web');
+  expect([(await rig.statusOf(rests)).plan?.state, spec.replicas]).toEqual(['TargetBusy', 3]);
+  await rig.alarm('load', 'OK');
+  await rig.reach(['Succeeded', 'Succeeded']);
 });
 
 test(

@@ -46,6 +46,19 @@ test('a sync that two runs hold is released by the last', async () => {
   expect(await specOf('Application')).toEqual({ syncPolicy: { automated: AUTOMATED } });
 });
 
+test('a run that is resolved says that another run keeps the sync off', async () => {
+  await place.workload('api');
+  await syncOf(place, 'Application', 'shop', ['web', 'api']);
+  for (const name of ['web', 'api']) await scaling(name);
+  const [first, second] = [await rig.run('web'), await rig.run('api')];
+  await rig.reach(['Succeeded', 'Succeeded']);
+  await rig.resolve(first);
+  await rig.sweep('2m');
+  expect((await place.ready(first, 'RunbookRun')).message).toContain(
+    `The sync of Application ${place.namespace}/shop stays off for ${place.namespace}/${second}`,
+  );
+});
+
 test('a hold that does not stick fails the run, and names who ended it', async () => {
   await syncOf(place, 'Kustomization', 'shop', ['web']);
   await scaling('web');

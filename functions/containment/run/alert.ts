@@ -20,7 +20,7 @@ export const failedContainment: AlertDefinition = {
   description: 'A run of a Runbook failed within the last hour',
   severity: 'page',
   remedy:
-    'The incident may still be going on. See which step failed with "outrigger describe orun/NAME", and contain it by hand. Then end this page with "outrigger resolve NAME".',
+    'The incident may still be going on. See which step failed with "outrigger describe orun/NAME", and contain it by hand. Once the cause is fixed, "outrigger resolve NAME" ends this page and releases the holds of the run.',
   holds(state, now) {
     const status = statusIn(state);
     return hasFailed(status) && Date.parse(status.failedAt ?? status.finishedAt ?? '') + FIRES_FOR > now.getTime();

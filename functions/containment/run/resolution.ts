@@ -1,10 +1,12 @@
 import { isFetching } from '../../../shared/gitops/fetch.js';
+import { holdOn } from '../../../shared/gitops/hold.js';
 import { type HoldArgs, type HoldReading, titleOfStep } from '../../../shared/gitops/steps.js';
 import { toolOf } from '../../../shared/gitops/tools.js';
 import { keyOf } from '../../../shared/kube/objects.js';
 import { type Op, type PlanSummary, type Request, targetOf } from '../../../shared/sdk/core.js';
 import { after, timestamp } from '../../../shared/time/clock.js';
 import { MINUTE, SECOND } from '../../../shared/time/duration.js';
+import { listed } from '../../../shared/words.js';
 import { fetchSource, releaseHold } from './actions.js';
 import { endedHoldsOf, nextReadOf } from './after-plan.js';
 import { type ChangeState, describeHold, isIsolation, isSyncHold } from './changes.js';
@@ -15,9 +17,29 @@ import type { RunInput, RunState } from './state.js';
 /** How long a release waits for a fetch or for a parent's sync, in case the GitOps tool is down. */
 const WAIT_FOR_GITOPS = MINUTE;
 const POLL_EVERY = 3 * SECOND;
+const POLL_OTHER_RUNS_EVERY = MINUTE;
 
 const syncIn = ({ undo, reading }: ChangeState) =>
   isSyncHold(undo) ? (reading as HoldReading | undefined) : undefined;
+
+function otherHoldersOf(change: ChangeState): string[] {
+  const owned = syncIn(change);
+  const { holders = [] } = (owned && holdOn(owned)) ?? {};
+  return holders.filter((holder) => holder !== (change.undo.args as HoldArgs).holder);
+}
+
+const describeOtherHolds = (change: ChangeState): string =>
+  `The sync of ${titleOfStep(change.undo)} stays off for ${listed(otherHoldersOf(change))}.`;
+
+const parentOf = (change: ChangeState, all: ChangeState[]): ChangeState | undefined =>
+  all.find((each) => each !== change && each.undo.target.uid === (change.undo.args as Partial<HoldArgs>).parent);
+
+/** The parent that other runs still hold, if releasing this sync now would apply its spec from before the fix. */
+function blockingParentOf(change: ChangeState, all: ChangeState[]): ChangeState | undefined {
+  const parent = parentOf(change, all);
+  const wouldEnable = change.isInPlace && otherHoldersOf(change).length === 0;
+  return parent && wouldEnable && otherHoldersOf(parent).length > 0 ? parent : undefined;
+}
 
 /** An isolated pod may be compromised, and no commit fixes that. It stays isolated until someone deletes it. */
 function isToRelease(change: ChangeState, { endedHolds = [] }: RunState): boolean {
@@ -48,10 +70,11 @@ function fetchesOf(changes: ChangeState[], { release }: RunState): Op[] {
  */
 function releasableAmong(open: ChangeState[], all: ChangeState[], mayWait: boolean): ChangeState[] {
   if (mayWait && open.some(({ fetcher }) => fetcher && isFetching(fetcher))) return [];
-  const isWaiting = ({ undo }: ChangeState) => {
-    const parent = all.find((each) => each.undo.target.uid === (undo.args as Partial<HoldArgs>).parent);
+  const isWaiting = (change: ChangeState) => {
+    const parent = parentOf(change, all);
     const { sync } = (parent && syncIn(parent)) ?? {};
-    if (!parent || !sync || parent.undo === undo) return false;
+    if (!parent || !sync) return false;
+    if (blockingParentOf(change, all)) return true;
     return open.includes(parent) || (mayWait && toolOf(sync).isOn(sync) && !toolOf(sync).hasCaughtUp(sync));
   };
   return open.filter((change) => !isWaiting(change));
@@ -62,7 +85,8 @@ function messageOf({ by, reason }: Request, begun: PlanSummary | undefined, chan
   if (!begun?.undoSteps.length) return who;
   const isIsolating = changes.some(({ undo, isInPlace }) => isInPlace && isIsolation(undo));
   const except = isIsolating ? ' Isolated pods stay isolated until you delete them.' : '';
-  return `${who} Its holds are released, and its other changes are kept.${except}`;
+  const stillOff = changes.filter((change) => otherHoldersOf(change).length > 0).map(describeOtherHolds);
+  return [`${who} Its holds are released, and its other changes are kept.${except}`, ...stillOff].join(' ');
 }
 
 /** Proposes no plan, which stops one that is waiting or running. */
@@ -70,7 +94,7 @@ export function followResolution(
   request: Request,
   begun: PlanSummary | undefined,
   input: RunInput,
-): { state: RunState; run?: Op[]; requeueAt?: Date } {
+): { state: RunState; run?: Op[]; requeueAt?: Date; note?: string } {
   const { state = {}, observed, plan, now } = input;
   const { changes } = observed;
   if (state.resolved) return { state: { ...state, endedHolds: endedHoldsOf(input) }, requeueAt: nextReadOf(input) };
@@ -92,6 +116,14 @@ export function followResolution(
         args: change,
       }),
     );
+  const [blocking] = open.flatMap((change) => blockingParentOf(change, changes ?? []) ?? []);
+  if (run.length === 0 && blocking && !open.includes(blocking)) {
+    // The parent's time to sync counts from the reconcile that finds it released.
+    const requeueAt = after(now, POLL_OTHER_RUNS_EVERY);
+    const release = { fetched: [], ...state.release, at: requeueAt.getTime() };
+    const note = `${describeOtherHolds(blocking)} The fix may be in its child's spec, so the child waits. Resolve that run too, or enable the child's sync by hand.`;
+    return { state: { ...state, release }, requeueAt, note };
+  }
   if (open.length > 0) return { state, run, requeueAt: run.length > 0 ? undefined : after(now, POLL_EVERY) };
 
   const at = timestamp(now);

@@ -62,12 +62,14 @@ export const areOneIncident = ({ spec: { steps } }: Runbook, a: Values, b: Value
 export const isSameIncident = ({ spec }: RunbookRun, values: Values, runbook: Runbook): boolean =>
   isContainment(spec.cause) && areOneIncident(runbook, spec.parameters ?? {}, values);
 
+const drains = ({ spec }: Runbook): boolean => spec.steps.some(({ drain }) => drain);
+
 /**
  * Whether the rate limit and the breaker count for each target. They never do for drains, since one limit for all nodes
  * is what keeps a storm of alerts from draining the cluster.
  */
-export const countsEachTarget = ({ spec: { scope, steps } }: Runbook): boolean =>
-  (scope !== undefined || rollbackFieldsOf(steps).some(hasParameters)) && !steps.some(({ drain }) => drain);
+export const countsEachTarget = (runbook: Runbook): boolean =>
+  (runbook.spec.scope !== undefined || rollbackFieldsOf(runbook.spec.steps).some(hasParameters)) && !drains(runbook);
 
 /** The history as a cause with these values sees it. */
 export function historyFor(values: Values, history: AdmissionInput): AdmissionInput {
@@ -124,17 +126,24 @@ export function breakerOf({ runs, reset, now }: AdmissionInput): Delay | undefin
 
 const notWhileBreakerOpen: Rule = ({ type }, _, history) => (type === 'Manual' ? undefined : breakerOf(history));
 
+/** A drain counts until an hour after its end. Otherwise drains would pile up during a pause, and then all begin. */
+function countsUntil(run: RunbookRun, runbook: Runbook): number {
+  const { spec, status } = run;
+  if (!isContainment(spec.cause) || !drains(runbook)) return Date.parse(spec.createdAt) + HOUR;
+  return hasEnded(status?.phase) ? endOf(run) + HOUR : Infinity;
+}
+
 const notOverRateLimit: Rule = (_, __, { runbook, runs, minimum, now }) => {
   const limit = hourlyLimit(runbook.spec.guardrails, minimum);
-  const oldest = runs.filter(wasAttempted)[limit - 1];
-  const until = oldest && new Date(Date.parse(oldest.spec.createdAt) + HOUR);
-  return until && until > now
-    ? {
-        reason: 'RateLimited',
-        message: `the limit of ${limit} an hour is reached, until ${timestamp(until)}`,
-        requeueAt: until,
-      }
-    : undefined;
+  const counted = runs
+    .filter(wasAttempted)
+    .map((run) => countsUntil(run, runbook))
+    .filter((until) => until > now.getTime());
+  if (counted.length < limit) return undefined;
+  const freedAt = counted.filter(Number.isFinite).sort((a, b) => a - b)[counted.length - limit];
+  const requeueAt = freedAt === undefined ? undefined : new Date(freedAt);
+  const until = requeueAt ? timestamp(requeueAt) : 'an hour after an earlier run has ended';
+  return { reason: 'RateLimited', message: `the limit of ${limit} an hour is reached, until ${until}`, requeueAt };
 };
 
 export const delayOf: Rule = (cause, values, history) =>

@@ -63,15 +63,25 @@ const recentFailure: Guardrail = ({ memory: { retryAt = 0, lastFailure }, now })
     : undefined;
 };
 
+const verdictOn = ({ run, commands: { own } }: Circumstances) =>
+  own?.verdict?.plan === run.id ? own.verdict : undefined;
+
+const rejection: Guardrail = (circumstances) => {
+  const verdict = verdictOn(circumstances);
+  if (!verdict || verdict.approved) return undefined;
+  return {
+    reason: 'Rejected',
+    message: `It was rejected by ${verdict.by}${verdict.reason ? ` (${verdict.reason})` : ''}.`,
+  };
+};
+
+/** A rejection ends a plan that runs once. Behind a pause, it would be lost if the plan's steps changed meanwhile. */
+const finalRejection: Guardrail = (circumstances) =>
+  circumstances.run.plan.once ? rejection(circumstances) : undefined;
+
 const approval: Guardrail = (circumstances) => {
-  const { run, memory, commands, now } = circumstances;
-  const verdict = commands.own?.verdict?.plan === run.id ? commands.own.verdict : undefined;
-  if (verdict && !verdict.approved) {
-    return {
-      reason: 'Rejected',
-      message: `It was rejected by ${verdict.by}${verdict.reason ? ` (${verdict.reason})` : ''}.`,
-    };
-  }
+  const { run, memory, now } = circumstances;
+  const verdict = verdictOn(circumstances);
   const isStep = isAtApprovalStep(run);
   if (!isStep && !requiresApproval(circumstances) && !memory.approvalOwed) return undefined;
 
@@ -122,5 +132,5 @@ const rate: Guardrail = ({ run, memory, guardrails, minimum, now }) => {
 export const holdOn: Guardrail = (circumstances) =>
   (circumstances.run.phase === 'Undoing' || isWithinStage(circumstances.run)
     ? [blocked, paused]
-    : [blocked, paused, dryRun, breaker, recentFailure, approval, windows, rate]
+    : [finalRejection, blocked, paused, dryRun, breaker, recentFailure, rejection, approval, windows, rate]
   ).reduce<Hold | undefined>((hold, guardrail) => hold ?? guardrail(circumstances), undefined);

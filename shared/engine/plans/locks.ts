@@ -44,7 +44,8 @@ export class DisruptionLocks {
   take(request: LockRequest, now: Date): Promise<Why | undefined> {
     return this.change(async ({ claims, watchedUntil = 0 }) => {
       const own = claims[request.holder];
-      const isHeld = own && !own.waiting && own.until > now.getTime();
+      // A containment does not wait for a resting plan, so it may have taken that plan's targets meanwhile.
+      const isHeld = own && !own.waiting && !own.resting && own.until > now.getTime();
       const watched = !isHeld && watchedUntil > now.getTime() ? await this.watchedAmong(request, now) : undefined;
       if (watched) return { claims: without(claims, request.holder), obstacle: targetBusy(watched) };
       const { locks, obstacle } = decideLock(claims, request, now);

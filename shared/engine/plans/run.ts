@@ -115,6 +115,9 @@ export function isWithinStage(run: Run): boolean {
   return step !== undefined && 'stage' in step && step.stage === run.stage;
 }
 
+/** Guardrails do not block a step that only verifies or waits. */
+export const isGuarded = (step: PlanStep): boolean => !('verify' in step || 'wait' in step);
+
 /** Whether a stage that has begun is being held. Its plan then has no disruption lock. */
 export const isStageHeld = (run: Run): boolean => isWithinStage(run) && run.state.reason !== 'Running';
 

@@ -146,9 +146,7 @@ export class Sequencer {
     if (!step) return this.finish(run);
     if (runs.isNoLongerProposed(run, step, proposal)) return this.moveTo(run, run.position + 1);
 
-    // Guardrails do not block a step that only verifies or waits.
-    const isGuarded = run.phase === 'Proposed' || !('verify' in step || 'wait' in step);
-    const hold = isGuarded ? this.guard(run, blocked) : undefined;
+    const hold = run.phase === 'Proposed' || runs.isGuarded(step) ? this.guard(run, blocked) : undefined;
     if (hold?.reason === 'Rejected' && run.plan.once && run.phase === 'Running')
       return this.fail(run, { failure: hold.message });
     if (hold) return this.waitForGuardrail(run, hold, proposal);

@@ -79,7 +79,11 @@ export function RunCommands({ resource, status = {}, undoSteps = [] }: Found) {
       {!isLeaving && (isAtWork || isInForce) && (
         <Command verb="Undo" object={object} look="danger" send={(answers) => call('undo', { ...address, ...answers })}>
           {isAtWork && <p>The run takes no further step.</p>}
-          <p>{undoSteps.length > 0 ? 'These steps take back what it has done:' : 'It has changed nothing so far.'}</p>
+          <p>
+            {undoSteps.length > 0
+              ? 'These steps take back what it has done:'
+              : 'It has made no change that can be undone.'}
+          </p>
           <Lines of={undoSteps} />
           {undoSteps.length > 0 && (
             <p>This brings back what the run replaced. If the fix is in Git, use Resolve instead.</p>
@@ -100,8 +104,8 @@ export function RunCommands({ resource, status = {}, undoSteps = [] }: Found) {
           {holds.length > 0 && (
             <>
               <p>
-                Its other holds are released, so your GitOps tool applies what Git says now. Make sure that the fix is
-                in Git. It holds:
+                Its other holds are released, so your GitOps tool applies what Git says now, unless another run holds
+                the same sync or its parent. Make sure that the fix is in Git. It holds:
               </p>
               <Lines of={holds} />
             </>
