@@ -95,6 +95,26 @@ test('resolve ends the holds that no sync would end, but leaves a pod isolated',
   expect(await rig.statusOf(run)).toMatchObject({ phase: 'Resolved', holds: [expect.stringContaining('is isolated')] });
 });
 
+test.each(['clears', 'is resolved'])('resolve keeps a hold until a later incident that needs it %s', async (end) => {
+  const isJobSuspended = async () => (await place.get('CronJob', 'report')).spec.suspend;
+  await place.create('CronJob', 'report', { spec: LEAP_DAY });
+  for (const alarm of ['errors', 'load']) {
+    await rig.alarm(alarm, 'OK');
+    await rig.runbook(alarm, { triggers: [{ alarm }], steps: [{ suspendCronJob: { name: 'report' } }] });
+    await rig.alarm(alarm, 'ALARM');
+    await rig.sweep('1m');
+  }
+  const [first, second] = (await rig.runs()).map(({ metadata }) => metadata.name);
+  await rig.resolve(first);
+  await rig.sweep('10m');
+  expect([await rig.phases(), await isJobSuspended()]).toEqual([['Resolving', 'Succeeded'], true]);
+  expect((await place.ready(first, 'RunbookRun')).message).toContain(second);
+
+  await (end === 'clears' ? rig.alarm('load', 'OK') : rig.resolve(second));
+  await rig.sweep('2m');
+  expect([(await rig.phases())[0], await isJobSuspended()]).toEqual(['Resolved', false]);
+});
+
 test('a pause keeps the holds until it ends, and the answer says so', async () => {
   const run = await rollBack();
   await rig.reach(['Succeeded']);

@@ -48,7 +48,9 @@ async function observe(run: RunbookRun, context: Context): Promise<RunObservatio
   if (state?.ending || (!begun && (run.metadata.deletionTimestamp || read.requests.resolve))) return {};
   const changes = begun && (await observeChanges(run, begun, context));
   if (begun && !plan) {
-    const needsOthers = awaitsUndo(run, begun) || (!state?.revert && changes?.some(({ revert }) => revert));
+    const isResolving = read.requests.resolve !== undefined && !state?.resolved;
+    const needsOthers =
+      isResolving || awaitsUndo(run, begun) || (!state?.revert && changes?.some(({ revert }) => revert));
     return { changes, others: needsOthers ? await read.list(runbookRuns, { namespace }) : undefined };
   }
   const runbook = await read.get(runbooks, { namespace, name: runbookOf(name) });

@@ -25,7 +25,7 @@ function isNoLongerNeeded({ proposal, stepsLeft, phase, hasChanged }: PlanSummar
 }
 
 /** Whether a later containment of the same target depends on this run's change, or must be undone first. */
-const dependsOn = (other: RunbookRun, { spec }: RunbookRun, targets: string[]): boolean =>
+export const dependsOn = (other: RunbookRun, { spec }: RunbookRun, targets: string[]): boolean =>
   isContainment(other.spec.cause) &&
   other.spec.createdAt >= spec.createdAt &&
   other.status?.phase !== 'Undone' &&

@@ -1,6 +1,6 @@
 import { isFetching } from '../../../shared/gitops/fetch.js';
 import { holdOn } from '../../../shared/gitops/hold.js';
-import { type HoldArgs, type HoldReading, titleOfStep } from '../../../shared/gitops/steps.js';
+import { HOLD_SYNC, type HoldArgs, type HoldReading, titleOfStep } from '../../../shared/gitops/steps.js';
 import { toolOf } from '../../../shared/gitops/tools.js';
 import { keyOf } from '../../../shared/kube/objects.js';
 import { type Op, type PlanSummary, type Request, targetOf } from '../../../shared/sdk/core.js';
@@ -10,6 +10,8 @@ import { listed } from '../../../shared/words.js';
 import { fetchSource, releaseHold } from './actions.js';
 import { endedHoldsOf, nextReadOf } from './after-plan.js';
 import { type ChangeState, describeHold, isIsolation, isSyncHold } from './changes.js';
+import { isFiring, type RunbookRun } from './kind.js';
+import { dependsOn } from './recovery.js';
 import type { RunInput, RunState } from './state.js';
 
 // `outrigger resolve` says that the cause is fixed. The run stops, releases its holds and keeps its other changes.
@@ -48,6 +50,18 @@ function isToRelease(change: ChangeState, { endedHolds = [] }: RunState): boolea
   // A parent may have enabled a sync already, and then the record of the hold is left to remove.
   return (
     syncIn(change)?.isListed ?? (isInPlace && hold !== undefined && !isIsolation(undo) && !endedHolds.includes(hold))
+  );
+}
+
+/** A later containment that found the hold in place has none of its own, so it relies on this one while it fires. */
+function runThatNeeds({ undo }: ChangeState, { resource, observed }: RunInput): RunbookRun | undefined {
+  if (undo.action === HOLD_SYNC) return undefined; // A sync counts its holders itself.
+  return observed.others?.find(
+    (other) =>
+      other.metadata.uid !== resource.metadata.uid &&
+      isFiring(other) &&
+      !['Resolving', 'Resolved'].includes(other.status?.phase ?? '') &&
+      dependsOn(other, resource, [keyOf(undo.target)]),
   );
 }
 
@@ -107,6 +121,7 @@ export function followResolution(
   const mayWait = now.getTime() < (state.release?.at ?? 0) + WAIT_FOR_GITOPS;
   // One at a time, because two Applications may share the ApplicationSet that records their holds.
   const run = releasableAmong(open, changes ?? [], mayWait)
+    .filter((change) => !runThatNeeds(change, input))
     .slice(0, 1)
     .map((change) =>
       releaseHold({
@@ -123,6 +138,11 @@ export function followResolution(
     const release = { fetched: [], ...state.release, at: requeueAt.getTime() };
     const note = `${describeOtherHolds(blocking)} The fix may be in its child's spec, so the child waits. Resolve that run too, or enable the child's sync by hand.`;
     return { state: { ...state, release }, requeueAt, note };
+  }
+  const needing = open.map((change) => runThatNeeds(change, input));
+  if (needing[0] && needing.every(Boolean)) {
+    const note = `The release waits while the run ${needing[0].metadata.name} needs the same. To end that, resolve that run too.`;
+    return { state, requeueAt: after(now, POLL_OTHER_RUNS_EVERY), note };
   }
   if (open.length > 0) return { state, run, requeueAt: run.length > 0 ? undefined : after(now, POLL_EVERY) };
 
