@@ -46,6 +46,21 @@ describe("the platform's Runbook", () => {
     ['stuck-statefulsets', 'KubeStatefulSetUpdateNotRolledOut', 'StatefulSet'],
   ];
 
+  test.each([
+    ['that may be another stalls it', undefined, 'other', 'app:crash', 'False'],
+    ['that is known to be another is ignored', { cluster: 'here' }, 'other', 'app:crash', 'True'],
+    ['that is this one starts a run', { cluster: 'here' }, 'here', 'app:1', 'True'],
+  ])('an alert for a cluster %s', async (_, prometheusLabels, cluster, image, status) => {
+    Object.assign(rig.cluster, { prometheusLabels });
+    await tenant.workload('web');
+    await rig.runbook('book', library('stuck-deployments'));
+    await prove();
+    await breakIt('web');
+    await alertmanager.fire(stuck('web', { cluster }));
+    await rig.sweep('1m');
+    expect([await imageOf('web'), (await readyOfBook()).status]).toEqual([image, status]);
+  });
+
   test('every Runbook of the library has a test here', () =>
     expect(readdirSync('examples/runbooks').sort()).toEqual(
       ['flapping-nodes', ...ROLLBACKS.map(([name]) => name)].map((name) => `${name}.yaml`).sort(),

@@ -131,7 +131,15 @@ function alertState(
       ...textOfAlert(annotations ?? {}),
     };
   };
-  const causes = alertsWith(wanted, alerts.firing).map(causeOf);
+  const matching = alertsWith(wanted, alerts.firing);
+  // A Runbook with a scope can reach any workload that an alert names, so it does not guess whose alert it is.
+  const doubtful = spec.scope && !matchLabels.cluster ? matching.find(({ mayBeForeign }) => mayBeForeign) : undefined;
+  if (doubtful) {
+    const label = JSON.stringify(doubtful.labels.cluster?.slice(0, 100));
+    const message = `An alert is for the cluster ${label}, which may be another one, so no alert starts a run. Add this cluster's label to matchLabels, or to its setting prometheusLabels.`;
+    return unusable(stalled(TRIGGERS_VALID, { reason: 'NotAllowed', message }));
+  }
+  const causes = matching.map(causeOf);
   return { title, summary: causes.length > 0 ? 'firing' : 'quiet', causes, isKnown: true };
 }
 

@@ -16,7 +16,8 @@ interface Claims {
 }
 
 interface Watch {
-  holder: string;
+  /** Absent once it is released. The functions may not delete from this partition. */
+  holder?: string;
   until: number;
 }
 
@@ -72,14 +73,16 @@ export class DisruptionLocks {
     await mapConcurrently(watched, 8, async (target) => {
       const watch = await readItem<Watch>(this.table, this.keyOfWatch(target));
       const terms = { condition: 'holder = :holder', values: { ':holder': holder } };
-      if (watch?.holder === holder && watch.until > 0) await this.putWatch(target, { holder, until: 0 }, terms);
+      if (watch?.holder === holder) await this.putWatch(target, { until: watch.until }, terms);
     });
     await this.change(({ claims }) => Promise.resolve({ claims: without(claims, holder) }));
   }
 
   private async watchedAmong({ holder, targets }: Holder, now: Date): Promise<string | undefined> {
     const watches = await mapConcurrently(targets, 8, (target) => readItem<Watch>(this.table, this.keyOfWatch(target)));
-    return targets[watches.findIndex((watch) => watch && watch.holder !== holder && watch.until > now.getTime())];
+    return targets[
+      watches.findIndex((watch) => watch?.holder && watch.holder !== holder && watch.until > now.getTime())
+    ];
   }
 
   private keyOfWatch(target: string): ItemKey {
