@@ -367,7 +367,9 @@ describe('outrigger uninstall', () => {
     expect([await installed(), await policies(), await shop.secret('web-tls')]).toEqual([[], '', secret]);
     expect((await shop.get('Certificate', 'web')).metadata.finalizers).toBeUndefined();
     const { metadata, spec } = await shop.get('Application', 'held');
-    expect([metadata.annotations, spec.syncPolicy]).toEqual([undefined, { automated: AUTOMATED }]);
+    // Without a refresh, Argo CD would sync to a commit that may be minutes old.
+    expect(metadata.annotations).toEqual({ 'argocd.argoproj.io/refresh': 'normal' });
+    expect(spec.syncPolicy).toEqual({ automated: AUTOMATED });
 
     expect((await uninstall('--yes', '--force')).stdout).not.toMatch(/^(Delete|Release|Let go)/m);
     await system.delete('OperatorPolicy', 'strict');

@@ -71,7 +71,8 @@ export async function startRealNode(state) {
   ];
 
   write('cni/pods.conf', JSON.stringify(POD_NETWORK));
-  processes.start('containerd', ['containerd', '-c', write('containerd.toml', containerdSettings(folder))], { env });
+  const settings = write('containerd.toml', containerdSettings(folder));
+  const containerd = processes.start('containerd', ['containerd', '-c', settings], { env });
   const image = packImage(join(folder, 'image'), NODE_IMAGE, [process.execPath]);
   const importImage = async () => run('ctr', '--namespace=k8s.io', 'images', 'import', image);
   await waitFor('containerd to import the image', () => succeeds(importImage()));
@@ -83,10 +84,16 @@ export async function startRealNode(state) {
     'node-ip': NODE_ADDRESS,
   };
   const command = [process.env.KUBELET, ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`)];
-  processes.start('kubelet', command, { env });
+  const kubelet = processes.start('kubelet', command, { env });
 
   return async () => {
-    await processes.stopAll();
-    for (const server of forwarders) server.close().unref();
+    try {
+      // If either has died, the tests saw only pods that never start. Its log says why.
+      processes.check('containerd', containerd);
+      processes.check('kubelet', kubelet);
+    } finally {
+      await processes.stopAll();
+      for (const server of forwarders) server.close().unref();
+    }
   };
 }
