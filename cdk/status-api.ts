@@ -16,7 +16,7 @@ import { BundledFunction } from './bundled-function.js';
 import { inModeOf, knownCapabilitiesOf } from './capabilities.js';
 import { idOf } from './ids.js';
 import type { QueueFunction } from './queue-function.js';
-import { grantPermissions } from './permissions.js';
+import { acknowledgeWildcard, grantPermissions } from './permissions.js';
 
 const STAGE = '$default';
 const LOGGED = [
@@ -112,19 +112,20 @@ export class StatusApi extends Construct {
 
   private newPolicy(level: Access): ManagedPolicy {
     const stack = Stack.of(this);
-    const routes = Object.entries(ROUTES).filter(([, { access }]) => access === level || access === 'read');
-    const resources = routes.map(([name, { method }]) =>
-      stack.formatArn({
-        service: 'execute-api',
-        resource: this.api.apiId,
-        resourceName: `${STAGE}/${method}${pathOfRoute(name)}`,
-      }),
-    );
+    const writes = Object.entries(ROUTES)
+      .filter(([, { method, access }]) => method === 'POST' && access === level)
+      .map(([name]) => `POST${pathOfRoute(name)}`);
+    const arnOf = (route: string) =>
+      stack.formatArn({ service: 'execute-api', resource: this.api.apiId, resourceName: `${STAGE}/${route}` });
+    // A managed policy holds only 6,144 characters, so one pattern stands for the routes that every level may call.
+    const reads = arnOf(`GET${pathOfRoute('*')}`);
+    const resources = [reads, ...writes.map(arnOf)];
     const purpose = level === 'evidence' ? 'read the evidence of runs' : level;
     const policy = new ManagedPolicy(this, `${idOf(level)}Policy`, {
       description: `To ${purpose}, through Outrigger's API`,
       statements: [new PolicyStatement({ actions: ['execute-api:Invoke'], resources })],
     });
+    acknowledgeWildcard(policy, reads, 'The GET routes are exactly those of the level read.');
     new CfnOutput(stack, `${idOf(level)}PolicyArn`, {
       value: policy.managedPolicyArn,
       description: `Attach it to those who may ${purpose}`,

@@ -5,8 +5,8 @@ export const ACCESS_LEVELS = ['read', 'operate', 'approve', 'download', 'delete'
 export type Access = (typeof ACCESS_LEVELS)[number];
 
 /**
- * One route of the API. It is served at /v1/NAME, with its input in the query string or in a JSON body. No path has a
- * variable, so the IAM policies need no wildcard.
+ * One route of the API. It is served at /v1/NAME, with its input in the query string or in a JSON body. Only routes of
+ * the level `read` may use GET, because every IAM policy allows all GET routes. The policies name each of the others.
  */
 export interface Route<Request extends z.ZodObject = z.ZodObject, Response extends z.ZodObject = z.ZodObject> {
   access: Access;
